@@ -1,0 +1,39 @@
+load("//tools/bazel:proto.bzl", "cc_message_library")
+
+package(default_visibility = [
+    "//bench:__subpackages__",
+    "//client:__subpackages__",
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_message_library(
+    name = "common",
+    src = "knaster/v1/common.proto",
+)
+
+[cc_message_library(
+    name = service,
+    src = "knaster/v1/%s.proto" % service,
+    imports = ["knaster/v1/common.proto"],
+    deps = [":common"],
+) for service in [
+    "daemon",
+    "dataflow",
+    "egraph",
+    "graph",
+    "images",
+]]
+
+cc_message_library(
+    name = "health",
+    src = "grpc/health/v1/health.proto",
+    alwayslink = True,
+)
+
+cc_library(
+    name = "framing",
+    srcs = ["framing.cc"],
+    hdrs = ["framing.h"],
+    deps = ["@conda//:protobuf"],
+)
