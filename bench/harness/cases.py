@@ -1,0 +1,111 @@
+"""Every case: its size, peers and targets. bench/workloads/shapes.h defines the shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.targets import (
+    Target,
+    faster,
+    growth_over,
+    leaner,
+    resident_level_within,
+    resident_within,
+    second_core_gain,
+    share_of_copy_bandwidth,
+    within,
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    # ROW/VARIANT
+    name: str
+    # What the driver is asked to do.
+    operation: str
+    shape: str
+    size: int
+    quick_size: int
+    peers: Sequence[str] = ()
+    cpu_targets: Sequence[Target] = ()
+    h100_targets: Sequence[Target] = ()
+
+    @property
+    def row(self) -> str:
+        return self.name.partition("/")[0]
+
+
+_GAINS_FROM_SECOND_CORE = second_core_gain(1.6)
+# Two equal timings differ by a few percent.
+_LOSES_NOTHING_TO_SECOND_CORE = second_core_gain(0.95)
+_WIDE = (faster(8), leaner(3), faster(8, than="egg"), leaner(3, than="egg"), _GAINS_FROM_SECOND_CORE)
+_DEEP = (faster(1), _LOSES_NOTHING_TO_SECOND_CORE)
+_SEARCHERS = ("python-graphblas", "scipy", "networkit")
+
+
+def _search(shape: str, scale: int, h100_targets: Sequence[Target] = ()) -> Case:
+    cpu_targets = (faster(6), _GAINS_FROM_SECOND_CORE)
+    return Case(f"bfs/{shape}-{scale}", "reach", shape, scale, scale - 10, _SEARCHERS, cpu_targets, h100_targets)
+
+
+CASES = (
+    Case("rebuild-wide/1x", "rebuild", "wide", 100_000, 200, ("egg", "egglog"), _WIDE),
+    Case(
+        "rebuild-wide/10x",
+        "rebuild",
+        "wide",
+        1_000_000,
+        2_000,
+        ("egg", "egglog"),
+        cpu_targets=(*_WIDE, growth_over("rebuild-wide/1x", 13)),
+        h100_targets=(resident_within(25e-3),),
+    ),
+    Case("rebuild-deep/1x", "rebuild", "deep", 100_000, 100, ("egg",), _DEEP, (resident_level_within(5e-6),)),
+    Case(
+        "rebuild-deep/10x",
+        "rebuild",
+        "deep",
+        1_000_000,
+        1_000,
+        ("egg",),
+        cpu_targets=(*_DEEP, growth_over("rebuild-deep/1x", 13)),
+        h100_targets=(resident_level_within(5e-6),),
+    ),
+    Case(
+        "rebuild-small-edit",
+        "edit",
+        "edits",
+        1_000_000,
+        200,
+        cpu_targets=(within(1e-3), _LOSES_NOTHING_TO_SECOND_CORE),
+        h100_targets=(within(1e-3, "device_seconds"),),
+    ),
+    _search("kronecker", 20),
+    _search("kronecker", 22, h100_targets=(resident_within(2e-3),)),
+    _search("uniform", 20),
+    _search("uniform", 22, h100_targets=(resident_within(2e-3),)),
+    Case(
+        "bfs/grid",
+        "reach",
+        "grid",
+        1024,
+        32,
+        _SEARCHERS,
+        cpu_targets=(faster(1.5), _LOSES_NOTHING_TO_SECOND_CORE),
+        h100_targets=(resident_level_within(5e-6),),
+    ),
+    Case(
+        "explode",
+        "explode",
+        "rules",
+        2_000,
+        4,
+        ("numpy+scipy",),
+        cpu_targets=(faster(5), share_of_copy_bandwidth(3), _GAINS_FROM_SECOND_CORE),
+        h100_targets=(share_of_copy_bandwidth(2, "device_seconds"),),
+    ),
+    Case("transport/upload", "upload", "buffer", 1024, 8, ("flight-put",), (faster(1),)),
+    Case("transport/download", "download", "buffer", 1024, 8, ("flight-get",), (faster(1),)),
+    Case("transport/empty-call", "empty-call", "calls", 2_000, 20, ("health-check",), (faster(1 / 1.5),)),
+)

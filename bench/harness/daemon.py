@@ -1,0 +1,56 @@
+"""A private knasterd on a Unix socket."""
+
+from __future__ import annotations
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.measurement import BenchmarkError, wait_for_peak_rss
+
+_START_SECONDS = 60
+
+
+@dataclass
+class Daemon:
+    address: str
+    # Known once it has stopped.
+    peak_rss_bytes: int = 0
+
+
+@contextmanager
+def private_daemon(program: Path, backend: str, threads: int) -> Iterator[Daemon]:
+    with tempfile.TemporaryDirectory(prefix="knaster-") as folder, tempfile.TemporaryFile("w+") as log:
+        path = Path(folder) / "socket"
+        daemon = Daemon(f"unix:{path}")
+        command = [str(program), "--listen", daemon.address, "--backend", backend, "--threads", str(threads)]
+        process = subprocess.Popen(command, stdout=log, stderr=log, text=True)
+        try:
+            _wait_until_listening(process, path)
+            yield daemon
+            process.terminate()
+            if process.returncode is None:
+                daemon.peak_rss_bytes = wait_for_peak_rss(process)
+            if process.returncode != 0:
+                raise BenchmarkError(f"knasterd ended with status {process.returncode}")
+        except BenchmarkError as error:
+            log.seek(0)
+            raise BenchmarkError(f"{error}\n{log.read()}".strip()) from None
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _wait_until_listening(process: subprocess.Popen[str], path: Path) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket(socket.AF_UNIX) as probe:
+            if probe.connect_ex(str(path)) == 0:
+                return
+        time.sleep(0.01)
+    raise BenchmarkError("knasterd did not start")

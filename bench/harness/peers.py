@@ -1,0 +1,67 @@
+"""How each peer is started."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.programs import ROOT
+
+_FOLDER = ROOT / "bench/peers"
+# gRPC's health check is asked of the daemon under test, by the driver.
+HEALTH_CHECK = "health-check"
+
+
+@dataclass(frozen=True)
+class RustPeer:
+    crate: str
+    # Whether it is worth trying on more than one thread.
+    parallel: bool = False
+
+    @property
+    def program(self) -> str:
+        return f"{self.crate}-peer"
+
+    def command(self, programs: Mapping[str, Path]) -> list[str]:
+        return [str(programs[self.program])]
+
+    def missing(self, programs: Mapping[str, Path]) -> list[str]:
+        return [] if self.program in programs else [self.program]
+
+    def versions(self) -> dict[str, str]:
+        pin = re.search(rf'^{self.crate} = .*?"=(.+?)"', (_FOLDER / "rust/Cargo.toml").read_text(), re.MULTILINE)
+        assert pin is not None
+        return {self.crate: pin[1]}
+
+
+@dataclass(frozen=True)
+class PythonPeer:
+    script: str
+    packages: Sequence[str]
+    arguments: Sequence[str] = ()
+    parallel: bool = False
+
+    def command(self, _: Mapping[str, Path]) -> list[str]:
+        return [sys.executable, str(_FOLDER / self.script), *self.arguments]
+
+    def missing(self, _: Mapping[str, Path]) -> list[str]:
+        return [package for package in self.packages if not any(importlib.metadata.distributions(name=package))]
+
+    def versions(self) -> dict[str, str]:
+        return {package: importlib.metadata.version(package) for package in self.packages}
+
+
+PEERS: dict[str, RustPeer | PythonPeer] = {
+    "egg": RustPeer("egg"),
+    "egglog": RustPeer("egglog", parallel=True),
+    "python-graphblas": PythonPeer("bfs_graphblas.py", ("python-graphblas", "suitesparse-graphblas"), parallel=True),
+    "scipy": PythonPeer("bfs_scipy.py", ("numpy", "scipy")),
+    "networkit": PythonPeer("bfs_networkit.py", ("networkit",)),
+    "numpy+scipy": PythonPeer("explode_numpy.py", ("numpy", "scipy")),
+    "flight-put": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("put",)),
+    "flight-get": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("get",)),
+}

@@ -1,0 +1,85 @@
+"""Runs the contenders of a case, each in fresh processes and one after another."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.cases import Case
+from harness.daemon import private_daemon
+from harness.measurement import BenchmarkError, Measurement, measure
+from harness.peers import HEALTH_CHECK, PEERS
+from harness.results import Result
+from harness.workloads import Workloads
+
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Runner:
+    programs: Mapping[str, Path]
+    workloads: Workloads
+    backend: str
+    thread_counts: Sequence[int]
+    peers: Sequence[str]
+    repetitions: int
+    budget_seconds: float
+    quick: bool
+
+    def describe_daemon(self) -> dict[str, str]:
+        """Its `version` and `device`. Fails unless it runs on the back end that was asked for."""
+        with private_daemon(self.programs["knasterd"], self.backend, self.thread_counts[-1]) as daemon:
+            command = [str(self.programs["driver"]), daemon.address, self.backend, "describe"]
+            return dict(json.loads(subprocess.check_output(command)))
+
+    def run(self, case: Case) -> Result:
+        folder = self.workloads.folder(case.shape, case.quick_size if self.quick else case.size)
+        result = Result()
+        for threads in self.thread_counts:
+            with _noting_errors(result):
+                result.knaster.append(self._run_driver("knaster", case.operation, folder, threads))
+        if case.operation == "explode":
+            with _noting_errors(result):
+                result.copy_bytes_per_second = self._copy_bandwidth()
+        for name in case.peers:
+            with _noting_errors(result):
+                self._run_peer(name, folder, result)
+        return result
+
+    def _run_driver(self, contender: str, operation: str, folder: Path, threads: int) -> Measurement:
+        with private_daemon(self.programs["knasterd"], self.backend, threads) as daemon:
+            command = [str(self.programs["driver"]), daemon.address, self.backend, operation]
+            measurement = measure(contender, command, folder, self.repetitions, self.budget_seconds, threads)
+        measurement.peak_rss_bytes = daemon.peak_rss_bytes
+        return measurement
+
+    def _run_peer(self, name: str, folder: Path, result: Result) -> None:
+        if name not in self.peers:
+            result.not_run[name] = "not chosen"
+        elif name == HEALTH_CHECK:
+            result.peers.append(self._run_driver(name, name, folder, self.thread_counts[-1]))
+        elif missing := PEERS[name].missing(self.programs):
+            result.not_run[name] = f"this host lacks {', '.join(missing)}"
+        else:
+            command = PEERS[name].command(self.programs)
+            for threads in sorted({1, CORES}) if PEERS[name].parallel else [1]:
+                result.peers.append(measure(name, command, folder, self.repetitions, self.budget_seconds, threads))
+
+    def _copy_bandwidth(self) -> float:
+        mebibytes = 4 if self.quick else 512
+        command = [self.programs["copy_bandwidth"], self.backend, mebibytes, self.thread_counts[-1]]
+        return float(subprocess.check_output([str(argument) for argument in command]))
+
+
+@contextmanager
+def _noting_errors(result: Result) -> Iterator[None]:
+    """One broken contender fails the run, but does not cost the figures of the others."""
+    try:
+        yield
+    except (BenchmarkError, subprocess.CalledProcessError) as error:
+        result.errors.append(str(error))

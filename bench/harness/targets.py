@@ -1,0 +1,109 @@
+"""The kinds of target, and how each is judged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from harness import units
+from harness.results import Result
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    measured: str
+    # None when the run cannot tell.
+    met: bool | None
+
+
+# Judges the result of a case, and may look at those of the cases before it.
+Target = Callable[[Result, Mapping[str, Result]], Verdict]
+
+
+def faster(factor: float, than: str | None = None) -> Target:
+    """Against the fastest peer, unless one is named."""
+
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        rival = than or "the fastest peer"
+        target = f"{factor:g}x the speed of {rival}" if factor >= 1 else f"within {1 / factor:g}x of {rival}"
+        peer = result.fastest_peer(than)
+        if peer is None or (than is None and result.not_run):
+            return Verdict(target, "a peer did not run", None)
+        gain = peer.seconds / result.ours.seconds
+        return Verdict(target, f"{units.ratio(gain)} the speed of {peer.contender}", gain >= factor)
+
+    return judge
+
+
+def leaner(factor: int, than: str | None = None) -> Target:
+    """Peak RSS, against that of the fastest peer unless one is named."""
+
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        target = f"1/{factor} of the memory of {than or 'the fastest peer'}"
+        peer = result.fastest_peer(than)
+        if peer is None or (than is None and result.not_run):
+            return Verdict(target, "a peer did not run", None)
+        share = result.ours.peak_rss_bytes / peer.peak_rss_bytes
+        return Verdict(target, f"{share:.2f} of {peer.contender}'s", share * factor <= 1)
+
+    return judge
+
+
+def within(seconds: float, quantity: str = "seconds") -> Target:
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        measured = result.ours.median(quantity)
+        return Verdict(f"at most {units.duration(seconds)}", units.duration(measured), measured <= seconds)
+
+    return judge
+
+
+def resident_within(seconds: float) -> Target:
+    """Device time, with the result left on the device."""
+    return within(seconds, "resident_seconds")
+
+
+def resident_level_within(seconds: float) -> Target:
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        measured = result.ours.median("resident_seconds") / max(result.ours.median("levels"), 1)
+        return Verdict(f"at most {units.duration(seconds)} a level", units.duration(measured), measured <= seconds)
+
+    return judge
+
+
+def share_of_copy_bandwidth(denominator: int, quantity: str = "seconds") -> Target:
+    """Bytes of result a second, against the bytes that a plain copy on the device writes in a second."""
+
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        assert result.copy_bytes_per_second is not None
+        written = result.ours.median("bytes") / result.ours.median(quantity)
+        share = written / result.copy_bytes_per_second
+        measured = f"{share:.2f}: {units.rate(written)} of {units.rate(result.copy_bytes_per_second)}"
+        return Verdict(f"1/{denominator} of copy bandwidth", measured, share * denominator >= 1)
+
+    return judge
+
+
+def second_core_gain(factor: float) -> Target:
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        target = f"{factor:g}x from 1 thread to 2"
+        seconds = {measurement.threads: measurement.seconds for measurement in result.knaster}
+        if 1 not in seconds or 2 not in seconds:
+            return Verdict(target, "needs --threads 1,2", None)
+        return Verdict(target, units.ratio(seconds[1] / seconds[2]), seconds[1] / seconds[2] >= factor)
+
+    return judge
+
+
+def growth_over(base_case: str, at_most: float) -> Target:
+    def judge(result: Result, earlier: Mapping[str, Result]) -> Verdict:
+        target = f"time and memory grow at most {at_most:g}x"
+        base = earlier.get(base_case)
+        if base is None or base.errors:
+            return Verdict(target, f"needs {base_case}", None)
+        time = result.ours.seconds / base.ours.seconds
+        # The daemon's own count, because the fixed part of its RSS would flatter the growth.
+        memory = result.ours.median("device_peak_bytes") / base.ours.median("device_peak_bytes")
+        return Verdict(target, f"time {units.ratio(time)}, memory {units.ratio(memory)}", max(time, memory) <= at_most)
+
+    return judge

@@ -1,0 +1,31 @@
+package(default_visibility = ["//bench:__subpackages__"])
+
+cc_library(
+    name = "folder",
+    srcs = ["folder.cc"],
+    hdrs = [
+        "digest.h",
+        "folder.h",
+    ],
+    deps = [
+        "@conda//:absl",
+        "@conda//:zlib",
+    ],
+)
+
+cc_binary(
+    name = "generate",
+    srcs = [
+        "egraphs.cc",
+        "generate.cc",
+        "graphs.cc",
+        "random.h",
+        "rules.cc",
+        "shapes.h",
+        "transport.cc",
+    ],
+    deps = [
+        ":folder",
+        "@conda//:absl",
+    ],
+)

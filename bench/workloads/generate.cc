@@ -1,0 +1,34 @@
+// Writes one workload into a folder that exists. See shapes.h.
+
+#include <cstdint>
+#include <iostream>
+#include <map>
+#include <string_view>
+
+#include "absl/strings/numbers.h"
+#include "bench/workloads/shapes.h"
+
+int main(int argc, char** argv) {
+  namespace bench = knaster::bench;
+  const std::map<std::string_view, void (*)(uint32_t, bench::Random&, const bench::Folder&)> shapes = {
+      {"wide", bench::WriteWideDags},
+      {"deep", bench::WriteDeepChains},
+      {"edits", bench::WriteSmallEdits},
+      {"kronecker", bench::WriteKroneckerGraph},
+      {"uniform", bench::WriteUniformGraph},
+      {"grid", bench::WriteGridGraph},
+      {"rules", bench::WriteExplodeRules},
+      {"buffer", bench::WriteBuffer},
+      {"calls", bench::WriteEmptyCalls},
+  };
+  uint32_t size = 0;
+  uint64_t seed = 0;
+  if (argc != 5 || !shapes.contains(argv[1]) || !absl::SimpleAtoi(argv[2], &size) || size == 0 ||
+      !absl::SimpleAtoi(argv[3], &seed)) {
+    std::cerr << "usage: generate SHAPE SIZE SEED FOLDER\n";
+    return 2;
+  }
+  bench::Random random(seed);
+  shapes.at(argv[1])(size, random, bench::Folder(argv[4]));
+  return 0;
+}

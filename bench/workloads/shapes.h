@@ -1,0 +1,48 @@
+// The definition of every workload. Knaster and the peers only read the folders that these functions write.
+//
+// Each function also writes the right answers, known by construction or from a plain serial algorithm, so that a run
+// is checked even where no peer is at hand. Columns are u32 unless stated, and counts in a digest are u64.
+#pragma once
+
+#include <cstdint>
+
+#include "bench/workloads/folder.h"
+#include "bench/workloads/random.h"
+
+namespace knaster::bench {
+
+// E-graphs. Columns: `op`, `children_len`, `children`, `merge_left`, `merge_right`. Row i is alone in class i, and its
+// children come before it. An answer is the rewrites' sources, their representatives, and the rows and classes left.
+
+// Two copies of a binary DAG: `width` leaves, and 8 levels of `width` different rows whose children are drawn from the
+// level below. One query, which merges the leaves pairwise.
+void WriteWideDags(uint32_t width, Random& random, const Folder& folder);
+// Two chains of `depth` unary rows. One query, which merges their leaves.
+void WriteDeepChains(uint32_t depth, Random& random, const Folder& folder);
+// The wide DAGs, left apart, and 32 pairs of further leaves. Each merge is a query of its own, and touches the 100
+// parents of its two leaves, which become 50.
+void WriteSmallEdits(uint32_t width, Random& random, const Folder& folder);
+
+// Undirected graphs, each edge stored both ways, without loops or repeats. Columns: `offsets` (u64), `targets` and
+// `sources`. Each source lies in the large component and is one query. An answer is the depth of every node.
+
+inline constexpr uint32_t kUnreached = UINT32_MAX;
+
+// The Graph 500 generator: 2^scale shuffled nodes, and 16 edges drawn for each.
+void WriteKroneckerGraph(uint32_t scale, Random& random, const Folder& folder);
+// As many nodes and edges, with both ends drawn uniformly.
+void WriteUniformGraph(uint32_t scale, Random& random, const Folder& folder);
+// A square grid in row order, where each node has up to four neighbours.
+void WriteGridGraph(uint32_t side, Random& random, const Folder& folder);
+
+// Rules for the exploded supergraph, none repeated: 64 blocks and 256 facts a procedure, 1.3 edges, 2 gens and 2 kills
+// a block, and 2 calls a procedure. Columns: `dimensions` (procedures, blocks, facts) and the four lists of
+// ExplodeRules. The answer is `row_ptr` (u64) and `col_idx`.
+void WriteExplodeRules(uint32_t procedures, Random& random, const Folder& folder);
+
+// Random bytes in the column `data`. The answer is those bytes.
+void WriteBuffer(uint32_t mebibytes, Random& random, const Folder& folder);
+// The column `calls`, which holds how many empty calls make one sample. The answer is how many were answered.
+void WriteEmptyCalls(uint32_t calls, Random& random, const Folder& folder);
+
+}  // namespace knaster::bench
