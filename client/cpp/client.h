@@ -1,0 +1,104 @@
+// The C++ client of knasterd: one blocking function for each RPC, with no limit on the size of what goes in or out.
+//
+// Thread-safe. Copies share one connection. Errors carry the daemon's gRPC code and message; nothing throws.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "client/cpp/call.h"
+#include "client/cpp/columns.h"
+#include "client/cpp/connection.h"
+#include "client/cpp/options.h"
+#include "client/cpp/results.h"
+
+namespace knaster::client {
+
+class Client {
+ public:
+  // Does not wait for the daemon: if there is none, calls fail with UNAVAILABLE.
+  static absl::StatusOr<Client> Connect(const ConnectOptions& options = {});
+
+  explicit Client(Connection connection) : connection_(std::move(connection)) {}
+
+  // The same connection, with calls in another workspace.
+  absl::StatusOr<Client> InWorkspace(std::string workspace) const;
+  // For exchange.h and for raw streams.
+  const Connection& connection() const { return connection_; }
+
+  absl::StatusOr<DaemonInfo> GetInfo(const CallOptions& options = {}) const;
+  // The standard gRPC health check. OK when the daemon is serving.
+  absl::Status CheckHealth(const CallOptions& options = {}) const;
+
+  // Images of any kind.
+  absl::StatusOr<ImageInfo> GetImage(std::string_view name, const CallOptions& options = {}) const;
+  // Every page, in byte order of the names.
+  absl::StatusOr<std::vector<ImageInfo>> ListImages(const ListImagesOptions& options = {}) const;
+  absl::StatusOr<ImageResult> ForkImage(std::string_view source, std::string_view name,
+                                        const ChangeOptions& options = {}) const;
+  absl::StatusOr<Statistics> DeleteImage(std::string_view name, const ChangeOptions& options = {}) const;
+
+  // Buffers.
+  absl::StatusOr<ImageResult> UploadBuffer(std::string_view name, absl::Span<const uint8_t> data,
+                                           const ChangeOptions& options = {}) const;
+  absl::StatusOr<DownloadBufferResult> DownloadBuffer(std::string_view name, const CallOptions& options = {}) const;
+  // Fills the front of `destination`. Fails with OUT_OF_RANGE when the buffer is longer.
+  absl::StatusOr<ImageResult> DownloadBufferInto(std::string_view name, absl::Span<uint8_t> destination,
+                                                 const CallOptions& options = {}) const;
+  // Hands over each piece in order, without a copy. It is valid until `consume` returns. An error ends the call.
+  absl::StatusOr<ImageResult> StreamBuffer(std::string_view name,
+                                           const std::function<absl::Status(absl::Span<const uint8_t>)>& consume,
+                                           const CallOptions& options = {}) const;
+
+  // E-graphs.
+  absl::StatusOr<ImageResult> UploadEGraph(std::string_view name, const EGraphView& egraph,
+                                           const ChangeOptions& options = {}) const;
+  absl::StatusOr<DownloadEGraphResult> DownloadEGraph(std::string_view name,
+                                                      const DownloadEGraphOptions& options = {}) const;
+  absl::StatusOr<ImageResult> AddRows(std::string_view name, const EGraphView& additions,
+                                      const ChangeOptions& options = {}) const;
+  absl::StatusOr<CanonicalizeResult> Canonicalize(std::string_view name, const CanonicalizeOptions& options = {}) const;
+  absl::StatusOr<FindEquivalencesResult> FindEquivalences(std::string_view name,
+                                                          const QueryOptions& options = {}) const;
+  absl::StatusOr<CompactUnionsResult> CompactUnions(const ClassPairsView& pairs, const CallOptions& options = {}) const;
+  absl::StatusOr<ImageResult> ApplyRewrites(std::string_view name, const RewritesView& rewrites,
+                                            const ChangeOptions& options = {}) const;
+  absl::StatusOr<FindRepresentativesResult> FindRepresentatives(std::string_view name, const IdsView& classes,
+                                                                const QueryOptions& options = {}) const;
+  absl::StatusOr<TestEqualityResult> TestEquality(std::string_view name, const ClassPairsView& pairs,
+                                                  const CallOptions& options = {}) const;
+  // Row i has `ops[i]` and the next `children_len[i]` of `children`.
+  absl::StatusOr<LookUpRowsResult> LookUpRows(std::string_view name, const IdsView& ops,
+                                              absl::Span<const uint32_t> children_len, const IdsView& children,
+                                              const QueryOptions& options = {}) const;
+  absl::StatusOr<ListClassesResult> ListClasses(std::string_view name, const IdsView& classes,
+                                                const ListClassesOptions& options = {}) const;
+
+  // Graphs.
+  absl::StatusOr<ImageResult> UploadGraph(std::string_view name, const GraphView& graph,
+                                          const ChangeOptions& options = {}) const;
+  absl::StatusOr<DownloadGraphResult> DownloadGraph(std::string_view name,
+                                                    const DownloadGraphOptions& options = {}) const;
+  absl::StatusOr<StepResult> Step(std::string_view name, const NodeSetView& frontier,
+                                  const StepOptions& options = {}) const;
+  absl::StatusOr<ReachResult> Reach(std::string_view name, const NodeSetView& sources,
+                                    const ReachOptions& options = {}) const;
+  // `target` is exactly one node.
+  absl::StatusOr<FindPathResult> FindPath(std::string_view name, const NodeSetView& sources, const IdsView& target,
+                                          const FindPathOptions& options = {}) const;
+
+  // Dataflow.
+  absl::StatusOr<ExplodeResult> Explode(const ExplodeRulesView& rules, const ExplodeOptions& options = {}) const;
+
+ private:
+  Connection connection_;
+};
+
+}  // namespace knaster::client

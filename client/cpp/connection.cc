@@ -1,0 +1,274 @@
+// The only file of the client that includes gRPC. Each stream drives its own completion queue on the calling thread.
+#include "client/cpp/connection.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
+#include "google/protobuf/message_lite.h"
+#include "grpcpp/create_channel.h"
+#include "grpcpp/generic/generic_stub.h"
+#include "grpcpp/security/credentials.h"
+#include "proto/framing.h"
+
+namespace knaster::client {
+namespace {
+
+// Below this size, a copy is cheaper than counting references.
+constexpr size_t kSharedChunkBytes = 4096;
+
+// Lets the daemon send a few parts ahead from the first call on, before gRPC has measured the link.
+constexpr int kWindowBytes = 4 * framing::kPartBytes;
+
+bool IsLoopback(std::string_view address) {
+  return address.starts_with("127.") || address.starts_with("localhost:") || address.starts_with("[::1]");
+}
+
+grpc::ChannelArguments ChannelArgumentsFor(std::string_view address) {
+  grpc::ChannelArguments arguments;
+  // Twice the daemon's limit, so that jitter never makes a ping early.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 2 * framing::kKeepaliveMilliseconds);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // gRPC would keep every part for a replay. Retrying is the caller's choice, made safe by request ids.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kWindowBytes);
+  if (IsLoopback(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return arguments;
+}
+
+absl::Cord ShareAsCord(const grpc::ByteBuffer& buffer) {
+  std::vector<grpc::Slice> slices;
+  absl::Cord cord;
+  if (!buffer.Dump(&slices).ok()) return cord;
+  for (grpc::Slice& slice : slices) {
+    const std::string_view bytes(reinterpret_cast<const char*>(slice.begin()), slice.size());
+    if (bytes.size() < kSharedChunkBytes) {
+      cord.Append(bytes);
+    } else {
+      cord.Append(absl::MakeCordFromExternal(bytes, [owner = std::move(slice)] {}));
+    }
+  }
+  return cord;
+}
+
+// Lends Cords to gRPC, which may let go of them some time after a cancelled call has ended. They may point into the
+// caller's memory, so the destructor waits for that.
+class CordLender {
+ public:
+  ~CordLender() {
+    if (token_ == nullptr) return;
+    token_.reset();
+    all_returned_.WaitForNotification();
+  }
+
+  grpc::ByteBuffer Lend(const absl::Cord& cord) {
+    std::vector<grpc::Slice> slices;
+    for (const std::string_view chunk : cord.Chunks()) {
+      if (chunk.size() < kSharedChunkBytes) {
+        slices.emplace_back(chunk.data(), chunk.size());
+        continue;
+      }
+      if (token_ == nullptr) token_ = {&all_returned_, [](absl::Notification* returned) { returned->Notify(); }};
+      slices.emplace_back(
+          const_cast<char*>(chunk.data()), chunk.size(), [](void* loan) { delete static_cast<Loan*>(loan); },
+          new Loan{token_, cord});
+    }
+    return {slices.data(), slices.size()};
+  }
+
+ private:
+  struct Loan {
+    std::shared_ptr<absl::Notification> token;
+    absl::Cord cord;
+  };
+
+  absl::Notification all_returned_;
+  std::shared_ptr<absl::Notification> token_;
+};
+
+}  // namespace
+
+struct Connection::Channel {
+  std::string address;
+  grpc::GenericStub stub;
+};
+
+class Stream::State {
+ public:
+  State(const Connection& connection, std::string_view method, const CallOptions& options, bool corked)
+      : channel_(connection.channel_), method_(method), headers_sent_(!corked) {
+    if (!connection.workspace_.empty()) context_.AddMetadata(framing::kWorkspaceHeader, connection.workspace_);
+    if (options.timeout != absl::InfiniteDuration()) {
+      context_.set_deadline(absl::ToChronoTime(absl::Now() + options.timeout));
+    }
+    context_.set_initial_metadata_corked(corked);
+    call_ = channel_->stub.PrepareCall(&context_, method_, &queue_);
+    if (options.cancellation != nullptr) subscription_.emplace(*options.cancellation, [this] { Cancel(); });
+    // A corked start is no operation of its own, and never completes.
+    call_->StartCall(corked ? nullptr : write_.Begin());
+    Await(write_);
+  }
+
+  ~State() {
+    if (!status_.has_value()) {
+      Cancel();
+      Finish().IgnoreError();
+    }
+    queue_.Shutdown();
+    void* tag = nullptr;
+    bool ok = false;
+    while (queue_.Next(&tag, &ok)) {
+    }
+  }
+
+  bool Write(const absl::Cord& part, bool last) {
+    if (writes_closed_ || !write_.ok) return false;
+    writes_closed_ = last;
+    headers_sent_ = true;
+    grpc::WriteOptions options;
+    if (last) options.set_last_message();
+    call_->Write(lender_.Lend(part), options, write_.Begin());
+    ReadAhead();
+    return Await(write_);
+  }
+
+  void CloseWrites() {
+    if (std::exchange(writes_closed_, true) || !write_.ok) return;
+    headers_sent_ = true;
+    call_->WritesDone(write_.Begin());
+    Await(write_);
+  }
+
+  bool Read(google::protobuf::MessageLite& part) {
+    if (!AwaitPart()) return false;
+    const absl::Cord bytes = ShareAsCord(incoming_);
+    ReadAhead();
+    if (part.ParseFromString(bytes)) return true;
+    fault_ = absl::DataLossError(absl::StrCat("the reply to ", method_, " is not a valid ", part.GetTypeName()));
+    Cancel();
+    return false;
+  }
+
+  absl::Status Finish() {
+    if (status_.has_value()) return *status_;
+    CloseWrites();
+    while (AwaitPart()) {
+    }
+    grpc::Status status;
+    Operation finish;
+    call_->Finish(&status, finish.Begin());
+    Await(finish);
+    status_ = fault_.ok() ? Convert(status) : fault_;
+    return *status_;
+  }
+
+  void Cancel() { context_.TryCancel(); }
+
+ private:
+  // Its address is the tag on the completion queue.
+  struct Operation {
+    void* Begin() {
+      pending = true;
+      return this;
+    }
+
+    bool pending = false;
+    bool ok = true;
+  };
+
+  bool Await(const Operation& awaited) {
+    void* tag = nullptr;
+    bool ok = false;
+    while (awaited.pending && queue_.Next(&tag, &ok)) *static_cast<Operation*>(tag) = {.pending = false, .ok = ok};
+    return awaited.ok;
+  }
+
+  // A read in flight lets the next part, or an early refusal, arrive while the caller is busy.
+  void ReadAhead() {
+    if (!read_.ok || std::exchange(reading_, true)) return;
+    call_->Read(&incoming_, read_.Begin());
+  }
+
+  bool AwaitPart() {
+    if (!headers_sent_) CloseWrites();
+    ReadAhead();
+    reading_ = false;
+    return Await(read_);
+  }
+
+  absl::Status Convert(const grpc::Status& status) const {
+    const auto code = static_cast<absl::StatusCode>(status.error_code());
+    if (code != absl::StatusCode::kUnavailable) return {code, status.error_message()};
+    return {code, absl::StrCat("knasterd at ", channel_->address, " is unavailable: ", status.error_message())};
+  }
+
+  // First, so that it is destroyed after everything that can hold a loan.
+  CordLender lender_;
+  std::shared_ptr<Connection::Channel> channel_;
+  std::string method_;
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call_;
+  std::optional<Cancellation::Subscription> subscription_;
+  grpc::ByteBuffer incoming_;
+  Operation read_;
+  Operation write_;
+  bool headers_sent_;
+  bool reading_ = false;
+  bool writes_closed_ = false;
+  absl::Status fault_;
+  std::optional<absl::Status> status_;
+};
+
+Stream::Stream(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Stream::Stream(Stream&&) noexcept = default;
+Stream& Stream::operator=(Stream&&) noexcept = default;
+Stream::~Stream() = default;
+
+bool Stream::Write(const google::protobuf::MessageLite& part) { return state_->Write(part.SerializeAsCord(), false); }
+bool Stream::WriteSerialized(const absl::Cord& part) { return state_->Write(part, false); }
+bool Stream::WriteLast(const google::protobuf::MessageLite& part) {
+  return state_->Write(part.SerializeAsCord(), true);
+}
+void Stream::CloseWrites() { state_->CloseWrites(); }
+bool Stream::Read(google::protobuf::MessageLite& part) { return state_->Read(part); }
+absl::Status Stream::Finish() { return state_->Finish(); }
+void Stream::Cancel() { state_->Cancel(); }
+
+absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
+  const std::string address = options.address.empty() ? framing::kDefaultAddress : options.address;
+  Connection connection;
+  connection.channel_ = std::make_shared<Channel>(
+      address, grpc::GenericStub(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(),
+                                                           ChannelArgumentsFor(address))));
+  return connection.InWorkspace(options.workspace);
+}
+
+absl::StatusOr<Connection> Connection::InWorkspace(std::string workspace) const {
+  // gRPC ends the process over any other byte in a header.
+  if (!std::ranges::all_of(workspace, absl::ascii_isprint)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("workspace \"", absl::Utf8SafeCEscape(workspace), "\" must be printable ASCII"));
+  }
+  Connection connection = *this;
+  connection.workspace_ = std::move(workspace);
+  return connection;
+}
+
+Stream Connection::Start(std::string_view method, const CallOptions& options) const {
+  return Stream(std::make_unique<Stream::State>(*this, method, options, /*corked=*/false));
+}
+
+Stream Connection::Prepare(std::string_view method, const CallOptions& options) const {
+  return Stream(std::make_unique<Stream::State>(*this, method, options, /*corked=*/true));
+}
+
+}  // namespace knaster::client

@@ -1,0 +1,44 @@
+// The middle layer of the client: one logical protobuf request out and one logical reply back, whatever their size.
+// Use it for a method or field that client.h does not offer.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/strings/cord.h"
+#include "absl/types/span.h"
+#include "client/cpp/call.h"
+#include "client/cpp/connection.h"
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace knaster::client {
+
+// Takes one column of a reply as it arrives. An error from either function cancels the call and becomes its status.
+struct ColumnSink {
+  // Dotted, as in "graph.targets".
+  std::string path;
+  // Optional. Runs before the first piece, if the daemon announces the column's size in bytes.
+  std::function<absl::Status(uint64_t)> expect;
+  // Pieces come in order. They may be misaligned and may end within a value.
+  std::function<absl::Status(std::string_view)> append;
+};
+
+// Calls `method`, such as "/knaster.v1.GraphService/Reach". A large `request` is cut into parts and emptied on the
+// way. The reply's parts are joined in `reply`, except for the columns that have a sink.
+absl::Status Exchange(const Connection& connection, std::string_view method, google::protobuf::Message&& request,
+                      google::protobuf::Message& reply, const CallOptions& options = {},
+                      absl::Span<const ColumnSink> sinks = {});
+
+// A column that points at `values`, which must stay unchanged until the call that sends it has returned.
+template <typename T>
+absl::Cord BorrowColumn(absl::Span<const T> values) {
+  return absl::MakeCordFromExternal({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)}, [] {});
+}
+
+}  // namespace knaster::client

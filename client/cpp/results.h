@@ -1,0 +1,179 @@
+// What Client's functions return. proto/knaster/v1 says what each field means. Releases add fields.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cpp/columns.h"
+
+namespace knaster::client {
+
+enum class Backend : uint8_t { kUnknown, kCpu, kCuda };
+
+// "cpu", "cuda" or "unknown".
+constexpr const char* BackendName(Backend backend) {
+  if (backend == Backend::kUnknown) return "unknown";
+  return backend == Backend::kCpu ? "cpu" : "cuda";
+}
+
+struct Statistics {
+  Backend backend = Backend::kUnknown;
+  std::string device;
+  double queue_seconds = 0;
+  double run_seconds = 0;
+  uint64_t launches = 0;
+  uint64_t host_waits = 0;
+  uint64_t bytes_to_device = 0;
+  uint64_t bytes_from_device = 0;
+  uint64_t cache_hits = 0;
+  bool replayed = false;
+};
+
+struct EGraphInfo {
+  uint64_t rows = 0;
+  uint64_t classes = 0;
+  bool canonical = false;
+  uint64_t next_class_id = 0;
+  uint64_t named_ops = 0;
+};
+
+struct GraphInfo {
+  uint64_t nodes = 0;
+  uint64_t edges = 0;
+  bool has_kinds = false;
+  bool has_sites = false;
+  bool has_node_names = false;
+  uint32_t first_node_number = 0;
+};
+
+struct BufferInfo {
+  uint64_t length_bytes = 0;
+};
+
+struct ImageInfo {
+  std::string name;
+  uint64_t version = 0;
+  uint64_t size_bytes = 0;
+  // One is set, or none for a kind that is newer than this library.
+  std::optional<EGraphInfo> egraph;
+  std::optional<GraphInfo> graph;
+  std::optional<BufferInfo> buffer;
+};
+
+struct DeviceInfo {
+  Backend backend = Backend::kUnknown;
+  std::string name;
+  uint32_t processors = 0;
+  uint64_t memory_used_bytes = 0;
+  uint64_t memory_peak_bytes = 0;
+  uint64_t memory_limit_bytes = 0;
+};
+
+struct CacheInfo {
+  std::string name;
+  uint64_t entries = 0;
+  uint64_t size_bytes = 0;
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+  uint64_t evictions = 0;
+};
+
+struct DaemonInfo {
+  std::string version;
+  std::vector<DeviceInfo> devices;
+  std::vector<CacheInfo> caches;
+  uint32_t running_jobs = 0;
+  uint32_t queued_jobs = 0;
+};
+
+// The image as the call left it, and what the call cost.
+struct ImageResult {
+  ImageInfo image;
+  Statistics statistics;
+};
+
+struct DownloadBufferResult : ImageResult {
+  std::vector<uint8_t> data;
+};
+
+struct DownloadEGraphResult : ImageResult {
+  EGraph egraph;
+};
+
+struct CanonicalizeResult : ImageResult {
+  Rewrites rewrites;
+  uint64_t rewrite_count = 0;
+  uint64_t rounds = 0;
+  bool converged = false;
+};
+
+struct FindEquivalencesResult : ImageResult {
+  ClassPairs equivalences;
+};
+
+struct CompactUnionsResult {
+  ClassPairs pairs;
+  Ids affected;
+  Rewrites rewrites;
+  uint64_t self_pairs = 0;
+  uint64_t duplicate_pairs = 0;
+  Statistics statistics;
+};
+
+struct FindRepresentativesResult : ImageResult {
+  Ids representatives;
+};
+
+struct TestEqualityResult : ImageResult {
+  std::vector<uint8_t> equal;
+};
+
+struct LookUpRowsResult : ImageResult {
+  std::vector<uint8_t> found;
+  // One for each row that was found.
+  Ids classes;
+};
+
+struct ListClassesResult : ImageResult {
+  Rows rows;
+};
+
+struct DownloadGraphResult : ImageResult {
+  Graph graph;
+};
+
+enum class StepMethod : uint8_t { kUnknown, kPush, kPull };
+
+struct StepResult : ImageResult {
+  NodeSet nodes;
+  uint64_t node_count = 0;
+  StepMethod method = StepMethod::kUnknown;
+  std::optional<ImageInfo> kept;
+};
+
+struct ReachResult : ImageResult {
+  NodeSet nodes;
+  uint64_t node_count = 0;
+  // One for each reached node, in ascending order of id.
+  std::vector<uint32_t> depths;
+  uint32_t max_depth = 0;
+  std::optional<ImageInfo> kept;
+};
+
+struct FindPathResult : ImageResult {
+  bool found = false;
+  Ids nodes;
+};
+
+struct ExplodeResult {
+  uint64_t node_count = 0;
+  uint64_t edge_count = 0;
+  std::vector<uint64_t> row_ptr;
+  std::vector<uint32_t> col_idx;
+  std::optional<ImageInfo> kept;
+  Statistics statistics;
+};
+
+}  // namespace knaster::client

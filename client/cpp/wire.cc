@@ -1,0 +1,72 @@
+#include "client/cpp/wire.h"
+
+#include <sys/mman.h>
+
+#include <iterator>
+#include <memory>
+
+namespace knaster::client::wire {
+
+void Encode(absl::Span<const std::string> strings, Strings* out) { out->Assign(strings.begin(), strings.end()); }
+
+void Encode(const IdsView& ids, v1::Ids* out) {
+  out->set_packed(BorrowColumn(ids.ids));
+  Encode(ids.names, out->mutable_names());
+}
+
+void Encode(const Change& change, v1::Change* out) {
+  if (change.expected_version.has_value()) out->set_expected_version(*change.expected_version);
+  out->set_request_id(change.request_id);
+}
+
+void Encode(const Keep& keep, v1::Keep* out) {
+  out->set_name(keep.name);
+  Encode(keep.change, out->mutable_change());
+}
+
+v1::IdFormat IdFormat(bool as_names) { return as_names ? v1::ID_FORMAT_NAMES : v1::ID_FORMAT_PACKED; }
+
+std::vector<std::string> Take(Strings* strings) {
+  return {std::make_move_iterator(strings->begin()), std::make_move_iterator(strings->end())};
+}
+
+Backend Decode(v1::Backend backend) {
+  if (backend == v1::BACKEND_CPU) return Backend::kCpu;
+  return backend == v1::BACKEND_CUDA ? Backend::kCuda : Backend::kUnknown;
+}
+
+ImageInfo Decode(const v1::ImageInfo& image) {
+  ImageInfo info{.name = image.name(), .version = image.version(), .size_bytes = image.size_bytes()};
+  if (image.has_egraph()) {
+    const v1::EGraphInfo& egraph = image.egraph();
+    info.egraph = {egraph.rows(), egraph.classes(), egraph.canonical(), egraph.next_class_id(), egraph.named_ops()};
+  } else if (image.has_graph()) {
+    const v1::GraphInfo& graph = image.graph();
+    info.graph = {graph.nodes(),     graph.edges(),          graph.has_kinds(),
+                  graph.has_sites(), graph.has_node_names(), graph.first_node_number()};
+  } else if (image.has_buffer()) {
+    info.buffer = BufferInfo{image.buffer().length_bytes()};
+  }
+  return info;
+}
+
+Statistics Decode(const v1::Statistics& statistics) {
+  return {.backend = Decode(statistics.backend()),
+          .device = statistics.device(),
+          .queue_seconds = statistics.queue_seconds(),
+          .run_seconds = statistics.run_seconds(),
+          .launches = statistics.launches(),
+          .host_waits = statistics.host_waits(),
+          .bytes_to_device = statistics.bytes_to_device(),
+          .bytes_from_device = statistics.bytes_from_device(),
+          .cache_hits = statistics.cache_hits(),
+          .replayed = statistics.replayed()};
+}
+
+void PrepareToFill(void* memory, size_t bytes) {
+  constexpr size_t kHugePageBytes = size_t{2} << 20;
+  if (std::align(kHugePageBytes, kHugePageBytes, memory, bytes) == nullptr) return;
+  madvise(memory, bytes - bytes % kHugePageBytes, MADV_HUGEPAGE);
+}
+
+}  // namespace knaster::client::wire
