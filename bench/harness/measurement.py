@@ -61,7 +61,9 @@ def measure(
         if "answer" in record:
             query, answer = record.pop("query"), record.pop("answer")
             if answer != expected[query]:
-                raise BenchmarkError(f"{contender} gave a WRONG ANSWER to query {query}: {answer}, not {expected[query]}")
+                raise BenchmarkError(
+                    f"{contender} gave a WRONG ANSWER to query {query}: {answer}, not {expected[query]}"
+                )
             unanswered.discard(query)
         for quantity, value in record.items():
             measurement.samples.setdefault(quantity, []).append(value)

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.programs import ROOT
 
 _FOLDER = ROOT / "bench/peers"
-# gRPC's health check is asked of the daemon under test, by the driver.
+# gRPC's health check is asked of the daemon under test, by the driver, in turns with its own calls.
 HEALTH_CHECK = "health-check"
 
 

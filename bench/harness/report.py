@@ -68,7 +68,9 @@ class Report:
     def finish(self) -> bool:
         """Returns whether every contender that ran gave the right answers."""
         print("\nTargets: " + ", ".join(f"{self._outcomes[outcome]} {outcome}" for outcome in _OUTCOMES.values()))
-        print(f"FAILED: {', '.join(self._failed)}" if self._failed else f"All answers agree in {len(self._cases)} cases")
+        print(
+            f"FAILED: {', '.join(self._failed)}" if self._failed else f"All answers agree in {len(self._cases)} cases"
+        )
         print(f"Samples: {self._json_path}")
         return not self._failed
 

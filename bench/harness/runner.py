@@ -42,7 +42,7 @@ class Runner:
         result = Result()
         for threads in self.thread_counts:
             with _noting_errors(result):
-                result.knaster.append(self._run_driver("knaster", case.operation, folder, threads))
+                result.knaster.append(self._run_knaster(case.operation, folder, threads))
         if case.operation == "explode":
             with _noting_errors(result):
                 result.copy_bytes_per_second = self._copy_bandwidth()
@@ -51,10 +51,10 @@ class Runner:
                 self._run_peer(name, folder, result)
         return result
 
-    def _run_driver(self, contender: str, operation: str, folder: Path, threads: int) -> Measurement:
+    def _run_knaster(self, operation: str, folder: Path, threads: int) -> Measurement:
         with private_daemon(self.programs["knasterd"], self.backend, threads) as daemon:
             command = [str(self.programs["driver"]), daemon.address, self.backend, operation]
-            measurement = measure(contender, command, folder, self.repetitions, self.budget_seconds, threads)
+            measurement = measure("knaster", command, folder, self.repetitions, self.budget_seconds, threads)
         measurement.peak_rss_bytes = daemon.peak_rss_bytes
         return measurement
 
@@ -62,7 +62,9 @@ class Runner:
         if name not in self.peers:
             result.not_run[name] = "not chosen"
         elif name == HEALTH_CHECK:
-            result.peers.append(self._run_driver(name, name, folder, self.thread_counts[-1]))
+            for ours in result.knaster[-1:]:
+                samples = {"seconds": ours.samples["health_check_seconds"]}
+                result.peers.append(Measurement(name, ours.threads, samples, ours.peak_rss_bytes))
         elif missing := PEERS[name].missing(self.programs):
             result.not_run[name] = f"this host lacks {', '.join(missing)}"
         else:

@@ -25,7 +25,9 @@ def explode(dimensions: Array, intra: Array, inter: Array, gens: Array, kills: A
     rows = (sources[:, None] * facts + fact)[passes]
     columns = (targets[:, None] * facts + fact)[passes]
 
-    gens_by_block = csr_array((np.ones(len(gens), bool), (gens[:, 0] * blocks + gens[:, 1], gens[:, 2])), survives.shape)
+    gens_by_block = csr_array(
+        (np.ones(len(gens), bool), (gens[:, 0] * blocks + gens[:, 1], gens[:, 2])), survives.shape
+    )
     edge, gen = gens_by_block[sources[is_intra]].tocoo().coords
     rows = np.concatenate([rows, sources[is_intra][edge] * facts])
     columns = np.concatenate([columns, targets[is_intra][edge] * facts + gen])

@@ -1,6 +1,6 @@
 """Arrow Flight between two processes on a Unix socket. The first argument is `put` or `get`.
 
-Python only starts each transfer: the batches are written and read by Arrow's C++.
+Python never touches the bytes: the batches are written and read by Arrow's C++.
 """
 
 import multiprocessing
@@ -22,7 +22,9 @@ class Store(flight.FlightServerBase):  # type: ignore[misc]
 
     table: pa.Table | None = None
 
-    def do_put(self, _context: object, _name: object, reader: flight.MetadataRecordBatchReader, _writer: object) -> None:
+    def do_put(
+        self, _context: object, _name: object, reader: flight.MetadataRecordBatchReader, _writer: object
+    ) -> None:
         self.table = reader.read_all()
 
     def do_get(self, _context: object, _ticket: object) -> flight.RecordBatchStream:
@@ -45,8 +47,12 @@ def put(client: flight.FlightClient, table: pa.Table) -> None:
         writer.write_table(table, max_chunksize=BATCH_BYTES)
 
 
-def get(client: flight.FlightClient) -> pa.Table:
-    return client.do_get(flight.Ticket(b"data")).read_all()
+def get(client: flight.FlightClient) -> flight.FlightStreamReader:
+    return client.do_get(flight.Ticket(b"data"))
+
+
+def receive_and_drop(client: flight.FlightClient) -> int:
+    return sum(chunk.data.num_rows for chunk in get(client))
 
 
 def transfer(client: flight.FlightClient, direction: str, run: Run) -> None:
@@ -55,13 +61,12 @@ def transfer(client: flight.FlightClient, direction: str, run: Run) -> None:
     for _ in run.passes():
         if direction == "put":
             list(client.do_action("drop"))
-            seconds = timed(put, client, table)[1]
+            moved, seconds = table.num_rows, timed(put, client, table)[1]
         else:
-            received, seconds = timed(get, client)
-            del received
-        report(seconds=seconds, bytes=table.num_rows)
+            moved, seconds = timed(receive_and_drop, client)
+        report(seconds=seconds, bytes=moved)
     del table
-    report(query=0, answer=digest(*(chunk.to_numpy() for chunk in get(client)["data"].chunks)))
+    report(query=0, answer=digest(*(chunk.to_numpy() for chunk in get(client).read_all()["data"].chunks)))
 
 
 def main() -> None:

@@ -7,10 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/strings/cord.h"
 #include "absl/strings/str_format.h"
 
 namespace knaster::bench {
+
+// In an answer, the depth of a node that the search does not reach.
+inline constexpr uint32_t kUnreached = UINT32_MAX;
 
 // The form in which answers are compared: the CRC-32 of their little-endian bytes, which every peer's language has.
 class Digest {
@@ -18,11 +20,6 @@ class Digest {
   Digest& Add(std::string_view bytes) {
     // zlib takes a null pointer as a request to start again.
     if (!bytes.empty()) crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-    return *this;
-  }
-
-  Digest& Add(const absl::Cord& bytes) {
-    for (std::string_view chunk : bytes.Chunks()) Add(chunk);
     return *this;
   }
 

@@ -26,8 +26,6 @@ void WriteSmallEdits(uint32_t width, Random& random, const Folder& folder);
 // Undirected graphs, each edge stored both ways, without loops or repeats. Columns: `offsets` (u64), `targets` and
 // `sources`. Each source lies in the large component and is one query. An answer is the depth of every node.
 
-inline constexpr uint32_t kUnreached = UINT32_MAX;
-
 // The Graph 500 generator: 2^scale shuffled nodes, and 16 edges drawn for each.
 void WriteKroneckerGraph(uint32_t scale, Random& random, const Folder& folder);
 // As many nodes and edges, with both ends drawn uniformly.

@@ -1,0 +1,28 @@
+package(default_visibility = ["//bench:__subpackages__"])
+
+cc_binary(
+    name = "driver",
+    srcs = [
+        "egraph_operations.cc",
+        "graph_operations.cc",
+        "main.cc",
+        "operations.h",
+        "run.cc",
+        "run.h",
+        "transport_operations.cc",
+    ],
+    deps = [
+        "//bench/workloads:folder",
+        "//client/cpp:client",
+        "@conda//:absl",
+    ],
+)
+
+cc_binary(
+    name = "copy_bandwidth",
+    srcs = ["copy_bandwidth.cc"],
+    deps = [
+        "@conda//:absl",
+        "@conda//:cudart",
+    ],
+)

@@ -1,0 +1,51 @@
+// Knaster's contender in the benchmark: a client of a daemon that is already running.
+
+#include <iostream>
+#include <map>
+#include <string_view>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "bench/driver/operations.h"
+
+namespace knaster::bench {
+namespace {
+
+int Usage() {
+  std::cerr << "usage: driver ADDRESS BACKEND describe\n"
+               "       driver ADDRESS BACKEND OPERATION FOLDER REPETITIONS BUDGET_SECONDS THREADS\n";
+  return 2;
+}
+
+int Main(int argc, char** argv) {
+  if (argc != 4 && argc != 8) return Usage();
+  const client::Client client = OrExit(client::Client::Connect({.address = argv[1]}));
+  const client::DaemonInfo info = OrExit(client.GetInfo());
+  const client::DeviceInfo& device = info.devices.at(0);
+  QCHECK_EQ(std::string_view(client::BackendName(device.backend)), argv[2]) << "the daemon took another back end";
+
+  const std::string_view operation = argv[3];
+  if (operation == "describe") {
+    absl::PrintF("{\"version\": \"%s\", \"device\": \"%s\"}\n", info.version, device.name);
+    return 0;
+  }
+  const std::map<std::string_view, void (*)(const Run&)> operations = {
+      {"rebuild", Rebuild}, {"edit", Edit},         {"reach", Reach},          {"explode", Explode},
+      {"upload", Upload},   {"download", Download}, {"empty-call", EmptyCall},
+  };
+  int repetitions = 0;
+  double budget_seconds = 0;
+  uint32_t threads = 0;
+  if (argc != 8 || !operations.contains(operation) || !absl::SimpleAtoi(argv[5], &repetitions) ||
+      !absl::SimpleAtod(argv[6], &budget_seconds) || !absl::SimpleAtoi(argv[7], &threads)) {
+    return Usage();
+  }
+  if (device.backend == client::Backend::kCpu) QCHECK_EQ(device.processors, threads) << "the daemon's thread count";
+  operations.at(operation)({client, device.backend, Folder(argv[4]), repetitions, budget_seconds});
+  return 0;
+}
+
+}  // namespace
+}  // namespace knaster::bench
+
+int main(int argc, char** argv) { return knaster::bench::Main(argc, argv); }

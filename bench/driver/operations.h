@@ -1,0 +1,24 @@
+// Knaster's side of each workload. `seconds` is always what the client waits for, from the call to the whole result.
+#pragma once
+
+#include "bench/driver/run.h"
+
+namespace knaster::bench {
+
+// All merges in one Canonicalize that returns its rewrites, on a fresh upload each time.
+void Rebuild(const Run& run);
+// One Canonicalize for each merge, on an image that is already canonical. The workload sets the number of samples.
+void Edit(const Run& run);
+
+// A search from each source that returns the reached set and its depths.
+void Reach(const Run& run);
+// With a cold cache, and the result kept as a graph image.
+void Explode(const Run& run);
+
+void Upload(const Run& run);
+// Each part is received and dropped.
+void Download(const Run& run);
+// GetInfo, in turns with gRPC's health check.
+void EmptyCall(const Run& run);
+
+}  // namespace knaster::bench

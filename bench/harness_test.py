@@ -1,0 +1,74 @@
+#!/usr/bin/env -S python3 -B
+"""Tests that the harness refuses wrong answers, and that its targets can be missed."""
+
+import json
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import targets
+from harness.measurement import BenchmarkError, Measurement, measure
+from harness.results import Result
+
+FIRST = {"query": 0, "answer": "aa", "seconds": 1}
+SECOND = {"query": 1, "answer": "bb", "seconds": 3}
+
+
+def measure_contender(*records: object, then: str = "") -> Measurement:
+    lines = "\n".join(json.dumps(record) for record in records)
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "expected").write_text("aa\nbb\n")
+        return measure("fake", [sys.executable, "-c", f"print({lines!r}); {then}"], Path(folder), 1, 1, 1)
+
+
+def took(seconds: float, contender: str = "knaster", threads: int = 2, memory: int = 1) -> Measurement:
+    return Measurement(contender, threads, {"seconds": [seconds], "device_peak_bytes": [memory]}, memory)
+
+
+class MeasureTest(unittest.TestCase):
+    def test_collects_samples_and_peak_memory(self) -> None:
+        measurement = measure_contender(FIRST, SECOND, then="b'x' * (100 << 20)")
+        self.assertEqual(measurement.seconds, 2)
+        self.assertGreater(measurement.peak_rss_bytes, 100 << 20)
+
+    def test_refuses_a_wrong_answer_among_right_ones(self) -> None:
+        with self.assertRaisesRegex(BenchmarkError, "WRONG ANSWER to query 1"):
+            measure_contender(FIRST, SECOND, {**SECOND, "answer": "aa"})
+
+    def test_refuses_an_unanswered_query(self) -> None:
+        with self.assertRaisesRegex(BenchmarkError, "did not answer query 1"):
+            measure_contender(FIRST)
+
+    def test_refuses_a_failed_contender(self) -> None:
+        with self.assertRaisesRegex(BenchmarkError, "status 3"):
+            measure_contender(FIRST, SECOND, then="raise SystemExit(3)")
+
+
+class TargetTest(unittest.TestCase):
+    def test_a_ratio_is_against_the_fastest_peer(self) -> None:
+        result = Result([took(1, memory=10)], [took(9, "egg", memory=30), took(7, "egglog", memory=29)])
+        self.assertIs(targets.faster(8)(result, {}).met, False)
+        self.assertIs(targets.leaner(3)(result, {}).met, False)
+        self.assertIs(targets.faster(8, than="egg")(result, {}).met, True)
+        self.assertIs(targets.leaner(3, than="egg")(result, {}).met, True)
+
+    def test_a_missing_peer_might_have_been_the_fastest(self) -> None:
+        result = Result([took(1)], [took(9, "egg")], not_run={"egglog": "not chosen"})
+        self.assertIsNone(targets.faster(8)(result, {}).met)
+
+    def test_the_second_core(self) -> None:
+        target = targets.second_core_gain(1.6)
+        self.assertIs(target(Result([took(1.7, threads=1), took(1)]), {}).met, True)
+        self.assertIs(target(Result([took(1.5, threads=1), took(1)]), {}).met, False)
+        self.assertIsNone(target(Result([took(1)]), {}).met)
+
+    def test_growth_counts_time_and_memory(self) -> None:
+        target, earlier = targets.growth_over("base", 13), {"base": Result([took(1)])}
+        self.assertIs(target(Result([took(13, memory=13)]), earlier).met, True)
+        self.assertIs(target(Result([took(14, memory=10)]), earlier).met, False)
+        self.assertIs(target(Result([took(10, memory=14)]), earlier).met, False)
+
+
+if __name__ == "__main__":
+    unittest.main()
