@@ -1,0 +1,7 @@
+version: v2
+modules:
+  - path: proto
+    # gRPC's own definition of the health service.
+    excludes: [proto/grpc]
+lint:
+  use: [STANDARD]
