@@ -105,8 +105,8 @@ void WriteSmallEdits(uint32_t width, Random& random, const Folder& folder) {
   QCHECK_GT(stretch, 0u) << "the DAGs are too small to edit";
   std::vector<uint32_t> kept_leaves;
   for (uint32_t edit = 0; edit < kEdits; ++edit) {
-    std::vector<uint32_t> siblings;
-    for (uint32_t i = 0; i < kParentsPerEditedLeaf; ++i) siblings.push_back(i * stretch + random.Below(stretch));
+    std::vector<uint32_t> siblings(kParentsPerEditedLeaf);
+    for (uint32_t i = 0; i < kParentsPerEditedLeaf; ++i) siblings[i] = i * stretch + random.Below(stretch);
     uint32_t leaves[2];
     for (uint32_t& leaf : leaves) {
       leaf = egraph.AddLeaf();
