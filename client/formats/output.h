@@ -1,0 +1,54 @@
+// A buffered destination for results. A file appears whole when it is committed, or not at all.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+struct gzFile_s;
+
+namespace knaster::formats {
+
+class Output {
+ public:
+  // `-` is standard output. A name that ends in .gz is packed. Pipes and devices are written directly.
+  static absl::StatusOr<std::unique_ptr<Output>> Open(const std::string& path);
+
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output();
+
+  // Takes what absl::StrAppend takes. A failure is kept for Commit.
+  template <typename... Pieces>
+  void Write(const Pieces&... pieces) {
+    absl::StrAppend(&buffer_, pieces...);
+    if (buffer_.size() >= kBufferBytes) Flush();
+  }
+
+  // Call it once, last. CANCELLED means that the reader of a pipe has gone.
+  absl::Status Commit();
+
+ private:
+  static constexpr size_t kBufferBytes = 1 << 18;
+
+  Output() = default;
+
+  int OpenDescriptor(const std::string& path);
+  void Flush();
+  void NoteFailure();
+
+  std::string name_;
+  // Both empty when writing directly.
+  std::string temporary_path_;
+  std::string final_path_;
+  int descriptor_ = -1;
+  gzFile_s* file_ = nullptr;
+  std::string buffer_;
+  absl::Status status_;
+};
+
+}  // namespace knaster::formats

@@ -1,0 +1,201 @@
+#include "client/formats/table.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "base/status_macros.h"
+
+namespace knaster::formats {
+namespace {
+
+// How many rows decide the separator and may hold a title. Titles are a few lines at most.
+constexpr size_t kSampleRows = 32;
+
+constexpr std::pair<std::string_view, std::string_view> kHeaders[] = {
+    {"from", "to"}, {"src", "dst"}, {"source", "target"}};
+
+bool IsBlank(char c) { return c == ' ' || c == '\t'; }
+
+bool Separates(char c, char separator) {
+  return separator == FieldSplitter::kAnySeparator ? IsBlank(c) || c == ',' || c == ';' : c == separator;
+}
+
+size_t SkipBlanks(std::string_view line, size_t i) {
+  while (i < line.size() && IsBlank(line[i])) ++i;
+  return i;
+}
+
+size_t FindClosingQuote(std::string_view line, size_t opening) {
+  size_t quote = line.find('"', opening + 1);
+  while (quote != std::string_view::npos && line.substr(quote).starts_with("\"\"")) quote = line.find('"', quote + 2);
+  return quote;
+}
+
+// "1 2" is two fields that a different separator failed to split, not a name.
+bool IsSeveralNumbers(std::string_view field) {
+  const std::vector<std::string_view> words = absl::StrSplit(field, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+  return words.size() > 1 && std::ranges::all_of(words, IsNumber);
+}
+
+}  // namespace
+
+bool FieldSplitter::Split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
+  fields.clear();
+  for (size_t i = SkipBlanks(line, 0); i < line.size() && !CommentBegins(line, i); i = SkipBlanks(line, i)) {
+    const bool opens_quote = line[i] == '"';
+    const size_t closing = opens_quote ? FindClosingQuote(line, i) : 0;
+    if (closing == std::string_view::npos) return false;
+    if (opens_quote && FieldEndsAt(line, closing + 1, separator)) {
+      fields.push_back(Unquote(line.substr(i + 1, closing - i - 1)));
+      i = closing + 1;
+    } else {
+      const size_t begin = i;
+      i = std::max(i, closing);
+      while (i < line.size() && !Separates(line[i], separator) && !CommentBegins(line, i)) ++i;
+      fields.push_back(absl::StripTrailingAsciiWhitespace(line.substr(begin, i - begin)));
+    }
+    i = SkipBlanks(line, i);
+    if (i < line.size() && Separates(line[i], separator)) ++i;
+  }
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+  return true;
+}
+
+bool FieldSplitter::CommentBegins(std::string_view line, size_t i) const {
+  return line[i] == '#' && comments_ && (i == 0 || IsBlank(line[i - 1]));
+}
+
+bool FieldSplitter::FieldEndsAt(std::string_view line, size_t i, char separator) const {
+  while (i < line.size() && IsBlank(line[i]) && !Separates(line[i], separator)) ++i;
+  return i == line.size() || Separates(line[i], separator) || CommentBegins(line, i);
+}
+
+std::string_view FieldSplitter::Unquote(std::string_view inner) {
+  if (inner.find('"') == std::string_view::npos) return inner;
+  return unquoted_.emplace_back(absl::StrReplaceAll(inner, {{"\"\"", "\""}}));
+}
+
+bool IsHeader(std::string_view first, std::string_view second) {
+  return std::ranges::any_of(kHeaders, [&](const auto& header) {
+    return absl::EqualsIgnoreCase(first, header.first) && absl::EqualsIgnoreCase(second, header.second);
+  });
+}
+
+TableReader::TableReader(const Input& input, const ReadOptions& options) : input_(input), lines_(input.text()) {
+  // Spreadsheets name their separator in such a line.
+  if (absl::StartsWithIgnoreCase(input.text(), "sep=") && Lines(lines_).Next().value_or("").size() == 5) lines_.Next();
+  std::vector<SampleRow> sample;
+  Lines lines = lines_;
+  while (sample.size() < kSampleRows) {
+    const std::optional<std::string_view> line = NextLine(lines);
+    if (!line.has_value()) break;
+    sample.push_back({*line, lines});
+  }
+  separator_ = ChooseSeparator(sample);
+  SkipHeader(sample, options);
+  if (header_.empty()) WarnOfOddFirstRow(sample, options);
+}
+
+std::optional<std::string_view> TableReader::NextLine(Lines& lines) {
+  while (const std::optional<std::string_view> line = lines.Next()) {
+    const std::string_view text = absl::StripLeadingAsciiWhitespace(*line);
+    // Network archives begin comments with "% ". Without the blank it is a name, as in LLVM's %1.
+    if (text.starts_with('#') || text.starts_with("% ") || text == "%") continue;
+    if (text.find_first_not_of(" \t,;\"") != std::string_view::npos) return line;
+    if (text.find('"') != std::string_view::npos && !Fields(text, FieldSplitter::kAnySeparator).empty()) return line;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string_view> TableReader::Fields(std::string_view line, char separator) {
+  std::vector<std::string_view> fields;
+  splitter_.Split(line, separator, fields);
+  return fields;
+}
+
+char TableReader::ChooseSeparator(const std::vector<SampleRow>& sample) {
+  for (const char separator : {'\t', ';', ','}) {
+    size_t rows_split = 0;
+    for (const SampleRow& row : sample) {
+      const std::vector<std::string_view> fields = Fields(row.line, separator);
+      if (fields.size() < 2 || IsSeveralNumbers(fields[0]) || IsSeveralNumbers(fields[1])) continue;
+      if (IsHeader(fields[0], fields[1])) return separator;
+      ++rows_split;
+    }
+    if (2 * rows_split > sample.size()) return separator;
+  }
+  return FieldSplitter::kAnySeparator;
+}
+
+void TableReader::SkipHeader(const std::vector<SampleRow>& sample, const ReadOptions& options) {
+  bool only_titles_above = true;
+  for (const SampleRow& row : sample) {
+    std::vector<std::string_view> fields = Fields(row.line, separator_);
+    if (fields.size() < 2 && &row == sample.data()) {
+      // A header may be typed with another separator than the rows below it.
+      std::vector<std::string_view> words = Fields(row.line, FieldSplitter::kAnySeparator);
+      if (words.size() >= 2 && (options.header || IsHeader(words[0], words[1]))) fields = std::move(words);
+    }
+    if (fields.size() < 2) continue;
+    const bool is_header = IsHeader(fields[0], fields[1]);
+    if (only_titles_above && (is_header || options.header)) {
+      header_ = std::move(fields);
+      lines_ = row.following;
+      return;
+    }
+    if (is_header) {
+      options.warn(input_.MessageAt(row.line.data(),
+                                    "this looks like a header but is read as data, like the rows above it; if those "
+                                    "are a title, begin each with #"));
+      return;
+    }
+    only_titles_above = false;
+  }
+}
+
+void TableReader::WarnOfOddFirstRow(const std::vector<SampleRow>& sample, const ReadOptions& options) {
+  if (sample.size() < 3) return;
+  const auto splits = [&](const SampleRow& row) { return Fields(row.line, separator_).size() >= 2; };
+  const auto has_number = [&](const SampleRow& row) {
+    const std::vector<std::string_view> fields = Fields(row.line, separator_);
+    return fields.size() >= 2 && (IsNumber(fields[0]) || IsNumber(fields[1]));
+  };
+  const auto only_first_lacks = [&](const auto& property) {
+    return !property(sample.front()) && std::ranges::all_of(std::span(sample).subspan(1), property);
+  };
+  const std::string_view first = sample.front().line;
+  if (Fields(first, FieldSplitter::kAnySeparator).size() < 2 || !IsUtf8(first)) return;
+  if (only_first_lacks(splits) || only_first_lacks(has_number)) {
+    options.warn(input_.MessageAt(
+        first.data(), absl::StrCat(Quoted(first), " is read as data; if it is a header or a title, pass --header")));
+  }
+}
+
+absl::StatusOr<bool> TableReader::Next() {
+  do {
+    const std::optional<std::string_view> line = NextLine(lines_);
+    if (!line.has_value()) return false;
+    position_ = line->data();
+    KNASTER_RETURN_IF_ERROR(input_.CheckText(*line, position_));
+    if (!splitter_.Split(*line, separator_, fields_)) return input_.ErrorAt(position_, "a quote is not closed");
+    if (fields_.size() < 2 && !names_have_spaces_) {
+      splitter_.Split(*line, FieldSplitter::kAnySeparator, fields_);
+    }
+    if (fields_.size() == 1) {
+      return input_.ErrorAt(position_, absl::StrCat("expected two fields, but found only ", Quoted(fields_[0])));
+    }
+  } while (fields_.empty());
+  if (fields_[0].empty() || fields_[1].empty()) {
+    return input_.ErrorAt(position_, absl::StrCat("field ", fields_[0].empty() ? 1 : 2, " is empty"));
+  }
+  names_have_spaces_ |= absl::StrContains(fields_[0], ' ') || absl::StrContains(fields_[1], ' ');
+  return true;
+}
+
+}  // namespace knaster::formats

@@ -1,0 +1,78 @@
+// Rows of at least two fields, as people type them and spreadsheets save them. docs/formats.md gives the rules.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/formats/input.h"
+#include "client/formats/text.h"
+
+namespace knaster::formats {
+
+// Cuts lines into fields. These point into the line, or into the splitter where quotes had to be undone.
+class FieldSplitter {
+ public:
+  // Blanks, commas and semicolons all separate.
+  static constexpr char kAnySeparator = ' ';
+
+  // With `comments`, a # at the start of a line or after a blank ends the line.
+  explicit FieldSplitter(bool comments = true) : comments_(comments) {}
+
+  // Leaves out a comment and empty fields at the end. False when a quote is not closed.
+  bool Split(std::string_view line, char separator, std::vector<std::string_view>& fields);
+
+ private:
+  bool CommentBegins(std::string_view line, size_t i) const;
+  bool FieldEndsAt(std::string_view line, size_t i, char separator) const;
+  std::string_view Unquote(std::string_view inner);
+
+  bool comments_;
+  std::deque<std::string> unquoted_;
+};
+
+// Whether a row that begins with these fields is a header.
+bool IsHeader(std::string_view first, std::string_view second);
+
+// Fields stay valid for as long as both the reader and its input live.
+class TableReader {
+ public:
+  // Chooses the separator, and moves past a header and any title above it.
+  TableReader(const Input& input, const ReadOptions& options);
+
+  // Moves to the next row. False at the end.
+  absl::StatusOr<bool> Next();
+
+  // Empty when the table has none.
+  const std::vector<std::string_view>& header() const { return header_; }
+  // At least two, and the first two are not empty.
+  const std::vector<std::string_view>& fields() const { return fields_; }
+  // Where the row begins in the input.
+  const char* position() const { return position_; }
+
+ private:
+  struct SampleRow {
+    std::string_view line;
+    Lines following;
+  };
+
+  std::optional<std::string_view> NextLine(Lines& lines);
+  std::vector<std::string_view> Fields(std::string_view line, char separator);
+  char ChooseSeparator(const std::vector<SampleRow>& sample);
+  void SkipHeader(const std::vector<SampleRow>& sample, const ReadOptions& options);
+  void WarnOfOddFirstRow(const std::vector<SampleRow>& sample, const ReadOptions& options);
+
+  const Input& input_;
+  Lines lines_;
+  FieldSplitter splitter_;
+  char separator_ = FieldSplitter::kAnySeparator;
+  bool names_have_spaces_ = false;
+  std::vector<std::string_view> header_;
+  std::vector<std::string_view> fields_;
+  const char* position_ = nullptr;
+};
+
+}  // namespace knaster::formats
