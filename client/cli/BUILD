@@ -1,0 +1,27 @@
+cc_binary(
+    name = "knaster",
+    srcs = [
+        "arguments.cc",
+        "arguments.h",
+        "commands.h",
+        "egraph_commands.cc",
+        "graph_commands.cc",
+        "image_commands.cc",
+        "images.cc",
+        "images.h",
+        "interrupts.cc",
+        "interrupts.h",
+        "main.cc",
+        "progress_bar.cc",
+        "progress_bar.h",
+        "session.cc",
+        "session.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//base",
+        "//client/cpp:client",
+        "//client/formats",
+        "@conda//:absl",
+    ],
+)

@@ -1,0 +1,279 @@
+// The only file that includes CLI11.
+#include "client/cli/arguments.h"
+
+#include <algorithm>
+#include <functional>
+#include <iostream>
+#include <limits>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/version.h"
+#include "client/cli/commands.h"
+#include "client/formats/table.h"
+#include "client/formats/text.h"
+
+namespace knaster::cli {
+namespace {
+
+using formats::Quoted;
+
+constexpr char kFooter[] =
+    "An input is a file (gzip too), - for standard input, or @NAME for an image on the server.\n"
+    "Without --server, a private daemon runs for this one command.\n"
+    "Exit status: 0 for success, 1 for bad input or a server error, 2 for wrong usage.\n"
+    "Run knaster COMMAND --help for a command's options.";
+
+// Adds an option whose value `store` checks and keeps. It returns a complaint, or an empty string.
+CLI::Option* AddValue(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
+                      const std::function<std::string(const std::string&)>& store) {
+  const auto store_all = [flag, store](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      const std::string complaint = formats::IsUtf8(value) ? store(value) : "is not UTF-8 text";
+      if (!complaint.empty()) throw CLI::ValidationError(flag, absl::StrCat(Quoted(value), " ", complaint));
+    }
+    return true;
+  };
+  return app.add_option(flag, CLI::callback_t(store_all), help)->type_name(type);
+}
+
+// Always decimal, where CLI11 would read 010 as 8.
+template <typename T>
+void AddNumber(CLI::App& app, const std::string& flag, const std::string& help, std::optional<T>& number, T least = 0,
+               T most = std::numeric_limits<T>::max()) {
+  AddValue(app, flag, "N", help, [&number, least, most](const std::string& text) {
+    T value = 0;
+    const bool valid = absl::SimpleAtoi(text, &value) && value >= least && value <= most;
+    number = value;
+    return valid ? "" : absl::StrCat("is not a whole number from ", least, " to ", most);
+  });
+}
+
+CLI::Option* AddList(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
+                     std::vector<std::string>& items) {
+  const auto store = [&items](const std::string& text) {
+    formats::FieldSplitter splitter(/*comments=*/false);
+    std::vector<std::string_view> fields;
+    if (!splitter.Split(text, ',', fields)) return "has a quote that is not closed";
+    if (fields.empty() || std::ranges::count(fields, "") > 0) return "has an empty item";
+    items.insert(items.end(), fields.begin(), fields.end());
+    return "";
+  };
+  return AddValue(app, flag, type, help, store)->take_all();
+}
+
+// Where only an image can be meant, the @ is optional.
+std::string StoreImageName(std::string_view text, std::string& name) {
+  name = absl::StripPrefix(text, "@");
+  return name.empty() ? "is not a name" : "";
+}
+
+CLI::Option* AddImageName(CLI::App& app, const std::string& flag, const std::string& help, std::string& name) {
+  return AddValue(app, flag, flag.starts_with('-') ? "NAME" : "", help,
+                  [&name](const std::string& text) { return StoreImageName(text, name); });
+}
+
+void AddFormat(CLI::App& app, const std::string& help, Arguments& arguments) {
+  AddValue(app, "--format", "F", help, [&arguments](const std::string& text) {
+    const auto format = formats::FormatsByName().find(text);
+    if (format == formats::FormatsByName().end()) return "is not one of egraph, mtx, edges, rules, csr and raw";
+    arguments.format = format->second;
+    return "";
+  });
+}
+
+void AddInput(CLI::App& command, const std::string& name, const std::string& help, Arguments& arguments) {
+  command.add_option(name, arguments.input, help)->required()->type_name("");
+}
+
+void AddHeader(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--header", arguments.header, "Skip the first row of the table, whatever it says");
+}
+
+void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
+  app.set_version_flag("--version", absl::StrCat("knaster ", kVersion));
+  app.add_option("--server", global.server, "A running daemon: HOST:PORT or unix:PATH")
+      ->envname("KNASTER_SERVER")
+      ->type_name("ADDRESS");
+  app.add_option("--workspace", global.workspace, "Whose images to use (default: default)")
+      ->envname("KNASTER_WORKSPACE")
+      ->type_name("NAME");
+  AddValue(app, "--backend", "auto|cuda|cpu", "The device to compute on (default: auto)", [&](const std::string& text) {
+    global.backend = text;
+    return text == "auto" || text == "cuda" || text == "cpu" ? "" : "is not one of auto, cuda and cpu";
+  });
+  AddNumber<uint32_t>(app, "--threads", "CPU threads of the private daemon (default: all)", global.threads, 1);
+  app.add_option("--memory-limit", global.memory_limit, "Device memory of the private daemon, such as 8GiB")
+      ->type_name("SIZE");
+  AddValue(app, "--timeout", "TIME", "Limit for each call, such as 30, 500ms or 2m", [&](const std::string& text) {
+    const bool valid = absl::ParseDuration(text, &global.timeout) || absl::ParseDuration(text + "s", &global.timeout);
+    return valid && global.timeout > absl::ZeroDuration() ? "" : "is not a time such as 30, 500ms or 2m";
+  });
+  app.add_flag("-q,--quiet", global.quiet, "Print no timings and no progress bars");
+}
+
+class Commands {
+ public:
+  Commands(CLI::App& app, Arguments& arguments) : app_(app), arguments_(arguments) {}
+
+  void AddImageCommands() {
+    CLI::App& upload = Add("upload", "Make a file resident on the server", Upload,
+                           "knaster --server 127.0.0.1:7470 upload calls.csv --as calls");
+    AddInput(upload, "FILE", "An e-graph, a graph or rules for explode; - for standard input", arguments_);
+    AddImageName(upload, "--as", "The image's name; an image that has it is replaced", arguments_.name)->required();
+    AddFormat(upload, "egraph, mtx, edges, rules, csr or raw (default: by content)", arguments_);
+    AddHeader(upload, arguments_);
+    upload.add_flag("--durable", arguments_.durable, "Keep the image across restarts; needs a data folder");
+
+    CLI::App& download =
+        Add("download", "Write a resident image to a file", Download, "knaster download calls -o a.csv");
+    AddImageName(download, "NAME", "The image", arguments_.name)->required();
+    AddOutput(download, "Where to write; - for standard output; .gz packs")->required();
+    AddFormat(download, "For a graph: mtx, edges or csr (default: by extension)", arguments_);
+
+    CLI::App& list = Add("ls", "List the resident images", List, "knaster ls");
+    AddImageName(list, "PREFIX", "Only names that begin with this", arguments_.name);
+
+    CLI::App& remove = Add("rm", "Delete resident images", Remove, "knaster rm calls terms");
+    AddValue(remove, "NAME", "", "The images",
+             [this](const std::string& text) { return StoreImageName(text, arguments_.names.emplace_back()); })
+        ->required()
+        ->expected(1, -1)
+        ->allow_extra_args();
+
+    CLI::App& fork = Add("fork", "Copy a resident image under a new name", Fork, "knaster fork terms experiment");
+    AddImageName(fork, "SOURCE", "The image to copy", arguments_.name)->required();
+    AddImageName(fork, "NAME", "A name that no image has", arguments_.new_name)->required();
+
+    Add("info", "Show the daemon's version, devices, memory and caches", Info, "knaster info");
+  }
+
+  void AddEGraphCommands() {
+    CLI::App& command = Add("canonicalize", "Close an e-graph under congruence", Canonicalize,
+                            "knaster canonicalize terms.json --merge pairs.txt -o closed.json",
+                            "Prints class<TAB>representative for each class that lost its id.");
+    AddInput(command, "EGRAPH", "egraph-serialize JSON, or @NAME, which is changed in place", arguments_);
+    command.add_option("--merge", arguments_.merge, "A file of classes to merge first, two a line")->type_name("PAIRS");
+    AddHeader(command, arguments_);
+    AddOutput(command, "Also write the closed e-graph as JSON");
+    AddNumber(command, "--max-rounds", "Stop after this many rounds", arguments_.max_rounds);
+  }
+
+  void AddGraphCommands() {
+    CLI::App& step = AddSearch("step", "Follow the edges that leave some nodes, one hop", Step,
+                               "knaster step calls.csv --from main,init", "Prints one node a line.");
+    AddNumber<uint32_t>(step, "--dense-threshold", "Pull instead of push from this percentage of all nodes on",
+                        arguments_.dense_threshold_pct, 0, 100);
+
+    CLI::App& reach = AddSearch("reach", "Find all that some nodes reach, with depths", Reach,
+                                "knaster reach calls.csv --from main --kinds call,jump",
+                                "Prints node<TAB>depth for each reached node. Sources have depth 0.");
+    reach.add_flag("--backward", arguments_.backward, "Follow edges from target to source");
+    AddNumber(reach, "--max-depth", "Go at most this many hops", arguments_.max_depth);
+
+    CLI::App& path = AddSearch("path", "Find a shortest path", Path, "knaster path calls.csv --from main --to exit",
+                               "Prints the nodes in order, one a line. Exits with 1 when there is no path.");
+    AddValue(path, "--to", "NODE", "The node to end at", [this](const std::string& text) {
+      arguments_.to = text;
+      return text.empty() ? "is not a node" : "";
+    })->required();
+  }
+
+  void AddDataflowCommands() {
+    CLI::App& explode = Add("explode", "Build the exploded supergraph of a gen/kill problem", Explode,
+                            "knaster explode rules.json --keep flow",
+                            "Prints {\"row_ptr\": [...], \"col_idx\": [...]}.\n"
+                            "Fact f at block b of procedure p is node (p * blocks + b) * facts + f.");
+    AddInput(explode, "RULES", "The rules as JSON; - for standard input", arguments_);
+    CLI::Option* keep = AddImageName(explode, "--keep", "Also keep the result as a graph image", arguments_.name);
+    explode.add_flag("--no-csr", arguments_.omit_csr, "Only keep the result, and print nothing")->needs(keep);
+  }
+
+ private:
+  using Command = decltype(Arguments::command);
+
+  CLI::App& Add(const std::string& name, const std::string& summary, Command run, std::string_view example,
+                std::string_view details = "") {
+    CLI::App& command = *app_.add_subcommand(name, summary)->group("COMMANDS");
+    command.footer(absl::StrCat(details, details.empty() ? "" : "\n", "Example: ", example));
+    command.callback([this, run] { arguments_.command = run; });
+    return command;
+  }
+
+  CLI::App& AddSearch(const std::string& name, const std::string& summary, Command run, std::string_view example,
+                      std::string_view details) {
+    CLI::App& command = Add(name, summary, run, example, details);
+    AddInput(command, "GRAPH", "Matrix Market, an edge list, rules for explode, or @NAME", arguments_);
+    AddList(command, "--from", "A,B", "The nodes to start at; a name with a comma goes in \"quotes\"", arguments_.from)
+        ->required();
+    AddList(command, "--kinds", "MASK", "Follow only these kinds: a mask, or names with commas", arguments_.kinds);
+    AddFormat(command, "mtx, edges, rules or csr (default: by content)", arguments_);
+    AddHeader(command, arguments_);
+    return command;
+  }
+
+  CLI::Option* AddOutput(CLI::App& command, const std::string& help) {
+    return command.add_option("-o,--output", arguments_.output, help)->type_name("FILE");
+  }
+
+  CLI::App& app_;
+  Arguments& arguments_;
+};
+
+// What CLI11 cannot check, since it depends on two values.
+std::string Conflict(const Arguments& arguments) {
+  if (arguments.input == "-" && arguments.merge == "-") return "only one input can be standard input";
+  if (arguments.command == Canonicalize && arguments.output == "-") {
+    return "-o needs a file, since the rewrites go to standard output";
+  }
+  if (arguments.input.starts_with('@') && (arguments.command == Upload || arguments.command == Explode)) {
+    return absl::StrCat("this command reads a file, not an image; write ./", arguments.input,
+                        " for a file of that name");
+  }
+  return "";
+}
+
+std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
+  if (!app.get_subcommands().empty()) return error.what();
+  const std::vector<std::string> unknown = app.remaining();
+  if (unknown.empty()) return error.get_name() == "RequiredError" ? "a command is required" : error.what();
+  return absl::StrCat("there is no ", unknown[0].starts_with('-') ? "option " : "command ", Quoted(unknown[0]));
+}
+
+}  // namespace
+
+std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Keeps e-graphs and graphs resident on a GPU or CPU, and computes fixed points over them.", "knaster");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.get_formatter()->column_width(34);
+  // Commands inherit this, so that the global options may follow them.
+  app.fallthrough();
+  app.footer(kFooter);
+  AddGlobalOptions(app, arguments.global);
+  Commands commands(app, arguments);
+  commands.AddEGraphCommands();
+  commands.AddGraphCommands();
+  commands.AddDataflowCommands();
+  commands.AddImageCommands();
+  app.require_subcommand(1);
+
+  std::string complaint;
+  try {
+    app.parse(argc, argv);
+    complaint = Conflict(arguments);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    complaint = Complaint(app, error);
+  }
+  if (complaint.empty()) return arguments;
+  const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+  std::cerr << "knaster: " << formats::Printable(complaint) << "\nRun knaster " << command << "--help for usage.\n";
+  return kExitUsage;
+}
+
+}  // namespace knaster::cli

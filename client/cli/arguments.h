@@ -1,0 +1,64 @@
+// The command line, parsed. `knaster COMMAND --help` says what each field means.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "client/formats/format.h"
+
+namespace knaster::cli {
+
+class Session;
+
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+
+struct GlobalArguments {
+  std::string server;
+  std::string workspace;
+  std::string backend = "auto";
+  std::optional<uint32_t> threads;
+  std::string memory_limit;
+  absl::Duration timeout = absl::InfiniteDuration();
+  bool quiet = false;
+};
+
+// Each command reads the fields that it declares.
+struct Arguments {
+  absl::Status (*command)(Session&, const Arguments&) = nullptr;
+  GlobalArguments global;
+
+  // A file, `-` or `@name`.
+  std::string input;
+  std::optional<formats::Format> format;
+  bool header = false;
+  std::string output;
+
+  // Resident images.
+  std::string name;
+  std::string new_name;
+  std::vector<std::string> names;
+  bool durable = false;
+
+  std::string merge;
+  std::optional<uint64_t> max_rounds;
+
+  std::vector<std::string> from;
+  std::string to;
+  std::vector<std::string> kinds;
+  std::optional<uint32_t> dense_threshold_pct;
+  std::optional<uint32_t> max_depth;
+  bool backward = false;
+
+  bool omit_csr = false;
+};
+
+// The arguments, or the exit status once help or a usage error has been printed.
+std::variant<Arguments, int> ParseArguments(int argc, char** argv);
+
+}  // namespace knaster::cli

@@ -1,0 +1,26 @@
+// One function for each command. To add one, declare it here and give it its options in arguments.cc.
+#pragma once
+
+#include "absl/status/status.h"
+#include "client/cli/arguments.h"
+
+namespace knaster::cli {
+
+// image_commands.cc
+absl::Status Upload(Session& session, const Arguments& arguments);
+absl::Status Download(Session& session, const Arguments& arguments);
+absl::Status List(Session& session, const Arguments& arguments);
+absl::Status Remove(Session& session, const Arguments& arguments);
+absl::Status Fork(Session& session, const Arguments& arguments);
+absl::Status Info(Session& session, const Arguments& arguments);
+
+// egraph_commands.cc
+absl::Status Canonicalize(Session& session, const Arguments& arguments);
+
+// graph_commands.cc
+absl::Status Step(Session& session, const Arguments& arguments);
+absl::Status Reach(Session& session, const Arguments& arguments);
+absl::Status Path(Session& session, const Arguments& arguments);
+absl::Status Explode(Session& session, const Arguments& arguments);
+
+}  // namespace knaster::cli

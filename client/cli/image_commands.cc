@@ -1,0 +1,191 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "base/version.h"
+#include "client/cli/commands.h"
+#include "client/cli/images.h"
+#include "client/formats/csr_json.h"
+#include "client/formats/edge_list.h"
+#include "client/formats/matrix_market.h"
+#include "client/formats/text.h"
+
+namespace knaster::cli {
+namespace {
+
+using formats::Format;
+using formats::Output;
+using formats::Printable;
+
+absl::Status PrintSummary(Session& session, const client::ImageInfo& image) {
+  return session.Print([&](Output& output) {
+    output.Write(Printable(image.name), ": ", KindOf(image), ", ", ContentsOf(image), ", version ", image.version,
+                 "\n");
+  });
+}
+
+absl::Status WrongFormat(const client::ImageInfo& image, Format format) {
+  return absl::InvalidArgumentError(absl::StrCat("the ", KindOf(image), " ", formats::Quoted(image.name),
+                                                 " cannot be written as ", formats::Describe(format)));
+}
+
+Format GraphFormatFor(std::string_view extension, const client::GraphInfo& graph) {
+  if (extension == ".json") return Format::kCsrJson;
+  if (extension == ".mtx" || extension == ".mm") return Format::kMatrixMarket;
+  const bool came_as_matrix = !graph.has_node_names && graph.first_node_number == 1;
+  return extension.empty() && came_as_matrix ? Format::kMatrixMarket : Format::kEdgeList;
+}
+
+void WarnOfLosses(Session& session, const client::Graph& graph, Format format) {
+  if (format != Format::kEdgeList) {
+    if (graph.node_names.empty() && graph.kinds.empty() && graph.sites.empty()) return;
+    session.Say(absl::StrCat("warning: ", formats::Describe(format), " keeps no names, kinds or sites; .tsv does"));
+    return;
+  }
+  std::vector<bool> is_target(graph.node_count.value_or(0));
+  for (const uint32_t target : graph.targets) is_target[target] = true;
+  uint64_t isolated = 0;
+  for (size_t node = 0; node < is_target.size(); ++node) {
+    if (!is_target[node] && graph.offsets[node] == graph.offsets[node + 1]) ++isolated;
+  }
+  if (isolated > 0)
+    session.Say(absl::StrCat("warning: an edge list loses ", Count(isolated, "node"), " without edges"));
+}
+
+absl::StatusOr<client::Statistics> DownloadGraph(Session& session, const Arguments& arguments,
+                                                 const client::ImageInfo& image, const client::GraphInfo& info,
+                                                 Output& output) {
+  const std::string extension = formats::Extension(arguments.output);
+  const Format format = arguments.format.value_or(GraphFormatFor(extension, info));
+  if (format != Format::kEdgeList && format != Format::kMatrixMarket && format != Format::kCsrJson) {
+    return WrongFormat(image, format);
+  }
+  KNASTER_ASSIGN_OR_RETURN(const client::DownloadGraphResult result,
+                           session.client().DownloadGraph(image.name, {.call = session.CallOptions()}));
+  WarnOfLosses(session, result.graph, format);
+  if (format == Format::kMatrixMarket) {
+    formats::WriteMatrixMarket(result.graph, output);
+  } else if (format == Format::kCsrJson) {
+    formats::WriteCsrJson(result.graph, output);
+  } else {
+    KNASTER_RETURN_IF_ERROR(formats::WriteEdgeList(result.graph, extension == ".csv" ? ',' : '\t', output));
+  }
+  return result.statistics;
+}
+
+absl::StatusOr<client::Statistics> DownloadInto(Session& session, const Arguments& arguments,
+                                                const client::ImageInfo& image, Output& output) {
+  if (image.graph.has_value()) return DownloadGraph(session, arguments, image, *image.graph, output);
+  const Format only_format = image.egraph.has_value() ? Format::kEGraphJson : Format::kRaw;
+  if (const Format asked = arguments.format.value_or(only_format); asked != only_format)
+    return WrongFormat(image, asked);
+  if (image.egraph.has_value()) return SaveEGraph(session, image.name, output);
+  const auto write = [&](absl::Span<const uint8_t> piece) {
+    output.Write(std::string_view(reinterpret_cast<const char*>(piece.data()), piece.size()));
+    return absl::OkStatus();
+  };
+  KNASTER_ASSIGN_OR_RETURN(const client::ImageResult result,
+                           session.client().StreamBuffer(image.name, write, session.CallOptions()));
+  return result.statistics;
+}
+
+using TableRow = std::array<std::string, 5>;
+
+size_t Characters(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+void WriteTable(const std::vector<TableRow>& rows, Output& output) {
+  std::array<size_t, std::tuple_size_v<TableRow>> widths{};
+  for (const TableRow& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Characters(row[i]));
+  }
+  for (const TableRow& row : rows) {
+    for (size_t i = 0; i + 1 < row.size(); ++i)
+      output.Write(row[i], std::string(widths[i] - Characters(row[i]) + 2, ' '));
+    output.Write(row.back(), "\n");
+  }
+}
+
+}  // namespace
+
+absl::Status Upload(Session& session, const Arguments& arguments) {
+  if (arguments.durable) {
+    return absl::FailedPreconditionError("--durable needs a data folder, and this daemon has none; leave it out");
+  }
+  KNASTER_ASSIGN_OR_RETURN(const client::ImageResult result, UploadFile(session, arguments));
+  session.Report(absl::StrCat("uploaded ", HumanBytes(result.image.size_bytes)), result.statistics);
+  session.WarnIfPrivate(arguments.name);
+  return PrintSummary(session, result.image);
+}
+
+absl::Status Download(Session& session, const Arguments& arguments) {
+  KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, FindImage(session, arguments, arguments.name));
+  KNASTER_ASSIGN_OR_RETURN(const auto output, Output::Open(arguments.output));
+  KNASTER_ASSIGN_OR_RETURN(const client::Statistics statistics, DownloadInto(session, arguments, image, *output));
+  KNASTER_RETURN_IF_ERROR(session.Commit(*output));
+  session.Report(absl::StrCat("downloaded ", ContentsOf(image)), statistics);
+  return absl::OkStatus();
+}
+
+absl::Status List(Session& session, const Arguments& arguments) {
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  KNASTER_ASSIGN_OR_RETURN(const std::vector<client::ImageInfo> images,
+                           session.client().ListImages({.prefix = arguments.name, .call = session.CallOptions()}));
+  std::vector<TableRow> rows;
+  // Scripts get one image a line and nothing else.
+  if (isatty(STDOUT_FILENO) != 0) rows.push_back({"NAME", "KIND", "VERSION", "SIZE", "CONTENTS"});
+  for (const client::ImageInfo& image : images) {
+    rows.push_back({Printable(image.name), KindOf(image), absl::StrCat("v", image.version),
+                    HumanBytes(image.size_bytes), ContentsOf(image)});
+  }
+  return session.Print([&](Output& output) { WriteTable(rows, output); });
+}
+
+absl::Status Remove(Session& session, const Arguments& arguments) {
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  // Like rm, it goes on past a name that is not there.
+  absl::Status missing;
+  for (const std::string& name : arguments.names) {
+    const absl::Status status = session.client().DeleteImage(name, {.call = session.CallOptions()}).status();
+    if (status.ok()) continue;
+    if (!missing.ok()) session.Say(missing.message());
+    if (!absl::IsNotFound(status)) return status;
+    missing = status;
+  }
+  return missing;
+}
+
+absl::Status Fork(Session& session, const Arguments& arguments) {
+  KNASTER_RETURN_IF_ERROR(FindImage(session, arguments, arguments.name).status());
+  KNASTER_ASSIGN_OR_RETURN(
+      const client::ImageResult result,
+      session.client().ForkImage(arguments.name, arguments.new_name, {.call = session.CallOptions()}));
+  return PrintSummary(session, result.image);
+}
+
+absl::Status Info(Session& session, const Arguments& /*arguments*/) {
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  KNASTER_ASSIGN_OR_RETURN(const client::DaemonInfo info, session.client().GetInfo(session.CallOptions()));
+  return session.Print([&](Output& output) {
+    output.Write("version: knasterd ", Printable(info.version), ", knaster ", kVersion, "\n");
+    for (const client::DeviceInfo& device : info.devices) {
+      output.Write("device: ", client::BackendName(device.backend), ", ", Printable(device.name), ", ",
+                   Count(device.processors, device.backend == client::Backend::kCuda ? "multiprocessor" : "thread"),
+                   "\n");
+      output.Write("memory: ", HumanBytes(device.memory_used_bytes), " used, ", HumanBytes(device.memory_peak_bytes),
+                   " at the peak, ", HumanBytes(device.memory_limit_bytes), " limit\n");
+    }
+    output.Write("jobs: ", info.running_jobs, " running, ", info.queued_jobs, " queued\n");
+    for (const client::CacheInfo& cache : info.caches) {
+      output.Write("cache ", Printable(cache.name), ": ", cache.entries, " held in ", HumanBytes(cache.size_bytes),
+                   ", ", Count(cache.hits, "hit"), ", ", Count(cache.misses, "miss"), ", ",
+                   Count(cache.evictions, "eviction"), "\n");
+    }
+  });
+}
+
+}  // namespace knaster::cli

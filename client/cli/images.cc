@@ -1,0 +1,148 @@
+#include "client/cli/images.h"
+
+#include <utility>
+#include <variant>
+
+#include "absl/functional/overload.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "client/formats/csr_json.h"
+#include "client/formats/edge_list.h"
+#include "client/formats/egraph_json.h"
+#include "client/formats/explode_rules.h"
+#include "client/formats/matrix_market.h"
+#include "client/formats/text.h"
+
+namespace knaster::cli {
+namespace {
+
+using formats::Format;
+using Content = std::variant<client::EGraph, client::Graph, client::ExplodeRules, formats::Input>;
+
+struct File {
+  std::string name;
+  Content content;
+};
+
+absl::StatusOr<Content> Parse(Session& session, const Arguments& arguments, formats::Input input, Format format) {
+  const formats::ReadOptions options = session.ReadOptions(arguments.header);
+  switch (format) {
+    case Format::kEGraphJson:
+      return formats::ReadEGraphJson(input);
+    case Format::kMatrixMarket:
+      return formats::ReadMatrixMarket(input);
+    case Format::kCsrJson:
+      return formats::ReadCsrJson(input);
+    case Format::kExplodeRules:
+      return formats::ReadExplodeRules(input, options);
+    case Format::kEdgeList: {
+      KNASTER_ASSIGN_OR_RETURN(formats::EdgeList list, formats::ReadEdgeList(input, options));
+      if (arguments.kinds.empty() || list.kinds_status.ok()) return std::move(list.graph);
+      return absl::InvalidArgumentError(absl::StrCat(list.kinds_status.message(), ", so --kinds cannot be used"));
+    }
+    case Format::kRaw:
+      break;
+  }
+  return input;
+}
+
+// The text is freed once it has been parsed.
+absl::StatusOr<File> ReadFile(Session& session, const Arguments& arguments, std::optional<Format> format) {
+  KNASTER_ASSIGN_OR_RETURN(formats::Input input, session.Read(arguments.input, format == Format::kRaw));
+  if (!format.has_value()) format = formats::DetectFormat(input);
+  File file{.name = input.name()};
+  KNASTER_ASSIGN_OR_RETURN(file.content, Parse(session, arguments, std::move(input), *format));
+  return file;
+}
+
+absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, const std::string& name) {
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  const client::Client& client = session.client();
+  const client::CallOptions call = session.CallOptions();
+  const auto send = absl::Overload{
+      [&](const client::EGraph& egraph) { return client.UploadEGraph(name, egraph, {.call = call}); },
+      [&](const client::Graph& graph) { return client.UploadGraph(name, graph, {.call = call}); },
+      [&](const client::ExplodeRules& rules) -> absl::StatusOr<client::ImageResult> {
+        KNASTER_ASSIGN_OR_RETURN(const client::ExplodeResult result,
+                                 client.Explode(rules, {.keep = {name}, .omit_csr = true, .call = call}));
+        return client::ImageResult{result.kept.value_or(client::ImageInfo()), result.statistics};
+      },
+      [&](const formats::Input& raw) {
+        const std::string_view bytes = raw.bytes();
+        return client.UploadBuffer(name, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()},
+                                   {.call = call});
+      }};
+  absl::StatusOr<client::ImageResult> result = std::visit(send, file.content);
+  if (!absl::IsInvalidArgument(result.status())) return result;
+  return absl::InvalidArgumentError(absl::StrCat("cannot upload ", file.name, ": ", result.status().message()));
+}
+
+absl::StatusOr<client::ImageInfo> SendAsTemporary(Session& session, const File& file) {
+  KNASTER_ASSIGN_OR_RETURN(client::ImageResult result, Send(session, file, session.TemporaryImageFor(file.name)));
+  return std::move(result.image);
+}
+
+absl::StatusOr<client::ImageInfo> FindResident(Session& session, const Arguments& arguments, std::string_view kind) {
+  KNASTER_ASSIGN_OR_RETURN(client::ImageInfo image, FindImage(session, arguments, arguments.input.substr(1)));
+  if (KindOf(image) == kind) return image;
+  return absl::FailedPreconditionError(absl::StrCat("image ", formats::Quoted(image.name), " is of the kind ",
+                                                    KindOf(image), ", but this command needs the kind ", kind));
+}
+
+}  // namespace
+
+absl::StatusOr<client::ImageResult> UploadFile(Session& session, const Arguments& arguments) {
+  KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, arguments.format));
+  return Send(session, file, arguments.name);
+}
+
+absl::StatusOr<client::ImageInfo> FindImage(Session& session, const Arguments& arguments, const std::string& name) {
+  if (arguments.global.server.empty()) {
+    return absl::NotFoundError(absl::StrCat("there is no image ", formats::Quoted(name),
+                                            " without a server to hold it; pass --server or set KNASTER_SERVER"));
+  }
+  if (!formats::IsUtf8(name)) return absl::InvalidArgumentError(formats::Quoted(name) + " is not UTF-8 text");
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  return session.client().GetImage(name, session.CallOptions());
+}
+
+absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& arguments) {
+  if (arguments.input.starts_with('@')) return FindResident(session, arguments, "e-graph");
+  KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, Format::kEGraphJson));
+  return SendAsTemporary(session, file);
+}
+
+absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& arguments) {
+  if (arguments.input.starts_with('@')) return FindResident(session, arguments, "graph");
+  KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, arguments.format));
+  if (std::holds_alternative<client::EGraph>(file.content) || std::holds_alternative<formats::Input>(file.content)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(file.name, " is not a graph; expected Matrix Market, an edge list or rules for explode"));
+  }
+  return SendAsTemporary(session, file);
+}
+
+absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::string& name, formats::Output& output) {
+  KNASTER_ASSIGN_OR_RETURN(const client::DownloadEGraphResult result,
+                           session.client().DownloadEGraph(name, {.call = session.CallOptions()}));
+  KNASTER_RETURN_IF_ERROR(formats::WriteEGraphJson(result.egraph, output));
+  return result.statistics;
+}
+
+std::string KindOf(const client::ImageInfo& image) {
+  if (image.egraph.has_value()) return "e-graph";
+  if (image.graph.has_value()) return "graph";
+  return image.buffer.has_value() ? "buffer" : "unknown";
+}
+
+std::string ContentsOf(const client::ImageInfo& image) {
+  if (image.egraph.has_value()) {
+    return absl::StrCat(Count(image.egraph->rows, "row"), ", ", Count(image.egraph->classes, "class"));
+  }
+  if (image.graph.has_value()) {
+    return absl::StrCat(Count(image.graph->nodes, "node"), ", ", Count(image.graph->edges, "edge"));
+  }
+  return image.buffer.has_value() ? Count(image.buffer->length_bytes, "byte") : "";
+}
+
+}  // namespace knaster::cli

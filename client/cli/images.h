@@ -1,0 +1,30 @@
+// Between a command's files and resident images.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/cli/arguments.h"
+#include "client/cli/session.h"
+#include "client/cpp/results.h"
+
+namespace knaster::cli {
+
+// Reads the input file in whatever format it has, connects, and makes it the image `arguments.name`.
+absl::StatusOr<client::ImageResult> UploadFile(Session& session, const Arguments& arguments);
+
+// Connects and looks an image up.
+absl::StatusOr<client::ImageInfo> FindImage(Session& session, const Arguments& arguments, const std::string& name);
+
+// The resident image that the input names, or a temporary one made from its file. These connect.
+absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& arguments);
+absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& arguments);
+
+// Downloads an e-graph and writes it as JSON.
+absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::string& name, formats::Output& output);
+
+// As in "e-graph" and "12 rows, 9 classes".
+std::string KindOf(const client::ImageInfo& image);
+std::string ContentsOf(const client::ImageInfo& image);
+
+}  // namespace knaster::cli
