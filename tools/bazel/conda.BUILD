@@ -31,7 +31,13 @@ cc_toolchain_config(
     ],
     compiler = "gcc",
     cpu = "k8",
-    cxx_builtin_include_directories = [PREFIX],
+    # Not PREFIX itself: Bazel's own folders lie under it, and it ignores changes to any header below these.
+    cxx_builtin_include_directories = [
+        PREFIX + "/include",
+        PREFIX + "/lib",
+        PREFIX + "/targets",
+        PREFIX + "/x86_64-conda-linux-gnu",
+    ],
     cxx_flags = ["-std=c++20"],
     dbg_compile_flags = ["-g"],
     host_system_name = "local",
