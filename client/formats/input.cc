@@ -13,12 +13,22 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/status_macros.h"
 #include "client/formats/text.h"
 
 namespace knaster::formats {
 namespace {
 
 constexpr unsigned kBlockBytes = 1 << 18;
+
+// zlib reports a truncation beside the last bytes that it could unpack, and forgets it on the next read.
+absl::Status CheckRead(gzFile file, ssize_t count, const std::string& name) {
+  int error = Z_OK;
+  gzerror(file, &error);
+  if (error == Z_BUF_ERROR) return absl::InvalidArgumentError(absl::StrCat(name, ": the gzip data is truncated"));
+  if (error == Z_DATA_ERROR) return absl::InvalidArgumentError(absl::StrCat(name, ": the gzip data is corrupt"));
+  return count < 0 ? absl::ErrnoToStatus(errno, name) : absl::OkStatus();
+}
 
 }  // namespace
 
@@ -37,18 +47,14 @@ absl::StatusOr<Input> Input::Read(const std::string& path, const InputOptions& o
   std::string bytes;
   bytes.reserve(size + kPaddingBytes);
   std::vector<char> block(kBlockBytes);
-  ssize_t count = 0;
-  while ((count = options.verbatim ? read(descriptor, block.data(), kBlockBytes)
-                                   : gzread(file, block.data(), kBlockBytes)) > 0) {
+  while (true) {
+    const ssize_t count =
+        options.verbatim ? read(descriptor, block.data(), kBlockBytes) : gzread(file, block.data(), kBlockBytes);
+    KNASTER_RETURN_IF_ERROR(CheckRead(file, count, name));
+    if (count == 0) break;
     bytes.append(block.data(), count);
     if (options.on_progress && size > 0) options.on_progress(lseek(descriptor, 0, SEEK_CUR), size);
   }
-  const int read_error = errno;
-  int gzip_error = Z_OK;
-  gzerror(file, &gzip_error);
-  if (gzip_error == Z_BUF_ERROR) return absl::InvalidArgumentError(absl::StrCat(name, ": the gzip data is truncated"));
-  if (gzip_error == Z_DATA_ERROR) return absl::InvalidArgumentError(absl::StrCat(name, ": the gzip data is corrupt"));
-  if (count < 0) return absl::ErrnoToStatus(read_error, name);
   return Input(std::move(name), std::move(bytes));
 }
 

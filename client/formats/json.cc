@@ -15,7 +15,7 @@ namespace ondemand = simdjson::ondemand;
 
 static_assert(Input::kPaddingBytes >= simdjson::SIMDJSON_PADDING);
 
-constexpr char kTruncated[] = "the JSON is truncated, or a bracket is not closed";
+constexpr char kTruncated[] = "the JSON is truncated, or has a stray comma or too few closing brackets";
 
 // Whether a line leaves a string open or has a control character in one.
 bool HasBrokenString(std::string_view line) {
@@ -125,6 +125,7 @@ absl::Status JsonReader::SyntaxError(simdjson::error_code error) {
   const char* position = nullptr;
   if (document_.current_location().get(position) != simdjson::SUCCESS) return input_.ErrorAtEnd(kTruncated);
   if (error == simdjson::TRAILING_CONTENT) return input_.ErrorAt(position, "more text follows the end of the JSON");
+  if (position + 1 >= absl::StripTrailingAsciiWhitespace(input_.text()).end()) return input_.ErrorAtEnd(kTruncated);
   if (error == simdjson::STRING_ERROR) return input_.ErrorAt(position, "a key has an escape that JSON does not allow");
   return input_.ErrorAt(position, "this is not valid JSON: a comma, colon, quote or bracket is missing or misplaced");
 }
