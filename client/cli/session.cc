@@ -27,12 +27,12 @@ formats::ReadOptions Session::ReadOptions(bool header) {
 }
 
 absl::Status Session::Connect() {
-  if (client_.has_value()) return absl::OkStatus();
+  if (client_ != nullptr) return absl::OkStatus();
   interrupts_.emplace(cancellation_);
   if (arguments_.server.empty()) KNASTER_RETURN_IF_ERROR(StartPrivateDaemon());
-  KNASTER_ASSIGN_OR_RETURN(
-      client_, client::Client::Connect(
-                   {.address = daemon_ ? daemon_->address() : arguments_.server, .workspace = arguments_.workspace}));
+  const std::string& address = daemon_ ? daemon_->address() : arguments_.server;
+  KNASTER_ASSIGN_OR_RETURN(client::Connection connection, client::Connection::Open({address, arguments_.workspace}));
+  client_ = std::make_unique<client::Client>(std::move(connection));
   return daemon_ ? absl::OkStatus() : CheckServer();
 }
 
@@ -105,7 +105,7 @@ void Session::WarnIfPrivate(std::string_view image) {
 }
 
 void Session::Disconnect() {
-  if (client_.has_value() && daemon_ == nullptr) {
+  if (client_ != nullptr && daemon_ == nullptr) {
     for (const auto& [image, file] : temporaries_) {
       const absl::Status status = client_->DeleteImage(image, {.call = {.timeout = kCleanupTimeout}}).status();
       if (status.ok() || absl::IsNotFound(status) || absl::IsUnavailable(status)) continue;

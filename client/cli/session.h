@@ -59,7 +59,7 @@ class Session {
   client::Cancellation cancellation_;
   std::optional<Interrupts> interrupts_;
   std::unique_ptr<client::LocalDaemon> daemon_;
-  std::optional<client::Client> client_;
+  std::unique_ptr<client::Client> client_;
   // Image and file.
   std::vector<std::pair<std::string, std::string>> temporaries_;
 };

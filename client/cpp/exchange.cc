@@ -158,7 +158,7 @@ class Joiner {
   absl::Status Complete() {
     if (more_) return absl::DataLossError("the reply was cut off");
     for (const auto& [path, column] : columns_) {
-      if (column.expected_bytes.value_or(column.received_bytes) != column.received_bytes) {
+      if (column.expected_bytes.has_value() && *column.expected_bytes != column.received_bytes) {
         return absl::DataLossError(absl::StrCat("the reply announced ", *column.expected_bytes, " bytes of ", path,
                                                 " but had ", column.received_bytes));
       }

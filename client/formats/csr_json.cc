@@ -34,7 +34,7 @@ absl::StatusOr<client::Graph> ReadCsrJson(const Input& input) {
     if (key == "row_ptr") return ReadNumbers(json, value, key, graph.offsets);
     return key == "col_idx" ? ReadNumbers(json, value, key, graph.targets) : absl::OkStatus();
   }));
-  if (graph.offsets.empty()) return input.ErrorAt(input.text().data(), "\"row_ptr\" is missing or empty");
+  if (graph.offsets.empty()) return input.ErrorAt(input.text().begin(), "\"row_ptr\" is missing or empty");
   return graph;
 }
 

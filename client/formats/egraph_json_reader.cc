@@ -23,7 +23,7 @@ class EGraphReader {
   absl::StatusOr<client::EGraph> Read() && {
     KNASTER_RETURN_IF_ERROR(
         json_.ReadDocument([&](std::string_view key, Value value) { return ReadPart(key, value); }));
-    if (!has_nodes_) return input_.ErrorAt(input_.text().data(), "there is no \"nodes\", so this is not an e-graph");
+    if (!has_nodes_) return input_.ErrorAt(input_.text().begin(), "there is no \"nodes\", so this is not an e-graph");
     KNASTER_RETURN_IF_ERROR(ResolveChildren());
     for (const std::string_view root : roots_) egraph_.roots.push_back(classes_.Add(root).id);
     for (auto& [name, data] : class_data_) {

@@ -50,7 +50,7 @@ class RulesReader {
         json_.ReadDocument([&](std::string_view key, Value value) { return ReadPart(key, value); }));
     for (const Dimension& dimension : kDimensions) {
       if (!Seen(dimension.key)) {
-        return input_.ErrorAt(input_.text().data(), absl::StrCat(Quoted(dimension.key), " is missing"));
+        return input_.ErrorAt(input_.text().begin(), absl::StrCat(Quoted(dimension.key), " is missing"));
       }
     }
     for (size_t list = 0; list < kLists.size(); ++list) {

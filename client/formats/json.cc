@@ -116,7 +116,7 @@ absl::StatusOr<std::string> JsonReader::ReadAsText(Value value, std::string_view
   auto error = checker_.parse(raw.data(), raw.size()).error();
   if (error == simdjson::SUCCESS) error = simdjson::minify(raw.data(), raw.size(), text.data(), size);
   if (error == simdjson::SUCCESS) return text.substr(0, size);
-  return input_.ErrorAt(raw.data(), absl::StrCat(what, " is not valid JSON: ", simdjson::error_message(error)));
+  return input_.ErrorAt(raw.begin(), absl::StrCat(what, " is not valid JSON: ", simdjson::error_message(error)));
 }
 
 bool JsonReader::IsNull(Value& value) { return HasType(value, ondemand::json_type::null) && Token(value) == "null"; }
@@ -139,14 +139,14 @@ absl::Status JsonReader::WrongValue(Value& value, std::string_view what, std::st
 absl::Status JsonReader::UnreadableDocument(simdjson::error_code error) const {
   const std::string_view text = absl::StripAsciiWhitespace(input_.text());
   if (text.empty()) return input_.ErrorAtEnd("the file is empty");
-  if (error == simdjson::CAPACITY) return input_.ErrorAt(text.data(), "JSON of 4 GiB or more cannot be read");
+  if (error == simdjson::CAPACITY) return input_.ErrorAt(text.begin(), "JSON of 4 GiB or more cannot be read");
   if (error == simdjson::MEMALLOC) return absl::ResourceExhaustedError(input_.name() + ": out of memory");
   Lines lines(text);
   while (const std::optional<std::string_view> line = lines.Next()) {
-    KNASTER_RETURN_IF_ERROR(input_.CheckText(*line, line->data()));
-    if (!text.starts_with('{')) return input_.ErrorAt(text.data(), "expected a JSON object, which begins with {");
+    KNASTER_RETURN_IF_ERROR(input_.CheckText(*line, line->begin()));
+    if (!text.starts_with('{')) return input_.ErrorAt(text.begin(), "expected a JSON object, which begins with {");
     if (HasBrokenString(*line) && (line->end() != text.end() || error == simdjson::UNESCAPED_CHARS)) {
-      return input_.ErrorAt(line->data(), "a string is not closed, or holds a raw tab or other control character");
+      return input_.ErrorAt(line->begin(), "a string is not closed, or holds a raw tab or other control character");
     }
   }
   return input_.ErrorAtEnd("the JSON does not end with its closing }: it is truncated, or other text follows it");

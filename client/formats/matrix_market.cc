@@ -66,25 +66,25 @@ absl::StatusOr<Banner> ReadBanner(const Input& input) {
   const std::optional<std::string_view> line = FindBanner(input);
   if (!line.has_value()) {
     const std::string_view first = Lines(input.text()).Next().value_or("");
-    KNASTER_RETURN_IF_ERROR(input.CheckText(first, input.text().data()));
-    return input.ErrorAt(input.text().data(),
+    KNASTER_RETURN_IF_ERROR(input.CheckText(first, input.text().begin()));
+    return input.ErrorAt(input.text().begin(),
                          "expected a banner such as %%MatrixMarket matrix coordinate real general");
   }
   const std::vector<std::string> words =
       absl::StrSplit(absl::AsciiStrToLower(*line), absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
   if (words.size() < 5 || words[1] != "matrix") {
-    return input.ErrorAt(line->data(), "the banner must read %%MatrixMarket matrix coordinate FIELD SYMMETRY");
+    return input.ErrorAt(line->begin(), "the banner must read %%MatrixMarket matrix coordinate FIELD SYMMETRY");
   }
   if (words[2] != "coordinate") {
-    return input.ErrorAt(line->data(),
+    return input.ErrorAt(line->begin(),
                          absl::StrCat("the form is ", Quoted(words[2]), ", but a graph needs coordinate"));
   }
   const std::string& symmetry = words[4];
   const bool one_triangle =
       symmetry == "symmetric" || symmetry == "skew-symmetric" || symmetry == "skew" || symmetry == "hermitian";
   if (!one_triangle && symmetry != "general") {
-    return input.ErrorAt(line->data(), absl::StrCat("the symmetry is ", Quoted(symmetry),
-                                                    ", not general, symmetric, skew-symmetric or hermitian"));
+    return input.ErrorAt(line->begin(), absl::StrCat("the symmetry is ", Quoted(symmetry),
+                                                     ", not general, symmetric, skew-symmetric or hermitian"));
   }
   return Banner{.has_values = words[3] != "pattern", .one_triangle = one_triangle};
 }
@@ -101,15 +101,15 @@ absl::StatusOr<Size> ReadSize(const Input& input, Lines& lines) {
   Size size;
   uint64_t columns = 0;
   if (!TakeNumber(rest, size.nodes) || !TakeNumber(rest, columns) || !TakeNumber(rest, size.entries)) {
-    return input.ErrorAt(line->data(),
+    return input.ErrorAt(line->begin(),
                          absl::StrCat("expected the numbers of rows, columns and entries, but found ", Quoted(*line)));
   }
   if (size.nodes != columns) {
-    return input.ErrorAt(line->data(), absl::StrCat("the matrix is not square (", size.nodes, " by ", columns,
-                                                    "), so it is not a graph"));
+    return input.ErrorAt(line->begin(), absl::StrCat("the matrix is not square (", size.nodes, " by ", columns,
+                                                     "), so it is not a graph"));
   }
   if (size.nodes > std::numeric_limits<uint32_t>::max()) {
-    return input.ErrorAt(line->data(), absl::StrCat(size.nodes, " nodes are more than 32-bit ids can number"));
+    return input.ErrorAt(line->begin(), absl::StrCat(size.nodes, " nodes are more than 32-bit ids can number"));
   }
   return size;
 }
@@ -137,13 +137,13 @@ absl::StatusOr<client::Graph> ReadMatrixMarket(const Input& input) {
     if (rest.empty() && line->end() == input.text().end() && (!has_ids || banner.has_values)) {
       return input.ErrorAtEnd("the file is truncated: it ends within an entry");
     }
-    if (!has_ids) return input.ErrorAt(line->data(), absl::StrCat("expected a row and a column, not ", Quoted(*line)));
+    if (!has_ids) return input.ErrorAt(line->begin(), absl::StrCat("expected a row and a column, not ", Quoted(*line)));
     if (std::min(row, column) == 0 || std::max(row, column) > size.nodes) {
-      return input.ErrorAt(line->data(), absl::StrCat("entry (", row, ", ", column,
-                                                      ") is out of range: ids run from 1 to ", size.nodes));
+      return input.ErrorAt(line->begin(), absl::StrCat("entry (", row, ", ", column,
+                                                       ") is out of range: ids run from 1 to ", size.nodes));
     }
     if (++entries > size.entries) {
-      return input.ErrorAt(line->data(), absl::StrCat("there are more entries than the ", size.entries, " announced"));
+      return input.ErrorAt(line->begin(), absl::StrCat("there are more entries than the ", size.entries, " announced"));
     }
     graph.sources.push_back(row - 1);
     graph.targets.push_back(column - 1);

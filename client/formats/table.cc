@@ -56,8 +56,7 @@ bool FieldSplitter::Split(std::string_view line, char separator, std::vector<std
       i = closing + 1;
     } else {
       const size_t begin = i;
-      i = std::max(i, closing);
-      while (i < line.size() && !Separates(line[i], separator) && !CommentBegins(line, i)) ++i;
+      i = EndOfPlainField(line, i, separator);
       fields.push_back(absl::StripTrailingAsciiWhitespace(line.substr(begin, i - begin)));
     }
     i = SkipBlanks(line, i);
@@ -76,6 +75,16 @@ bool FieldSplitter::FieldEndsAt(std::string_view line, size_t i, char separator)
   return i == line.size() || Separates(line[i], separator) || CommentBegins(line, i);
 }
 
+size_t FieldSplitter::EndOfPlainField(std::string_view line, size_t begin, char separator) const {
+  size_t i = begin;
+  for (; i < line.size() && !Separates(line[i], separator) && !CommentBegins(line, i); ++i) {
+    // The comma in `a "b,c"` separates nothing.
+    if (line[i] != '"' || (i != begin && !IsBlank(line[i - 1]))) continue;
+    if (const size_t closing = FindClosingQuote(line, i); closing != std::string_view::npos) i = closing;
+  }
+  return i;
+}
+
 std::string_view FieldSplitter::Unquote(std::string_view inner) {
   if (inner.find('"') == std::string_view::npos) return inner;
   return unquoted_.emplace_back(absl::StrReplaceAll(inner, {{"\"\"", "\""}}));
@@ -87,7 +96,8 @@ bool IsHeader(std::string_view first, std::string_view second) {
   });
 }
 
-TableReader::TableReader(const Input& input, const ReadOptions& options) : input_(input), lines_(input.text()) {
+TableReader::TableReader(const Input& input, const ReadOptions& options)
+    : input_(input), lines_(input.text()), all_text_(input.CheckText(input.text(), input.text().begin()).ok()) {
   // Spreadsheets name their separator in such a line.
   if (absl::StartsWithIgnoreCase(input.text(), "sep=") && Lines(lines_).Next().value_or("").size() == 5) lines_.Next();
   std::vector<SampleRow> sample;
@@ -150,7 +160,7 @@ void TableReader::SkipHeader(const std::vector<SampleRow>& sample, const ReadOpt
       return;
     }
     if (is_header) {
-      options.warn(input_.MessageAt(row.line.data(),
+      options.warn(input_.MessageAt(row.line.begin(),
                                     "this looks like a header but is read as data, like the rows above it; if those "
                                     "are a title, begin each with #"));
       return;
@@ -173,7 +183,7 @@ void TableReader::WarnOfOddFirstRow(const std::vector<SampleRow>& sample, const 
   if (Fields(first, FieldSplitter::kAnySeparator).size() < 2 || !IsUtf8(first)) return;
   if (only_first_lacks(splits) || only_first_lacks(has_number)) {
     options.warn(input_.MessageAt(
-        first.data(), absl::StrCat(Quoted(first), " is read as data; if it is a header or a title, pass --header")));
+        first.begin(), absl::StrCat(Quoted(first), " is read as data; if it is a header or a title, pass --header")));
   }
 }
 
@@ -181,8 +191,8 @@ absl::StatusOr<bool> TableReader::Next() {
   do {
     const std::optional<std::string_view> line = NextLine(lines_);
     if (!line.has_value()) return false;
-    position_ = line->data();
-    KNASTER_RETURN_IF_ERROR(input_.CheckText(*line, position_));
+    position_ = line->begin();
+    if (!all_text_) KNASTER_RETURN_IF_ERROR(input_.CheckText(*line, position_));
     if (!splitter_.Split(*line, separator_, fields_)) return input_.ErrorAt(position_, "a quote is not closed");
     if (fields_.size() < 2 && !names_have_spaces_) {
       splitter_.Split(*line, FieldSplitter::kAnySeparator, fields_);

@@ -28,6 +28,7 @@ class FieldSplitter {
  private:
   bool CommentBegins(std::string_view line, size_t i) const;
   bool FieldEndsAt(std::string_view line, size_t i, char separator) const;
+  size_t EndOfPlainField(std::string_view line, size_t begin, char separator) const;
   std::string_view Unquote(std::string_view inner);
 
   bool comments_;
@@ -67,6 +68,8 @@ class TableReader {
 
   const Input& input_;
   Lines lines_;
+  // If not, each row is checked, since comments may hold anything.
+  bool all_text_;
   FieldSplitter splitter_;
   char separator_ = FieldSplitter::kAnySeparator;
   bool names_have_spaces_ = false;

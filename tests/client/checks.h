@@ -11,9 +11,9 @@
 
 namespace knaster::test {
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
@@ -25,7 +25,7 @@ T Must(absl::StatusOr<T> result) {
 }
 
 MATCHER_P2(FailsWith, code, text, absl::StatusCodeToString(code) + " with \"" + text + "\"") {
-  const absl::Status& status = StatusOf(arg);
+  const absl::Status status = StatusOf(arg);
   *result_listener << "is " << status;
   return status.code() == code && status.message().find(text) != std::string::npos;
 }

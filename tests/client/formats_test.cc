@@ -134,9 +134,7 @@ TEST(EGraphJson, DeepNestingUsesNoStack) {
 TEST(EdgeList, ReadsTheSameHoweverItWasSaved) {
   for (const char* text :
        {"a b\nb c\n", "a\tb\r\nb\tc", "a,b\rb,c\r", "a;b\n\n;;\nb;c;\n", "  a  b\n b \t c \n", "a, b\nb ,c\n",
-        "a b\nb,c\n", "\"a\",\"b\"\n\"\",\"\"\n\"b\",\"c\"\n", "\"a\" \"b\"\nb \"c\"\n",
-        "\xEF\xBB\xBF"
-        "From,TO\na,b\nb,c\n",
+        "a b\nb,c\n", "\"a\",\"b\"\n\"\",\"\"\n\"b\",\"c\"\n", "\"a\" \"b\"\nb \"c\"\n", "\uFEFFFrom,TO\na,b\nb,c\n",
         "# note\nsrc dst\na b # why\n% note\nb c\n", "My graph, exported;;\n\nSource;Target\na;b\nb;c\n",
         "sep=;\na;b\nb;c\n", "from to\na\tb\nb\tc\n", "Title\nfrom to\na b\nb c\n"}) {
     EXPECT_EQ(Edges(EdgeGraph(text)), "a>b b>c") << text;
@@ -146,6 +144,7 @@ TEST(EdgeList, ReadsTheSameHoweverItWasSaved) {
 TEST(EdgeList, NodesAreLabels) {
   EXPECT_THAT(EdgeGraph("9003 9001\n9001 09001\n").node_names, ElementsAre("9003", "9001", "09001"));
   EXPECT_EQ(Edges(EdgeGraph("New York,C#\n\"a,\"\"b\"\"\",%1\n")), "New York>C# a,\"b\">%1");
+  EXPECT_EQ(Edges(EdgeGraph("g \"f(a,b)\"\n")), "g>f(a,b)");
   EXPECT_EQ(Edges(EdgeGraph("f(a,b)\tg\n")), "f(a,b)>g");
   EXPECT_EQ(Edges(EdgeGraph("1 2\t0.5\n2 3\t0.5\n")), "1>2 2>3");
 }
