@@ -6,10 +6,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
-#define KNASTER_RETURN_IF_ERROR(expression)                               \
-  do {                                                                    \
-    if (absl::Status knaster_status = (expression); !knaster_status.ok()) \
-      return knaster_status;                                              \
+#define KNASTER_RETURN_IF_ERROR(expression)                                                      \
+  do {                                                                                           \
+    if (absl::Status knaster_status = (expression); !knaster_status.ok()) return knaster_status; \
   } while (false)
 
 #define KNASTER_ASSIGN_OR_RETURN(target, ...) \

@@ -1,0 +1,92 @@
+load("//tools/bazel:cuda.bzl", "cuda_library")
+
+package(default_visibility = [
+    "//kernels:__subpackages__",
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "portable",
+    hdrs = [
+        "atomic.h",
+        "bitset.h",
+        "launch.h",
+        "portable.h",
+    ],
+)
+
+cc_library(
+    name = "memory_budget",
+    srcs = ["memory_budget.cc"],
+    hdrs = ["memory_budget.h"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "interface",
+    srcs = ["device.cc"],
+    hdrs = [
+        "backend.h",
+        "buffer.h",
+        "device.h",
+    ],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":memory_budget",
+        ":portable",
+    ],
+)
+
+cc_library(
+    name = "cpu",
+    srcs = glob(["cpu/*.cc"]),
+    hdrs = glob(["cpu/*.h"]),
+    visibility = ["//visibility:private"],
+    deps = [
+        ":interface",
+        "@conda//:hwy",
+        "@conda//:tbb",
+    ],
+)
+
+cc_library(
+    name = "cuda_stream",
+    srcs = ["cuda/cuda_stream.cc"],
+    hdrs = ["cuda/cuda_stream.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":interface",
+        "@conda//:cudart",
+    ],
+)
+
+cuda_library(
+    name = "cuda",
+    srcs = glob(["cuda/*.cu"]),
+    hdrs = glob(["cuda/*.cuh"]),
+    visibility = ["//visibility:private"],
+    deps = [":cuda_stream"],
+)
+
+# Both back ends, behind backend.h, buffer.h and device.h.
+cc_library(
+    name = "device",
+    deps = [
+        ":cpu",
+        ":cuda",
+    ],
+)
+
+cc_library(
+    name = "primitives",
+    hdrs = [
+        "primitives.h",
+        "target.h",
+    ],
+    visibility = [
+        "//kernels:__subpackages__",
+        "//tests/kernels:__pkg__",
+    ],
+    deps = [":device"],
+)

@@ -1,0 +1,82 @@
+// The multicore device. Every launch has ended when it returns. See launch.h and device.h for the contract.
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/device/cpu/ranges.h"
+#include "kernels/device/cpu/threads.h"
+#include "kernels/device/device.h"
+
+namespace knaster {
+
+class CpuDevice final : public AnyDevice {
+ public:
+  CpuDevice(Backend& backend, cpu::Threads& threads, StopCheck stop_check)
+      : AnyDevice(backend, std::move(stop_check)), threads_(threads) {}
+
+  template <typename Body, typename... Sinks>
+  void ForEach(Count count, const Body& body, Sinks... sinks) {
+    Launch(Resolve(count), traits().block_size,
+           [&](uint64_t begin, uint64_t end) { cpu::RunItems(begin, end, body, cpu::Writer<Sinks>(sinks)...); });
+  }
+
+  template <typename SegmentOf, typename Body, typename... Sinks>
+  void ForEachInSegments(Count count, uint64_t total, const SegmentOf& segment_of, const Body& body, Sinks... sinks) {
+    const uint64_t segments = Resolve(count);
+    if (segments == 0) return;
+    std::mutex mutex;
+    std::vector<uint64_t> long_segments;
+    const auto defer = [&](uint64_t i) {
+      const std::lock_guard lock(mutex);
+      long_segments.push_back(i);
+    };
+    Launch(segments, DivideUp(traits().block_size, total / segments + 1), [&](uint64_t begin, uint64_t end) {
+      cpu::RunSegments(begin, end, traits().serial_limit, segment_of, body, defer, cpu::Writer<Sinks>(sinks)...);
+    });
+    for (const uint64_t i : long_segments) {
+      if (!ok()) return;
+      const auto segment = segment_of(i);
+      ForEach(
+          segment.end - segment.begin,
+          [segment, body](uint64_t at, auto&... writers) { body(segment, segment.begin + at, writers...); }, sinks...);
+    }
+  }
+
+  template <typename Body, typename... Sinks>
+  void FilterBits(Count count, const Body& body, Sinks... sinks) {
+    Launch(Resolve(count), WordsFor(traits().block_size),
+           [&](uint64_t begin, uint64_t end) { cpu::RunWords(begin, end, body, cpu::Writer<Sinks>(sinks)...); });
+  }
+
+  template <typename Body>
+  void Once(const Body& body) {
+    Launch(1, 1, [&](uint64_t, uint64_t) { body(); });
+  }
+
+  template <typename Body>
+  void Loop(const Body& body) {
+    cpu::Team team;
+    Once([&] { body(team); });
+  }
+
+  void Sort(Buffer<uint64_t>& keys) override;
+  void ExclusiveScan(Buffer<uint64_t>& values) override;
+
+ private:
+  uint64_t Resolve(Count count) const { return ok() ? count.Get() : 0; }
+
+  // Covers [0, count) with ranges of at least about `block` items, wave by wave.
+  void Launch(uint64_t count, uint64_t block, cpu::RangeWork work);
+
+  void Synchronize() override {}
+  void CopyToDevice(const void* source, size_t bytes, void* target) override;
+  void CopyToHost(const void* source, size_t bytes, void* target) override;
+  void CopyOnDevice(const void* source, size_t bytes, void* target) override;
+  void FillOnDevice(void* target, size_t bytes, uint8_t byte) override;
+
+  cpu::Threads& threads_;
+};
+
+}  // namespace knaster

@@ -1,0 +1,57 @@
+#include "kernels/device/device.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace knaster {
+
+absl::Status CheckBackendOptions(const BackendOptions& options) {
+  if (options.threads == 0U) return absl::InvalidArgumentError("the number of threads must not be zero");
+  if (options.memory_limit == 0U) return absl::InvalidArgumentError("the memory limit must not be zero");
+  if (options.block_size == 0U) return absl::InvalidArgumentError("the block size must not be zero");
+  if (options.blocks_per_wave == 0U) return absl::InvalidArgumentError("the blocks per wave must not be zero");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Allocation> Allocation::Create(Backend& backend, size_t bytes) {
+  if (absl::Status charged = backend.budget().Charge(bytes); !charged.ok()) return charged;
+  absl::StatusOr<void*> data = backend.Allocate(bytes);
+  if (!data.ok()) {
+    backend.budget().Refund(bytes);
+    return data.status();
+  }
+  Allocation allocation;
+  allocation.backend_ = &backend;
+  allocation.data_ = *data;
+  allocation.bytes_ = bytes;
+  return allocation;
+}
+
+Allocation::~Allocation() {
+  if (backend_ == nullptr) return;
+  backend_->Free(data_, bytes_);
+  backend_->budget().Refund(bytes_);
+}
+
+absl::Status AnyDevice::Wait() {
+  Synchronize();
+  return status_;
+}
+
+bool AnyDevice::KeepGoing() {
+  if (ok() && stop_check_) Fail(stop_check_());
+  return ok();
+}
+
+Allocation AnyDevice::AllocateItems(size_t size, size_t item_bytes) {
+  if (size == 0 || !KeepGoing()) return {};
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(size, item_bytes, &bytes)) {
+    Fail(absl::ResourceExhaustedError(absl::StrCat(size, " items of ", item_bytes, " bytes fit in no memory")));
+    return {};
+  }
+  absl::StatusOr<Allocation> allocation = Allocation::Create(backend_, bytes);
+  Fail(allocation.status());
+  return ok() ? *std::move(allocation) : Allocation();
+}
+
+}  // namespace knaster

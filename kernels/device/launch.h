@@ -1,0 +1,100 @@
+// The vocabulary of launches. A device (CpuDevice or CudaDevice) offers these beside the members of AnyDevice:
+//
+//   ForEach(count, body, sinks...)
+//     Calls `body(i, writers...)` for each i below `count`, in any order. A Staged body runs its stages first.
+//   ForEachInSegments(count, total, segment_of, body, sinks...)
+//     Calls `body(segment, at, writers...)` for each `at` in [segment.begin, segment.end) of each `segment_of(i)`,
+//     balanced however the lengths are skewed. `total` is at least the sum of the lengths.
+//   FilterBits(count, body, sinks...)
+//     For each word below `count`, calls `body.Test(index, writers...)` for each bit of `body.Candidates(word)`, and
+//     then `body.Store(word, bits_that_passed)`.
+//   Once(body)
+//     Calls `body()` on the device, after the launches before it.
+//   Loop(body)
+//     Calls `body(team)` for work too narrow to be worth a launch a step. A team offers ForEach, ForEachInSegments
+//     and Once, each of which ends before the next begins. It is one thread on the CPU and one block on a GPU, so
+//     the body must take the same path in every thread, and must bound its own work.
+//
+// Each sink reaches the body as a writer with one member, `Put(value)`. Writers gather locally, so that threads do
+// not contend for the sink.
+#pragma once
+
+#include "kernels/device/atomic.h"
+
+namespace knaster {
+
+// A number of items that the host knows, or one that lives on the device and that the host can only bound.
+struct Count {
+  KNASTER_HD Count(uint64_t exact) : bound(exact) {}  // NOLINT(google-explicit-constructor)
+  KNASTER_HD Count(uint64_t bound, const uint64_t* on_device) : bound(bound), on_device(on_device) {}
+
+  // Only on the device.
+  KNASTER_HD uint64_t Get() const { return on_device != nullptr ? *on_device : bound; }
+
+  uint64_t bound;
+  const uint64_t* on_device = nullptr;
+};
+
+struct Segment {
+  uint64_t begin;
+  uint64_t end;
+};
+
+// A sink that appends, in no particular order. The caller guarantees the room.
+template <typename T>
+struct Queue {
+  T* items;
+  uint64_t* size;
+};
+
+// Sinks that fold values into a word on the device.
+struct Sum {
+  static constexpr uint64_t kIdentity = 0;
+  KNASTER_HD static uint64_t Combine(uint64_t a, uint64_t b) { return a + b; }
+  KNASTER_HD void Commit(uint64_t value) const { atomic::Add(*result, value); }
+  uint64_t* result;
+};
+
+struct Greatest {
+  static constexpr uint64_t kIdentity = 0;
+  KNASTER_HD static uint64_t Combine(uint64_t a, uint64_t b) { return Max(a, b); }
+  KNASTER_HD void Commit(uint64_t value) const { atomic::Max(*result, value); }
+  uint64_t* result;
+};
+
+struct Least {
+  static constexpr uint64_t kIdentity = UINT64_MAX;
+  KNASTER_HD static uint64_t Combine(uint64_t a, uint64_t b) { return Min(a, b); }
+  KNASTER_HD void Commit(uint64_t value) const { atomic::Min(*result, value); }
+  uint64_t* result;
+};
+
+struct AnyBits {
+  static constexpr uint64_t kIdentity = 0;
+  KNASTER_HD static uint64_t Combine(uint64_t a, uint64_t b) { return a | b; }
+  KNASTER_HD void Commit(uint64_t value) const { atomic::Or(*result, value); }
+  uint64_t* result;
+};
+
+// A body whose work is a chain of dependent reads. Each item passes through `Prepare(stage, i, state)` for every
+// stage, and then through `body(state, writers...)`. A stage prefetches what the next will read. The CPU takes a
+// batch of items through one stage at a time, so that their cache misses overlap.
+template <typename Body>
+concept Staged = requires {
+  typename Body::State;
+  Body::kStages;
+};
+
+// One item from start to end.
+template <typename Body, typename... Writers>
+KNASTER_HD void RunItem(const Body& body, uint64_t i, Writers&... writers) {
+  if constexpr (Staged<Body>) {
+    typename Body::State state{};
+    for (int stage = 0; stage < Body::kStages; ++stage) body.Prepare(stage, i, state);
+    body(state, writers...);
+  } else {
+    body(i, writers...);
+  }
+}
+
+}  // namespace knaster
