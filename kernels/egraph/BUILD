@@ -1,0 +1,34 @@
+load("//tools/bazel:cuda.bzl", "kernel_library")
+
+package(default_visibility = [
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "interface",
+    srcs = ["egraph.cc"],
+    hdrs = [
+        "egraph.h",
+        "tables.h",
+    ],
+    visibility = ["//visibility:private"],
+    deps = [
+        "//base",
+        "//kernels/device",
+    ],
+)
+
+kernel_library(
+    name = "egraph",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["egraph.cc"],
+    ),
+    hdrs = ["egraph.h"],
+    private_hdrs = glob(
+        ["*.h"],
+        exclude = ["egraph.h"],
+    ),
+    deps = [":interface"],
+)

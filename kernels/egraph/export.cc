@@ -1,0 +1,124 @@
+// Turns the tables back into the packed form.
+#include "base/status_macros.h"
+#include "kernels/device/primitives.h"
+#include "kernels/egraph/class_ids.h"
+#include "kernels/egraph/egraph.h"
+#include "kernels/egraph/view.h"
+
+namespace knaster::egraph {
+namespace {
+
+constexpr uint32_t kSignatureSeed = 0xA24BAED4;
+
+KNASTER_HD uint32_t Mix(uint32_t hash, uint32_t value) {
+  hash ^= value + 0x9E3779B9 + (hash << 6) + (hash >> 2);
+  return (hash << 13 | hash >> 19) * 0x85EBCA6B;
+}
+
+template <typename Device>
+Buffer<uint32_t> Signatures(Device& device, const RowColumns& rows) {
+  const uint32_t* op = rows.op.data();
+  const uint64_t* offset = rows.children_offset.data();
+  const uint32_t* arity = rows.children_len.data();
+  const ClassId* children = rows.children.data();
+  return Tabulate<uint32_t>(device, rows.op.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    uint32_t hash = Mix(Mix(kSignatureSeed, op[i]), arity[i]);
+    for (uint32_t child = 0; child < arity[i]; ++child) hash = Mix(hash, children[offset[i] + child]);
+    return hash;
+  });
+}
+
+template <typename Device>
+RowColumns PackRows(Device& device, const EGraph& egraph, const Buffer<RowIndex>& chosen) {
+  const View view(egraph);
+  const RowIndex* row = chosen.data();
+  const uint64_t count = chosen.size();
+  RowColumns rows;
+  rows.children_offset =
+      Offsets(device, count, [=] KNASTER_KERNEL(uint64_t i) { return uint64_t{view.Arity(row[i])}; });
+  rows.children = device.template Allocate<ClassId>(TotalOf(device, rows.children_offset));
+  rows.children_offset.Truncate(count);
+  rows.eclass = device.template Allocate<ClassId>(count);
+  rows.op = device.template Allocate<uint32_t>(count);
+  rows.children_len = device.template Allocate<uint32_t>(count);
+  rows.cost = device.template Allocate<double>(egraph.extent.has_costs ? count : 0);
+  rows.subsumed = device.template Allocate<uint8_t>(egraph.extent.has_subsumed ? count : 0);
+
+  const uint64_t* costs = egraph.costs.data();
+  const uint64_t* offset = rows.children_offset.data();
+  ClassId* children = rows.children.data();
+  ClassId* eclass = rows.eclass.data();
+  uint32_t* op = rows.op.data();
+  uint32_t* arity = rows.children_len.data();
+  double* cost = rows.cost.data();
+  uint8_t* subsumed = rows.subsumed.data();
+  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
+    const RowKey key = view.Key(row[i]);
+    eclass[i] = view.Representative(view.rows[row[i]].eclass);
+    op[i] = key.op;
+    arity[i] = key.arity;
+    for (uint32_t at = 0; at < key.arity; ++at) children[offset[i] + at] = view.Representative(key.children[at]);
+    if (cost != nullptr) cost[i] = DecodeCost(costs[row[i]]);
+    if (subsumed != nullptr) subsumed[i] = (view.rows[row[i]].shape & Row::kSubsumed) != 0;
+  });
+  return rows;
+}
+
+}  // namespace
+
+template <typename Device>
+absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, std::optional<ClassList> classes,
+                                        bool with_signatures) {
+  const bool all = !classes.has_value();
+  Buffer<uint32_t> wanted_bits = device.template Zeros<uint32_t>(all ? 0 : WordsFor(egraph.extent.classes));
+  uint32_t* wanted = wanted_bits.data();
+  if (!all) {
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, ResolveClasses(device, egraph, *classes));
+    const ClassIndex* root = roots.data();
+    device.ForEach(roots.size(), [=] KNASTER_KERNEL(uint64_t i) { ClaimBit(wanted, root[i]); });
+  }
+  const View view(egraph);
+  ExportedRows result;
+  result.ordinal = Select<RowIndex>(
+      device, egraph.extent.rows,
+      [=] KNASTER_KERNEL(uint64_t row) {
+        return view.IsLive(row) && (all || HasBit(wanted, view.Find(view.rows[row].eclass)));
+      },
+      [=] KNASTER_KERNEL(uint64_t row) { return row; });
+  result.columns = PackRows(device, egraph, result.ordinal);
+  if (with_signatures) result.signature = Signatures(device, result.columns);
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return result;
+}
+KNASTER_INSTANTIATE(ExportRows);
+
+template <typename Device>
+absl::StatusOr<ExportedClasses> ExportClasses(Device& device, const EGraph& egraph) {
+  const View view(egraph);
+  const Extent& extent = egraph.extent;
+  Buffer<uint32_t> mentioned_bits = device.template Zeros<uint32_t>(WordsFor(extent.classes));
+  uint32_t* mentioned = mentioned_bits.data();
+  const ClassIndex* roots = egraph.roots.data();
+  ExportedClasses result;
+  result.roots = Tabulate<ClassId>(device, extent.roots, [=] KNASTER_KERNEL(uint64_t i) {
+    ClaimBit(mentioned, view.Find(roots[i]));
+    return view.Representative(roots[i]);
+  });
+  device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t row) {
+    if (!view.IsLive(row)) return;
+    ClaimBit(mentioned, view.Find(view.rows[row].eclass));
+    const RowKey key = view.Key(row);
+    for (uint32_t child = 0; child < key.arity; ++child) ClaimBit(mentioned, view.Find(key.children[child]));
+  });
+  Buffer<uint64_t> keys = Select<uint64_t>(
+      device, extent.classes, [=] KNASTER_KERNEL(uint64_t i) { return view.Find(i) == i && !HasBit(mentioned, i); },
+      [=] KNASTER_KERNEL(uint64_t i) { return view.classes[i].id; });
+  device.Sort(keys);
+  const uint64_t* ids = keys.data();
+  result.unmentioned = Tabulate<ClassId>(device, keys.size(), [=] KNASTER_KERNEL(uint64_t i) { return Low(ids[i]); });
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return result;
+}
+KNASTER_INSTANTIATE(ExportClasses);
+
+}  // namespace knaster::egraph

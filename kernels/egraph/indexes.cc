@@ -1,0 +1,128 @@
+#include "kernels/egraph/indexes.h"
+
+#include "kernels/device/primitives.h"
+#include "kernels/egraph/hash_cons.h"
+
+namespace knaster::egraph {
+namespace {
+
+// Walking a ring is slower than reading `uses`, so the index is rebuilt when added uses reach this share of the image.
+constexpr uint64_t kImagePerAddedUse = 4;
+
+template <typename Visit>
+KNASTER_HD void ForEachUsedRoot(const View& view, RowIndex row, Visit visit) {
+  if (!view.IsLive(row)) return;
+  const RowKey key = view.Key(row);
+  for (uint32_t i = 0; i < key.arity; ++i) visit(view.classes[view.Find(key.children[i])]);
+}
+
+// A counting sort of the uses by root, which leaves every ring trivial.
+template <typename Device>
+void BuildUses(Device& device, EGraph& egraph, Journal& journal) {
+  const View view(egraph);
+  const Extent& extent = egraph.extent;
+  egraph.index.uses_stale = true;
+  egraph.uses = {};
+  egraph.added_uses = {};
+  device.ForEach(extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
+    Class& eclass = view.classes[i];
+    const ClassIndex root = view.Find(i);
+    atomic::Store(eclass.link, root == i ? Class::kRoot | 1 : root);
+    eclass.next = i;
+    eclass.uses_end = 0;
+  });
+  device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t row) {
+    ForEachUsedRoot(view, row, [](Class& root) { atomic::Add(root.uses_end, 1); });
+  });
+  {
+    const Buffer<uint64_t> offsets =
+        Offsets(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i) { return uint64_t{view.classes[i].uses_end}; });
+    const uint64_t* begin = offsets.data();
+    device.ForEach(extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
+      view.classes[i].link += view.classes[i].uses_end;
+      view.classes[i].uses_end = begin[i];
+    });
+  }
+  egraph.uses = device.template Allocate<RowIndex>(extent.children);
+  RowIndex* uses = egraph.uses.data();
+  device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t row) {
+    ForEachUsedRoot(view, row, [&](Class& root) { uses[atomic::Add(root.uses_end, 1)] = row; });
+  });
+  Progress* progress = journal.progress.data();
+  device.Once([=] KNASTER_KERNEL() { progress->added_uses = 0; });
+  egraph.index.uses_stale = !device.ok();
+}
+
+template <typename Device>
+void AddUses(Device& device, EGraph& egraph, Journal& journal, uint64_t count) {
+  device.Grow(egraph.added_uses, journal.seen.added_uses, journal.seen.added_uses + count);
+  const View view(egraph);
+  const RowIndex first = journal.before.rows;
+  AddedUse* added = egraph.added_uses.data();
+  Progress* progress = journal.progress.data();
+  device.ForEach(egraph.extent.rows - first, [=] KNASTER_KERNEL(uint64_t i) {
+    const RowIndex row = first + i;
+    uint32_t at = atomic::Add(progress->added_uses, view.Arity(row));
+    ForEachUsedRoot(view, row, [&](Class& root) {
+      added[at] = {row, atomic::Exchange(root.next, Class::kAddedUse | at)};
+      atomic::Add(root.link, 1);
+      ++at;
+    });
+  });
+}
+
+template <typename Device>
+void InsertFrom(Device& device, EGraph& egraph, Journal& journal, RowIndex first) {
+  Progress* progress = journal.progress.data();
+  device.ForEach(egraph.extent.rows - first, InsertRows{HashCons(egraph), nullptr, first},
+                 Queue<RowIndex>{egraph.duplicates.data(), &progress->duplicates}, Sum{&progress->slots_used});
+  journal.seen = device.Read(progress);
+}
+
+}  // namespace
+
+template <typename Device>
+void IndexNewRows(Device& device, EGraph& egraph, Journal& journal) {
+  if (!device.ok()) return;
+  journal.reached_old_entries = true;
+  const Extent& extent = egraph.extent;
+  const uint64_t new_rows = extent.rows - journal.before.rows;
+  const uint64_t new_uses = extent.children - journal.before.children;
+  if (new_rows == 0 && !egraph.index.uses_stale) return;
+
+  if (egraph.index.uses_stale ||
+      (journal.seen.added_uses + new_uses) * kImagePerAddedUse > extent.rows + extent.classes + extent.children) {
+    BuildUses(device, egraph, journal);
+  } else {
+    AddUses(device, egraph, journal, new_uses);
+  }
+
+  if (egraph.slots.empty() || Max(extent.rows, journal.seen.slots_used + new_rows) > HashCons(egraph).Room()) {
+    return Rehash(device, egraph, journal);
+  }
+  device.Grow(egraph.duplicates, journal.seen.duplicates, journal.seen.duplicates + new_rows);
+  InsertFrom(device, egraph, journal, journal.before.rows);
+}
+KNASTER_INSTANTIATE(IndexNewRows);
+
+template <typename Device>
+void Rehash(Device& device, EGraph& egraph, Journal& journal) {
+  device.Grow(egraph.duplicates, journal.seen.duplicates, egraph.extent.rows);
+  if (const uint64_t size = HashCons::SlotsFor(egraph.extent.rows); size > egraph.slots.size()) {
+    Buffer<uint32_t> slots = device.template Allocate<uint32_t>(size);
+    if (device.ok()) egraph.slots = std::move(slots);
+  }
+  RehashInPlace(device, egraph, journal);
+}
+KNASTER_INSTANTIATE(Rehash);
+
+template <typename Device>
+void RehashInPlace(Device& device, EGraph& egraph, Journal& journal) {
+  Progress* progress = journal.progress.data();
+  device.FillBytes(egraph.slots.data(), egraph.slots.size(), 0xFF);
+  device.Once([=] KNASTER_KERNEL() { progress->slots_used = 0; });
+  InsertFrom(device, egraph, journal, 0);
+}
+KNASTER_INSTANTIATE(RehashInPlace);
+
+}  // namespace knaster::egraph

@@ -1,0 +1,91 @@
+// Questions about an e-graph whose cost follows the question.
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "kernels/egraph/append.h"
+#include "kernels/egraph/class_ids.h"
+#include "kernels/egraph/egraph.h"
+#include "kernels/egraph/hash_cons.h"
+#include "kernels/egraph/pairs.h"
+
+namespace knaster::egraph {
+
+// The duplicates already name every group, by its first copy. Sorted by group and id, each group opens with its
+// smallest class.
+template <typename Device>
+absl::StatusOr<ClassPairs> FindEquivalences(Device& device, const EGraph& egraph) {
+  const HashCons table(egraph);
+  const RowIndex* duplicates = egraph.duplicates.data();
+  Buffer<uint64_t> groups = Tabulate<uint64_t>(device, 2 * egraph.extent.duplicates, [=] KNASTER_KERNEL(uint64_t i) {
+    const RowIndex first = table.FirstCopy(duplicates[i / 2]);
+    return Pack(first, table.view.Representative(table.view.rows[i % 2 ? first : duplicates[i / 2]].eclass));
+  });
+  SortUnique(device, groups);
+  const uint64_t* members = groups.data();
+  Buffer<uint64_t> keys =
+      Collect<uint64_t>(device, groups.size(), groups.size(), [=] KNASTER_KERNEL(uint64_t i, auto& out) {
+        const uint64_t smallest = LowerBound(members, i, Pack(High(members[i]), 0));
+        if (smallest != i) out.Put(Pack(Low(members[smallest]), Low(members[i])));
+      });
+  SortUnique(device, keys);
+  ClassPairs pairs = Unpack(device, keys);
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return pairs;
+}
+KNASTER_INSTANTIATE(FindEquivalences);
+
+template <typename Device>
+absl::StatusOr<Buffer<ClassId>> FindRepresentatives(Device& device, const EGraph& egraph, ClassList classes) {
+  KNASTER_ASSIGN_OR_RETURN(Buffer<uint32_t> resolved, ResolveClasses(device, egraph, classes));
+  const View view(egraph);
+  uint32_t* values = resolved.data();
+  device.ForEach(resolved.size(), [=] KNASTER_KERNEL(uint64_t i) { values[i] = view.classes[values[i]].id; });
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return resolved;
+}
+KNASTER_INSTANTIATE(FindRepresentatives);
+
+template <typename Device>
+absl::StatusOr<Buffer<uint8_t>> TestEquality(Device& device, const EGraph& egraph, ClassPairs pairs) {
+  KNASTER_RETURN_IF_ERROR(CheckPaired(pairs));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> left_roots, ResolveClasses(device, egraph, pairs.left));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> right_roots, ResolveClasses(device, egraph, pairs.right));
+  const ClassIndex* left = left_roots.data();
+  const ClassIndex* right = right_roots.data();
+  Buffer<uint8_t> equal =
+      Tabulate<uint8_t>(device, left_roots.size(), [=] KNASTER_KERNEL(uint64_t i) { return left[i] == right[i]; });
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return equal;
+}
+KNASTER_INSTANTIATE(TestEquality);
+
+template <typename Device>
+absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKeys keys) {
+  const uint64_t count = keys.op.size();
+  if (keys.children_len.size() != count) {
+    return absl::InvalidArgumentError(absl::StrCat("children_len has ", keys.children_len.size(),
+                                                   " entries, but op has ", count, "; each needs one a row"));
+  }
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<uint64_t> offsets,
+                           BackToBackOffsets(device, keys.children_len, keys.children.ids.size(), ""));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, ResolveClasses(device, egraph, keys.children));
+  const HashCons table(egraph);
+  const uint32_t* op = keys.op.data();
+  const uint32_t* arity = keys.children_len.data();
+  const uint64_t* offset = offsets.data();
+  const ClassIndex* children = roots.data();
+  const Buffer<RowIndex> matches = Tabulate<RowIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
+    return arity[i] > kMostChildren ? kNone : table.LookUp({op[i], arity[i], children + offset[i]});
+  });
+  const RowIndex* row = matches.data();
+  const auto is_found = [=] KNASTER_KERNEL(uint64_t i) { return row[i] != kNone; };
+  FoundRows result;
+  result.found = Tabulate<uint8_t>(device, count, is_found);
+  result.classes = Select<ClassId>(device, count, is_found, [=] KNASTER_KERNEL(uint64_t i) {
+    return table.view.Representative(table.view.rows[row[i]].eclass);
+  });
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return result;
+}
+KNASTER_INSTANTIATE(LookUpRows);
+
+}  // namespace knaster::egraph

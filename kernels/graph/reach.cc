@@ -1,0 +1,209 @@
+// Direction-optimising breadth-first search (Beamer, Asanović and Patterson, SC 2012).
+//
+// After level d, `visited` is exactly the nodes of depth d or less, however the levels were made. The frontier is in
+// one of two forms. While it is sparse it is the tail of a queue, and a level claims nodes one by one; narrow levels
+// do that in a Loop. While it is dense it is what `visited` has and `previous` lacks, and a level only sets bits, by
+// pushing or pulling, and then writes the depths in order.
+#include "base/status_macros.h"
+#include "kernels/device/primitives.h"
+#include "kernels/graph/derived.h"
+#include "kernels/graph/edges.h"
+#include "kernels/graph/graph.h"
+#include "kernels/graph/hop.h"
+
+namespace knaster::graph {
+namespace {
+
+// A pull stops at each node's first hit, so it wins once the frontier has this share of the unexplored edges. The value
+// is the paper's. Nodes count too, so that a level never costs more than a constant times its frontier.
+constexpr uint64_t kUnexploredPerFrontierEdge = 14;
+constexpr uint64_t kNodesPerUnexploredEdge = 4;
+
+// A level with an edge for this many nodes of the graph can afford passes over the bitsets.
+constexpr uint64_t kNodesPerDenseEdge = 16;
+
+// A Loop returns to the host after this many levels: some tens of milliseconds on a GPU.
+constexpr uint32_t kLevelsPerLoop = 2048;
+
+struct Search {
+  // The frontier, when it is queued.
+  uint64_t head;
+  uint64_t tail;
+  uint64_t frontier_nodes;
+  // Known only when the frontier is queued.
+  uint64_t frontier_edges;
+  // An estimate, which only steers.
+  uint64_t unexplored_edges;
+  uint64_t visited_nodes;
+  // What the level in progress has found.
+  uint64_t new_nodes;
+  uint32_t depth;
+  uint32_t ended;
+};
+
+struct Limits {
+  KNASTER_HD bool IsNarrow(const Search& now) const { return now.frontier_nodes + now.frontier_edges <= narrow; }
+
+  uint64_t narrow;
+  uint32_t max_depth;
+  NodeId goal;
+};
+
+struct BeginLevel {
+  KNASTER_HD void operator()() const {
+    search->unexplored_edges -=
+        pulls ? search->unexplored_edges : Min(search->unexplored_edges, search->frontier_edges);
+    search->head = search->tail;
+    search->frontier_edges = search->new_nodes = 0;
+  }
+
+  Search* search;
+  bool pulls;
+};
+
+struct EndLevel {
+  KNASTER_HD void operator()() const {
+    search->frontier_nodes = search->new_nodes + search->tail - search->head;
+    search->visited_nodes += search->frontier_nodes;
+    if (search->frontier_nodes > 0) search->depth = depth;
+    search->ended = search->frontier_nodes == 0 || depth >= limits.max_depth ||
+                    (limits.goal != kNone && HasBit(visited, limits.goal));
+  }
+
+  Search* search;
+  const uint32_t* visited;
+  Limits limits;
+  uint32_t depth;
+};
+
+template <bool kAlone>
+struct ClaimNeighbour {
+  template <typename Nodes, typename Degrees>
+  KNASTER_HD void operator()(const NodeEdges&, uint64_t edge, Nodes& nodes, Degrees& degrees) const {
+    const NodeId node = edges.neighbours[edge];
+    if (!edges.Passes(edge) || !ClaimBit<kAlone>(visited, node)) return;
+    if (depth_of != nullptr) depth_of[node] = depth;
+    nodes.Put(node);
+    degrees.Put(edges.Degree(node));
+  }
+
+  Edges edges;
+  uint32_t* visited;
+  uint32_t* depth_of;
+  uint32_t depth;
+};
+
+// A level from queue to queue, for a device or a team to run.
+struct SparseLevel {
+  KNASTER_EITHER_SIDE
+  template <typename Executor>
+  KNASTER_HD void Run(Executor& executor, const Search& now) const {
+    executor.Once(BeginLevel{search, false});
+    executor.ForEachInSegments(now.frontier_nodes, now.frontier_edges, ListedEdges{edges, queue + now.head},
+                               ClaimNeighbour<Executor::kOneThread>{edges, visited, depth_of, now.depth + 1},
+                               Queue<NodeId>{queue, &search->tail}, Sum{&search->frontier_edges});
+    executor.Once(EndLevel{search, visited, limits, now.depth + 1});
+  }
+
+  // The body of a Loop.
+  KNASTER_EITHER_SIDE
+  template <typename Team>
+  KNASTER_HD void operator()(Team& team) const {
+    for (uint32_t level = 0; level < kLevelsPerLoop; ++level) {
+      const Search now = *search;
+      if (now.ended || !limits.IsNarrow(now)) return;
+      Run(team, now);
+    }
+  }
+
+  Edges edges;
+  Limits limits;
+  Search* search;
+  NodeId* queue;
+  uint32_t* visited;
+  uint32_t* depth_of;
+};
+
+// Ends a dense level: counts the nodes that `visited` has gained, and gives them their depth.
+template <typename Device>
+void Settle(Device& device, const SparseLevel& level, const Buffer<uint32_t>& previous, uint32_t depth) {
+  const uint32_t* before = previous.data();
+  const uint32_t* visited = level.visited;
+  uint32_t* depth_of = level.depth_of;
+  device.ForEach(
+      previous.size(),
+      [=] KNASTER_KERNEL(uint64_t word, auto& count) {
+        const uint32_t gained = visited[word] & ~before[word];
+        count.Put(PopCount(gained));
+        if (depth_of != nullptr) ForEachBit(word, gained, [&](uint64_t node) { depth_of[node] = depth; });
+      },
+      Sum{&level.search->new_nodes});
+  device.Once(EndLevel{level.search, visited, level.limits, depth});
+}
+
+bool PullPays(const Graph& graph, const Search& now, uint64_t frontier_edges) {
+  return frontier_edges >
+         (now.unexplored_edges + graph.node_count / kNodesPerUnexploredEdge) / kUnexploredPerFrontierEdge;
+}
+
+}  // namespace
+
+template <typename Device>
+absl::StatusOr<Reached> Reach(Device& device, const Graph& graph, const uint32_t* sources,
+                              const ReachOptions& options) {
+  const uint64_t words = WordsFor(graph.node_count);
+  const Adjacency* adjacency = AdjacencyOf(device, graph, options.direction);
+  Reached result{.nodes = device.template Allocate<uint32_t>(words),
+                 .depth_of = device.template Allocate<uint32_t>(options.with_depths ? graph.node_count : 0)};
+  Buffer<uint32_t> previous = device.template Zeros<uint32_t>(words);
+  Buffer<NodeId> queue = device.template Allocate<NodeId>(graph.node_count);
+  Buffer<Search> state = device.UploadOne(Search{.unexplored_edges = graph.edge_count()});
+  KNASTER_RETURN_IF_ERROR(device.status());
+
+  Search* search = state.data();
+  uint32_t* visited = result.nodes.data();
+  const Limits limits{device.traits().narrow_limit, options.max_depth, options.goal};
+  const SparseLevel sparse{
+      Edges(*adjacency, options.allow_mask), limits, search, queue.data(), visited, result.depth_of.data()};
+  const Hop hop{options.direction, options.allow_mask, visited};
+  const uint64_t mean_degree = graph.edge_count() / Max<uint64_t>(graph.node_count, 1);
+  const auto enqueue = [&] {
+    ListFrontier(device, graph, options.direction, visited, previous.data(),
+                 {queue.data(), &search->tail, &search->frontier_edges});
+  };
+
+  device.Copy(sources, words, visited);
+  Settle(device, sparse, previous, 0);
+  enqueue();
+  Search now{};
+  while (now = device.Read(search), device.ok() && !now.ended) {
+    const bool queued = now.head < now.tail;
+    const uint64_t edges = queued ? now.frontier_edges : now.frontier_nodes * mean_degree;
+    const bool narrow = now.frontier_nodes + edges <= limits.narrow;
+    const bool pulls = !narrow && PullPays(graph, now, edges);
+    if (!queued && !pulls) {
+      enqueue();
+    } else if (narrow) {
+      device.Loop(sparse);
+    } else if (!pulls && edges < graph.node_count / kNodesPerDenseEdge) {
+      sparse.Run(device, now);
+    } else {
+      device.Once(BeginLevel{search, pulls});
+      device.Copy(visited, words, previous.data());
+      if (pulls) {
+        // An unvisited node has no neighbour in an earlier level, so all of `previous` can stand for the frontier.
+        Pull(device, graph, hop, previous.data(), words, &search->unexplored_edges);
+      } else {
+        Push(device, graph, hop, queue.data() + now.head, now.frontier_nodes, edges);
+      }
+      Settle(device, sparse, previous, now.depth + 1);
+    }
+  }
+  KNASTER_RETURN_IF_ERROR(device.status());
+  result.node_count = now.visited_nodes;
+  result.max_depth = now.depth;
+  return result;
+}
+KNASTER_INSTANTIATE(Reach);
+
+}  // namespace knaster::graph

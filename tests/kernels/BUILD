@@ -1,0 +1,54 @@
+cc_library(
+    name = "harness",
+    testonly = True,
+    srcs = ["harness.cc"],
+    hdrs = ["harness.h"],
+    deps = [
+        "//kernels/device",
+        "@conda//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "device_test",
+    srcs = ["device_test.cc"],
+    tags = ["backend"],
+    deps = [":harness"],
+)
+
+cc_test(
+    name = "egraph_test",
+    srcs = [
+        "egraph_harness.cc",
+        "egraph_harness.h",
+        "egraph_test.cc",
+    ],
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//kernels/egraph",
+        "//tests/reference:egraph",
+    ],
+)
+
+cc_test(
+    name = "graph_test",
+    srcs = ["graph_test.cc"],
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//kernels/graph",
+        "//tests/reference:graph",
+    ],
+)
+
+cc_test(
+    name = "explode_test",
+    srcs = ["explode_test.cc"],
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//kernels/dataflow",
+        "//tests/reference:graph",
+    ],
+)
