@@ -1,0 +1,54 @@
+#include "server/address.h"
+
+#include <arpa/inet.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+
+namespace knaster::server {
+namespace {
+
+constexpr std::string_view kUnixScheme = "unix:";
+
+absl::Status CheckSocketIsFree(std::string_view path) {
+  sockaddr_un target{.sun_family = AF_UNIX};
+  if (path.empty() || path.size() >= sizeof target.sun_path) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the path of a Unix socket must have 1 to ", sizeof target.sun_path - 1, " bytes"));
+  }
+  path.copy(target.sun_path, path.size());
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  const bool served = connect(probe, reinterpret_cast<const sockaddr*>(&target), sizeof target) == 0 || errno == EAGAIN;
+  close(probe);
+  return served ? absl::AlreadyExistsError(absl::StrCat("another process is listening on ", path)) : absl::OkStatus();
+}
+
+bool IsLoopback(const std::string& host) {
+  in_addr address{};
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+  return host == "localhost" || host == "[::1]";
+}
+
+}  // namespace
+
+absl::Status CheckListenAddress(const std::string& address, bool insecure) {
+  if (std::string_view path = address; absl::ConsumePrefix(&path, kUnixScheme)) return CheckSocketIsFree(path);
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  if (colon == std::string::npos || !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > UINT16_MAX) {
+    return absl::InvalidArgumentError(absl::StrCat("--listen ", address, " is neither HOST:PORT nor unix:PATH"));
+  }
+  if (insecure || IsLoopback(address.substr(0, colon))) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      address, " is beyond loopback, and calls are neither encrypted nor authenticated; pass --insecure to allow it"));
+}
+
+std::string WithPort(const std::string& address, int port) {
+  return address.starts_with(kUnixScheme) ? address : absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+}
+
+}  // namespace knaster::server

@@ -1,0 +1,82 @@
+#include "server/catalog/image.h"
+
+#include "base/status_macros.h"
+#include "kernels/egraph/egraph.h"
+
+namespace knaster::server {
+namespace {
+
+std::shared_ptr<NameTable> Identifiers(MemoryBudget& budget) {
+  return std::make_shared<NameTable>(budget, NameTable::Use::kIdentifies);
+}
+
+std::shared_ptr<NameTable> Descriptions(MemoryBudget& budget) {
+  return std::make_shared<NameTable>(budget, NameTable::Use::kDescribes);
+}
+
+uint64_t NameBytes(auto image) {
+  uint64_t bytes = 0;
+  for (const auto* table : image.name_tables()) bytes += (*table)->size_bytes();
+  return bytes;
+}
+
+void Fill(const EGraphImage& image, v1::ImageInfo& info) {
+  const egraph::Extent& extent = image.tables->extent;
+  info.set_size_bytes(egraph::AllocatedBytes(*image.tables) + NameBytes(image));
+  v1::EGraphInfo& egraph = *info.mutable_egraph();
+  egraph.set_rows(extent.live_rows);
+  egraph.set_classes(extent.live_classes);
+  egraph.set_canonical(extent.duplicates == 0);
+  egraph.set_next_class_id(extent.next_class_id);
+  egraph.set_named_ops(image.op_names->size());
+}
+
+void Fill(const GraphImage& image, v1::ImageInfo& info) {
+  info.set_size_bytes(image.tables->allocated_bytes() + NameBytes(image));
+  v1::GraphInfo& graph = *info.mutable_graph();
+  graph.set_nodes(image.tables->node_count);
+  graph.set_edges(image.tables->edge_count());
+  graph.set_has_kinds(!image.tables->forward.kinds.empty());
+  graph.set_has_sites(!image.tables->sites.empty());
+  graph.set_has_node_names(image.node_names->size() > 0);
+  graph.set_first_node_number(image.first_node_number);
+}
+
+void Fill(const BufferImage& image, v1::ImageInfo& info) {
+  info.set_size_bytes(image.bytes->allocated_bytes());
+  info.mutable_buffer()->set_length_bytes(image.bytes->size());
+}
+
+}  // namespace
+
+EGraphImage NewEGraphImage(MemoryBudget& host_budget) {
+  return {.op_names = Identifiers(host_budget),
+          .row_names = Descriptions(host_budget),
+          .class_names = Identifiers(host_budget),
+          .class_data = Descriptions(host_budget)};
+}
+
+GraphImage NewGraphImage(MemoryBudget& host_budget) {
+  return {.node_names = Identifiers(host_budget),
+          .kind_names = Identifiers(host_budget),
+          .site_names = Identifiers(host_budget)};
+}
+
+v1::ImageInfo Describe(const Image& image) {
+  v1::ImageInfo info;
+  std::visit([&](const auto& kind) { Fill(kind, info); }, image);
+  return info;
+}
+
+absl::StatusOr<Image> Fork(AnyDevice& device, const Image& image) {
+  if (!std::holds_alternative<EGraphImage>(image)) return image;
+  EGraphImage copy = std::get<EGraphImage>(image);
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, egraph::Clone(device, *copy.tables));
+  copy.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+  for (auto* table : copy.name_tables()) {
+    KNASTER_ASSIGN_OR_RETURN(*table, (*table)->Clone());
+  }
+  return copy;
+}
+
+}  // namespace knaster::server

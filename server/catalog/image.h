@@ -1,0 +1,59 @@
+// The things that stay resident. Graphs and buffers never change, so holding one is holding a snapshot. An e-graph's
+// tables change in place, and may be read only under a Lease.
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "kernels/egraph/tables.h"
+#include "kernels/graph/tables.h"
+#include "knaster/v1/common.pb.h"
+#include "server/catalog/name_table.h"
+
+namespace knaster::server {
+
+struct EGraphImage {
+  static constexpr char kNoun[] = "an e-graph";
+
+  std::shared_ptr<egraph::EGraph> tables;
+  std::shared_ptr<NameTable> op_names;
+  // By a row's place among all that were ever added.
+  std::shared_ptr<NameTable> row_names;
+  std::shared_ptr<NameTable> class_names;
+  std::shared_ptr<NameTable> class_data;
+
+  auto name_tables() { return std::array{&op_names, &row_names, &class_names, &class_data}; }
+};
+
+struct GraphImage {
+  static constexpr char kNoun[] = "a graph";
+
+  std::shared_ptr<const graph::Graph> tables;
+  std::shared_ptr<NameTable> node_names;
+  std::shared_ptr<NameTable> kind_names;
+  // Site k has id k - 1.
+  std::shared_ptr<NameTable> site_names;
+  uint32_t first_node_number = 0;
+
+  auto name_tables() { return std::array{&node_names, &kind_names, &site_names}; }
+};
+
+struct BufferImage {
+  static constexpr char kNoun[] = "a buffer";
+
+  std::shared_ptr<const Buffer<uint8_t>> bytes;
+};
+
+using Image = std::variant<EGraphImage, GraphImage, BufferImage>;
+
+// With no tables yet, and no names.
+EGraphImage NewEGraphImage(MemoryBudget& host_budget);
+GraphImage NewGraphImage(MemoryBudget& host_budget);
+
+// Everything but the name and the version.
+v1::ImageInfo Describe(const Image& image);
+
+// A copy that changes to the original leave alone.
+absl::StatusOr<Image> Fork(AnyDevice& device, const Image& image);
+
+}  // namespace knaster::server

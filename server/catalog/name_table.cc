@@ -1,0 +1,111 @@
+#include "server/catalog/name_table.h"
+
+#include "base/status_macros.h"
+#include "server/catalog/quote.h"
+
+namespace knaster::server {
+
+NameTable::NameTable(MemoryBudget& budget, Use use)
+    : use_(use), reservation_(budget), by_name_(0, ByText{this}, ByText{this}) {}
+
+absl::Status NameTable::Add(uint32_t id, std::string_view name) {
+  if (name.size() > kLongestName) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quote(name), " is longer than the limit of ", kLongestName, " bytes"));
+  }
+  if (name.empty() && use_ == Use::kDescribes) return absl::OkStatus();
+  const absl::MutexLock lock(mutex_);
+  if (const std::optional<uint32_t> entry = EntryOf(id)) {
+    return absl::InvalidArgumentError(absl::StrCat("id ", id, " already has ", Quote(TextOf(*entry))));
+  }
+  if (const auto other = by_name_.find(name); other != by_name_.end()) {
+    return absl::InvalidArgumentError(absl::StrCat(Quote(name), " is already the name of id ", IdAt(*other)));
+  }
+  const auto entry = static_cast<uint32_t>(ends_.size());
+  const bool dense = entry == dense_ && id == entry;
+  KNASTER_RETURN_IF_ERROR(reservation_.Add(CostOf(name, dense)));
+  text_.append(name);
+  ends_.push_back(text_.size());
+  if (dense) {
+    ++dense_;
+  } else {
+    sparse_ids_.push_back(id);
+    entry_of_sparse_id_.emplace(id, entry);
+  }
+  if (use_ == Use::kIdentifies) by_name_.insert(entry);
+  return absl::OkStatus();
+}
+
+void NameTable::Truncate(size_t size) {
+  const absl::MutexLock lock(mutex_);
+  while (ends_.size() > size) {
+    const auto entry = static_cast<uint32_t>(ends_.size() - 1);
+    reservation_.Release(CostOf(TextOf(entry), entry < dense_));
+    by_name_.erase(entry);
+    if (entry < dense_) {
+      --dense_;
+    } else {
+      entry_of_sparse_id_.erase(sparse_ids_.back());
+      sparse_ids_.pop_back();
+    }
+    text_.resize(text_.size() - TextOf(entry).size());
+    ends_.pop_back();
+  }
+}
+
+absl::StatusOr<std::shared_ptr<NameTable>> NameTable::Clone() const {
+  const absl::ReaderMutexLock lock(mutex_);
+  auto copy = std::make_shared<NameTable>(reservation_.budget(), use_);
+  for (uint32_t entry = 0; entry < ends_.size(); ++entry)
+    KNASTER_RETURN_IF_ERROR(copy->Add(IdAt(entry), TextOf(entry)));
+  return copy;
+}
+
+std::optional<uint32_t> NameTable::IdOf(std::string_view name) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  const auto entry = by_name_.find(name);
+  return entry == by_name_.end() ? std::nullopt : std::optional(IdAt(*entry));
+}
+
+std::optional<std::string> NameTable::NameOf(uint32_t id) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  const std::optional<uint32_t> entry = EntryOf(id);
+  return entry.has_value() ? std::optional<std::string>(TextOf(*entry)) : std::nullopt;
+}
+
+std::vector<uint32_t> NameTable::Ids() const {
+  const absl::ReaderMutexLock lock(mutex_);
+  std::vector<uint32_t> ids(ends_.size());
+  for (uint32_t entry = 0; entry < ids.size(); ++entry) ids[entry] = IdAt(entry);
+  return ids;
+}
+
+size_t NameTable::size() const {
+  const absl::ReaderMutexLock lock(mutex_);
+  return ends_.size();
+}
+
+uint64_t NameTable::size_bytes() const {
+  const absl::ReaderMutexLock lock(mutex_);
+  return reservation_.bytes();
+}
+
+std::string_view NameTable::TextOf(uint32_t entry) const {
+  const uint64_t begin = entry == 0 ? 0 : ends_[entry - 1];
+  return std::string_view(text_).substr(begin, ends_[entry] - begin);
+}
+
+uint32_t NameTable::IdAt(uint32_t entry) const { return entry < dense_ ? entry : sparse_ids_[entry - dense_]; }
+
+std::optional<uint32_t> NameTable::EntryOf(uint32_t id) const {
+  if (id < dense_) return id;
+  const auto entry = entry_of_sparse_id_.find(id);
+  return entry == entry_of_sparse_id_.end() ? std::nullopt : std::optional(entry->second);
+}
+
+// An estimate, which allows for the slack in the hash tables.
+uint64_t NameTable::CostOf(std::string_view name, bool dense) const {
+  return name.size() + sizeof(uint64_t) + (use_ == Use::kIdentifies ? 8 : 0) + (dense ? 0 : 16);
+}
+
+}  // namespace knaster::server

@@ -1,0 +1,75 @@
+// Text for some of an image's ids, in host memory. Kernels never see it. Thread-safe.
+// A table only grows, so a reply can go on reading it after the image has changed or gone.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "kernels/device/memory_budget.h"
+
+namespace knaster::server {
+
+class NameTable {
+ public:
+  static constexpr size_t kLongestName = size_t{1} << 20;
+
+  // Names that identify must all differ, and can be looked up.
+  enum class Use : uint8_t { kIdentifies, kDescribes };
+
+  NameTable(MemoryBudget& budget, Use use);
+  NameTable(const NameTable&) = delete;
+  NameTable& operator=(const NameTable&) = delete;
+
+  // Refuses a second name for an id. An empty description is none.
+  absl::Status Add(uint32_t id, std::string_view name);
+
+  // Takes back the latest additions, leaving `size`.
+  void Truncate(size_t size);
+
+  absl::StatusOr<std::shared_ptr<NameTable>> Clone() const;
+
+  std::optional<uint32_t> IdOf(std::string_view name) const;
+  std::optional<std::string> NameOf(uint32_t id) const;
+  // In order of addition.
+  std::vector<uint32_t> Ids() const;
+  size_t size() const;
+  uint64_t size_bytes() const;
+
+ private:
+  // The index by name holds only entry numbers, and reads their text from the table.
+  struct ByText {
+    using is_transparent = void;
+    std::string_view Text(std::string_view text) const { return text; }
+    std::string_view Text(uint32_t entry) const { return table->TextOf(entry); }
+    size_t operator()(auto key) const { return absl::HashOf(Text(key)); }
+    bool operator()(auto a, auto b) const { return Text(a) == Text(b); }
+    const NameTable* table;
+  };
+
+  std::string_view TextOf(uint32_t entry) const;
+  uint32_t IdAt(uint32_t entry) const;
+  std::optional<uint32_t> EntryOf(uint32_t id) const;
+  uint64_t CostOf(std::string_view name, bool dense) const;
+
+  const Use use_;
+  mutable absl::Mutex mutex_;
+  Reservation reservation_ ABSL_GUARDED_BY(mutex_);
+  std::string text_ ABSL_GUARDED_BY(mutex_);
+  std::vector<uint64_t> ends_ ABSL_GUARDED_BY(mutex_);
+  // Entries below `dense_` are for the id of the same number. The others need these two.
+  size_t dense_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::vector<uint32_t> sparse_ids_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<uint32_t, uint32_t> entry_of_sparse_id_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<uint32_t, ByText, ByText> by_name_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace knaster::server

@@ -1,0 +1,59 @@
+#include "server/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/version.h"
+#include "proto/framing.h"
+
+namespace knaster::server {
+
+std::variant<Options, int> ParseOptions(int argc, char** argv) {
+  constexpr int kUsageError = 2;
+  const auto up_to = [](uint32_t most) { return CLI::Range(uint32_t{1}, most); };
+  Options options{.listen = framing::kDefaultAddress};
+  BackendOptions& backend = options.backend_options;
+  double idle_seconds = absl::ToDoubleSeconds(options.idle_time);
+
+  CLI::App app("Keeps e-graphs and graphs resident on a GPU or the CPU, and serves them over gRPC.", "knasterd");
+  app.set_version_flag("--version", std::string("knasterd ") + kVersion);
+  app.add_option("--listen", options.listen, "HOST:PORT or unix:PATH. Port 0 takes a free one")->capture_default_str();
+  app.add_option("--backend", options.backend, "auto takes the GPU if there is a usable one, and says which it took")
+      ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case))
+      ->capture_default_str();
+  app.add_option("--threads", backend.threads, "Threads of the CPU back end. Default: all processors")
+      ->check(up_to(4096));
+  app.add_option("--memory-limit", backend.memory_limit,
+                 "Image and scratch bytes on the device, as in 8GiB. Default: 90% of the GPU's free memory, or 80% of "
+                 "the host's")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
+  app.add_option("--block-size", backend.block_size, "Items in a block of work. Default: 256 on CUDA, 2048 on the CPU")
+      ->check(up_to(1 << 20));
+  app.add_option("--blocks-per-wave", backend.blocks_per_wave,
+                 "Blocks between checks for cancellation. Default: 65536 on CUDA, 1024 on the CPU")
+      ->check(up_to(1 << 30));
+  app.add_option("--max-jobs", options.max_jobs, "Calls that compute at once. The others queue")
+      ->check(up_to(1024))
+      ->capture_default_str();
+  app.add_option("--max-calls", options.max_calls, "Calls in progress at once. More are refused")
+      ->check(up_to(1 << 16))
+      ->capture_default_str();
+  app.add_option("--idle-timeout", idle_seconds, "Seconds that a call may wait for its client to send or receive")
+      ->check(CLI::Range(0.01, 86400.0))
+      ->capture_default_str();
+  app.add_flag("--insecure", options.insecure,
+               "Allows listening beyond loopback, with no encryption or authentication");
+  app.add_flag("--exit-with-stdin", options.exit_with_stdin,
+               "Exits when standard input ends, as a private daemon does");
+  try {
+    app.parse(argc, argv);
+    if (const absl::Status status = CheckBackendOptions(backend); !status.ok()) {
+      throw CLI::ValidationError(std::string(status.message()));
+    }
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  options.idle_time = absl::Seconds(idle_seconds);
+  return options;
+}
+
+}  // namespace knaster::server

@@ -1,0 +1,28 @@
+// The daemon's settings, and its command line.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "absl/time/time.h"
+#include "kernels/device/backend.h"
+
+namespace knaster::server {
+
+struct Options {
+  std::string listen;
+  // "auto", "cuda" or "cpu".
+  std::string backend = "auto";
+  BackendOptions backend_options;
+  uint32_t max_jobs = 8;
+  uint32_t max_calls = 1024;
+  absl::Duration idle_time = absl::Minutes(1);
+  bool insecure = false;
+  bool exit_with_stdin = false;
+};
+
+// The options or, when it has printed help or an error instead, the exit status.
+std::variant<Options, int> ParseOptions(int argc, char** argv);
+
+}  // namespace knaster::server

@@ -1,0 +1,40 @@
+package(default_visibility = [
+    "//server:__pkg__",
+])
+
+GRPC_FILES = [
+    "reactor",
+    "router",
+]
+
+cc_library(
+    name = "handlers",
+    srcs = glob(
+        ["*.cc"],
+        exclude = [name + ".cc" for name in GRPC_FILES],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [name + ".h" for name in GRPC_FILES],
+    ),
+    deps = [
+        "//kernels/dataflow",
+        "//proto:dataflow",
+        "//proto:egraph",
+        "//proto:framing",
+        "//proto:graph",
+        "//proto:images",
+        "//server/catalog",
+        "@conda//:crypto",
+    ],
+)
+
+cc_library(
+    name = "rpc",
+    srcs = [name + ".cc" for name in GRPC_FILES],
+    hdrs = [name + ".h" for name in GRPC_FILES],
+    deps = [
+        ":handlers",
+        "@conda//:grpc++",
+    ],
+)

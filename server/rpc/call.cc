@@ -1,0 +1,125 @@
+#include "server/rpc/call.h"
+
+#include "absl/strings/str_cat.h"
+#include "proto/framing.h"
+
+namespace knaster::server {
+namespace {
+
+using google::protobuf::Message;
+
+// Null when the message has no such field.
+template <typename Submessage>
+const Submessage* Get(const Message& message, std::string_view name) {
+  const auto* field = message.GetDescriptor()->FindFieldByName(name);
+  return field == nullptr ? nullptr
+                          : static_cast<const Submessage*>(&message.GetReflection()->GetMessage(message, field));
+}
+
+// A request that changes an image has either `keep`, or `name` and `change`. Empty without a request id.
+absl::StatusOr<std::optional<Ledger::Change>> ChangeOf(const Message& request, const std::string& workspace,
+                                                       const Columns& columns) {
+  const auto* keep = Get<v1::Keep>(request, "keep");
+  const Message& target = keep != nullptr ? *keep : request;
+  const auto* change = Get<v1::Change>(target, "change");
+  if (change == nullptr || change->request_id().empty()) return std::nullopt;
+  if (change->request_id().size() > Ledger::kLongestRequestId) {
+    return absl::InvalidArgumentError(absl::StrCat("change.request_id has ", change->request_id().size(),
+                                                   " bytes, but at most ", Ledger::kLongestRequestId, " are allowed"));
+  }
+  return Ledger::Change{
+      .key = absl::StrCat(workspace, "/", change->request_id()),
+      .image = {workspace, target.GetReflection()->GetString(target, target.GetDescriptor()->FindFieldByName("name"))},
+      .fingerprint = absl::StrCat(request.GetTypeName(), " ", request.ByteSizeLong(), " ", columns.total_bytes())};
+}
+
+absl::StatusOr<Reply> Compute(State& state, const Method& method, const std::string& workspace, Channel& channel,
+                              AnyDevice& device, v1::Statistics& statistics) {
+  const std::unique_ptr<AnyDevice> host =
+      method.style == Method::Style::kColumnsOnHost ? state.host.NewDevice(nullptr) : nullptr;
+  Columns columns(host != nullptr ? *host : device, state.host.budget());
+  const std::unique_ptr<Message> request(method.request->New());
+  KNASTER_RETURN_IF_ERROR(columns.Receive(channel, *request));
+
+  KNASTER_ASSIGN_OR_RETURN(const std::optional<Ledger::Change> change, ChangeOf(*request, workspace, columns));
+  Hold sole_attempt;
+  if (change.has_value()) {
+    KNASTER_ASSIGN_OR_RETURN(sole_attempt, state.request_ids_in_progress.Take(change->key, channel.stop()));
+    KNASTER_ASSIGN_OR_RETURN(std::optional<Reply> earlier, state.ledger.Find(*change));
+    statistics.set_replayed(earlier.has_value());
+    if (earlier.has_value()) return *std::move(earlier);
+  }
+
+  const std::shared_ptr<Message> response(method.response->New());
+  Reply reply(response);
+  Call call(state, workspace, channel.stop(), device, columns, reply, statistics);
+  const absl::Status status = method.handle(call, *request, *response);
+  // A failed device explains whatever the handler made of its empty buffers.
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  KNASTER_RETURN_IF_ERROR(status);
+  if (change.has_value()) state.ledger.Record(*change, reply);
+  return reply;
+}
+
+}  // namespace
+
+Call::~Call() {
+  statistics_.set_run_seconds(absl::ToDoubleSeconds(absl::Now() - start_) - statistics_.queue_seconds());
+}
+
+template <typename Wait>
+auto Call::Queued(Wait wait) {
+  const absl::Time start = absl::Now();
+  auto result = wait();
+  statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(absl::Now() - start));
+  return result;
+}
+
+absl::StatusOr<Lease> Call::ReadAny(const std::string& name) {
+  return Queued([&] { return state_.catalog.Read({workspace_, name}, stop_); });
+}
+
+absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, const v1::Change& change) {
+  const auto expected = change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt;
+  return Queued([&] { return state_.catalog.ClaimName({workspace_, name}, expected, stop_); });
+}
+
+absl::StatusOr<EGraphImage> Call::Exclude(Catalog::Claim& claim) {
+  // Only an e-graph's readers are sure to wait for no lease while they hold one.
+  if (const std::optional<Version>& current = claim.current())
+    KNASTER_RETURN_IF_ERROR(current->As<EGraphImage>().status());
+  KNASTER_ASSIGN_OR_RETURN(const Version version, Queued([&] { return claim.Exclude(stop_); }));
+  return version.As<EGraphImage>();
+}
+
+absl::StatusOr<Hold> Call::Lock(KeyedLock& lock, const std::string& key) {
+  return Queued([&] { return lock.Take(key, stop_); });
+}
+
+absl::Status Call::TakeTurn() {
+  if (!turn_) {
+    KNASTER_ASSIGN_OR_RETURN(turn_, Queued([&] { return state_.turns.Take(stop_); }));
+  }
+  KNASTER_RETURN_IF_ERROR(stop_.Check());
+  return device_.status();
+}
+
+absl::Status Serve(State& state, const Method& method, const std::string& workspace, Channel& channel) {
+  const std::unique_ptr<AnyDevice> device = state.backend.NewDevice([&] { return channel.stop().Check(); });
+  v1::Statistics statistics;
+  KNASTER_ASSIGN_OR_RETURN(const Reply reply, Compute(state, method, workspace, channel, *device, statistics));
+  return reply.Send(*device, channel, [&] {
+    const DeviceCounters& counters = device->counters();
+    statistics.set_backend(ToProto(device->traits().kind));
+    statistics.set_device(device->traits().name);
+    statistics.set_launches(counters.launches);
+    statistics.set_host_waits(counters.host_waits);
+    statistics.set_bytes_to_device(counters.bytes_to_device);
+    statistics.set_bytes_from_device(counters.bytes_from_device);
+    return statistics;
+  });
+}
+
+v1::Backend ToProto(BackendKind kind) { return kind == BackendKind::kCuda ? v1::BACKEND_CUDA : v1::BACKEND_CPU; }
+
+}  // namespace knaster::server

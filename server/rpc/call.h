@@ -1,0 +1,142 @@
+// What a handler works with. By the time it runs, the whole request has arrived; when it returns, its leases and its
+// turn end, and only then is the reply sent. A handler validates, leases, runs, and describes the reply, in that order.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/status_macros.h"
+#include "server/rpc/columns.h"
+#include "server/rpc/state.h"
+
+namespace knaster::server {
+
+// A leased image of a known kind.
+template <typename Kind>
+struct Leased : Kind {
+  v1::ImageInfo info;
+  Hold hold;
+};
+
+class Call {
+ public:
+  Call(State& state, std::string workspace, const Stop& stop, AnyDevice& device, Columns& columns, Reply& reply,
+       v1::Statistics& statistics)
+      : state_(state),
+        workspace_(std::move(workspace)),
+        stop_(stop),
+        device_(device),
+        columns_(columns),
+        reply_(reply),
+        statistics_(statistics) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+  absl::StatusOr<Lease> ReadAny(const std::string& name);
+
+  template <typename Kind>
+  absl::StatusOr<Leased<Kind>> Read(const std::string& name) {
+    KNASTER_ASSIGN_OR_RETURN(Lease lease, ReadAny(name));
+    KNASTER_ASSIGN_OR_RETURN(Kind image, lease.As<Kind>());
+    return Leased<Kind>{std::move(image), std::move(lease.info), std::move(lease.hold)};
+  }
+
+  absl::StatusOr<Catalog::Claim> Claim(const std::string& name, const v1::Change& change);
+
+  // A claim on the request's `keep`, if it has one.
+  template <typename Request>
+  absl::StatusOr<std::optional<Catalog::Claim>> ClaimIfKept(const Request& request) {
+    if (!request.has_keep()) return std::nullopt;
+    KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, Claim(request.keep().name(), request.keep().change()));
+    return std::optional(std::move(claim));
+  }
+
+  // The claimed e-graph, to change in place.
+  absl::StatusOr<EGraphImage> Exclude(Catalog::Claim& claim);
+
+  absl::StatusOr<Hold> Lock(KeyedLock& lock, const std::string& key);
+
+  // Waits for a turn, the first time. Every lease, claim and lock must have been taken by then.
+  absl::Status TakeTurn();
+
+  // Returns `work(device)`, a Status or a StatusOr, with the device as its own type.
+  template <typename Work>
+  auto Run(Work work) -> decltype(On(std::declval<AnyDevice&>(), work)) {
+    KNASTER_RETURN_IF_ERROR(TakeTurn());
+    auto result = On(device_, work);
+    // Work that failed may have left launches queued, and they must not outlast the leases.
+    device_.Wait().IgnoreError();
+    return result;
+  }
+
+  State& state() const { return state_; }
+  const std::string& workspace() const { return workspace_; }
+  AnyDevice& device() const { return device_; }
+  Columns& columns() const { return columns_; }
+  Reply& reply() const { return reply_; }
+  void CountCacheHit() { statistics_.set_cache_hits(statistics_.cache_hits() + 1); }
+
+ private:
+  // Counts the time that `wait` takes as queueing.
+  template <typename Wait>
+  auto Queued(Wait wait);
+
+  State& state_;
+  const std::string workspace_;
+  const Stop& stop_;
+  AnyDevice& device_;
+  Columns& columns_;
+  Reply& reply_;
+  v1::Statistics& statistics_;
+  const absl::Time start_ = absl::Now();
+  Hold turn_;
+};
+
+struct Method {
+  enum class Style : uint8_t {
+    kOrdinary,
+    // Its columns are received into host memory.
+    kColumnsOnHost,
+  };
+
+  const google::protobuf::Message* request;
+  const google::protobuf::Message* response;
+  // One of these is set. An instant method neither waits nor computes, and is answered on gRPC's own thread.
+  std::function<absl::Status(Call&, const google::protobuf::Message&, google::protobuf::Message&)> handle;
+  std::function<absl::Status(State&, const std::string& workspace, const google::protobuf::Message&,
+                             google::protobuf::Message&)>
+      answer_instantly;
+  Style style = Style::kOrdinary;
+};
+
+// The request's type says which RPC a handler serves.
+template <typename Request, typename Response>
+Method MethodOf(absl::Status (*handler)(Call&, const Request&, Response&),
+                Method::Style style = Method::Style::kOrdinary) {
+  return {.request = &Request::default_instance(),
+          .response = &Response::default_instance(),
+          .handle =
+              [handler](Call& call, const auto& request, auto& response) {
+                return handler(call, static_cast<const Request&>(request), static_cast<Response&>(response));
+              },
+          .style = style};
+}
+
+template <typename Request, typename Response>
+Method MethodOf(absl::Status (*handler)(State&, const std::string&, const Request&, Response&)) {
+  return {
+      .request = &Request::default_instance(),
+      .response = &Response::default_instance(),
+      .answer_instantly = [handler](State& state, const std::string& workspace, const auto& request, auto& response) {
+        return handler(state, workspace, static_cast<const Request&>(request), static_cast<Response&>(response));
+      }};
+}
+
+// Receives the request, runs or replays it, and sends the reply.
+absl::Status Serve(State& state, const Method& method, const std::string& workspace, Channel& channel);
+
+v1::Backend ToProto(BackendKind kind);
+
+}  // namespace knaster::server

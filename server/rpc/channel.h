@@ -1,0 +1,25 @@
+// One call's messages, for a worker thread that may block. It keeps gRPC's headers out of the handlers.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "google/protobuf/message.h"
+#include "server/scheduler/stop.h"
+
+namespace knaster::server {
+
+// A client that neither sends nor receives for the daemon's idle time fails the read or the write.
+class Channel {
+ public:
+  virtual ~Channel() = default;
+
+  // False at the end of the client's messages.
+  virtual absl::StatusOr<bool> Read(google::protobuf::Message& part) = 0;
+
+  // Waits for the previous write, which is what holds back a reply that the client does not read. The last part also
+  // ends the call successfully.
+  virtual absl::Status Write(const google::protobuf::Message& part, bool last) = 0;
+
+  virtual const Stop& stop() const = 0;
+};
+
+}  // namespace knaster::server

@@ -1,0 +1,177 @@
+#include "kernels/egraph/egraph.h"
+#include "knaster/v1/egraph.pb.h"
+#include "server/rpc/egraph_messages.h"
+#include "server/rpc/services.h"
+
+namespace knaster::server {
+namespace {
+
+using egraph::ClassId;
+
+// Runs `change` on the request's e-graph with no other call on it, and publishes the next version if it succeeds.
+template <typename Request, typename Response>
+absl::Status Edit(Call& call, const Request& request, Response& response,
+                  absl::FunctionRef<absl::Status(EGraphImage&)> change) {
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(EGraphImage image, call.Exclude(claim));
+  PendingNames names(image);
+  KNASTER_RETURN_IF_ERROR(change(image));
+  names.Keep();
+  *response.mutable_image() = claim.Publish(image);
+  return absl::OkStatus();
+}
+
+template <typename Request, typename Response>
+absl::StatusOr<Leased<EGraphImage>> Read(Call& call, const Request& request, Response& response) {
+  KNASTER_ASSIGN_OR_RETURN(auto image, call.Read<EGraphImage>(request.name()));
+  *response.mutable_image() = image.info;
+  return image;
+}
+
+absl::Status UploadEGraph(Call& call, const v1::UploadEGraphRequest& request, v1::UploadEGraphResponse& response) {
+  EGraphImage image = NewEGraphImage(call.state().host.budget());
+  KNASTER_ASSIGN_OR_RETURN(egraph::Additions contents, TakeAdditions(call, request.egraph(), "egraph", image));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables,
+                           call.Run([&](auto& device) { return egraph::Create(device, std::move(contents)); }));
+  image.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+  *response.mutable_image() = claim.Publish(std::move(image));
+  return absl::OkStatus();
+}
+
+absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request,
+                            v1::DownloadEGraphResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  if (!request.omit_rows()) {
+    KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
+      return egraph::ExportRows(device, *image.tables, std::nullopt, request.with_signatures());
+    }));
+    AddRowColumns(call, "egraph.rows", std::move(rows), request.omit_names() ? nullptr : image.row_names);
+  }
+  KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
+                           call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
+  call.reply().AddColumn("egraph.roots", std::move(classes.roots));
+  if (!request.omit_names()) call.reply().AddAllNames("egraph.op_names", image.op_names);
+  return AddClassTable(call, image, classes.unmentioned, !request.omit_names());
+}
+
+absl::Status AddRows(Call& call, const v1::AddRowsRequest& request, v1::AddRowsResponse& response) {
+  return Edit(call, request, response, [&](EGraphImage& image) -> absl::Status {
+    KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
+    return call.Run([&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions)); });
+  });
+}
+
+absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1::CanonicalizeResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
+  return Edit(call, request, response, [&](EGraphImage& image) -> absl::Status {
+    KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
+    KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs merges,
+                             TakePairs(call, request.merges(), "merges", ClassNaming(image)));
+    const auto max_rounds = request.has_max_rounds() ? std::optional(request.max_rounds()) : std::nullopt;
+    KNASTER_ASSIGN_OR_RETURN(egraph::Canonicalized result, call.Run([&](auto& device) {
+      return egraph::Canonicalize(device, *image.tables, std::move(additions), std::move(merges), max_rounds);
+    }));
+    response.set_rewrite_count(result.rewrites.left.ids.size());
+    response.set_rounds(result.rounds);
+    response.set_converged(result.converged);
+    if (!request.omit_rewrites())
+      AddRewrites(call, std::move(result.rewrites), request.id_format(), {image.class_names});
+    return absl::OkStatus();
+  });
+}
+
+absl::Status ApplyRewrites(Call& call, const v1::ApplyRewritesRequest& request, v1::ApplyRewritesResponse& response) {
+  return Edit(call, request, response, [&](EGraphImage& image) -> absl::Status {
+    const v1::Rewrites& given = request.rewrites();
+    egraph::ClassPairs rewrites;
+    KNASTER_ASSIGN_OR_RETURN(rewrites.left, TakeClasses(call, given.eclass(), "rewrites.eclass", ClassNaming(image)));
+    KNASTER_ASSIGN_OR_RETURN(rewrites.right,
+                             TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(image)));
+    return call.Run([&](auto& device) { return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites)); });
+  });
+}
+
+absl::Status FindEquivalences(Call& call, const v1::FindEquivalencesRequest& request,
+                              v1::FindEquivalencesResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs pairs,
+                           call.Run([&](auto& device) { return egraph::FindEquivalences(device, *image.tables); }));
+  AddPairs(call, "equivalences", std::move(pairs), request.id_format(), {image.class_names});
+  return absl::OkStatus();
+}
+
+absl::Status CompactUnions(Call& call, const v1::CompactUnionsRequest& request, v1::CompactUnionsResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
+  KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs pairs, TakePairs(call, request.pairs(), "pairs", {"class"}));
+  KNASTER_ASSIGN_OR_RETURN(egraph::CompactedUnions result,
+                           call.Run([&](auto& device) { return egraph::CompactUnions(device, std::move(pairs)); }));
+  response.set_self_pairs(result.self_pairs);
+  response.set_duplicate_pairs(result.duplicate_pairs);
+  AddPairs(call, "pairs", std::move(result.pairs), request.id_format(), {});
+  AddIds(call, "affected", std::move(result.affected), request.id_format(), {});
+  AddRewrites(call, std::move(result.rewrites), request.id_format(), {});
+  return absl::OkStatus();
+}
+
+absl::Status FindRepresentatives(Call& call, const v1::FindRepresentativesRequest& request,
+                                 v1::FindRepresentativesResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  KNASTER_ASSIGN_OR_RETURN(egraph::ClassList classes,
+                           TakeClasses(call, request.classes(), "classes", ClassNaming(image)));
+  KNASTER_ASSIGN_OR_RETURN(Buffer<ClassId> representatives, call.Run([&](auto& device) {
+    return egraph::FindRepresentatives(device, *image.tables, std::move(classes));
+  }));
+  AddIds(call, "representatives", std::move(representatives), request.id_format(), {image.class_names});
+  return absl::OkStatus();
+}
+
+absl::Status TestEquality(Call& call, const v1::TestEqualityRequest& request, v1::TestEqualityResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs pairs, TakePairs(call, request.pairs(), "pairs", ClassNaming(image)));
+  KNASTER_ASSIGN_OR_RETURN(Buffer<uint8_t> equal, call.Run([&](auto& device) {
+    return egraph::TestEquality(device, *image.tables, std::move(pairs));
+  }));
+  call.reply().AddColumn("equal", std::move(equal));
+  return absl::OkStatus();
+}
+
+absl::Status LookUpRows(Call& call, const v1::LookUpRowsRequest& request, v1::LookUpRowsResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  egraph::RowKeys keys{.children_len = call.columns().Take<uint32_t>("children_len")};
+  KNASTER_ASSIGN_OR_RETURN(keys.op, TakeIds(call, request.op(), "op", {"op", {image.op_names}}));
+  KNASTER_ASSIGN_OR_RETURN(keys.children, TakeClasses(call, request.children(), "children", ClassNaming(image)));
+  if (keys.op.size() == 1 && keys.children_len.empty()) {
+    keys.children_len = call.device().UploadOne(static_cast<uint32_t>(keys.children.ids.size()));
+  }
+  KNASTER_ASSIGN_OR_RETURN(egraph::FoundRows rows, call.Run([&](auto& device) {
+    return egraph::LookUpRows(device, *image.tables, std::move(keys));
+  }));
+  call.reply().AddColumn("found", std::move(rows.found));
+  AddIds(call, "classes", std::move(rows.classes), request.id_format(), {image.class_names});
+  return absl::OkStatus();
+}
+
+absl::Status ListClasses(Call& call, const v1::ListClassesRequest& request, v1::ListClassesResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  KNASTER_ASSIGN_OR_RETURN(egraph::ClassList classes,
+                           TakeClasses(call, request.classes(), "classes", ClassNaming(image)));
+  KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
+    return egraph::ExportRows(device, *image.tables, std::move(classes), request.with_signatures());
+  }));
+  AddRowColumns(call, "rows", std::move(rows), image.row_names);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Method> EGraphMethods() {
+  return {MethodOf(UploadEGraph),  MethodOf(DownloadEGraph),   MethodOf(AddRows),       MethodOf(Canonicalize),
+          MethodOf(ApplyRewrites), MethodOf(FindEquivalences), MethodOf(CompactUnions), MethodOf(FindRepresentatives),
+          MethodOf(TestEquality),  MethodOf(LookUpRows),       MethodOf(ListClasses)};
+}
+
+}  // namespace knaster::server

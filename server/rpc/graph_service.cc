@@ -1,0 +1,140 @@
+#include "kernels/device/bitset.h"
+#include "kernels/graph/graph.h"
+#include "knaster/v1/graph.pb.h"
+#include "server/rpc/graph_messages.h"
+#include "server/rpc/services.h"
+
+namespace knaster::server {
+namespace {
+
+absl::Status UploadGraph(Call& call, const v1::UploadGraphRequest& request, v1::UploadGraphResponse& response) {
+  GraphImage image = NewGraphImage(call.state().host.budget());
+  KNASTER_ASSIGN_OR_RETURN(graph::GraphColumns columns, TakeGraph(call, request.graph(), image));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(image.tables,
+                           call.Run([&](auto& device) { return graph::Create(device, std::move(columns)); }));
+  *response.mutable_image() = claim.Publish(std::move(image));
+  return absl::OkStatus();
+}
+
+absl::Status DownloadGraph(Call& call, const v1::DownloadGraphRequest& request, v1::DownloadGraphResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
+  const graph::Graph& graph = *image.tables;
+  *response.mutable_image() = image.info;
+  response.mutable_graph()->set_node_count(graph.node_count);
+  response.mutable_graph()->set_first_node_number(image.first_node_number);
+  Reply& reply = call.reply();
+  reply.AddColumn("graph.offsets", {image.tables, graph.forward.offsets});
+  reply.AddColumn("graph.targets", {image.tables, graph.forward.neighbours});
+  reply.AddColumn("graph.kinds", {image.tables, graph.forward.kinds});
+  reply.AddColumn("graph.sites", {image.tables, graph.sites});
+  if (!request.omit_names()) {
+    reply.AddAllNames("graph.node_names", image.node_names);
+    reply.AddAllNames("graph.kind_names", image.kind_names);
+    reply.AddAllNames("graph.site_names", image.site_names);
+  }
+  return absl::OkStatus();
+}
+
+// What `accumulate` ORs into, or null.
+absl::StatusOr<NodeBits> Accumulated(Call& call, const v1::StepRequest& request, const GraphImage& image,
+                                     const std::optional<Catalog::Claim>& claim) {
+  if (!request.accumulate()) return nullptr;
+  if (!claim.has_value()) return absl::InvalidArgumentError("accumulate needs keep, to name the buffer");
+  const std::optional<Version>& current = claim->current();
+  if (!current.has_value()) return nullptr;
+  KNASTER_ASSIGN_OR_RETURN(const BufferImage buffer, current->As<BufferImage>());
+  KNASTER_RETURN_IF_ERROR(graph::CheckSet(call.device(), *image.tables, *buffer.bytes, "the buffer of keep"));
+  return buffer.bytes;
+}
+
+absl::Status Step(Call& call, const v1::StepRequest& request, v1::StepResponse& response) {
+  if (request.dense_threshold_pct() > 100) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("dense_threshold_pct is ", request.dense_threshold_pct(), ", but it must be from 0 to 100"));
+  }
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.format()));
+  KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
+  graph::StepOptions options;
+  KNASTER_ASSIGN_OR_RETURN(options.allow_mask, AllowMaskOf(request, image));
+  if (request.has_dense_threshold_pct()) options.dense_threshold_pct = request.dense_threshold_pct();
+  KNASTER_ASSIGN_OR_RETURN(const NodeBits accumulated, Accumulated(call, request, image, claim));
+  options.accumulate = WordsOf(accumulated);
+  KNASTER_ASSIGN_OR_RETURN(const NodeBits frontier, TakeNodeSet(call, request.frontier(), "frontier", image));
+
+  KNASTER_ASSIGN_OR_RETURN(graph::Stepped stepped, call.Run([&](auto& device) {
+    return graph::Step(device, *image.tables, WordsOf(frontier), options);
+  }));
+  const NodeBits nodes = Share(std::move(stepped.nodes));
+  KNASTER_RETURN_IF_ERROR(AddNodeSet(call, nodes, request.format(), image));
+  *response.mutable_image() = image.info;
+  response.set_node_count(stepped.node_count);
+  response.set_method(stepped.pulled ? v1::STEP_METHOD_PULL : v1::STEP_METHOD_PUSH);
+  if (claim.has_value()) *response.mutable_kept() = claim->Publish(BufferImage{nodes});
+  return absl::OkStatus();
+}
+
+uint32_t DepthBytes(const v1::ReachRequest& request, uint32_t max_depth) {
+  if (!request.narrow_depths() || max_depth > UINT16_MAX) return sizeof(uint32_t);
+  return max_depth > UINT8_MAX ? sizeof(uint16_t) : sizeof(uint8_t);
+}
+
+absl::Status Reach(Call& call, const v1::ReachRequest& request, v1::ReachResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.format()));
+  KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
+  graph::ReachOptions options{
+      .direction = request.backward() ? graph::Direction::kBackward : graph::Direction::kForward,
+      .with_depths = request.with_depths()};
+  KNASTER_ASSIGN_OR_RETURN(options.allow_mask, AllowMaskOf(request, image));
+  if (request.has_max_depth()) options.max_depth = request.max_depth();
+  KNASTER_ASSIGN_OR_RETURN(const NodeBits sources, TakeNodeSet(call, request.sources(), "sources", image));
+
+  KNASTER_ASSIGN_OR_RETURN(graph::Reached reached, call.Run([&](auto& device) {
+    return graph::Reach(device, *image.tables, WordsOf(sources), options);
+  }));
+  if (request.with_depths()) {
+    response.set_depth_bytes(DepthBytes(request, reached.max_depth));
+    KNASTER_ASSIGN_OR_RETURN(Buffer<uint8_t> depths, call.Run([&](auto& device) {
+      return graph::ListDepths(device, reached, response.depth_bytes());
+    }));
+    call.reply().AddColumn("depths", std::move(depths));
+  }
+  const NodeBits nodes = Share(std::move(reached.nodes));
+  KNASTER_RETURN_IF_ERROR(AddNodeSet(call, nodes, request.format(), image));
+  *response.mutable_image() = image.info;
+  response.set_node_count(reached.node_count);
+  response.set_max_depth(reached.max_depth);
+  if (claim.has_value()) *response.mutable_kept() = claim->Publish(BufferImage{nodes});
+  return absl::OkStatus();
+}
+
+absl::Status FindPath(Call& call, const v1::FindPathRequest& request, v1::FindPathResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
+  KNASTER_ASSIGN_OR_RETURN(const graph::AllowMask allow_mask, AllowMaskOf(request, image));
+  KNASTER_ASSIGN_OR_RETURN(const NodeBits sources, TakeNodeSet(call, request.sources(), "sources", image));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<graph::NodeId> targets,
+                           TakeIds(call, request.target(), "target", NodeNaming(image)));
+  if (targets.size() != 1) {
+    return absl::InvalidArgumentError(absl::StrCat("target has ", targets.size(), " nodes, but needs exactly one"));
+  }
+  const graph::NodeId target = call.device().Read(targets.data());
+
+  KNASTER_ASSIGN_OR_RETURN(Buffer<graph::NodeId> path, call.Run([&](auto& device) {
+    return graph::FindPath(device, *image.tables, WordsOf(sources), target, allow_mask);
+  }));
+  *response.mutable_image() = image.info;
+  response.set_found(!path.empty());
+  AddIds(call, "nodes", std::move(path), request.id_format(), NodeNaming(image).spelling);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Method> GraphMethods() {
+  return {MethodOf(UploadGraph), MethodOf(DownloadGraph), MethodOf(Step), MethodOf(Reach), MethodOf(FindPath)};
+}
+
+}  // namespace knaster::server

@@ -1,0 +1,66 @@
+#include "server/rpc/ledger.h"
+
+#include "server/catalog/quote.h"
+
+namespace knaster::server {
+
+absl::StatusOr<std::optional<Reply>> Ledger::Find(const Change& change) const {
+  const absl::MutexLock lock(mutex_);
+  const auto found = entries_.find(change.key);
+  if (found == entries_.end()) return std::nullopt;
+  const Entry& entry = found->second;
+  if (entry.image != change.image || entry.fingerprint != change.fingerprint) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("change.request_id was already used for a different change to image ", Quote(entry.image.name),
+                     "; give each change its own"));
+  }
+  if (entry.reply.has_value()) return entry.reply;
+  return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made to image ",
+                                               Quote(entry.image.name), ", and its result is no longer held"));
+}
+
+void Ledger::Record(const Change& change, Reply reply) {
+  const uint64_t bytes = reply.column_bytes();
+  const absl::MutexLock lock(mutex_);
+  if (order_.size() == kMostChanges) {
+    if (!holding_.empty() && holding_.front() == order_.front()) DropOldest();
+    entries_.erase(order_.front());
+    order_.pop_front();
+  }
+  if (bytes > 0) {
+    while (!holding_.empty() && held_bytes_ + bytes > kMostResultBytes) DropOldest();
+    holding_.push_back(change.key);
+    held_bytes_ += bytes;
+  }
+  order_.push_back(change.key);
+  entries_.emplace(change.key, Entry{change.image, change.fingerprint, std::move(reply)});
+}
+
+bool Ledger::DropOldestResult() {
+  const absl::MutexLock lock(mutex_);
+  if (holding_.empty()) return false;
+  DropOldest();
+  return true;
+}
+
+void Ledger::DropResultsOf(const ImageKey& image) {
+  const absl::MutexLock lock(mutex_);
+  std::erase_if(holding_, [&](const std::string& key) {
+    if (entries_.at(key).image != image) return false;
+    Drop(key);
+    return true;
+  });
+}
+
+void Ledger::Drop(const std::string& key) {
+  std::optional<Reply>& reply = entries_.at(key).reply;
+  if (reply.has_value()) held_bytes_ -= reply->column_bytes();
+  reply.reset();
+}
+
+void Ledger::DropOldest() {
+  Drop(holding_.front());
+  holding_.pop_front();
+}
+
+}  // namespace knaster::server

@@ -1,0 +1,57 @@
+// The latest changes that carried a request id, so that a retry is answered and not applied. Thread-safe.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "server/catalog/catalog.h"
+#include "server/rpc/reply.h"
+
+namespace knaster::server {
+
+class Ledger {
+ public:
+  static constexpr size_t kLongestRequestId = 128;
+  static constexpr size_t kMostChanges = 16384;
+  // Older results are dropped past this. The latest is kept whatever its size, until its memory is needed.
+  static constexpr uint64_t kMostResultBytes = uint64_t{64} << 20;
+
+  struct Change {
+    // The workspace and the request id.
+    std::string key;
+    ImageKey image;
+    // Tells most other requests from a retry.
+    std::string fingerprint;
+  };
+
+  // The reply to repeat, or nothing if the id is new. ALREADY_EXISTS when the change was made but its result has been
+  // dropped, and INVALID_ARGUMENT when the id was used for another request.
+  absl::StatusOr<std::optional<Reply>> Find(const Change& change) const;
+
+  void Record(const Change& change, Reply reply);
+
+  // These drop replies that hold device memory. The changes stay known.
+  bool DropOldestResult();
+  void DropResultsOf(const ImageKey& image);
+
+ private:
+  struct Entry {
+    ImageKey image;
+    std::string fingerprint;
+    std::optional<Reply> reply;
+  };
+
+  void Drop(const std::string& key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DropOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  mutable absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  // Keys, oldest first: of all entries, and of those whose replies hold device memory.
+  std::deque<std::string> order_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::string> holding_ ABSL_GUARDED_BY(mutex_);
+  uint64_t held_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
+}  // namespace knaster::server

@@ -1,0 +1,128 @@
+#include "server/rpc/reactor.h"
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "grpcpp/impl/proto_utils.h"
+
+namespace knaster::server {
+namespace {
+
+using google::protobuf::Message;
+
+// Parts that wait for the worker. Past this, flow control holds the client back.
+constexpr size_t kPartsAhead = 4;
+
+absl::Time DeadlineOf(const grpc::CallbackServerContext& context) {
+  const auto deadline = context.deadline();
+  return deadline == std::chrono::system_clock::time_point::max() ? absl::InfiniteFuture() : absl::FromChrono(deadline);
+}
+
+}  // namespace
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+absl::Status Parse(grpc::ByteBuffer& bytes, Message& message) {
+  if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the request is not a valid ", message.GetTypeName(), ", or has a string that is not UTF-8"));
+}
+
+absl::Status Serialize(const Message& message, grpc::ByteBuffer& bytes) {
+  bool owned = false;
+  const grpc::Status status = grpc::SerializationTraits<Message>::Serialize(message, &bytes, &owned);
+  return status.ok() ? absl::OkStatus() : absl::InternalError(status.error_message());
+}
+
+Reactor::Reactor(grpc::CallbackServerContext& context, absl::Duration idle_time)
+    : context_(context), idle_time_(idle_time), stop_(DeadlineOf(context)) {}
+
+std::shared_ptr<Reactor> Reactor::Start(grpc::CallbackServerContext& context, absl::Duration idle_time) {
+  std::shared_ptr<Reactor> reactor(new Reactor(context, idle_time));
+  reactor->self_ = reactor;
+  const absl::MutexLock lock(reactor->mutex_);
+  reactor->ReadAhead();
+  return reactor;
+}
+
+absl::StatusOr<bool> Reactor::Read(Message& part) {
+  grpc::ByteBuffer bytes;
+  {
+    const absl::MutexLock lock(mutex_);
+    KNASTER_RETURN_IF_ERROR(Await([this] { return !received_.empty() || input_ended_; }));
+    if (received_.empty()) return false;
+    bytes.Swap(&received_.front());
+    received_.pop_front();
+    ReadAhead();
+  }
+  KNASTER_RETURN_IF_ERROR(Parse(bytes, part));
+  return true;
+}
+
+absl::Status Reactor::Write(const Message& part, bool last) {
+  grpc::ByteBuffer bytes;
+  KNASTER_RETURN_IF_ERROR(Serialize(part, bytes));
+  const absl::MutexLock lock(mutex_);
+  KNASTER_RETURN_IF_ERROR(Await([this] { return !writing_; }));
+  outgoing_.Swap(&bytes);
+  writing_ = true;
+  ended_ = last;
+  if (last) {
+    StartWriteAndFinish(&outgoing_, {}, grpc::Status::OK);
+  } else {
+    StartWrite(&outgoing_);
+  }
+  return absl::OkStatus();
+}
+
+void Reactor::End(const absl::Status& status) {
+  bool stuck = false;
+  {
+    const absl::MutexLock lock(mutex_);
+    if (std::exchange(ended_, true)) return;
+    // A status would queue behind the write that the client is not reading.
+    stuck = writing_ && absl::IsDeadlineExceeded(status);
+  }
+  if (stuck) context_.TryCancel();
+  Finish(ToGrpc(status));
+}
+
+void Reactor::OnReadDone(bool ok) {
+  const absl::MutexLock lock(mutex_);
+  reading_ = false;
+  input_ended_ = !ok;
+  if (ok) received_.emplace_back().Swap(&incoming_);
+  ReadAhead();
+}
+
+void Reactor::OnWriteDone(bool ok) {
+  const absl::MutexLock lock(mutex_);
+  writing_ = false;
+  if (!ok) cancelled_ = true;
+}
+
+void Reactor::OnCancel() {
+  stop_.Cancel();
+  const absl::MutexLock lock(mutex_);
+  cancelled_ = true;
+}
+
+void Reactor::OnDone() { const std::shared_ptr<Reactor> last_of_grpc = std::move(self_); }
+
+void Reactor::ReadAhead() {
+  if (reading_ || input_ended_ || ended_ || received_.size() >= kPartsAhead) return;
+  reading_ = true;
+  StartRead(&incoming_);
+}
+
+absl::Status Reactor::Await(absl::FunctionRef<bool()> ready) {
+  const auto ready_or_gone = [&] { return cancelled_ || ready(); };
+  if (!mutex_.AwaitWithTimeout(absl::Condition(&ready_or_gone), idle_time_)) {
+    return absl::DeadlineExceededError(
+        absl::StrCat("the client neither sent nor received for ", absl::FormatDuration(idle_time_)));
+  }
+  return cancelled_ ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
+}
+
+}  // namespace knaster::server

@@ -1,0 +1,58 @@
+// Joins gRPC's callbacks, which must not block, to the worker thread of a call.
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "grpcpp/server_context.h"
+#include "grpcpp/support/byte_buffer.h"
+#include "grpcpp/support/server_callback.h"
+#include "server/rpc/channel.h"
+
+namespace knaster::server {
+
+// Parses and serialises on the worker. It lives until both gRPC and the worker are done with it.
+class Reactor final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>, public Channel {
+ public:
+  static std::shared_ptr<Reactor> Start(grpc::CallbackServerContext& context, absl::Duration idle_time);
+
+  absl::StatusOr<bool> Read(google::protobuf::Message& part) override;
+  absl::Status Write(const google::protobuf::Message& part, bool last) override;
+  const Stop& stop() const override { return stop_; }
+
+  // Every call needs this. It does nothing after the last write.
+  void End(const absl::Status& status);
+
+ private:
+  Reactor(grpc::CallbackServerContext& context, absl::Duration idle_time);
+
+  void OnReadDone(bool ok) override;
+  void OnWriteDone(bool ok) override;
+  void OnCancel() override;
+  void OnDone() override;
+
+  void ReadAhead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Await(absl::FunctionRef<bool()> ready) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  grpc::CallbackServerContext& context_;
+  const absl::Duration idle_time_;
+  Stop stop_;
+  std::shared_ptr<Reactor> self_;
+  // gRPC's, while a read or a write is in flight.
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer outgoing_;
+
+  absl::Mutex mutex_;
+  std::deque<grpc::ByteBuffer> received_ ABSL_GUARDED_BY(mutex_);
+  bool reading_ ABSL_GUARDED_BY(mutex_) = false;
+  bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
+  bool ended_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+grpc::Status ToGrpc(const absl::Status& status);
+absl::Status Parse(grpc::ByteBuffer& bytes, google::protobuf::Message& message);
+absl::Status Serialize(const google::protobuf::Message& message, grpc::ByteBuffer& bytes);
+
+}  // namespace knaster::server

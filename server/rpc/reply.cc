@@ -1,0 +1,129 @@
+#include "server/rpc/reply.h"
+
+#include <numeric>
+
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "proto/framing.h"
+
+namespace knaster::server {
+namespace {
+
+using google::protobuf::Message;
+
+// What a repeated entry takes on the wire beside a name's text, at most.
+constexpr int64_t kEntryBytes = 5;
+constexpr uint64_t kIdsAtOnce = 1 << 16;
+
+// On the CPU, gRPC sends straight from the buffer.
+absl::Cord CordOf(AnyDevice& device, const SharedBytes& bytes, uint64_t at, uint64_t size) {
+  if (device.traits().kind == BackendKind::kCpu) {
+    return absl::MakeCordFromExternal({bytes.data() + at, size}, [keep_alive = bytes] {});
+  }
+  auto copy = std::make_unique_for_overwrite<char[]>(size);
+  device.Read(bytes.data() + at, std::span(copy.get(), size));
+  const std::string_view view(copy.get(), size);
+  return absl::MakeCordFromExternal(view, [keep_alive = std::move(copy)] {});
+}
+
+// Null when the message has no such field.
+template <typename Submessage>
+Submessage* Mutable(Message& message, std::string_view name) {
+  const auto [holder, field] = framing::FindField(message, name);
+  return field == nullptr ? nullptr : static_cast<Submessage*>(holder->GetReflection()->MutableMessage(holder, field));
+}
+
+}  // namespace
+
+std::string Spelling::NameOf(uint32_t id) const {
+  std::optional<std::string> name = names != nullptr ? names->NameOf(id) : std::nullopt;
+  if (name.has_value()) return *std::move(name);
+  return first_number.has_value() ? absl::StrCat(uint64_t{id} + *first_number) : "";
+}
+
+void Reply::AddColumn(std::string path, SharedBytes bytes) {
+  if (const uint64_t size = bytes.size(); size > 0)
+    fields_.push_back({std::move(path), Form::kColumn, size, std::move(bytes)});
+}
+
+void Reply::AddValues(std::string path, SharedBytes ids) {
+  const uint64_t count = ids.size() / sizeof(uint32_t);
+  if (count > 0) fields_.push_back({std::move(path), Form::kValues, count, std::move(ids)});
+}
+
+void Reply::AddNames(std::string path, SharedBytes ids, Spelling spelling) {
+  const uint64_t count = ids.size() / sizeof(uint32_t);
+  if (count > 0) fields_.push_back({std::move(path), Form::kNames, count, std::move(ids), std::move(spelling)});
+}
+
+void Reply::AddAllNames(std::string path, std::shared_ptr<const NameTable> names) {
+  const uint64_t count = names->size();
+  if (count > 0) fields_.push_back({std::move(path), Form::kNames, count, {}, {std::move(names)}});
+}
+
+uint64_t Reply::column_bytes() const {
+  uint64_t bytes = 0;
+  for (const Field& field : fields_) bytes += field.bytes.size();
+  return bytes;
+}
+
+uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t& room, Message& part) {
+  const auto [holder, descriptor] = framing::FindField(part, field.path);
+  const google::protobuf::Reflection& reflection = *holder->GetReflection();
+  if (field.form == Form::kColumn) {
+    // Whole entries of any width, for clients that take each part as it comes.
+    const uint64_t size = std::min<uint64_t>(field.length - at, (room + 7) / 8 * 8);
+    reflection.SetString(holder, descriptor, CordOf(device, field.bytes, at, size));
+    room = at + size < field.length ? 0 : room - static_cast<int64_t>(size);
+    return at + size;
+  }
+  std::vector<uint32_t> ids(std::min(field.length - at, kIdsAtOnce));
+  if (field.bytes.size() == 0) {
+    std::iota(ids.begin(), ids.end(), at);
+  } else {
+    device.Read(reinterpret_cast<const uint32_t*>(field.bytes.data()) + at, std::span(ids));
+  }
+  for (const uint32_t id : ids) {
+    if (room <= 0) break;
+    if (field.form == Form::kValues) {
+      reflection.AddUInt32(holder, descriptor, id);
+    } else {
+      std::string name = field.spelling.NameOf(id);
+      room -= static_cast<int64_t>(name.size());
+      reflection.AddString(holder, descriptor, std::move(name));
+    }
+    room -= kEntryBytes;
+    ++at;
+  }
+  return at;
+}
+
+absl::Status Reply::Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const {
+  const std::unique_ptr<Message> part(head_->New());
+  part->MergeFrom(*head_);
+  auto field = fields_.begin();
+  uint64_t at = 0;
+  for (bool first = true;; first = false) {
+    for (int64_t room = framing::kPartBytes; room > 0 && field != fields_.end();) {
+      at = Fill(device, *field, at, room, *part);
+      if (at == field->length) {
+        ++field;
+        at = 0;
+      }
+    }
+    KNASTER_RETURN_IF_ERROR(device.status());
+    if (field == fields_.end()) break;
+    v1::Framing& framing = *Mutable<v1::Framing>(*part, "framing");
+    framing.set_more(true);
+    for (const Field& declared : fields_) {
+      if (first && declared.form == Form::kColumn) (*framing.mutable_column_bytes())[declared.path] = declared.length;
+    }
+    KNASTER_RETURN_IF_ERROR(channel.Write(*part, false));
+    part->Clear();
+  }
+  if (auto* target = Mutable<v1::Statistics>(*part, "statistics")) *target = statistics();
+  return channel.Write(*part, true);
+}
+
+}  // namespace knaster::server

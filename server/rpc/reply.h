@@ -1,0 +1,87 @@
+// A finished result, and how it is cut into parts. It shares its buffers, and needs no lease to be sent.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/device/device.h"
+#include "knaster/v1/common.pb.h"
+#include "server/catalog/name_table.h"
+#include "server/rpc/channel.h"
+
+namespace knaster::server {
+
+// A buffer that something keeps alive.
+class SharedBytes {
+ public:
+  SharedBytes() = default;
+
+  template <typename T>
+  SharedBytes(std::shared_ptr<const void> owner, const Buffer<T>& buffer)
+      : data_(std::move(owner), reinterpret_cast<const char*>(buffer.data())), size_(buffer.size() * sizeof(T)) {}
+
+  template <typename T>
+  SharedBytes(Buffer<T>&& buffer) {  // NOLINT(google-explicit-constructor)
+    const auto owner = std::make_shared<const Buffer<T>>(std::move(buffer));
+    *this = SharedBytes(owner, *owner);
+  }
+
+  const char* data() const { return data_.get(); }
+  uint64_t size() const { return size_; }
+
+ private:
+  std::shared_ptr<const char> data_;
+  uint64_t size_ = 0;
+};
+
+// How ids are written as text.
+struct Spelling {
+  std::string NameOf(uint32_t id) const;
+
+  // May be null.
+  std::shared_ptr<const NameTable> names;
+  // An id without a name is this plus the id, in decimal. When it is not set, such an id is the empty string.
+  std::optional<uint32_t> first_number = 0;
+};
+
+class Reply {
+ public:
+  // The fields that are not spread over parts.
+  explicit Reply(std::shared_ptr<const google::protobuf::Message> head) : head_(std::move(head)) {}
+
+  // Each of these fills the field at a dotted path.
+  void AddColumn(std::string path, SharedBytes bytes);
+  void AddValues(std::string path, SharedBytes ids);
+  void AddNames(std::string path, SharedBytes ids, Spelling spelling);
+  // The names of the ids from 0 to `names->size()`.
+  void AddAllNames(std::string path, std::shared_ptr<const NameTable> names);
+
+  uint64_t column_bytes() const;
+
+  // `statistics` is called for the last part.
+  absl::Status Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const;
+
+ private:
+  enum class Form : uint8_t { kColumn, kValues, kNames };
+
+  struct Field {
+    std::string path;
+    Form form;
+    // Bytes of a column, or else ids.
+    uint64_t length;
+    // Empty when the ids count up from 0.
+    SharedBytes bytes;
+    Spelling spelling;
+  };
+
+  // Puts some of `field`, from `at` on, into `part`, taking about as many bytes from `room`. Returns where it ended.
+  static uint64_t Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t& room,
+                       google::protobuf::Message& part);
+
+  std::shared_ptr<const google::protobuf::Message> head_;
+  std::vector<Field> fields_;
+};
+
+}  // namespace knaster::server

@@ -1,0 +1,16 @@
+// The handlers of each service of proto/knaster/v1.
+#pragma once
+
+#include <vector>
+
+#include "server/rpc/call.h"
+
+namespace knaster::server {
+
+std::vector<Method> DaemonMethods();
+std::vector<Method> ImageMethods();
+std::vector<Method> EGraphMethods();
+std::vector<Method> GraphMethods();
+std::vector<Method> DataflowMethods();
+
+}  // namespace knaster::server

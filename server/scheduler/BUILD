@@ -1,0 +1,9 @@
+cc_library(
+    name = "scheduler",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//server:__subpackages__",
+    ],
+    deps = ["@conda//:absl"],
+)

@@ -1,0 +1,33 @@
+// Lets a bounded number of requests compute at once, in order of arrival. Thread-safe.
+// A request takes its leases first, and waits for nothing while it has a turn, so turns cannot deadlock.
+#pragma once
+
+#include <cstdint>
+#include <list>
+
+#include "absl/status/statusor.h"
+#include "server/scheduler/hold.h"
+#include "server/scheduler/stop.h"
+
+namespace knaster::server {
+
+class Turns {
+ public:
+  struct Load {
+    uint32_t running;
+    uint32_t queued;
+  };
+
+  explicit Turns(uint32_t count) : count_(count) {}
+
+  absl::StatusOr<Hold> Take(const Stop& stop);
+  Load load() const;
+
+ private:
+  const uint32_t count_;
+  mutable absl::Mutex mutex_;
+  uint32_t running_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::list<const Stop*> queue_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace knaster::server

@@ -1,0 +1,36 @@
+// A thread for each call in progress, reused between calls. Calls mostly wait, for their client or for a turn, so
+// their number is bounded here and their computing by Turns. Thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+
+namespace knaster::server {
+
+class Workers {
+ public:
+  explicit Workers(uint32_t most_calls) : most_calls_(most_calls) {}
+  // Waits for the tasks.
+  ~Workers();
+
+  // Never waits. RESOURCE_EXHAUSTED when there are too many calls.
+  absl::Status Start(absl::AnyInvocable<void()> task);
+
+ private:
+  void Serve();
+
+  const uint32_t most_calls_;
+  absl::Mutex mutex_;
+  absl::CondVar work_arrived_;
+  std::deque<absl::AnyInvocable<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  uint32_t threads_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Waiting or running.
+  uint32_t calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace knaster::server
