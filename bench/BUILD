@@ -1,3 +1,10 @@
+PROGRAMS = [
+    "//bench/driver",
+    "//bench/driver:copy_bandwidth",
+    "//bench/workloads:generate",
+    "//server:knasterd",
+]
+
 filegroup(
     name = "harness",
     srcs = ["run"] + glob(["harness/*.py"]),
@@ -8,4 +15,11 @@ sh_test(
     size = "small",
     srcs = ["harness_test.py"],
     data = [":harness"],
+)
+
+sh_test(
+    name = "quick_run_test",
+    srcs = ["quick_run_test.sh"],
+    args = ["$(rootpath %s)" % program for program in PROGRAMS],
+    data = [":harness"] + PROGRAMS,
 )
