@@ -19,6 +19,7 @@ sh_test(
 
 sh_test(
     name = "quick_run_test",
+    size = "small",
     srcs = ["quick_run_test.sh"],
     args = ["$(rootpath %s)" % program for program in PROGRAMS],
     data = [":harness"] + PROGRAMS,
