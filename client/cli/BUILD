@@ -17,7 +17,9 @@ cc_binary(
         "session.cc",
         "session.h",
     ],
-    visibility = ["//visibility:public"],
+    # Found in the runfiles, for the private daemon.
+    data = ["//server:knasterd"],
+    visibility = ["//:__subpackages__"],
     deps = [
         "//base",
         "//client/cpp:client",

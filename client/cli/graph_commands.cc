@@ -60,6 +60,15 @@ bool KindsWereDropped(Session& session, const Search& search) {
   return session.client().Step(search.image, {}, probe).ok();
 }
 
+// The daemon names the field of the request, as in `sources.ids.names[0]: `. A user knows only the input.
+template <typename Result>
+absl::StatusOr<Result> NamingInput(const Arguments& arguments, absl::StatusOr<Result> result) {
+  const std::string_view message = result.status().message();
+  const size_t field_end = message.find("]: ");
+  if (field_end == std::string_view::npos || message.find(' ') < field_end) return result;
+  return absl::Status(result.status().code(), absl::StrCat(arguments.input, message.substr(field_end + 1)));
+}
+
 absl::StatusOr<Search> PrepareSearch(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, OpenGraph(session, arguments));
   Search search{.image = image.name, .graph = image.graph.value_or(client::GraphInfo())};
@@ -81,8 +90,9 @@ absl::Status Step(Session& session, const Arguments& arguments) {
                                     .dense_threshold_pct = arguments.dense_threshold_pct,
                                     .format = search.format(),
                                     .call = session.CallOptions()};
-  KNASTER_ASSIGN_OR_RETURN(const client::StepResult result,
-                           session.client().Step(search.image, {.names = arguments.from}, options));
+  KNASTER_ASSIGN_OR_RETURN(
+      const client::StepResult result,
+      NamingInput(arguments, session.client().Step(search.image, {.names = arguments.from}, options)));
   session.Report(absl::StrCat("stepped to ", Count(result.node_count, "node"), " by ",
                               result.method == client::StepMethod::kPull ? "pull" : "push"),
                  result.statistics);
@@ -97,8 +107,9 @@ absl::Status Reach(Session& session, const Arguments& arguments) {
                                      .with_depths = true,
                                      .format = search.format(),
                                      .call = session.CallOptions()};
-  KNASTER_ASSIGN_OR_RETURN(const client::ReachResult result,
-                           session.client().Reach(search.image, {.names = arguments.from}, options));
+  KNASTER_ASSIGN_OR_RETURN(
+      const client::ReachResult result,
+      NamingInput(arguments, session.client().Reach(search.image, {.names = arguments.from}, options)));
   session.Report(absl::StrCat("reached ", Count(result.node_count, "node"), ", to depth ", result.max_depth),
                  result.statistics);
   return session.Print(
@@ -109,9 +120,9 @@ absl::Status Path(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const Search search, PrepareSearch(session, arguments));
   const client::FindPathOptions options{
       .filter = search.filter, .as_names = search.graph.has_node_names, .call = session.CallOptions()};
-  KNASTER_ASSIGN_OR_RETURN(
-      const client::FindPathResult result,
-      session.client().FindPath(search.image, {.names = arguments.from}, {.names = {&arguments.to, 1}}, options));
+  KNASTER_ASSIGN_OR_RETURN(const client::FindPathResult result,
+                           NamingInput(arguments, session.client().FindPath(search.image, {.names = arguments.from},
+                                                                            {.names = {&arguments.to, 1}}, options)));
   if (!result.found) {
     return absl::NotFoundError(absl::StrCat("there is no path from ", Quoted(absl::StrJoin(arguments.from, ",")),
                                             " to ", Quoted(arguments.to)));

@@ -1,7 +1,8 @@
 // The bulk data that calls send and receive. proto/knaster/v1 says what each column means.
 //
 // Each type comes in two forms: `Graph` owns vectors, and `GraphView` has the same fields as spans. Calls take views,
-// and an owner converts to its view. Sending copies no column, so the memory must stay unchanged during the call.
+// and an owner converts to its view. Columns are sent from where they lie, so the memory must stay unchanged during the
+// call.
 #pragma once
 
 #include <cstdint>

@@ -1,11 +1,17 @@
 // The only file of the client that includes gRPC. Each stream drives its own completion queue on the calling thread.
+//
+// gRPC holds on to a part until the socket has taken it, even after the call has ended, and a frozen daemon takes
+// nothing. A call that must be able to end on time therefore sends copies, which it can leave behind. Other calls lend
+// the caller's memory, and wait for it.
 #include "client/cpp/connection.h"
 
 #include <algorithm>
 #include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/log/check.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -25,6 +31,9 @@ constexpr size_t kSharedChunkBytes = 4096;
 
 // Lets the daemon send a few parts ahead from the first call on, before gRPC has measured the link.
 constexpr int kWindowBytes = 4 * framing::kPartBytes;
+
+// The write of a call that has ended completes at once, unless the socket is full.
+constexpr absl::Duration kStuckAfter = absl::Milliseconds(50);
 
 bool IsLoopback(std::string_view address) {
   return address.starts_with("127.") || address.starts_with("localhost:") || address.starts_with("[::1]");
@@ -69,10 +78,10 @@ class CordLender {
     all_returned_.WaitForNotification();
   }
 
-  grpc::ByteBuffer Lend(const absl::Cord& cord) {
+  grpc::ByteBuffer Lend(const absl::Cord& cord, bool copy) {
     std::vector<grpc::Slice> slices;
     for (const std::string_view chunk : cord.Chunks()) {
-      if (chunk.size() < kSharedChunkBytes) {
+      if (copy || chunk.size() < kSharedChunkBytes) {
         slices.emplace_back(chunk.data(), chunk.size());
         continue;
       }
@@ -104,7 +113,10 @@ struct Connection::Channel {
 class Stream::State {
  public:
   State(const Connection& connection, std::string_view method, const CallOptions& options, bool corked)
-      : channel_(connection.channel_), method_(method), headers_sent_(!corked) {
+      : channel_(connection.channel_),
+        method_(method),
+        can_end_early_(options.cancellation != nullptr || options.timeout != absl::InfiniteDuration()),
+        headers_sent_(!corked) {
     if (!connection.workspace_.empty()) context_.AddMetadata(framing::kWorkspaceHeader, connection.workspace_);
     if (options.timeout != absl::InfiniteDuration()) {
       context_.set_deadline(absl::ToChronoTime(absl::Now() + options.timeout));
@@ -117,11 +129,18 @@ class Stream::State {
     Await(write_);
   }
 
-  ~State() {
-    if (!status_.has_value()) {
-      Cancel();
-      Finish().IgnoreError();
+  // Ends the call. If a write is stuck, a thread waits for it in the caller's place.
+  static void Dispose(std::unique_ptr<State> state) {
+    if (state == nullptr) return;
+    if (!state->status_.has_value()) {
+      state->Cancel();
+      state->Finish().IgnoreError();
     }
+    state->subscription_.reset();
+    if (state->write_.pending && !state->AwaitWriteBriefly()) std::thread([stuck = std::move(state)] {}).detach();
+  }
+
+  ~State() {
     queue_.Shutdown();
     void* tag = nullptr;
     bool ok = false;
@@ -130,21 +149,22 @@ class Stream::State {
   }
 
   bool Write(const absl::Cord& part, bool last) {
-    if (writes_closed_ || !write_.ok) return false;
+    if (writes_closed_ || !CanWrite()) return false;
     writes_closed_ = last;
     headers_sent_ = true;
     grpc::WriteOptions options;
     if (last) options.set_last_message();
-    call_->Write(lender_.Lend(part), options, write_.Begin());
+    call_->Write(lender_.Lend(part, /*copy=*/can_end_early_), options, write_.Begin());
     ReadAhead();
-    return Await(write_);
+    return AwaitWrite();
   }
 
   void CloseWrites() {
-    if (std::exchange(writes_closed_, true) || !write_.ok) return;
+    if (std::exchange(writes_closed_, true) || !CanWrite()) return;
     headers_sent_ = true;
     call_->WritesDone(write_.Begin());
-    Await(write_);
+    ReadAhead();
+    AwaitWrite();
   }
 
   bool Read(google::protobuf::MessageLite& part) {
@@ -184,11 +204,31 @@ class Stream::State {
     bool ok = true;
   };
 
-  bool Await(const Operation& awaited) {
+  void AwaitAny() {
     void* tag = nullptr;
     bool ok = false;
-    while (awaited.pending && queue_.Next(&tag, &ok)) *static_cast<Operation*>(tag) = {.pending = false, .ok = ok};
+    CHECK(queue_.Next(&tag, &ok));
+    *static_cast<Operation*>(tag) = {.pending = false, .ok = ok};
+  }
+
+  bool Await(const Operation& awaited) {
+    while (awaited.pending) AwaitAny();
     return awaited.ok;
+  }
+
+  bool AwaitWriteBriefly() {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue_.AsyncNext(&tag, &ok, absl::ToChronoTime(absl::Now() + kStuckAfter)) ==
+           grpc::CompletionQueue::GOT_EVENT;
+  }
+
+  bool CanWrite() const { return write_.ok && !write_.pending; }
+
+  // A read fails as soon as the call has ended.
+  bool AwaitWrite() {
+    while (write_.pending && (read_.ok || !can_end_early_)) AwaitAny();
+    return CanWrite();
   }
 
   // A read in flight lets the next part, or an early refusal, arrive while the caller is busy.
@@ -221,6 +261,7 @@ class Stream::State {
   grpc::ByteBuffer incoming_;
   Operation read_;
   Operation write_;
+  bool can_end_early_;
   bool headers_sent_;
   bool reading_ = false;
   bool writes_closed_ = false;
@@ -230,8 +271,12 @@ class Stream::State {
 
 Stream::Stream(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Stream::Stream(Stream&&) noexcept = default;
-Stream& Stream::operator=(Stream&&) noexcept = default;
-Stream::~Stream() = default;
+Stream::~Stream() { State::Dispose(std::move(state_)); }
+
+Stream& Stream::operator=(Stream&& other) noexcept {
+  State::Dispose(std::exchange(state_, std::move(other.state_)));
+  return *this;
+}
 
 bool Stream::Write(const google::protobuf::MessageLite& part) { return state_->Write(part.SerializeAsCord(), false); }
 bool Stream::WriteSerialized(const absl::Cord& part) { return state_->Write(part, false); }

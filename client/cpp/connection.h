@@ -25,7 +25,8 @@ class Stream {
   Stream& operator=(Stream&&) noexcept;
   ~Stream();
 
-  // These return false once the call has ended, and Finish then says why. Cord fields are sent without a copy.
+  // These return false once the call has ended, and Finish then says why. Cord fields are sent without a copy,
+  // unless the call has a timeout or a cancellation.
   bool Write(const google::protobuf::MessageLite& part);
   bool WriteSerialized(const absl::Cord& part);
   // Write and CloseWrites in one.
