@@ -17,3 +17,57 @@ cc_test(
         "//client/formats",
     ],
 )
+
+cc_library(
+    name = "test_daemon",
+    testonly = True,
+    hdrs = ["test_daemon.h"],
+    data = ["//server:knasterd"],
+    deps = [
+        ":checks",
+        "//client/cpp:client",
+    ],
+)
+
+cc_test(
+    name = "client_test",
+    srcs = [
+        "client_test.cc",
+        "local_daemon_test.cc",
+    ],
+    tags = [
+        "asan",
+        "backend",
+    ],
+    deps = [
+        ":test_daemon",
+        "//proto:egraph",
+        "//proto:images",
+    ],
+)
+
+sh_test(
+    name = "cli_test",
+    srcs = ["cli_test.sh"],
+    data = [
+        "//client/cli:knaster",
+        "//examples:files",
+        "//examples:reach_example",
+        "//server:knasterd",
+    ],
+    tags = ["backend"],
+)
+
+cc_test(
+    name = "public_files_test",
+    srcs = ["public_files_test.cc"],
+    tags = [
+        "manual",
+        "shared-data",
+    ],
+    deps = [
+        ":test_daemon",
+        "//client/formats",
+        "//tests/reference:egraph",
+    ],
+)

@@ -1,0 +1,222 @@
+#!/usr/bin/env bash
+# The knaster command as a user runs it. Each test_ function gets an empty workspace on one shared daemon.
+set -euo pipefail
+root=$PWD
+examples=$root/examples
+backend=${KNASTER_TEST_BACKEND:-cpu}
+program=$root/client/cli/knaster
+knasterd=${KNASTER_TEST_DAEMON:-$root/server/knasterd}
+cd "$TEST_TMPDIR"
+
+sockets=$(mktemp -d /tmp/knaster-test-XXXXXX)
+export KNASTER_SERVER=unix:$sockets/socket
+mkfifo daemon-input daemon-output
+"$knasterd" --listen "$KNASTER_SERVER" --backend "$backend" --exit-with-stdin <daemon-input >daemon-output &
+daemon=$!
+# shellcheck disable=SC2034 # The trap uses it.
+exec {daemon_input}>daemon-input {daemon_output}<daemon-output
+trap 'kill -CONT $daemon; exec {daemon_input}>&-; wait $daemon; rm -rf "$sockets"' EXIT
+read -r -u "$daemon_output"
+
+knaster() { "$program" --backend "$backend" "$@"; }
+private() { KNASTER_SERVER='' knaster "$@"; }
+
+fail() {
+  echo "FAILED in $KNASTER_WORKSPACE: $*" >&2
+  exit 1
+}
+
+# prints TEXT COMMAND...: it succeeds with exactly this output. TEXT has | for a line break and : for a tab.
+prints() {
+  local expected=$1 actual
+  shift
+  actual=$("$@" 2>stderr | tr '\n\t' '|:') || fail "$* failed: $(cat stderr)"
+  [[ $actual == "$expected" ]] || fail "$* printed '$actual', not '$expected'"
+}
+
+# mentions PATTERN COMMAND...: it succeeds, and its output or messages match.
+mentions() {
+  local pattern=$1
+  shift
+  "$@" >both 2>&1 || fail "$* failed: $(cat both)"
+  grep -q -- "$pattern" both || fail "$* said '$(cat both)', not '$pattern'"
+}
+
+# exits STATUS TEXT COMMAND...: it fails with this message and prints no result.
+exits() {
+  local expected=$1 text=$2 status=0
+  shift 2
+  "$@" >stdout 2>stderr || status=$?
+  [[ $status == "$expected" && ! -s stdout ]] || fail "$* exited with $status: $(cat stdout stderr)"
+  grep -qF -- "$text" stderr || fail "$* said '$(cat stderr)', not '$text'"
+}
+
+eventually() {
+  for _ in {1..400}; do
+    if "$@"; then return; fi
+    sleep 0.05
+  done
+  fail "never true: $*"
+}
+
+test_info_names_the_backend() {
+  mentions "^device: $backend" knaster info
+  mentions "^device: $backend" private info
+}
+
+test_canonicalize() {
+  local rewrites='x<<1:x*2|(x<<1)/2:(x*2)/2|(x<<1)/2+y:(x*2)/2+y|' merges=$examples/division-merges.txt
+  prints "$rewrites" private canonicalize "$examples/division.json" --merge "$merges" -o closed.json.gz
+  prints 'e: e-graph, 8 rows, 7 classes, version 1|' knaster upload closed.json.gz --as e
+  prints '' knaster canonicalize @e
+
+  mentions '10 rows' knaster upload - --as e <"$examples/division.json"
+  printf 'x y\n\nx nothing\n' >unknown.txt
+  exits 1 'unknown.txt:3: the e-graph has no class "nothing"' knaster canonicalize @e --merge unknown.txt
+  exits 1 'cannot write nowhere/a.json' knaster canonicalize @e --merge "$merges" -o nowhere/a.json
+  prints 'x<<1:x*2|(x<<1)/2:(x*2)/2|' knaster canonicalize @e --merge - --max-rounds 1 <"$merges"
+  grep -q 'not converged' stderr || fail 'no warning of the round limit'
+  prints '(x<<1)/2+y:(x*2)/2+y|' knaster canonicalize @e
+  prints '' knaster download e -o resident.json
+  cmp resident.json <(gzip -dc closed.json.gz)
+}
+
+test_searches_spell_nodes_as_the_input_does() {
+  mentions '8 nodes, 8 edges' knaster upload "$examples/modules.csv" --as g
+  for graph in "$examples/modules.csv" @g; do
+    prints 'parser|storage|mocks|clock|' knaster step "$graph" --from app,mocks
+    prints 'mocks|' knaster step "$graph" --from app --kinds test --dense-threshold 0
+    prints 'app:0|parser:1|storage:1|lexer:2|unicode:2|' knaster reach "$graph" --from app --kinds import
+    prints 'storage:0|compression:1|' knaster reach "$graph" --from storage --kinds test,0x4
+    prints 'storage:1|lexer:1|unicode:0|' knaster reach "$graph" --from unicode --backward --max-depth 1
+    prints 'app|storage|unicode|' knaster path "$graph" --from app --to unicode
+    exits 1 'no path' knaster path "$graph" --from clock --to app
+    exits 1 'nobody' knaster reach "$graph" --from nobody
+    exits 1 'nothing' knaster reach "$graph" --from app --kinds nothing
+  done
+  printf '%%%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n3 2\n' >m.mtx
+  prints '1:2|2:1|3:0|' private reach m.mtx --from 3
+  prints '4:0|' knaster reach m.mtx --from 4 --kinds 1
+  exits 1 'm.mtx' knaster reach m.mtx --from 0
+  prints '\x1b[2J|' knaster step - --from '"a,b"' < <(printf 'a,b\t\033[2J\n')
+}
+
+test_weights_only_stand_in_the_way_of_kinds() {
+  printf 'a b 1\nb c 0.5\n' >weighted.txt
+  mentions '3 nodes' knaster upload weighted.txt --as w
+  prints 'a:0|b:1|c:2|' knaster reach @w --from a
+  exits 1 'weighted.txt:2: "0.5" is a weight' knaster reach weighted.txt --from a --kinds 1
+  exits 1 '--kinds cannot be used' knaster reach @w --from a --kinds 1
+}
+
+test_explode() {
+  echo '{"num_procs": 1, "blocks_per_proc": 2, "facts_per_proc": 2, "intra_edges": [[0, 0, 1]],
+    "flow_gen": [[0, 0, 1]], "flow_kill": [[0, 0, 1]]}' >rules.json
+  local csr='{"row_ptr": [0, 2, 2, 2, 2], "col_idx": [2, 3]}|'
+  prints "$csr" knaster explode rules.json --keep x
+  prints "$csr" knaster download x -o - --format csr
+  prints '0:0|2:1|3:1|' knaster reach @x --from 0
+  prints '0|3|' knaster path rules.json --from 0 --to 3
+  prints '{"row_ptr": [0], "col_idx": []}|' knaster explode - \
+    <<<'{"num_procs": 0, "blocks_per_proc": 0, "facts_per_proc": 0}'
+}
+
+test_images() {
+  printf 'a,b,call,7\nb,c,ret,7\n' >g.csv
+  mentions 'version 1' knaster upload g.csv --as g
+  mentions '^copy: graph' knaster fork g @copy
+  prints '' knaster download copy -o copy.csv
+  cmp g.csv copy.csv
+  mentions 'keeps no names' knaster download g -o g.mtx
+  prints '1|2|3|' knaster path g.mtx --from 1 --to 3
+  head -c 9000000 /dev/urandom | gzip -1 >bytes.gz
+  mentions 'buffer' knaster upload bytes.gz --as ls --format raw
+  prints '' knaster download ls -o bytes.copy
+  cmp bytes.gz bytes.copy
+  [[ $(knaster ls | cut -d' ' -f1 | xargs) == 'copy g ls' ]] || fail 'wrong listing'
+  prints '' knaster ls --workspace elsewhere
+  exits 1 'needs the kind e-graph' knaster canonicalize @g
+  exits 1 'missing' knaster rm g missing ls copy
+  prints '' knaster ls
+}
+
+test_failures_leave_no_image_and_no_file() {
+  head -c 300 "$examples/division.json" >cut.json
+  gzip -c "$examples/modules.csv" | head -c 60 >cut.gz
+  exits 1 'cut.json:7:' knaster upload cut.json --as a
+  exits 1 'cut.gz: the gzip data is truncated' knaster upload cut.gz --as a
+  exits 1 'cannot upload standard input' knaster upload - --as a <<<'{"row_ptr": [0, 1], "col_idx": [5]}'
+  exits 1 'absent.txt: No such file' knaster reach absent.txt --from a
+  exits 1 'nobody' knaster reach "$examples/modules.csv" --from nobody
+  exits 1 'data folder' knaster upload "$examples/modules.csv" --as a --durable
+  exits 1 'absent' knaster download absent -o never.json
+  exits 1 'pass --server' private reach @a --from a
+  exits 1 "unix:$sockets/none" knaster ls --server "unix:$sockets/none"
+  [[ ! -e never.json ]] || fail 'a failed download left a file'
+  prints '' knaster ls
+}
+
+test_usage() {
+  mentions '--from' knaster reach --help
+  mentions '^knaster [0-9]' knaster --version
+  exits 2 'a command is required' knaster
+  exits 2 'no command "fly"' knaster fly
+  exits 2 '--from is required' knaster reach g
+  exits 2 'from 0 to 100' knaster step g --from a --dense-threshold 101
+  exits 2 '--threads' knaster ls --threads 0
+  exits 2 'standard input' knaster canonicalize - --merge -
+}
+
+test_a_closed_pipe_is_no_error() {
+  seq 100000 | sed 's/^/hub /' >star.txt
+  [[ $(knaster reach star.txt --from hub 2>stderr | head -1) == $'hub\t0' ]] || fail 'wrong first line'
+  ! grep -qi 'pipe' stderr || fail "$(cat stderr)"
+}
+
+test_timeout() {
+  kill -STOP "$daemon"
+  exits 1 'timed out' knaster ls --timeout 0.2
+  kill -CONT "$daemon"
+}
+
+has_images() { [[ -n $(knaster ls) ]]; }
+is_gone() { [[ ! -e /proc/$1 || $(ps -o stat= -p "$1") == Z* ]]; }
+
+# Opening a named pipe for -o holds the command at a known point, after its upload.
+test_a_signal_removes_the_temporary_image() {
+  mkfifo held
+  "$program" canonicalize "$examples/division.json" -o held &
+  local client=$! status=0
+  eventually has_images
+  kill -TERM "$client"
+  cat held >/dev/null
+  wait "$client" || status=$?
+  [[ $status == 143 ]] || fail "exited with $status"
+  prints '' knaster ls
+}
+
+test_the_private_daemon_dies_with_a_killed_client() {
+  mkfifo stuck
+  local long child
+  long=$PWD/$(printf 'x%.0s' {1..120})
+  mkdir "$long"
+  TMPDIR=$long prints 'app|' private path "$examples/modules.csv" --from app --to app
+  KNASTER_SERVER='' TMPDIR=$sockets "$program" --backend "$backend" canonicalize "$examples/division.json" -o stuck &
+  local client=$!
+  eventually compgen -G "$sockets/knaster-*/socket"
+  child=$(pgrep -P "$client")
+  kill -KILL "$client"
+  eventually is_gone "$child"
+}
+
+test_examples() {
+  mentions '^17$' "$examples/tour.sh" "$program" "$knasterd" --backend "$backend"
+  ! grep -q $'^16\t' both || fail 'the escaped name is tainted'
+  prints 'node 0 has depth 0|node 1 has depth 1|node 2 has depth 2|node 3 has depth 2|' "$examples/reach_example"
+}
+
+for test in $(compgen -A function test_); do
+  echo "$test"
+  export KNASTER_WORKSPACE=$test
+  "$test"
+done

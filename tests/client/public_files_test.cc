@@ -1,0 +1,157 @@
+// Files that other tools wrote, from the folder that KNASTER_DATA_DIR names.
+#include <filesystem>
+#include <numeric>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "client/formats/edge_list.h"
+#include "client/formats/egraph_json.h"
+#include "client/formats/format.h"
+#include "client/formats/matrix_market.h"
+#include "tests/client/test_daemon.h"
+#include "tests/reference/egraph.h"
+
+namespace knaster {
+namespace {
+
+namespace fs = std::filesystem;
+using formats::Input;
+using test::Must;
+using Fields = std::vector<std::string>;
+
+fs::path DataFolder() {
+  const std::string folder = test::Setting("KNASTER_DATA_DIR", "");
+  CHECK(!folder.empty()) << "set KNASTER_DATA_DIR to the folder that holds egraphs/ and graphs/";
+  return folder;
+}
+
+// The rows of a folder's expected.tsv, without its heading.
+std::vector<Fields> Expected(const std::string& folder) {
+  const Input table = Must(Input::Read(DataFolder() / folder / "expected.tsv"));
+  std::vector<Fields> rows;
+  for (const std::string_view line : absl::StrSplit(table.text(), '\n', absl::SkipEmpty())) {
+    if (!line.starts_with('#') && !line.starts_with("file\t")) rows.push_back(absl::StrSplit(line, '\t'));
+  }
+  CHECK(!rows.empty());
+  return rows;
+}
+
+std::set<fs::path> EGraphFiles() {
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(DataFolder() / "egraphs")) {
+    if (entry.path().extension() == ".json") files.insert(entry.path());
+  }
+  CHECK(!files.empty());
+  return files;
+}
+
+client::EGraph ReadEGraph(const fs::path& path) { return Must(formats::ReadEGraphJson(Must(Input::Read(path)))); }
+
+client::EGraph ThroughJson(const client::EGraph& egraph) {
+  const std::string path = ::testing::TempDir() + "egraph.json";
+  const auto output = Must(formats::Output::Open(path));
+  CHECK_OK(formats::WriteEGraphJson(egraph, *output));
+  CHECK_OK(output->Commit());
+  return ReadEGraph(path);
+}
+
+std::vector<reference::Row> PlainRows(const client::Rows& rows) {
+  std::vector<reference::Row> plain(rows.eclass.size());
+  size_t next_child = 0;
+  for (size_t row = 0; row < plain.size(); ++row) {
+    if (!rows.children_offset.empty()) next_child = rows.children_offset[row];
+    const auto children = absl::MakeConstSpan(rows.children).subspan(next_child, rows.children_len[row]);
+    next_child += children.size();
+    plain[row] = {.eclass = rows.eclass[row],
+                  .op = rows.op[row],
+                  .children = {children.begin(), children.end()},
+                  .cost = rows.cost.empty() ? 1 : rows.cost[row],
+                  .subsumed = !rows.subsumed.empty() && rows.subsumed[row] != 0};
+  }
+  return plain;
+}
+
+class PublicFiles : public ::testing::Test {
+ protected:
+  void ExpectCanonicalizesLike(reference::EGraph& model, const reference::Pairs& merges) const {
+    client::ClassPairs pairs;
+    for (const auto& [left, right] : merges) {
+      pairs.left.ids.push_back(left);
+      pairs.right.ids.push_back(right);
+    }
+    const reference::Canonicalization expected = model.Canonicalize(merges);
+    const client::CanonicalizeResult result = Must(daemon_.client.Canonicalize("e", {.merges = pairs}));
+    reference::Pairs rewrites(result.rewrites.eclass.size());
+    for (size_t i = 0; i < rewrites.size(); ++i) {
+      rewrites[i] = {result.rewrites.eclass.ids[i], result.rewrites.representative.ids[i]};
+    }
+    EXPECT_EQ(rewrites, expected.rewrites);
+    EXPECT_EQ(result.rounds, expected.rounds);
+    const client::EGraph closed = Must(daemon_.client.DownloadEGraph("e")).egraph;
+    EXPECT_TRUE(PlainRows(closed.rows) == model.rows());
+    EXPECT_EQ(ThroughJson(closed).classes.names.size(), model.Classes().size());
+  }
+
+  const test::TestDaemon daemon_;
+};
+
+TEST_F(PublicFiles, EGraphsHaveTheExpectedCounts) {
+  for (const Fields& row : Expected("egraphs")) {
+    const client::EGraph egraph = ReadEGraph(DataFolder() / "egraphs" / row[0]);
+    const auto info = Must(daemon_.client.UploadEGraph("e", egraph)).image.egraph.value_or(client::EGraphInfo());
+    EXPECT_EQ(absl::StrCat(info.rows, " ", info.classes, " ", egraph.roots.size()),
+              absl::StrCat(row[1], " ", row[2], " ", row[3]))
+        << row[0];
+  }
+}
+
+TEST_F(PublicFiles, EGraphsRoundTrip) {
+  for (const fs::path& file : EGraphFiles()) {
+    const client::EGraph egraph = ReadEGraph(file);
+    Must(daemon_.client.UploadEGraph("e", egraph));
+    EXPECT_TRUE(ThroughJson(Must(daemon_.client.DownloadEGraph("e")).egraph) == egraph) << file;
+  }
+}
+
+TEST_F(PublicFiles, EGraphsCanonicalizeAsTheReferenceDoes) {
+  for (const fs::path& file : EGraphFiles()) {
+    SCOPED_TRACE(file);
+    const client::EGraph egraph = ReadEGraph(file);
+    Must(daemon_.client.UploadEGraph("e", egraph));
+    reference::EGraph model;
+    model.Add(PlainRows(egraph.rows), egraph.roots);
+    ExpectCanonicalizesLike(model, {});
+
+    // Most files are closed already. Merging their leaves gives congruence some work.
+    reference::Pairs merges;
+    for (const reference::Row& row : model.rows()) {
+      if (row.children.empty()) merges.emplace_back(row.eclass, merges.empty() ? row.eclass : merges[0].first);
+    }
+    ExpectCanonicalizesLike(model, merges);
+  }
+}
+
+TEST_F(PublicFiles, SearchesReachWhatSciPyDoes) {
+  for (const Fields& row : Expected("graphs")) {
+    const Input input = Must(Input::Read(DataFolder() / "graphs" / row[0]));
+    const bool is_matrix = formats::DetectFormat(input) == formats::Format::kMatrixMarket;
+    Must(daemon_.client.UploadGraph(
+        "g", is_matrix ? Must(formats::ReadMatrixMarket(input)) : Must(formats::ReadEdgeList(input)).graph));
+    const client::ReachResult result = Must(daemon_.client.Reach("g", {.names = {row[1]}}, {.with_depths = true}));
+    const uint64_t depth_sum = std::accumulate(result.depths.begin(), result.depths.end(), uint64_t{0});
+    EXPECT_EQ(absl::StrCat(result.node_count, " ", result.max_depth, " ", depth_sum),
+              absl::StrCat(row[2], " ", row[3], " ", row[4]))
+        << row[0] << " from " << row[1];
+  }
+}
+
+TEST(PublicMatrices, ThoseThatAreNotSquareAreRefusedAsSuch) {
+  for (const char* file : {"empty.mtx", "lp_afiro.mtx"}) {
+    EXPECT_THAT(formats::ReadMatrixMarket(Must(Input::Read(DataFolder() / "graphs" / file))),
+                test::FailsWith(absl::StatusCode::kInvalidArgument, "not square"));
+  }
+}
+
+}  // namespace
+}  // namespace knaster
