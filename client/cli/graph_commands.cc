@@ -1,3 +1,4 @@
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
@@ -64,9 +65,9 @@ bool KindsWereDropped(Session& session, const Search& search) {
 template <typename Result>
 absl::StatusOr<Result> NamingInput(const Arguments& arguments, absl::StatusOr<Result> result) {
   const std::string_view message = result.status().message();
-  const size_t field_end = message.find("]: ");
-  if (field_end == std::string_view::npos || message.find(' ') < field_end) return result;
-  return absl::Status(result.status().code(), absl::StrCat(arguments.input, message.substr(field_end + 1)));
+  const std::string_view field = message.substr(0, message.find(' '));
+  if (!field.ends_with(':') || !absl::StrContains(field, "names")) return result;
+  return absl::Status(result.status().code(), absl::StrCat(arguments.input, message.substr(field.size() - 1)));
 }
 
 absl::StatusOr<Search> PrepareSearch(Session& session, const Arguments& arguments) {

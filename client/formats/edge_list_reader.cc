@@ -19,17 +19,10 @@ bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> word
   return std::ranges::any_of(words, [&](std::string_view other) { return absl::EqualsIgnoreCase(word, other); });
 }
 
-size_t ColumnNamed(const std::vector<std::string_view>& header, std::string_view name, size_t otherwise) {
-  for (size_t column = 2; column < header.size(); ++column) {
-    if (absl::EqualsIgnoreCase(header[column], name)) return column;
-  }
-  return otherwise;
-}
-
 // Gathers the kinds. Names get their bits at the end, from those that no numeric mask uses.
 class KindColumn {
  public:
-  explicit KindColumn(const Input& input) : input_(input) {}
+  KindColumn(const Input& input, const ReadOptions& options) : input_(input), options_(options) {}
 
   void Drop(const char* position, std::string_view cause) {
     if (status_.ok()) status_ = input_.ErrorAt(position, cause);
@@ -46,8 +39,7 @@ class KindColumn {
     } else {
       const auto [id, is_new] = names_.Add(text);
       values_.push_back(id);
-      if (is_new && IsNumber(text))
-        Drop(position, absl::StrCat(Quoted(text), " is a weight, not a kind's mask or name"));
+      if (is_new) CheckNewName(text, position);
     }
     if (names_.size() + std::popcount(numeric_bits_) > kKindBits) {
       Drop(position,
@@ -74,7 +66,17 @@ class KindColumn {
   }
 
  private:
+  void CheckNewName(std::string_view name, const char* position) {
+    if (IsNumber(name)) return Drop(position, absl::StrCat(Quoted(name), " is a weight, not a kind's mask or name"));
+    for (const std::string& other : names_.CopyNames()) {
+      if (other == name || !absl::EqualsIgnoreCase(other, name)) continue;
+      options_.warn(
+          input_.MessageAt(position, absl::StrCat(Quoted(name), " and ", Quoted(other), " are different kinds")));
+    }
+  }
+
   const Input& input_;
+  const ReadOptions& options_;
   absl::Status status_;
   NameTable names_;
   // For each edge, a mask or the number of a name.
@@ -99,24 +101,23 @@ absl::StatusOr<EdgeList> ReadEdgeList(const Input& input, const ReadOptions& opt
   if (input.text().empty()) return input.ErrorAtEnd("the file is empty");
   TableReader table(input, options);
   const std::vector<std::string_view>& header = table.header();
-  const size_t kind_column = ColumnNamed(header, "kind", 2);
-  const size_t site_column = ColumnNamed(header, "site", kind_column + 1);
-  const auto field = [&](size_t column) { return column < table.fields().size() ? table.fields()[column] : ""; };
+  const size_t kind_column = ColumnNamed(header, "kind").value_or(table.column_after_pair());
+  const size_t site_column = ColumnNamed(header, "site").value_or(std::max(kind_column + 1, table.column_after_pair()));
 
   EdgeList list;
   client::Graph& graph = list.graph;
   NameTable nodes;
   NameTable sites;
-  KindColumn kinds(input);
+  KindColumn kinds(input, options);
   const bool weighted = kind_column < header.size() && IsOneOf(header[kind_column], {"weight", "weights"});
   while (true) {
     KNASTER_ASSIGN_OR_RETURN(const bool has_row, table.Next());
     if (!has_row) break;
-    if (weighted) kinds.Drop(table.position(), "the header says that the third column holds weights, not kinds");
-    graph.sources.push_back(nodes.Add(field(0)).id);
-    graph.targets.push_back(nodes.Add(field(1)).id);
-    kinds.Add(field(kind_column), table.position());
-    if (const int32_t site = SignedSite(field(kind_column), field(site_column), sites); site != 0) {
+    if (weighted) kinds.Drop(table.position(), "the header says that this column holds weights, not kinds");
+    graph.sources.push_back(nodes.Add(table.from()).id);
+    graph.targets.push_back(nodes.Add(table.to()).id);
+    kinds.Add(table.field(kind_column), table.position());
+    if (const int32_t site = SignedSite(table.field(kind_column), table.field(site_column), sites); site != 0) {
       graph.sites.resize(graph.targets.size());
       graph.sites.back() = site;
     }

@@ -59,8 +59,8 @@ absl::Status WriteEdgeList(const client::GraphView& graph, char separator, Outpu
     const std::string from = spelling.Node(node);
     for (uint64_t edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge) {
       const std::string to = spelling.Node(graph.targets[edge]);
-      // A first edge that reads like a header needs a real one above it.
-      if (edge == 0 && IsHeader(from, to)) output.Write("from", gap, "to\n");
+      // A first edge that could be taken for a header needs a real one above it.
+      if (edge == 0 && (IsHeaderWord(from) || IsHeaderWord(to))) output.Write("from", gap, "to\n");
       output.Write(from, gap, to);
       const int32_t site = graph.sites.empty() ? 0 : graph.sites[edge];
       if (!graph.kinds.empty() || site != 0) {

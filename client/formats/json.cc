@@ -132,7 +132,11 @@ absl::Status JsonReader::SyntaxError(simdjson::error_code error) {
 
 absl::Status JsonReader::WrongValue(Value& value, std::string_view what, std::string_view expected) const {
   if (Position(value) >= input_.text().end()) return input_.ErrorAtEnd(kTruncated);
-  return input_.ErrorAt(Position(value), absl::StrCat(what, " must be ", expected, ", but is ", Quoted(Token(value))));
+  const std::string_view token = Token(value);
+  const bool is_string = token.size() >= 2 && token.starts_with('"');
+  return input_.ErrorAt(Position(value),
+                        absl::StrCat(what, " must be ", expected, ", but is ", is_string ? "the string " : "",
+                                     Quoted(is_string ? token.substr(1, token.size() - 2) : token)));
 }
 
 // simdjson's first pass gives no position, so the line is searched for.

@@ -1,5 +1,7 @@
 #include "client/formats/merge_pairs.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/formats/table.h"
@@ -12,12 +14,12 @@ absl::StatusOr<MergePairs> ReadMergePairs(const Input& input, const ReadOptions&
   while (true) {
     KNASTER_ASSIGN_OR_RETURN(const bool has_row, table.Next());
     if (!has_row) return merges;
-    if (table.fields().size() > 2) {
-      return input.ErrorAt(table.position(), absl::StrCat("expected two classes, but found ", table.fields().size(),
+    if (table.field_count() > std::max<size_t>(2, table.header().size())) {
+      return input.ErrorAt(table.position(), absl::StrCat("expected two classes, but found ", table.field_count(),
                                                           " fields; put a name that has separators in quotes"));
     }
-    merges.pairs.left.names.emplace_back(table.fields()[0]);
-    merges.pairs.right.names.emplace_back(table.fields()[1]);
+    merges.pairs.left.names.emplace_back(table.from());
+    merges.pairs.right.names.emplace_back(table.to());
     merges.positions.push_back(table.position());
   }
 }

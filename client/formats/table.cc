@@ -43,6 +43,23 @@ bool IsSeveralNumbers(std::string_view field) {
   return words.size() > 1 && std::ranges::all_of(words, IsNumber);
 }
 
+std::optional<std::array<size_t, 2>> PairColumns(const std::vector<std::string_view>& header) {
+  std::optional<std::array<size_t, 2>> leftmost;
+  for (const auto& [from_name, to_name] : kHeaders) {
+    const std::optional<size_t> from = ColumnNamed(header, from_name);
+    const std::optional<size_t> to = ColumnNamed(header, to_name);
+    if (from.has_value() && to.has_value() && (!leftmost.has_value() || *from < leftmost->front()))
+      leftmost = {*from, *to};
+  }
+  return leftmost;
+}
+
+bool IsHeader(const std::vector<std::string_view>& fields) {
+  // "target source" alone is as likely to be an edge.
+  const std::optional<std::array<size_t, 2>> columns = PairColumns(fields);
+  return columns.has_value() && (fields.size() > 2 || columns->front() == 0);
+}
+
 }  // namespace
 
 bool FieldSplitter::Split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
@@ -90,10 +107,17 @@ std::string_view FieldSplitter::Unquote(std::string_view inner) {
   return unquoted_.emplace_back(absl::StrReplaceAll(inner, {{"\"\"", "\""}}));
 }
 
-bool IsHeader(std::string_view first, std::string_view second) {
+bool IsHeaderWord(std::string_view field) {
   return std::ranges::any_of(kHeaders, [&](const auto& header) {
-    return absl::EqualsIgnoreCase(first, header.first) && absl::EqualsIgnoreCase(second, header.second);
+    return absl::EqualsIgnoreCase(field, header.first) || absl::EqualsIgnoreCase(field, header.second);
   });
+}
+
+std::optional<size_t> ColumnNamed(const std::vector<std::string_view>& header, std::string_view name) {
+  for (size_t column = 0; column < header.size(); ++column) {
+    if (absl::EqualsIgnoreCase(header[column], name)) return column;
+  }
+  return std::nullopt;
 }
 
 TableReader::TableReader(const Input& input, const ReadOptions& options)
@@ -135,7 +159,7 @@ char TableReader::ChooseSeparator(const std::vector<SampleRow>& sample) {
     for (const SampleRow& row : sample) {
       const std::vector<std::string_view> fields = Fields(row.line, separator);
       if (fields.size() < 2 || IsSeveralNumbers(fields[0]) || IsSeveralNumbers(fields[1])) continue;
-      if (IsHeader(fields[0], fields[1])) return separator;
+      if (IsHeader(fields)) return separator;
       ++rows_split;
     }
     if (2 * rows_split > sample.size()) return separator;
@@ -150,12 +174,13 @@ void TableReader::SkipHeader(const std::vector<SampleRow>& sample, const ReadOpt
     if (fields.size() < 2 && &row == sample.data()) {
       // A header may be typed with another separator than the rows below it.
       std::vector<std::string_view> words = Fields(row.line, FieldSplitter::kAnySeparator);
-      if (words.size() >= 2 && (options.header || IsHeader(words[0], words[1]))) fields = std::move(words);
+      if (words.size() >= 2 && (options.header || IsHeader(words))) fields = std::move(words);
     }
     if (fields.size() < 2) continue;
-    const bool is_header = IsHeader(fields[0], fields[1]);
+    const bool is_header = IsHeader(fields);
     if (only_titles_above && (is_header || options.header)) {
       header_ = std::move(fields);
+      pair_columns_ = PairColumns(header_).value_or(pair_columns_);
       lines_ = row.following;
       return;
     }
@@ -181,7 +206,7 @@ void TableReader::WarnOfOddFirstRow(const std::vector<SampleRow>& sample, const 
   };
   const std::string_view first = sample.front().line;
   if (Fields(first, FieldSplitter::kAnySeparator).size() < 2 || !IsUtf8(first)) return;
-  if (only_first_lacks(splits) || only_first_lacks(has_number)) {
+  if (PairColumns(Fields(first, separator_)).has_value() || only_first_lacks(splits) || only_first_lacks(has_number)) {
     options.warn(input_.MessageAt(
         first.begin(), absl::StrCat(Quoted(first), " is read as data; if it is a header or a title, pass --header")));
   }
@@ -201,10 +226,10 @@ absl::StatusOr<bool> TableReader::Next() {
       return input_.ErrorAt(position_, absl::StrCat("expected two fields, but found only ", Quoted(fields_[0])));
     }
   } while (fields_.empty());
-  if (fields_[0].empty() || fields_[1].empty()) {
-    return input_.ErrorAt(position_, absl::StrCat("field ", fields_[0].empty() ? 1 : 2, " is empty"));
+  for (const size_t column : pair_columns_) {
+    if (field(column).empty()) return input_.ErrorAt(position_, absl::StrCat("field ", column + 1, " is empty"));
+    names_have_spaces_ |= absl::StrContains(field(column), ' ');
   }
-  names_have_spaces_ |= absl::StrContains(fields_[0], ' ') || absl::StrContains(fields_[1], ' ');
   return true;
 }
 

@@ -1,6 +1,8 @@
 // Rows of at least two fields, as people type them and spreadsheets save them. docs/formats.md gives the rules.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <deque>
 #include <optional>
 #include <string>
@@ -35,8 +37,11 @@ class FieldSplitter {
   std::deque<std::string> unquoted_;
 };
 
-// Whether a row that begins with these fields is a header.
-bool IsHeader(std::string_view first, std::string_view second);
+// Whether a first row with this field might be a header.
+bool IsHeaderWord(std::string_view field);
+
+// The column with this heading, in any letter case.
+std::optional<size_t> ColumnNamed(const std::vector<std::string_view>& header, std::string_view name);
 
 // Fields stay valid for as long as both the reader and its input live.
 class TableReader {
@@ -49,8 +54,13 @@ class TableReader {
 
   // Empty when the table has none.
   const std::vector<std::string_view>& header() const { return header_; }
-  // At least two, and the first two are not empty.
-  const std::vector<std::string_view>& fields() const { return fields_; }
+  size_t field_count() const { return fields_.size(); }
+  // Empty past the end of the row.
+  std::string_view field(size_t column) const { return column < fields_.size() ? fields_[column] : ""; }
+  // The two fields that every row has: its first two, or those that the header calls from and to.
+  std::string_view from() const { return field(pair_columns_[0]); }
+  std::string_view to() const { return field(pair_columns_[1]); }
+  size_t column_after_pair() const { return std::max(pair_columns_[0], pair_columns_[1]) + 1; }
   // Where the row begins in the input.
   const char* position() const { return position_; }
 
@@ -73,6 +83,7 @@ class TableReader {
   FieldSplitter splitter_;
   char separator_ = FieldSplitter::kAnySeparator;
   bool names_have_spaces_ = false;
+  std::array<size_t, 2> pair_columns_ = {0, 1};
   std::vector<std::string_view> header_;
   std::vector<std::string_view> fields_;
   const char* position_ = nullptr;

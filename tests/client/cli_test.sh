@@ -92,7 +92,7 @@ test_searches_spell_nodes_as_the_input_does() {
     prints 'app|storage|unicode|' knaster path "$graph" --from app --to unicode
     exits 1 'no path' knaster path "$graph" --from clock --to app
     exits 1 'nobody' knaster reach "$graph" --from nobody
-    exits 1 'nothing' knaster reach "$graph" --from app --kinds nothing
+    exits 1 "$graph: there is no kind" knaster reach "$graph" --from app --kinds nothing
   done
   printf '%%%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n3 2\n' >m.mtx
   prints '1:2|2:1|3:0|' private reach m.mtx --from 3

@@ -136,7 +136,8 @@ TEST(EdgeList, ReadsTheSameHoweverItWasSaved) {
        {"a b\nb c\n", "a\tb\r\nb\tc", "a,b\rb,c\r", "a;b\n\n;;\nb;c;\n", "  a  b\n b \t c \n", "a, b\nb ,c\n",
         "a b\nb,c\n", "\"a\",\"b\"\n\"\",\"\"\n\"b\",\"c\"\n", "\"a\" \"b\"\nb \"c\"\n", "\uFEFFFrom,TO\na,b\nb,c\n",
         "# note\nsrc dst\na b # why\n% note\nb c\n", "My graph, exported;;\n\nSource;Target\na;b\nb;c\n",
-        "sep=;\na;b\nb;c\n", "from to\na\tb\nb\tc\n", "Title\nfrom to\na b\nb c\n"}) {
+        "to,id,from\nb,1,a\nc,2,b\n", ",src,dst\n0,a,b\n1,b,c\n", "sep=;\na;b\nb;c\n", "from to\na\tb\nb\tc\n",
+        "Title\nfrom to\na b\nb c\n"}) {
     EXPECT_EQ(Edges(EdgeGraph(text)), "a>b b>c") << text;
   }
 }
@@ -149,12 +150,14 @@ TEST(EdgeList, NodesAreLabels) {
   EXPECT_EQ(Edges(EdgeGraph("1 2\t0.5\n2 3\t0.5\n")), "1>2 2>3");
 }
 
-TEST(EdgeList, OnlyTheFirstRowIsAHeader) {
+TEST(EdgeList, WarnsOfWhatIsProbablyNotMeant) {
   std::vector<std::string> warnings;
   const ReadOptions options{.warn = [&](const std::string& message) { warnings.push_back(message); }};
   EXPECT_EQ(Edges(EdgeGraph("a b\nsource target\n", options)), "a>b source>target");
   EXPECT_EQ(Edges(EdgeGraph("u,v\n1,2\n2,3\n", options)), "u>v 1>2 2>3");
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("f:2: this looks like a header"), HasSubstr("pass --header")));
+  EdgeGraph("a b call\na b Call\n", options);
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("f:2: this looks like a header"), HasSubstr("pass --header"),
+                                    HasSubstr("f:2: \"Call\" and \"call\" are different")));
   EXPECT_EQ(Edges(EdgeGraph("u,v\n1,2\n", {.header = true})), "1>2");
 }
 
