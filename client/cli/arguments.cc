@@ -106,6 +106,7 @@ void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   });
   AddNumber<uint32_t>(app, "--threads", "CPU threads of the private daemon (default: all)", global.threads, 1);
   app.add_option("--memory-limit", global.memory_limit, "Device memory of the private daemon, such as 8GiB")
+      ->check(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
       ->type_name("SIZE");
   AddValue(app, "--timeout", "TIME", "Limit for each call, such as 30, 500ms or 2m", [&](const std::string& text) {
     const bool valid = absl::ParseDuration(text, &global.timeout) || absl::ParseDuration(text + "s", &global.timeout);

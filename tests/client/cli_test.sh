@@ -62,6 +62,7 @@ eventually() {
 test_info_names_the_backend() {
   mentions "^device: $backend" knaster info
   mentions "^device: $backend" private info
+  mentions '64.0 MiB limit' private info --memory-limit 64MiB
 }
 
 test_canonicalize() {
@@ -163,6 +164,7 @@ test_usage() {
   exits 2 'no command "fly"' knaster fly
   exits 2 '--from is required' knaster reach g
   exits 2 'from 0 to 100' knaster step g --from a --dense-threshold 101
+  exits 2 '--memory-limit' private ls --memory-limit lots
   exits 2 '--threads' knaster ls --threads 0
   exits 2 'standard input' knaster canonicalize - --merge -
 }
