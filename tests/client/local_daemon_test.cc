@@ -17,7 +17,7 @@ fs::path FolderOf(const LocalDaemon& daemon) {
 }
 
 std::string Script(const std::string& body) {
-  const std::string path = ::testing::TempDir() + "script";
+  std::string path = ::testing::TempDir() + "script";
   std::ofstream(path) << "#!/bin/sh\n" << body << "\n";
   fs::permissions(path, fs::perms::owner_all);
   return path;

@@ -21,7 +21,7 @@ using test::Must;
 using Fields = std::vector<std::string>;
 
 fs::path DataFolder() {
-  const std::string folder = test::Setting("KNASTER_DATA_DIR", "");
+  std::string folder = test::Setting("KNASTER_DATA_DIR", "");
   CHECK(!folder.empty()) << "set KNASTER_DATA_DIR to the folder that holds egraphs/ and graphs/";
   return folder;
 }
