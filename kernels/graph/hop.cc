@@ -31,7 +31,7 @@ struct PullLikeliest : Unreached {
 
 // A row that has no hit in its first `serial_limit` edges is left for a balanced launch.
 struct PullRows : Unreached {
-  [[maybe_unused]] KNASTER_HD void Prefetch(uint64_t node) const {
+  KNASTER_HD void Prefetch(uint64_t node) const {
     knaster::Prefetch(edges.neighbours + edges.offsets[node]);
   }
 

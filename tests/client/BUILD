@@ -2,6 +2,7 @@ cc_library(
     name = "checks",
     testonly = True,
     hdrs = ["checks.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "@conda//:absl",
         "@conda//:gtest_main",

@@ -1,0 +1,44 @@
+cc_library(
+    name = "harness",
+    testonly = True,
+    srcs = ["harness.cc"],
+    hdrs = ["harness.h"],
+    data = ["//server:knasterd"],
+    deps = [
+        "//client/cpp:client",
+        "//tests/client:checks",
+    ],
+)
+
+cc_test(
+    name = "service_test",
+    srcs = [
+        "images_test.cc",
+        "jobs_test.cc",
+        "streams_test.cc",
+    ],
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//proto:graph",
+        "//proto:images",
+    ],
+)
+
+cc_test(
+    name = "simulator_test",
+    srcs = ["simulator_test.cc"],
+    tags = [
+        "manual",
+        "simulator",
+    ],
+    deps = [":harness"],
+)
+
+sh_test(
+    name = "command_line_test",
+    size = "small",
+    srcs = ["command_line_test.sh"],
+    args = ["$(rootpath //server:knasterd)"],
+    data = ["//server:knasterd"],
+)
