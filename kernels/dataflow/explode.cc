@@ -48,6 +48,14 @@ struct Layout {
     return kill_ranks[node / kWordBits] + PopCount(killed[node / kWordBits] & (BitOf(node) - 1));
   }
 
+  // The first killed node from `node` on, or `end`.
+  KNASTER_HD uint64_t NextKill(uint64_t node, uint64_t end) const {
+    for (; node < end; node += kWordBits - node % kWordBits) {
+      if (const uint32_t later = killed[node / kWordBits] >> node % kWordBits) return Min(end, node + LowestBit(later));
+    }
+    return end;
+  }
+
   // The edges of the zero fact's row that come from gens.
   KNASTER_HD uint64_t Generated(uint64_t block) const { return uint64_t{intra.CountOf(block)} * gens.CountOf(block); }
 
@@ -160,13 +168,57 @@ struct GenSegments {
   Layout layout;
 };
 
+// Between two kills all rows of a block are equally long, so a walk of this one and of the next only adds.
+struct WriteRowPointer {
+  KNASTER_HD void operator()(const BlockRows& rows, uint64_t node) const {
+    row_ptr[node] = rows.OffsetOf(layout, node);
+  }
+
+  KNASTER_HD void Walk(const BlockRows& rows) const {
+    uint64_t offset = rows.OffsetOf(layout, rows.begin);
+    for (uint64_t node = rows.begin; node < rows.end; offset -= rows.intra_successors) {
+      const uint64_t end = Min(rows.end, layout.NextKill(node, rows.end) + 1);
+      for (; node < end; ++node, offset += rows.successors) row_ptr[node] = offset;
+    }
+  }
+
+  Layout layout;
+  uint64_t* row_ptr;
+};
+
+struct WriteColumn {
+  KNASTER_HD void operator()(const EdgeRows& edge, uint64_t node) const {
+    const bool killed = HasBit(layout.killed, node);
+    if (killed && edge.is_intra) return;
+    const uint64_t rank = edge.inter_before + (killed ? 0 : edge.intra_before);
+    col_idx[edge.OffsetOf(layout, node) + rank] = Low(node) + edge.shift;
+  }
+
+  KNASTER_HD void Walk(const EdgeRows edge) const {
+    for (uint64_t node = edge.begin; node < edge.end; ++node) {
+      const uint64_t kill = layout.NextKill(node, edge.end);
+      graph::NodeId* out = col_idx + edge.OffsetOf(layout, node) + edge.inter_before + edge.intra_before;
+      const uint32_t first = Low(node) + edge.shift;
+      const uint32_t count = Low(kill - node);
+      if (edge.successors == 1) {
+        for (uint32_t i = 0; i < count; ++i) out[i] = first + i;
+      } else {
+        for (uint32_t i = 0; i < count; ++i) out[uint64_t{i} * edge.successors] = first + i;
+      }
+      node = kill;
+      if (kill < edge.end) (*this)(edge, kill);
+    }
+  }
+
+  Layout layout;
+  graph::NodeId* col_idx;
+};
+
 template <typename Device>
 void WriteRowPointers(Device& device, Layout layout, uint64_t blocks, uint64_t* row_ptr) {
   device.ForEach(blocks + 1,
                  [=] KNASTER_KERNEL(uint64_t block) { row_ptr[block * layout.facts] = layout.block_offsets[block]; });
-  device.ForEachInSegments(
-      blocks, blocks * layout.facts, BlockSegments{layout},
-      [=] KNASTER_KERNEL(const BlockRows& rows, uint64_t node) { row_ptr[node] = rows.OffsetOf(layout, node); });
+  device.ForEachInSegments(blocks, blocks * layout.facts, BlockSegments{layout}, WriteRowPointer{layout, row_ptr});
 }
 
 template <typename Device>
@@ -174,12 +226,7 @@ void WriteColumns(Device& device, Layout layout, uint64_t intra_count, uint64_t 
                   graph::NodeId* col_idx) {
   const uint64_t rule_count = intra_count + inter_count;
   device.ForEachInSegments(rule_count, rule_count * layout.facts, EdgeSegments{layout, intra_count},
-                           [=] KNASTER_KERNEL(const EdgeRows& edge, uint64_t node) {
-                             const bool killed = HasBit(layout.killed, node);
-                             if (killed && edge.is_intra) return;
-                             const uint64_t rank = edge.inter_before + (killed ? 0 : edge.intra_before);
-                             col_idx[edge.OffsetOf(layout, node) + rank] = Low(node) + edge.shift;
-                           });
+                           WriteColumn{layout, col_idx});
   device.ForEach(rule_count, [=] KNASTER_KERNEL(uint64_t i) {
     const Place place = PlaceOf(layout, intra_count, i);
     const ZeroRowGroup group(layout, place);

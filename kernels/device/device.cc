@@ -38,7 +38,7 @@ absl::Status AnyDevice::Wait() {
 }
 
 bool AnyDevice::KeepGoing() {
-  if (ok() && stop_check_) Fail(stop_check_());
+  if (ok()) Fail(PollStop());
   return ok();
 }
 

@@ -127,6 +127,9 @@ class AnyDevice {
   // Replaces each value by the sum of those before it. Add a last item to get the total.
   virtual void ExclusiveScan(Buffer<uint64_t>& values) = 0;
 
+  // Asks whether to stop, and changes nothing. For a launch that runs long, from one of its threads at a time.
+  absl::Status PollStop() const { return stop_check_ ? stop_check_() : absl::OkStatus(); }
+
   Backend& backend() const { return backend_; }
   const BackendTraits& traits() const { return backend_.traits(); }
   const DeviceCounters& counters() const { return counters_; }

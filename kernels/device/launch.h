@@ -4,7 +4,8 @@
 //     Calls `body(i, writers...)` for each i below `count`, in any order. A Staged body runs its stages first.
 //   ForEachInSegments(count, total, segment_of, body, sinks...)
 //     Calls `body(segment, at, writers...)` for each `at` in [segment.begin, segment.end) of each `segment_of(i)`,
-//     balanced however the lengths are skewed. `total` is at least the sum of the lengths.
+//     balanced however the lengths are skewed. `total` is at least the sum of the lengths. A body may also offer
+//     `Walk(segment)`, which does the same for a whole segment, for a device that gives each to one thread.
 //   FilterBits(count, body, sinks...)
 //     For each word below `count`, calls `body.Test(index, writers...)` for each bit of `body.Candidates(word)`, and
 //     then `body.Store(word, bits_that_passed)`.
@@ -45,6 +46,13 @@ template <typename T>
 struct Queue {
   T* items;
   uint64_t* size;
+};
+
+// A sink that sets bits. With `copies`, each of the CPU's threads has its own, `stride` words apart, and no atomics.
+struct SetBits {
+  uint32_t* words;
+  uint32_t copies = 0;
+  uint64_t stride = 0;
 };
 
 // Sinks that fold values into a word on the device.

@@ -109,6 +109,26 @@ Buffer<T> Collect(Device& device, uint64_t count, uint64_t room, Body body) {
 }
 
 template <typename Device>
+void OrCopies(Device& device, const uint32_t* copy, uint32_t copies, uint64_t words, uint32_t* bits) {
+  device.ForEach(words, [=] KNASTER_KERNEL(uint64_t word) {
+    for (uint32_t i = 0; i < copies; ++i) bits[word] |= copy[i * words + word];
+  });
+}
+
+// Calls `launch(sink)`, which sets bits of `bits` about `count` times. When that is many, each thread of a CPU gets a
+// bitset of its own, since threads that share one spend their time on passing its cache lines around.
+template <typename Device, typename Launch>
+void WithBitSink(Device& device, uint32_t* bits, uint64_t words, uint64_t count, Launch launch) {
+  const uint32_t copies = device.traits().processors;
+  if (device.traits().kind != BackendKind::kCpu) return launch(SetBits{bits});
+  if (copies == 1) return launch(SetBits{bits, copies});
+  if (count < copies * words) return launch(SetBits{bits});
+  Buffer<uint32_t> own = device.template Zeros<uint32_t>(copies * words);
+  launch(SetBits{own.data(), copies, words});
+  OrCopies(device, own.data(), copies, words, bits);
+}
+
+template <typename Device>
 void SortUnique(Device& device, Buffer<uint64_t>& keys) {
   device.Sort(keys);
   const uint64_t* sorted = keys.data();

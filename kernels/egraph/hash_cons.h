@@ -69,7 +69,7 @@ struct HashCons {
 // Enters the listed rows or, without a list, the live rows from `first` on. Of equal rows the lowest keeps the slot,
 // and each of the others is put on the duplicates once. Sinks: the duplicates, and the count of slots used.
 struct InsertRows {
-  static constexpr int kStages = 4;
+  static constexpr int kStages = 5;
   struct State {
     RowIndex row;
     uint32_t slot;
@@ -85,6 +85,9 @@ struct InsertRows {
       const RowKey key = view.Key(state.row);
       for (uint32_t child = 0; child < Min(key.arity, 4U); ++child) Prefetch(&view.classes[key.children[child]]);
     } else if (stage == 2) {
+      const RowKey key = view.Key(state.row);
+      for (uint32_t child = 0; child < Min(key.arity, 4U); ++child) view.PrefetchParent(key.children[child]);
+    } else if (stage == 3) {
       state.hash = table.Hash(view.Key(state.row));
       state.slot = HomeSlot(state.hash, table.size);
       Prefetch(&table.slots[state.slot]);

@@ -16,6 +16,32 @@ KNASTER_HD void ForEachUsedRoot(const View& view, RowIndex row, Visit visit) {
   for (uint32_t i = 0; i < key.arity; ++i) visit(view.classes[view.Find(key.children[i])]);
 }
 
+// Counts each row as a use of its children's roots or, with `uses`, places it there.
+struct SortUses {
+  static constexpr int kStages = 2;
+  using State = RowIndex;
+
+  KNASTER_HD void Prepare(int stage, uint64_t i, State& row) const {
+    row = i;
+    const RowKey key = view.Key(row);
+    for (uint32_t child = 0; child < Min(key.arity, 4U); ++child) {
+      const Class& used = view.classes[key.children[child]];
+      if (stage == 0) Prefetch(&used);
+      if (stage == 1 && uses != nullptr) Prefetch(uses + atomic::Load(used.uses_end));
+    }
+  }
+
+  KNASTER_HD void operator()(State row) const {
+    ForEachUsedRoot(view, row, [&](Class& root) {
+      const uint32_t place = atomic::Add(root.uses_end, 1);
+      if (uses != nullptr) uses[place] = row;
+    });
+  }
+
+  View view;
+  RowIndex* uses;
+};
+
 // A counting sort of the uses by root, which leaves every ring trivial.
 template <typename Device>
 void BuildUses(Device& device, EGraph& egraph, Journal& journal) {
@@ -31,9 +57,7 @@ void BuildUses(Device& device, EGraph& egraph, Journal& journal) {
     eclass.next = i;
     eclass.uses_end = 0;
   });
-  device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t row) {
-    ForEachUsedRoot(view, row, [](Class& root) { atomic::Add(root.uses_end, 1); });
-  });
+  device.ForEach(extent.rows, SortUses{view, nullptr});
   {
     const Buffer<uint64_t> offsets =
         Offsets(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i) { return uint64_t{view.classes[i].uses_end}; });
@@ -44,10 +68,7 @@ void BuildUses(Device& device, EGraph& egraph, Journal& journal) {
     });
   }
   egraph.uses = device.template Allocate<RowIndex>(extent.children);
-  RowIndex* uses = egraph.uses.data();
-  device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t row) {
-    ForEachUsedRoot(view, row, [&](Class& root) { uses[atomic::Add(root.uses_end, 1)] = row; });
-  });
+  device.ForEach(extent.rows, SortUses{view, egraph.uses.data()});
   Progress* progress = journal.progress.data();
   device.Once([=] KNASTER_KERNEL() { progress->added_uses = 0; });
   egraph.index.uses_stale = !device.ok();

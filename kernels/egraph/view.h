@@ -62,6 +62,11 @@ struct View {
     Prefetch(&rows[row].slot);
   }
 
+  KNASTER_HD void PrefetchParent(ClassIndex index) const {
+    const uint32_t link = atomic::Load(classes[index].link);
+    Prefetch(&classes[link & Class::kRoot ? index : link]);
+  }
+
   Row* rows;
   ClassIndex* wide_children;
   Class* classes;

@@ -62,6 +62,13 @@ PullIndex BuildPullIndex(Device& device, const Graph& graph, const Adjacency& pu
   PullIndex index;
   index.likeliest = Tabulate<NodeId>(device, nodes, [=] KNASTER_KERNEL(uint64_t node) { return Low(best[node]); });
   index.connected = Mark(device, nodes, [=] KNASTER_KERNEL(uint64_t node) { return pull.Degree(node) > 0; });
+  constexpr uint64_t kHead = PullIndex::kHeadLength;
+  if (graph.edge_count() >= nodes * kHead) {
+    index.heads = Tabulate<NodeId>(device, nodes * kHead, [=] KNASTER_KERNEL(uint64_t i) {
+      const NodeEdges row = pull(i / kHead);
+      return row.begin == row.end ? 0 : pull.neighbours[Min(row.begin + i % kHead, row.end - 1)];
+    });
+  }
   index.longest_row = Reduce<Greatest>(
       device, nodes, [=] KNASTER_KERNEL(uint64_t node, auto& longest) { longest.Put(pull.Degree(node)); });
   return index;

@@ -41,6 +41,7 @@ struct ListedEdges {
     if (stage == 0) return knaster::Prefetch(edges.offsets + nodes[i]);
     const NodeEdges row = edges(nodes[i]);
     knaster::Prefetch(edges.neighbours + row.begin);
+    if (row.end - row.begin <= 8) return;
     knaster::Prefetch(edges.neighbours + Min(row.end, row.begin + 16));
     knaster::Prefetch(edges.neighbours + Min(row.end, row.begin + 32));
   }

@@ -29,17 +29,37 @@ struct PullLikeliest : Unreached {
   const NodeId* likeliest;
 };
 
+KNASTER_HD bool AnyOfHead(const uint32_t* frontier, const NodeId* head) {
+  uint32_t any = 0;
+  for (uint32_t i = 0; i < PullIndex::kHeadLength; ++i) any |= frontier[head[i] / kWordBits] >> head[i] % kWordBits;
+  return any & 1;
+}
+
+struct PullHeads : Unreached {
+  KNASTER_HD bool Test(uint64_t node) const { return AnyOfHead(frontier, heads + node * PullIndex::kHeadLength); }
+
+  const NodeId* heads;
+};
+
 // A row that has no hit in its first `serial_limit` edges is left for a balanced launch.
 struct PullRows : Unreached {
   KNASTER_HD void Prefetch(uint64_t node) const {
-    knaster::Prefetch(edges.neighbours + edges.offsets[node]);
+    // A row that has been dealt with gets an address that is already in the cache.
+    const NodeEdges row = edges(node);
+    const bool has_more = row.begin + tried < row.end;
+    knaster::Prefetch(edges.neighbours + (has_more ? row.begin + tried : 0));
+    knaster::Prefetch(edges.neighbours + (has_more ? Min(row.end - 1, row.begin + tried + 15) : 0));
   }
 
   template <typename LongRows, typename Unresolved>
   KNASTER_HD bool Test(uint64_t node, LongRows& long_rows, Unresolved& unresolved) const {
     const NodeEdges row = edges(node);
     const uint64_t end = Min(row.end, row.begin + serial_limit);
-    for (uint64_t edge = row.begin; edge < end; ++edge) {
+    uint64_t edge = row.begin + tried;
+    for (; !edges.filtered && edge + PullIndex::kHeadLength <= end; edge += PullIndex::kHeadLength) {
+      if (AnyOfHead(frontier, edges.neighbours + edge)) return true;
+    }
+    for (; edge < end; ++edge) {
       if (HasBit(frontier, edges.neighbours[edge]) && edges.Passes(edge)) return true;
     }
     if (end < row.end) long_rows.Put(node);
@@ -49,6 +69,17 @@ struct PullRows : Unreached {
 
   Edges edges;
   uint64_t serial_limit;
+  // How many edges of each row are known to miss.
+  uint64_t tried;
+};
+
+struct PushEdge {
+  template <typename Reached>
+  KNASTER_HD void operator()(const NodeEdges&, uint64_t edge, Reached& reached) const {
+    if (edges.Passes(edge)) reached.Put(edges.neighbours[edge]);
+  }
+
+  Edges edges;
 };
 
 struct PullMatrix : Unreached {
@@ -86,13 +117,15 @@ void PullOverRows(Device& device, const Graph& graph, const Hop& hop, const uint
   const Edges edges(*AdjacencyOf(device, graph, Opposite(hop.direction)), hop.allow_mask);
   const Unreached unreached{index->connected.data(), graph.node_count, frontier, hop.reached};
   if (!edges.filtered) device.FilterBits(words, PullLikeliest{unreached, index->likeliest.data()});
+  const bool tries_heads = !edges.filtered && !index->heads.empty();
+  if (tries_heads) device.FilterBits(words, PullHeads{unreached, index->heads.data()});
 
   const uint64_t limit = device.traits().serial_limit;
   Buffer<NodeId> long_rows =
       device.template Allocate<NodeId>(index->longest_row > limit ? graph.edge_count() / limit : 0);
   Buffer<uint64_t> long_row_count = device.template Zeros<uint64_t>(long_rows.empty() ? 0 : 1);
-  device.FilterBits(words, PullRows{unreached, edges, limit}, Queue<NodeId>{long_rows.data(), long_row_count.data()},
-                    Sum{unresolved_edges});
+  device.FilterBits(words, PullRows{unreached, edges, limit, tries_heads ? PullIndex::kHeadLength : 0},
+                    Queue<NodeId>{long_rows.data(), long_row_count.data()}, Sum{unresolved_edges});
   uint32_t* reached = hop.reached;
   device.ForEachInSegments(Count(long_rows.size(), long_row_count.data()), graph.edge_count(),
                            ListedEdges{edges, long_rows.data()},
@@ -127,11 +160,10 @@ void Push(Device& device, const Graph& graph, const Hop& hop, const NodeId* fron
   const Adjacency* adjacency = AdjacencyOf(device, graph, hop.direction);
   if (adjacency == nullptr) return;
   const Edges edges(*adjacency, hop.allow_mask);
-  uint32_t* reached = hop.reached;
-  device.ForEachInSegments(size, edge_bound, ListedEdges{edges, frontier},
-                           [=] KNASTER_KERNEL(const NodeEdges&, uint64_t edge) {
-                             if (edges.Passes(edge)) ClaimBit(reached, edges.neighbours[edge]);
-                           });
+  const uint64_t known_edges = size.on_device == nullptr ? edge_bound : 0;
+  WithBitSink(device, hop.reached, WordsFor(graph.node_count), known_edges, [&](SetBits reached) {
+    device.ForEachInSegments(size, edge_bound, ListedEdges{edges, frontier}, PushEdge{edges}, reached);
+  });
 }
 KNASTER_INSTANTIATE(Push);
 

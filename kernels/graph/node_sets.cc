@@ -12,8 +12,14 @@ Buffer<uint8_t> ListDepthsAs(Device& device, const Reached& reached) {
   Buffer<Depth> list = device.template Allocate<Depth>(reached.node_count);
   Depth* depths = list.data();
   const uint32_t* depth_of = reached.depth_of.data();
-  ForEachRanked(device, reached.nodes.data(), ranks,
-                [=] KNASTER_KERNEL(uint64_t node, uint64_t rank) { depths[rank] = depth_of[node]; });
+  const uint32_t* bits = reached.nodes.data();
+  const uint64_t* rank_of = ranks.data();
+  device.ForEach(reached.nodes.size(), [=] KNASTER_KERNEL(uint64_t word) {
+    Depth* __restrict__ out = depths + rank_of[word];
+    const uint32_t* __restrict__ in = depth_of + word * kWordBits;
+    if (bits[word] != ~uint32_t{0}) return ForEachBit(0, bits[word], [&](uint64_t bit) { *out++ = in[bit]; });
+    for (uint32_t bit = 0; bit < kWordBits; ++bit) out[bit] = in[bit];
+  });
   return std::move(list).template As<uint8_t>();
 }
 

@@ -63,7 +63,8 @@ struct BeginLevel {
 
 struct EndLevel {
   KNASTER_HD void operator()() const {
-    search->frontier_nodes = search->new_nodes + search->tail - search->head;
+    search->frontier_nodes = search->new_nodes;
+    if (queued) search->tail += search->new_nodes;
     search->visited_nodes += search->frontier_nodes;
     if (search->frontier_nodes > 0) search->depth = depth;
     search->ended = search->frontier_nodes == 0 || depth >= limits.max_depth ||
@@ -74,23 +75,35 @@ struct EndLevel {
   const uint32_t* visited;
   Limits limits;
   uint32_t depth;
+  bool queued;
 };
 
 template <bool kAlone>
 struct ClaimNeighbour {
-  template <typename Nodes, typename Degrees>
-  KNASTER_HD void operator()(const NodeEdges&, uint64_t edge, Nodes& nodes, Degrees& degrees) const {
+  template <typename Nodes>
+  KNASTER_HD void operator()(const NodeEdges&, uint64_t edge, Nodes& nodes) const {
     const NodeId node = edges.neighbours[edge];
     if (!edges.Passes(edge) || !ClaimBit<kAlone>(visited, node)) return;
     if (depth_of != nullptr) depth_of[node] = depth;
     nodes.Put(node);
-    degrees.Put(edges.Degree(node));
+    Prefetch(edges.offsets + node);
   }
 
   Edges edges;
   uint32_t* visited;
   uint32_t* depth_of;
   uint32_t depth;
+};
+
+// Apart from the claims, where each miss of the cache would hold up the next.
+struct AddDegree {
+  template <typename Degrees>
+  KNASTER_HD void operator()(uint64_t i, Degrees& degrees) const {
+    degrees.Put(edges.Degree(nodes[i]));
+  }
+
+  Edges edges;
+  const NodeId* nodes;
 };
 
 // A level from queue to queue, for a device or a team to run.
@@ -101,8 +114,10 @@ struct SparseLevel {
     executor.Once(BeginLevel{search, false});
     executor.ForEachInSegments(now.frontier_nodes, now.frontier_edges, ListedEdges{edges, queue + now.head},
                                ClaimNeighbour<Executor::kOneThread>{edges, visited, depth_of, now.depth + 1},
-                               Queue<NodeId>{queue, &search->tail}, Sum{&search->frontier_edges});
-    executor.Once(EndLevel{search, visited, limits, now.depth + 1});
+                               Queue<NodeId>{queue + now.tail, &search->new_nodes});
+    executor.ForEach(Count(now.frontier_edges, &search->new_nodes), AddDegree{edges, queue + now.tail},
+                     Sum{&search->frontier_edges});
+    executor.Once(EndLevel{search, visited, limits, now.depth + 1, /*queued=*/true});
   }
 
   // The body of a Loop.
@@ -138,7 +153,7 @@ void Settle(Device& device, const SparseLevel& level, const Buffer<uint32_t>& pr
         if (depth_of != nullptr) ForEachBit(word, gained, [&](uint64_t node) { depth_of[node] = depth; });
       },
       Sum{&level.search->new_nodes});
-  device.Once(EndLevel{level.search, visited, level.limits, depth});
+  device.Once(EndLevel{level.search, visited, level.limits, depth, /*queued=*/false});
 }
 
 bool PullPays(const Graph& graph, const Search& now, uint64_t frontier_edges) {

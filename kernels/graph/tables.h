@@ -29,13 +29,20 @@ struct Adjacency {
 
 // What lets most nodes of a pull finish without reading their edges.
 struct PullIndex {
+  static constexpr uint32_t kHeadLength = 8;
+
   // The nodes that have an edge to pull over.
   Buffer<uint32_t> connected;
   // Of each such node's neighbours, the one of highest degree, which a search tends to reach first.
   Buffer<NodeId> likeliest;
+  // Where rows are long: the first neighbours of each, packed so that a pull streams through them. A short row repeats
+  // its last.
+  Buffer<NodeId> heads;
   uint64_t longest_row = 0;
 
-  uint64_t allocated_bytes() const { return connected.allocated_bytes() + likeliest.allocated_bytes(); }
+  uint64_t allocated_bytes() const {
+    return connected.allocated_bytes() + likeliest.allocated_bytes() + heads.allocated_bytes();
+  }
 };
 
 // For dense graphs: bit u of `words[(plane * WordsFor(n) + u / 32) * n + v]` says that there is an edge u -> v.

@@ -61,14 +61,14 @@ class CpuDevice final : public AnyDevice {
     Once([&] { body(team); });
   }
 
+  // Covers [0, count) with ranges of at least about `block` items, wave by wave.
+  void Launch(uint64_t count, uint64_t block, cpu::RangeWork work);
+
   void Sort(Buffer<uint64_t>& keys) override;
   void ExclusiveScan(Buffer<uint64_t>& values) override;
 
  private:
   uint64_t Resolve(Count count) const { return ok() ? count.Get() : 0; }
-
-  // Covers [0, count) with ranges of at least about `block` items, wave by wave.
-  void Launch(uint64_t count, uint64_t block, cpu::RangeWork work);
 
   void Synchronize() override {}
   void CopyToDevice(const void* source, size_t bytes, void* target) override;

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kPageBytes = size_t{4} << 10;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 constexpr size_t kMostIdleBytes = size_t{128} << 20;
+constexpr size_t kMostDroppedSizes = 256;
 
 #ifdef __SANITIZE_ADDRESS__
 // The sanitizer sees the bounds of the heap's blocks only.
@@ -43,6 +44,7 @@ void* Map(size_t bytes) {
 void* PagePool::Allocate(size_t bytes) {
   if (bytes < kLeastMappedBytes) return std::malloc(bytes);
   bytes = RoundUp(bytes, kPageBytes);
+  std::vector<Block> dropped;
   {
     const absl::MutexLock lock(mutex_);
     if (const auto block = std::ranges::find(idle_, bytes, &Block::bytes); block != idle_.end()) {
@@ -51,9 +53,16 @@ void* PagePool::Allocate(size_t bytes) {
       idle_.erase(block);
       return data;
     }
+    // A new size means that the work has changed, and dropping the idle blocks keeps them from adding to the peak. One
+    // that was dropped means that the work repeats.
+    if (std::erase(dropped_sizes_, bytes) == 0) {
+      dropped.swap(idle_);
+      idle_bytes_ = 0;
+      if (dropped_sizes_.size() > kMostDroppedSizes) dropped_sizes_.clear();
+      for (const Block& block : dropped) dropped_sizes_.push_back(block.bytes);
+    }
   }
-  // The work has changed. Dropping the idle blocks now keeps them from adding to the peak.
-  Trim();
+  for (const Block& block : dropped) munmap(block.data, block.bytes);
   return Map(bytes);
 }
 
@@ -76,6 +85,7 @@ void PagePool::Trim() {
   {
     const absl::MutexLock lock(mutex_);
     idle.swap(idle_);
+    dropped_sizes_.clear();
     idle_bytes_ = 0;
   }
   for (const Block& block : idle) munmap(block.data, block.bytes);

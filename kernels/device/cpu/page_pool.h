@@ -30,6 +30,7 @@ class PagePool {
 
   absl::Mutex mutex_;
   std::vector<Block> idle_ ABSL_GUARDED_BY(mutex_);
+  std::vector<size_t> dropped_sizes_ ABSL_GUARDED_BY(mutex_);
   size_t idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

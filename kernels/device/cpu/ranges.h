@@ -5,6 +5,7 @@
 #include <array>
 
 #include "kernels/device/bitset.h"
+#include "kernels/device/cpu/threads.h"
 #include "kernels/device/launch.h"
 
 namespace knaster::cpu {
@@ -57,6 +58,25 @@ class Writer<Queue<T>> {
   std::array<T, 512> items_;
 };
 
+template <>
+class Writer<SetBits> {
+ public:
+  explicit Writer(SetBits sink)
+      : alone_(sink.copies > 0), words_(sink.words + (alone_ ? Threads::Slot() % sink.copies * sink.stride : 0)) {}
+
+  KNASTER_HD void Put(uint32_t index) {
+    if (alone_) {
+      words_[index / kWordBits] |= BitOf(index);
+    } else {
+      ClaimBit(words_, index);
+    }
+  }
+
+ private:
+  const bool alone_;
+  uint32_t* const words_;
+};
+
 // Bodies come by value here and below, so that the compiler knows that stores through them leave them alone.
 template <typename Body, typename... Writers>
 void RunItems(uint64_t begin, uint64_t end, const Body body, Writers&&... writers) {
@@ -91,17 +111,27 @@ void RunSegments(uint64_t begin, uint64_t end, uint64_t longest, const SegmentOf
       defer(i);
       continue;
     }
-    for (uint64_t at = segment.begin; at < segment.end; ++at) body(segment, at, writers...);
+    if constexpr (requires { body.Walk(segment); }) {
+      body.Walk(segment);
+    } else {
+      for (uint64_t at = segment.begin; at < segment.end; ++at) body(segment, at, writers...);
+    }
   }
 }
 
-// `body.Prefetch(index)`, if there is one, is called for each candidate a word ahead of its turn.
+// `body.Prefetch(index)`, if there is one, is called for each candidate some way ahead of its turn.
 template <typename Body, typename... Writers>
 void RunWords(uint64_t begin, uint64_t end, const Body body, Writers&&... writers) {
+  [[maybe_unused]] uint64_t next_to_prefetch = begin;
+  [[maybe_unused]] uint64_t prefetched = 0;
   for (uint64_t word = begin; word < end; ++word) {
     if constexpr (requires { body.Prefetch(word); }) {
-      if (word + 1 < end)
-        ForEachBit(word + 1, body.Candidates(word + 1), [&](uint64_t index) { body.Prefetch(index); });
+      for (; next_to_prefetch < end && (next_to_prefetch <= word || prefetched < kStageBatch); ++next_to_prefetch) {
+        const uint32_t ahead = body.Candidates(next_to_prefetch);
+        ForEachBit(next_to_prefetch, ahead, [&](uint64_t index) { body.Prefetch(index); });
+        prefetched += PopCount(ahead);
+      }
+      prefetched -= PopCount(body.Candidates(word));
     }
     uint32_t passed = 0;
     for (uint32_t bits = body.Candidates(word); bits != 0; bits &= bits - 1) {

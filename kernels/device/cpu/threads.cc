@@ -22,6 +22,8 @@ struct Threads::Arena {
 
 uint32_t Threads::Available() { return tbb::info::default_concurrency(); }
 
+uint32_t Threads::Slot() { return std::max(0, tbb::this_task_arena::current_thread_index()); }
+
 Threads::Threads(uint32_t count) : arena_(count > 1 ? std::make_unique<Arena>(count) : nullptr) {}
 
 Threads::~Threads() = default;

@@ -15,6 +15,9 @@ class Threads {
   // The processors that this process may use.
   static uint32_t Available();
 
+  // Within `work`, a number below `count` that no other thread of that launch has.
+  static uint32_t Slot();
+
   // The calling thread of a launch counts as one of `count`.
   explicit Threads(uint32_t count);
   ~Threads();

@@ -66,12 +66,17 @@ Stream::~Stream() {
 }
 
 void Stream::InWaves(uint64_t count, uint64_t items_per_block, absl::FunctionRef<void(Segment, uint32_t)> launch) {
-  const uint64_t wave = items_per_block * traits().blocks_per_wave;
   const uint64_t most_blocks = traits().processors * kThreadsPerProcessor / traits().block_size;
-  for (uint64_t begin = 0; begin < count && KeepGoing(); begin += wave) {
-    const uint64_t end = std::min(count, begin + wave);
-    launch({begin, end}, std::min(most_blocks, DivideUp(end - begin, items_per_block)));
-    Queued(cudaGetLastError());
+  LaunchWaves(count, items_per_block * traits().blocks_per_wave, [&](Segment wave) {
+    launch(wave, std::min(most_blocks, DivideUp(wave.end - wave.begin, items_per_block)));
+    return cudaGetLastError();
+  });
+}
+
+void Stream::LaunchWaves(uint64_t count, uint64_t per_wave, absl::FunctionRef<cudaError_t(Segment)> launch) {
+  for (uint64_t begin = 0; begin < count && KeepGoing(); begin += per_wave) {
+    const uint64_t end = std::min(count, begin + per_wave);
+    Queued(launch({begin, end}));
     ++counters_.launches;
     // Stay one wave ahead and no more: a wave that is queued can no longer be stopped.
     if (end == count) break;

@@ -53,6 +53,9 @@ class Stream : public AnyDevice {
   Stream(Backend& backend, StagingPool& pool, StopCheck stop_check);
   ~Stream() override;
 
+  // Calls `launch(wave)` for each run of at most `per_wave` items of [0, count).
+  void LaunchWaves(uint64_t count, uint64_t per_wave, absl::FunctionRef<cudaError_t(Segment)> launch);
+
  protected:
   static cudaStream_t stream() { return ThisThreadsStream(); }
 

@@ -65,6 +65,15 @@ struct Writer<Queue<T>> {
   Queue<T> queue;
 };
 
+template <>
+struct Writer<SetBits> {
+  KNASTER_HD void Put(uint32_t index) const { ClaimBit(sink.words, index); }
+
+  __device__ __forceinline__ void Flush() {}
+
+  SetBits sink;
+};
+
 // Runs the items of [begin, end) that fall to this thread.
 template <typename Body, typename... Writers>
 __device__ __forceinline__ void RunItems(uint64_t begin, uint64_t end, const Body& body, Writers... writers) {
