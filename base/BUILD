@@ -1,6 +1,7 @@
 cc_library(
     name = "base",
     hdrs = [
+        "huge_pages.h",
         "status_macros.h",
         "version.h",
     ],

@@ -2,6 +2,7 @@ PROGRAMS = [
     "//bench/driver",
     "//bench/driver:copy_bandwidth",
     "//bench/workloads:generate",
+    "//client/cli:knaster",
     "//server:knasterd",
 ]
 

@@ -6,6 +6,8 @@ filegroup(
         "division.json",
         "division-merges.txt",
         "modules.csv",
+        "peaks.bed",
+        "saxpy.txtpb",
         "taint.json",
         "tour.sh",
     ],
@@ -19,4 +21,11 @@ cc_binary(
         "//base",
         "//client/cpp:client",
     ],
+)
+
+cc_library(
+    name = "programs",
+    srcs = ["programs.cc"],
+    hdrs = ["programs.h"],
+    deps = ["//client/cpp:program_builder"],
 )

@@ -23,6 +23,8 @@ cc_message_library(
     "egraph",
     "graph",
     "images",
+    "programs",
+    "regions",
 ]]
 
 cc_message_library(

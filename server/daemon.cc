@@ -47,12 +47,14 @@ absl::StatusOr<Backends> ChooseBackends(const Options& options) {
 
 class GrpcDaemon final : public Daemon {
  public:
-  GrpcDaemon(const Options& options, Backends backends)
+  GrpcDaemon(const Options& options, Backends backends, std::unique_ptr<ProgramCache> programs)
       : backends_(std::move(backends)),
-        state_(backends_.computing(), *backends_.cpu, options.max_jobs),
+        programs_(std::move(programs)),
+        state_(backends_.computing(), *backends_.cpu, *programs_, options.max_jobs),
         workers_(options.max_calls) {
     const Router router{state_, workers_, options.idle_time};
-    for (const auto& methods : {DaemonMethods(), ImageMethods(), EGraphMethods(), GraphMethods(), DataflowMethods()}) {
+    for (const auto& methods : {DaemonMethods(), ImageMethods(), EGraphMethods(), GraphMethods(), DataflowMethods(),
+                                ProgramMethods(), RegionMethods()}) {
       services_.push_back(router.MakeService(methods));
     }
   }
@@ -66,6 +68,8 @@ class GrpcDaemon final : public Daemon {
     int port = 0;
     builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
     builder.SetMaxReceiveMessageSize(kLargestPart);
+    // A part then travels as one frame, and not as 64.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 * framing::kPartBytes);
     // Otherwise a second daemon would silently share the port.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 2 * framing::kKeepaliveMilliseconds);
@@ -93,6 +97,7 @@ class GrpcDaemon final : public Daemon {
 
  private:
   Backends backends_;
+  std::unique_ptr<ProgramCache> programs_;
   State state_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   Workers workers_;
@@ -105,7 +110,8 @@ class GrpcDaemon final : public Daemon {
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Options& options) {
   KNASTER_RETURN_IF_ERROR(CheckListenAddress(options.listen, options.insecure));
   KNASTER_ASSIGN_OR_RETURN(Backends backends, ChooseBackends(options));
-  auto daemon = std::make_unique<GrpcDaemon>(options, std::move(backends));
+  KNASTER_ASSIGN_OR_RETURN(auto programs, ProgramCache::Open(backends.computing().traits().kind, options.programs));
+  auto daemon = std::make_unique<GrpcDaemon>(options, std::move(backends), std::move(programs));
   KNASTER_RETURN_IF_ERROR(daemon->Listen(options.listen));
   return daemon;
 }

@@ -14,7 +14,8 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   BackendOptions& backend = options.backend_options;
   double idle_seconds = absl::ToDoubleSeconds(options.idle_time);
 
-  CLI::App app("Keeps e-graphs and graphs resident on a GPU or the CPU, and serves them over gRPC.", "knasterd");
+  CLI::App app("Keeps e-graphs, graphs and programs resident on a GPU or the CPU, and serves them over gRPC.",
+               "knasterd");
   app.set_version_flag("--version", std::string("knasterd ") + kVersion);
   app.add_option("--listen", options.listen, "HOST:PORT or unix:PATH. Port 0 takes a free one")->capture_default_str();
   app.add_option("--backend", options.backend, "auto takes the GPU if there is a usable one, and says which it took")
@@ -26,6 +27,13 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
                  "Image and scratch bytes on the device, as in 8GiB. Default: 90% of the GPU's free memory, or 80% of "
                  "the host's")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
+  app.add_option("--data-dir", options.programs.data_folder, "A folder that keeps compiled programs across restarts");
+  app.add_option("--max-programs", options.programs.most_programs, "Compiled programs that stay in memory")
+      ->check(up_to(1 << 20))
+      ->capture_default_str();
+  app.add_option("--max-compiles", options.programs.most_compiles, "Programs that are compiled at once")
+      ->check(up_to(256))
+      ->capture_default_str();
   app.add_option("--block-size", backend.block_size, "Items in a block of work. Default: 256 on CUDA, 2048 on the CPU")
       ->check(up_to(1 << 20));
   app.add_option("--blocks-per-wave", backend.blocks_per_wave,

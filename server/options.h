@@ -7,6 +7,7 @@
 
 #include "absl/time/time.h"
 #include "kernels/device/backend.h"
+#include "server/program/cache_options.h"
 
 namespace knaster::server {
 
@@ -15,6 +16,7 @@ struct Options {
   // "auto", "cuda" or "cpu".
   std::string backend = "auto";
   BackendOptions backend_options;
+  ProgramCacheOptions programs;
   uint32_t max_jobs = 8;
   uint32_t max_calls = 1024;
   absl::Duration idle_time = absl::Minutes(1);

@@ -7,6 +7,7 @@ cc_binary(
         "graph_operations.cc",
         "main.cc",
         "operations.h",
+        "program_operations.cc",
         "run.cc",
         "run.h",
         "transport_operations.cc",

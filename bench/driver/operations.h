@@ -15,6 +15,11 @@ void Reach(const Run& run);
 // With a cold cache, and the result kept as a graph image.
 void Explode(const Run& run);
 
+// In place, on resident buffers. The first call compiles, and the others find the program in the cache.
+void Dispatch(const Run& run);
+// A resident image, with the merged spans returned.
+void MergeRegions(const Run& run);
+
 void Upload(const Run& run);
 // Each part is received and dropped.
 void Download(const Run& run);

@@ -49,6 +49,12 @@ def _search(shape: str, scale: int, h100_targets: Sequence[Target] = ()) -> Case
     return Case(f"bfs/{shape}-{scale}", "reach", shape, scale, scale - 10, _SEARCHERS, cpu_targets, h100_targets)
 
 
+def _dispatch(shape: str, length: int) -> Case:
+    cpu_targets = (faster(1 / 3, than="g++"), _GAINS_FROM_SECOND_CORE)
+    h100_targets = (faster(1 / 1.2, than="plain-cuda", quantity="device_seconds"),)
+    return Case(f"dispatch/{shape}", "dispatch", shape, length, 1_000, ("g++", "plain-cuda"), cpu_targets, h100_targets)
+
+
 CASES = (
     Case("rebuild-wide/1x", "rebuild", "wide", 100_000, 200, ("egg", "egglog"), _WIDE),
     Case(
@@ -105,6 +111,22 @@ CASES = (
         cpu_targets=(faster(5), share_of_copy_bandwidth(3), _GAINS_FROM_SECOND_CORE),
         h100_targets=(share_of_copy_bandwidth(2, "device_seconds"),),
     ),
+    _dispatch("saxpy", 2**24),
+    _dispatch("hash", 2**24),
+    _dispatch("row-sums", 2**21),
+    # So small that it shows only the cost of a call: cached, and as the first query uncached.
+    Case("dispatch/overhead", "dispatch", "saxpy", 256, 256),
+    Case(
+        "regions/resident",
+        "merge-regions",
+        "spans",
+        10_000_000,
+        5_000,
+        ("numpy", "ruranges"),
+        cpu_targets=(faster(1.5, than="numpy"), _GAINS_FROM_SECOND_CORE),
+        h100_targets=(resident_within(5e-3),),
+    ),
+    Case("regions/file-to-file", "merge-file", "bed", 10_000_000, 5_000, ("bedtools",), (faster(20),)),
     Case("transport/upload", "upload", "buffer", 1024, 8, ("flight-put",), (faster(1),)),
     Case("transport/download", "download", "buffer", 1024, 8, ("flight-get",), (faster(1),)),
     Case("transport/empty-call", "empty-call", "calls", 2_000, 20, ("health-check",), (faster(1 / 1.5),)),

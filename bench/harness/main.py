@@ -15,7 +15,7 @@ from harness import options as command_line
 from harness import programs
 from harness.cases import Case
 from harness.measurement import BenchmarkError
-from harness.peers import PEERS, RustPeer
+from harness.peers import FROM_ELSEWHERE, PEERS, CompiledPeer, RustPeer
 from harness.report import Report, describe_host
 from harness.results import Result
 from harness.runner import Runner
@@ -70,14 +70,14 @@ def _run(options: argparse.Namespace) -> bool:
 
 
 def _programs(options: argparse.Namespace) -> dict[str, Path]:
-    ours = ["knasterd", "generate", "driver", "copy_bandwidth"]
+    ours = ["knasterd", "knaster", "generate", "driver", "copy_bandwidth"]
     if options.programs:
         found = programs.find(options.programs)
         if missing := [name for name in ours if name not in found]:
             raise BenchmarkError(f"{options.programs} lacks {', '.join(missing)}")
         return found
-    peers = [PEERS[name] for name in options.peers if name in PEERS]
-    found = programs.build(ours + [peer.program for peer in peers if isinstance(peer, RustPeer)])
+    peers = [PEERS[name] for name in options.peers if name in PEERS and name not in FROM_ELSEWHERE]
+    found = programs.build(ours + [peer.program for peer in peers if isinstance(peer, (RustPeer, CompiledPeer))])
     if missing := sorted({name for peer in peers for name in peer.missing(found)}):
         raise BenchmarkError(f"{', '.join(missing)} not found; run this as ./dev -e bench bench/run")
     return found

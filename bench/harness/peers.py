@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib.metadata
 import re
+import shutil
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -55,13 +57,58 @@ class PythonPeer:
         return {package: importlib.metadata.version(package) for package in self.packages}
 
 
-PEERS: dict[str, RustPeer | PythonPeer] = {
+@dataclass(frozen=True)
+class CompiledPeer:
+    """Built with Knaster, by its compilers."""
+
+    program: str
+    parallel: bool = False
+
+    def command(self, programs: Mapping[str, Path]) -> list[str]:
+        return [str(programs[self.program])]
+
+    def missing(self, programs: Mapping[str, Path]) -> list[str]:
+        return [] if self.program in programs else [self.program]
+
+    def versions(self) -> dict[str, str]:
+        return {}
+
+
+def file_to_file(shell_command: str) -> list[str]:
+    return [sys.executable, str(ROOT / "bench/harness/file_to_file.py"), shell_command]
+
+
+class Bedtools:
+    """From the host's PATH, since conda-forge does not have it. It is fed by sort, as its manual advises."""
+
+    parallel = True
+
+    def command(self, _: Mapping[str, Path]) -> list[str]:
+        return file_to_file('LC_ALL=C sort -k1,1 -k2,2n --buffer-size=4G --parallel="$2" "$1" | bedtools merge')
+
+    def missing(self, _: Mapping[str, Path]) -> list[str]:
+        return [] if shutil.which("bedtools") else ["bedtools"]
+
+    def versions(self) -> dict[str, str]:
+        return {"bedtools": subprocess.check_output(["bedtools", "--version"], text=True).split()[-1].lstrip("v")}
+
+
+# A run goes on without these, which the benchmark's environment cannot hold.
+FROM_ELSEWHERE = ("bedtools", "ruranges")
+ONLY_BESIDE_CUDA = "plain-cuda"
+
+PEERS: dict[str, RustPeer | PythonPeer | CompiledPeer | Bedtools] = {
     "egg": RustPeer("egg"),
     "egglog": RustPeer("egglog", parallel=True),
     "python-graphblas": PythonPeer("bfs_graphblas.py", ("python-graphblas", "suitesparse-graphblas"), parallel=True),
     "scipy": PythonPeer("bfs_scipy.py", ("numpy", "scipy")),
     "networkit": PythonPeer("bfs_networkit.py", ("networkit",)),
     "numpy+scipy": PythonPeer("explode_numpy.py", ("numpy", "scipy")),
+    "g++": CompiledPeer("serial_loops"),
+    ONLY_BESIDE_CUDA: CompiledPeer("cuda_loops"),
+    "numpy": PythonPeer("regions_numpy.py", ("numpy",)),
+    "ruranges": PythonPeer("regions_ruranges.py", ("numpy", "ruranges")),
+    "bedtools": Bedtools(),
     "flight-put": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("put",)),
     "flight-get": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("get",)),
 }

@@ -15,6 +15,9 @@ _BAZEL_PACKAGES = {
     "generate": "bench/workloads",
     "driver": "bench/driver",
     "copy_bandwidth": "bench/driver",
+    "knaster": "client/cli",
+    "serial_loops": "bench/peers",
+    "cuda_loops": "bench/peers",
 }
 _CARGO_FEATURES = {"egg-peer": [], "egglog-peer": ["--features=egglog"]}
 

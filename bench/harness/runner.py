@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from pathlib import Path
 from harness.cases import Case
 from harness.daemon import private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
-from harness.peers import HEALTH_CHECK, PEERS
+from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, file_to_file
 from harness.results import Result
 from harness.workloads import Workloads
 
@@ -52,6 +53,10 @@ class Runner:
         return result
 
     def _run_knaster(self, operation: str, folder: Path, threads: int) -> Measurement:
+        if operation == "merge-file":
+            knaster = shlex.join([str(self.programs["knaster"]), "--quiet", "--backend", self.backend])
+            command = file_to_file(f'KNASTER_SERVER= {knaster} --threads "$2" regions "$1"')
+            return measure("knaster", command, folder, self.repetitions, self.budget_seconds, threads)
         with private_daemon(self.programs["knasterd"], self.backend, threads) as daemon:
             command = [str(self.programs["driver"]), daemon.address, self.backend, operation]
             measurement = measure("knaster", command, folder, self.repetitions, self.budget_seconds, threads)
@@ -59,6 +64,8 @@ class Runner:
         return measurement
 
     def _run_peer(self, name: str, folder: Path, result: Result) -> None:
+        if name == ONLY_BESIDE_CUDA and self.backend != "cuda":
+            return
         if name not in self.peers:
             result.not_run[name] = "not chosen"
         elif name == HEALTH_CHECK:

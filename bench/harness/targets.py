@@ -21,7 +21,7 @@ class Verdict:
 Target = Callable[[Result, Mapping[str, Result]], Verdict]
 
 
-def faster(factor: float, than: str | None = None) -> Target:
+def faster(factor: float, than: str | None = None, quantity: str = "seconds") -> Target:
     """Against the fastest peer, unless one is named."""
 
     def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
@@ -30,7 +30,7 @@ def faster(factor: float, than: str | None = None) -> Target:
         peer = result.fastest_peer(than)
         if peer is None or (than is None and result.not_run):
             return Verdict(target, "a peer did not run", None)
-        gain = peer.seconds / result.ours.seconds
+        gain = peer.seconds / result.ours.median(quantity)
         return Verdict(target, f"{units.ratio(gain)} the speed of {peer.contender}", gain >= factor)
 
     return judge

@@ -60,3 +60,12 @@ def run_searches(run: Run, search: Callable[[int], Any], to_depths: Callable[[An
             report(seconds=seconds)
             if number == 0:
                 report(query=query, answer=digest(to_depths(result).astype(np.uint32)))
+
+
+def run_merges(run: Run, merge: Callable[[Array, Array, Array], tuple[Array, Array, Array]]) -> None:
+    columns = [run.column(name) for name in ("pattern", "start", "end")]
+    for number in run.passes():
+        merged, seconds = timed(merge, *columns)
+        report(seconds=seconds)
+        if number == 0:
+            report(query=0, answer=digest(*(column.astype(np.uint32) for column in merged)))

@@ -6,6 +6,7 @@ cc_library(
     hdrs = [
         "digest.h",
         "folder.h",
+        "loops.h",
     ],
     deps = [
         "@conda//:absl",
@@ -19,7 +20,9 @@ cc_binary(
         "egraphs.cc",
         "generate.cc",
         "graphs.cc",
+        "programs.cc",
         "random.h",
+        "regions.cc",
         "rules.cc",
         "shapes.h",
         "transport.cc",

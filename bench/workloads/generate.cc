@@ -11,11 +11,20 @@
 int main(int argc, char** argv) {
   namespace bench = knaster::bench;
   const std::map<std::string_view, void (*)(uint32_t, bench::Random&, const bench::Folder&)> shapes = {
-      {"wide", bench::WriteWideDags},        {"deep", bench::WriteDeepChains},
-      {"edits", bench::WriteSmallEdits},     {"kronecker", bench::WriteKroneckerGraph},
-      {"uniform", bench::WriteUniformGraph}, {"grid", bench::WriteGridGraph},
-      {"rules", bench::WriteExplodeRules},   {"buffer", bench::WriteBuffer},
+      {"wide", bench::WriteWideDags},
+      {"deep", bench::WriteDeepChains},
+      {"edits", bench::WriteSmallEdits},
+      {"kronecker", bench::WriteKroneckerGraph},
+      {"uniform", bench::WriteUniformGraph},
+      {"grid", bench::WriteGridGraph},
+      {"rules", bench::WriteExplodeRules},
+      {"buffer", bench::WriteBuffer},
       {"calls", bench::WriteEmptyCalls},
+      {"saxpy", bench::WriteSaxpy},
+      {"hash", bench::WriteHash},
+      {"row-sums", bench::WriteRowSums},
+      {"spans", bench::WriteSpans},
+      {"bed", bench::WriteBedFile},
   };
   uint32_t size = 0;
   uint64_t seed = 0;

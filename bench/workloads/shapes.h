@@ -38,6 +38,18 @@ void WriteGridGraph(uint32_t side, Random& random, const Folder& folder);
 // ExplodeRules. The answer is `row_ptr` (u64) and `col_idx`.
 void WriteExplodeRules(uint32_t procedures, Random& random, const Folder& folder);
 
+// A kernel of loops.h over `length` elements. Columns: `kernel`, `x`, `y`, `offsets` and `picks`; a row has 0 to 16
+// picks. The answer is `y` after one pass.
+void WriteSaxpy(uint32_t length, Random& random, const Folder& folder);
+void WriteHash(uint32_t length, Random& random, const Folder& folder);
+void WriteRowSums(uint32_t length, Random& random, const Folder& folder);
+
+// Spans of 1,000 patterns, with starts up to a fifth of their count and lengths of 1 to 199. Columns: `pattern`,
+// `start` and `end`. The answer is the same of the merged spans.
+void WriteSpans(uint32_t count, Random& random, const Folder& folder);
+// The same spans as the text `spans.bed`, and the answer as text too.
+void WriteBedFile(uint32_t count, Random& random, const Folder& folder);
+
 // Random bytes in the column `data`. The answer is those bytes.
 void WriteBuffer(uint32_t mebibytes, Random& random, const Folder& folder);
 // The column `calls`, which holds how many empty calls make one sample. The answer is how many were answered.

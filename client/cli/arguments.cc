@@ -5,10 +5,12 @@
 #include <functional>
 #include <iostream>
 #include <limits>
+#include <set>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
@@ -64,6 +66,29 @@ CLI::Option* AddList(CLI::App& app, const std::string& flag, const std::string& 
   return AddValue(app, flag, type, help, store)->take_all();
 }
 
+void AddAssignments(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
+                    Assignments& assignments, bool are_lengths = false) {
+  AddValue(app, flag, type, help, [&assignments, type, are_lengths](const std::string& text) -> std::string {
+    const std::pair<std::string, std::string> pair = absl::StrSplit(text, absl::MaxSplits('=', 1));
+    uint32_t length = 0;
+    if (pair.first.empty() || pair.second.empty() || pair.second == "@" ||
+        (are_lengths && !absl::SimpleAtoi(pair.second, &length))) {
+      return absl::StrCat("is not ", type);
+    }
+    return assignments.insert(pair).second ? "" : "repeats a name";
+  })->take_all();
+}
+
+std::string StoreGrid(std::string_view text, std::array<uint32_t, 3>& grid) {
+  const std::vector<std::string_view> sizes = absl::StrSplit(text, absl::ByAnyChar(",x"));
+  grid = {1, 1, 1};
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (axis == grid.size() || !absl::SimpleAtoi(sizes[axis], &grid[axis]))
+      return "is not one to three whole numbers, as in 64,64";
+  }
+  return "";
+}
+
 // Where only an image can be meant, the @ is optional.
 std::string StoreImageName(std::string_view text, std::string& name) {
   name = absl::StripPrefix(text, "@");
@@ -78,7 +103,8 @@ CLI::Option* AddImageName(CLI::App& app, const std::string& flag, const std::str
 void AddFormat(CLI::App& app, const std::string& help, Arguments& arguments) {
   AddValue(app, "--format", "F", help, [&arguments](const std::string& text) {
     const auto format = formats::FormatsByName().find(text);
-    if (format == formats::FormatsByName().end()) return "is not one of egraph, mtx, edges, rules, csr and raw";
+    if (format == formats::FormatsByName().end())
+      return "is not one of egraph, mtx, edges, rules, csr, bed, program, npy and raw";
     arguments.format = format->second;
     return "";
   });
@@ -122,11 +148,11 @@ class Commands {
   void AddImageCommands() {
     CLI::App& upload = Add("upload", "Make a file resident on the server", Upload,
                            "knaster --server 127.0.0.1:7470 upload calls.csv --as calls");
-    AddInput(upload, "FILE", "An e-graph, a graph or rules for explode; - for standard input", arguments_);
+    AddInput(upload, "FILE", "An e-graph, a graph, regions, a program or an array; - for standard input", arguments_);
     AddImageName(upload, "--as", "The image's name; an image that has it is replaced", arguments_.name)->required();
-    AddFormat(upload, "egraph, mtx, edges, rules, csr or raw (default: by content)", arguments_);
+    AddFormat(upload, "egraph, mtx, edges, rules, csr, bed, program, npy or raw (default: by content)", arguments_);
     AddHeader(upload, arguments_);
-    upload.add_flag("--durable", arguments_.durable, "Keep the image across restarts; needs a data folder");
+    upload.add_flag("--durable", arguments_.durable, "Keep the image across restarts; this release refuses it");
 
     CLI::App& download =
         Add("download", "Write a resident image to a file", Download, "knaster download calls -o a.csv");
@@ -192,6 +218,45 @@ class Commands {
     explode.add_flag("--no-csr", arguments_.omit_csr, "Only keep the result, and print nothing")->needs(keep);
   }
 
+  void AddRegionCommands() {
+    CLI::App& command = Add("regions", "Sort spans, and merge those that overlap or touch", Regions,
+                            "knaster regions peaks.bed.gz > merged.bed",
+                            "Prints pattern<TAB>start<TAB>end, with the patterns in byte order.");
+    AddInput(command, "FILE", "BED, a table of pattern, start and end, or @NAME", arguments_);
+    command.add_flag("--sort-only", arguments_.sort_only, "Print every span, and merge none");
+    AddImageName(command, "--keep", "Also keep the result as an image", arguments_.name);
+    AddHeader(command, arguments_);
+    AddOutput(command, "Write here instead; .gz packs");
+  }
+
+  void AddProgramCommands() {
+    constexpr char kProgram[] = "Protobuf text, JSON or binary, or @NAME";
+    CLI::App& dispatch = Add("dispatch", "Run a program over arrays", Dispatch,
+                             "knaster dispatch saxpy.txtpb --in x=x.npy --in y=y.npy --param a=2 --out y=result.npy",
+                             "A buffer without --in starts as zeros, by default as many as the first input has.");
+    AddInput(dispatch, "PROGRAM", kProgram, arguments_);
+    AddAssignments(dispatch, "--in", "NAME=FILE.npy", "A buffer's contents; also NAME=@BUFFER or NAME=@IMAGE:COLUMN",
+                   arguments_.inputs);
+    AddAssignments(dispatch, "--out", "NAME=FILE.npy", "Where a buffer goes at the end; also NAME=@BUFFER",
+                   arguments_.outputs);
+    AddAssignments(dispatch, "--len", "NAME=N", "The elements of a buffer without --in", arguments_.lengths,
+                   /*are_lengths=*/true);
+    AddAssignments(dispatch, "--param", "NAME=VALUE", "A parameter's value", arguments_.parameters);
+    AddValue(dispatch, "--grid", "X,Y,Z", "Workgroups along each axis (default: enough for the first output)",
+             [this](const std::string& text) { return StoreGrid(text, arguments_.grid.emplace()); });
+    AddImageName(dispatch, "--until-zero", "Repeat until this buffer of the program is all zeros",
+                 arguments_.until_zero);
+    AddNumber<uint64_t>(dispatch, "--max-passes", "Repeat at most this many times", arguments_.max_passes, 1);
+    AddNumber(dispatch, "--loop-budget", "Nodes that the loops of one invocation may run", arguments_.loop_budget);
+    dispatch.add_flag("--in-place", arguments_.in_place, "Do not copy resident buffers first; a failure spoils them");
+
+    CLI::App& compile = Add("compile", "Check a program and compile it", Compile, "knaster compile saxpy.txtpb --ptx",
+                            "Prints the program's digest, unless an option asks for something else.");
+    AddInput(compile, "PROGRAM", kProgram, arguments_);
+    CLI::Option* source = compile.add_flag("--source", arguments_.cuda_source, "Print the generated CUDA source");
+    compile.add_flag("--ptx", arguments_.ptx, "Print the PTX")->excludes(source);
+  }
+
  private:
   using Command = decltype(Arguments::command);
 
@@ -225,7 +290,16 @@ class Commands {
 
 // What CLI11 cannot check, since it depends on two values.
 std::string Conflict(const Arguments& arguments) {
-  if (arguments.input == "-" && arguments.merge == "-") return "only one input can be standard input";
+  const auto dashes = [](const Assignments& files) {
+    return std::ranges::count(files, "-", &Assignments::value_type::second);
+  };
+  if (int{arguments.input == "-"} + int{arguments.merge == "-"} + dashes(arguments.inputs) > 1) {
+    return "only one input can be standard input";
+  }
+  std::set<std::string_view> targets;
+  for (const auto& [buffer, target] : arguments.outputs) {
+    if (!targets.insert(target).second) return absl::StrCat("--out names ", Quoted(target), " twice");
+  }
   if (arguments.command == Canonicalize && arguments.output == "-") {
     return "-o needs a file, since the rewrites go to standard output";
   }
@@ -247,7 +321,7 @@ std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
 
 std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   Arguments arguments;
-  CLI::App app("Keeps e-graphs and graphs resident on a GPU or CPU, and computes fixed points over them.", "knaster");
+  CLI::App app("Keeps e-graphs, graphs and programs resident on a GPU or CPU, and computes over them.", "knaster");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.get_formatter()->enable_footer_formatting(false);
   app.get_formatter()->column_width(34);
@@ -259,6 +333,8 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   commands.AddEGraphCommands();
   commands.AddGraphCommands();
   commands.AddDataflowCommands();
+  commands.AddRegionCommands();
+  commands.AddProgramCommands();
   commands.AddImageCommands();
   app.require_subcommand(1);
 

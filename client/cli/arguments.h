@@ -1,7 +1,9 @@
 // The command line, parsed. `knaster COMMAND --help` says what each field means.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -27,6 +29,9 @@ struct GlobalArguments {
   absl::Duration timeout = absl::InfiniteDuration();
   bool quiet = false;
 };
+
+// The NAME=VALUE pairs of an option.
+using Assignments = std::map<std::string, std::string>;
 
 // Each command reads the fields that it declares.
 struct Arguments {
@@ -56,6 +61,20 @@ struct Arguments {
   bool backward = false;
 
   bool omit_csr = false;
+
+  bool sort_only = false;
+
+  Assignments inputs;
+  Assignments outputs;
+  Assignments lengths;
+  Assignments parameters;
+  std::optional<std::array<uint32_t, 3>> grid;
+  std::string until_zero;
+  std::optional<uint64_t> max_passes;
+  std::optional<uint32_t> loop_budget;
+  bool in_place = false;
+  bool cuda_source = false;
+  bool ptx = false;
 };
 
 // The arguments, or the exit status once help or a usage error has been printed.

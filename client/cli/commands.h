@@ -23,4 +23,11 @@ absl::Status Reach(Session& session, const Arguments& arguments);
 absl::Status Path(Session& session, const Arguments& arguments);
 absl::Status Explode(Session& session, const Arguments& arguments);
 
+// program_commands.cc
+absl::Status Dispatch(Session& session, const Arguments& arguments);
+absl::Status Compile(Session& session, const Arguments& arguments);
+
+// region_commands.cc
+absl::Status Regions(Session& session, const Arguments& arguments);
+
 }  // namespace knaster::cli

@@ -11,6 +11,8 @@
 #include "client/formats/csr_json.h"
 #include "client/formats/edge_list.h"
 #include "client/formats/matrix_market.h"
+#include "client/formats/program_file.h"
+#include "client/formats/regions.h"
 #include "client/formats/text.h"
 
 namespace knaster::cli {
@@ -76,13 +78,31 @@ absl::StatusOr<client::Statistics> DownloadGraph(Session& session, const Argumen
   return result.statistics;
 }
 
+// A buffer has no type, and so is not an array.
+Format OnlyFormatOf(const client::ImageInfo& image) {
+  if (image.egraph.has_value()) return Format::kEGraphJson;
+  if (image.regions.has_value()) return Format::kRegions;
+  return image.program.has_value() ? Format::kProgram : Format::kRaw;
+}
+
 absl::StatusOr<client::Statistics> DownloadInto(Session& session, const Arguments& arguments,
                                                 const client::ImageInfo& image, Output& output) {
   if (image.graph.has_value()) return DownloadGraph(session, arguments, image, *image.graph, output);
-  const Format only_format = image.egraph.has_value() ? Format::kEGraphJson : Format::kRaw;
-  if (const Format asked = arguments.format.value_or(only_format); asked != only_format)
-    return WrongFormat(image, asked);
+  const std::string extension = formats::Extension(arguments.output);
+  const Format only_format = OnlyFormatOf(image);
+  const Format asked = arguments.format.value_or(extension == ".npy" ? Format::kNpy : only_format);
+  if (asked != only_format) return WrongFormat(image, asked);
   if (image.egraph.has_value()) return SaveEGraph(session, image.name, output);
+  if (image.regions.has_value()) {
+    KNASTER_ASSIGN_OR_RETURN(const auto result, session.client().DownloadRegions(image.name, session.CallOptions()));
+    formats::WriteRegions(result.regions, output);
+    return result.statistics;
+  }
+  if (image.program.has_value()) {
+    KNASTER_ASSIGN_OR_RETURN(const auto result, session.client().DownloadProgram(image.name, session.CallOptions()));
+    KNASTER_RETURN_IF_ERROR(formats::WriteProgram(*result.program, extension, output));
+    return result.statistics;
+  }
   const auto write = [&](absl::Span<const uint8_t> piece) {
     output.Write(std::string_view(reinterpret_cast<const char*>(piece.data()), piece.size()));
     return absl::OkStatus();
@@ -114,7 +134,8 @@ void WriteTable(const std::vector<TableRow>& rows, Output& output) {
 
 absl::Status Upload(Session& session, const Arguments& arguments) {
   if (arguments.durable) {
-    return absl::FailedPreconditionError("--durable needs a data folder, and this daemon has none; leave it out");
+    return absl::FailedPreconditionError(
+        "--durable is not supported: images live in the daemon's memory; leave it out");
   }
   KNASTER_ASSIGN_OR_RETURN(const client::ImageResult result, UploadFile(session, arguments));
   session.Report(absl::StrCat("uploaded ", HumanBytes(result.image.size_bytes)), result.statistics);

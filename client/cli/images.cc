@@ -11,13 +11,17 @@
 #include "client/formats/egraph_json.h"
 #include "client/formats/explode_rules.h"
 #include "client/formats/matrix_market.h"
+#include "client/formats/npy.h"
+#include "client/formats/program_file.h"
+#include "client/formats/regions.h"
 #include "client/formats/text.h"
 
 namespace knaster::cli {
 namespace {
 
 using formats::Format;
-using Content = std::variant<client::EGraph, client::Graph, client::ExplodeRules, formats::Input>;
+using Content =
+    std::variant<client::EGraph, client::Graph, client::ExplodeRules, client::Regions, v1::Program, formats::Input>;
 
 struct File {
   std::string name;
@@ -39,6 +43,14 @@ absl::StatusOr<Content> Parse(Session& session, const Arguments& arguments, form
       KNASTER_ASSIGN_OR_RETURN(formats::EdgeList list, formats::ReadEdgeList(input, options));
       if (arguments.kinds.empty() || list.kinds_status.ok()) return std::move(list.graph);
       return absl::InvalidArgumentError(absl::StrCat(list.kinds_status.message(), ", so --kinds cannot be used"));
+    }
+    case Format::kRegions:
+      return formats::ReadRegions(input, options);
+    case Format::kProgram:
+      return formats::ReadProgram(input);
+    case Format::kNpy: {
+      KNASTER_ASSIGN_OR_RETURN(std::string elements, formats::ReadNpy(input));
+      return formats::Input(input.name(), std::move(elements));
     }
     case Format::kRaw:
       break;
@@ -67,6 +79,11 @@ absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, con
                                  client.Explode(rules, {.keep = {name}, .omit_csr = true, .call = call}));
         return client::ImageResult{result.kept.value_or(client::ImageInfo()), result.statistics};
       },
+      [&](const client::Regions& regions) { return client.UploadRegions(name, regions, {.call = call}); },
+      [&](const v1::Program& program) -> absl::StatusOr<client::ImageResult> {
+        KNASTER_ASSIGN_OR_RETURN(const auto result, client.CompileProgram(program, {.keep = {name}, .call = call}));
+        return client::ImageResult{result.kept.value_or(client::ImageInfo()), result.statistics};
+      },
       [&](const formats::Input& raw) {
         const std::string_view bytes = raw.bytes();
         return client.UploadBuffer(name, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()},
@@ -80,13 +97,6 @@ absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, con
 absl::StatusOr<client::ImageInfo> SendAsTemporary(Session& session, const File& file) {
   KNASTER_ASSIGN_OR_RETURN(client::ImageResult result, Send(session, file, session.TemporaryImageFor(file.name)));
   return std::move(result.image);
-}
-
-absl::StatusOr<client::ImageInfo> FindResident(Session& session, const Arguments& arguments, std::string_view kind) {
-  KNASTER_ASSIGN_OR_RETURN(client::ImageInfo image, FindImage(session, arguments, arguments.input.substr(1)));
-  if (KindOf(image) == kind) return image;
-  return absl::FailedPreconditionError(absl::StrCat("image ", formats::Quoted(image.name), " is of the kind ",
-                                                    KindOf(image), ", but this command needs the kind ", kind));
 }
 
 }  // namespace
@@ -106,6 +116,13 @@ absl::StatusOr<client::ImageInfo> FindImage(Session& session, const Arguments& a
   return session.client().GetImage(name, session.CallOptions());
 }
 
+absl::StatusOr<client::ImageInfo> FindResident(Session& session, const Arguments& arguments, std::string_view kind) {
+  KNASTER_ASSIGN_OR_RETURN(client::ImageInfo image, FindImage(session, arguments, arguments.input.substr(1)));
+  if (KindOf(image) == kind) return image;
+  return absl::FailedPreconditionError(absl::StrCat("image ", formats::Quoted(image.name), " is of the kind ",
+                                                    KindOf(image), ", but this command needs the kind ", kind));
+}
+
 absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& arguments) {
   if (arguments.input.starts_with('@')) return FindResident(session, arguments, "e-graph");
   KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, Format::kEGraphJson));
@@ -115,7 +132,8 @@ absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& 
 absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& arguments) {
   if (arguments.input.starts_with('@')) return FindResident(session, arguments, "graph");
   KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, arguments.format));
-  if (std::holds_alternative<client::EGraph>(file.content) || std::holds_alternative<formats::Input>(file.content)) {
+  if (!std::holds_alternative<client::Graph>(file.content) &&
+      !std::holds_alternative<client::ExplodeRules>(file.content)) {
     return absl::InvalidArgumentError(
         absl::StrCat(file.name, " is not a graph; expected Matrix Market, an edge list or rules for explode"));
   }
@@ -132,6 +150,8 @@ absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::strin
 std::string KindOf(const client::ImageInfo& image) {
   if (image.egraph.has_value()) return "e-graph";
   if (image.graph.has_value()) return "graph";
+  if (image.program.has_value()) return "program";
+  if (image.regions.has_value()) return "regions";
   return image.buffer.has_value() ? "buffer" : "unknown";
 }
 
@@ -142,7 +162,10 @@ std::string ContentsOf(const client::ImageInfo& image) {
   if (image.graph.has_value()) {
     return absl::StrCat(Count(image.graph->nodes, "node"), ", ", Count(image.graph->edges, "edge"));
   }
-  return image.buffer.has_value() ? Count(image.buffer->length_bytes, "byte") : "";
+  if (image.program.has_value()) return Count(image.program->nodes, "node");
+  if (image.regions.has_value()) return Count(image.regions->rows, "row");
+  if (!image.buffer.has_value()) return "";
+  return image.buffer->invalid ? "invalid" : Count(image.buffer->length_bytes, "byte");
 }
 
 }  // namespace knaster::cli

@@ -16,6 +16,9 @@ absl::StatusOr<client::ImageResult> UploadFile(Session& session, const Arguments
 // Connects and looks an image up.
 absl::StatusOr<client::ImageInfo> FindImage(Session& session, const Arguments& arguments, const std::string& name);
 
+// The same for the image that the input names, which must be of this kind.
+absl::StatusOr<client::ImageInfo> FindResident(Session& session, const Arguments& arguments, std::string_view kind);
+
 // The resident image that the input names, or a temporary one made from its file. These connect.
 absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& arguments);
 absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& arguments);

@@ -70,12 +70,12 @@ std::string Session::TemporaryImageFor(std::string_view file) {
   return temporaries_.emplace_back(absl::StrFormat("tmp-%08x%08x", random(), random()), file).first;
 }
 
-absl::Status Session::Print(absl::FunctionRef<void(formats::Output&)> write) {
+absl::Status Session::Print(absl::FunctionRef<void(formats::Output&)> write, const std::string& path) {
   Disconnect();
   progress_.Clear();
-  // Nothing is left to clean up, so signals act at once again.
-  interrupts_.reset();
-  KNASTER_ASSIGN_OR_RETURN(const auto output, formats::Output::Open("-"));
+  // Without a file, nothing is left to clean up, so signals act at once again.
+  if (path == "-") interrupts_.reset();
+  KNASTER_ASSIGN_OR_RETURN(const auto output, formats::Output::Open(path));
   write(*output);
   return Commit(*output);
 }

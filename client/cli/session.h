@@ -37,7 +37,7 @@ class Session {
   std::string TemporaryImageFor(std::string_view file);
 
   // Writes a command's result, last. The daemon is let go first, since a pager may keep us waiting for long.
-  absl::Status Print(absl::FunctionRef<void(formats::Output&)> write);
+  absl::Status Print(absl::FunctionRef<void(formats::Output&)> write, const std::string& path = "-");
   // Commits, unless the command was interrupted.
   absl::Status Commit(formats::Output& output);
 

@@ -5,11 +5,27 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
-# Apart from the rest, so that file formats need neither gRPC nor protobuf.
+# Apart from the rest, so that file formats need no gRPC.
 cc_library(
     name = "columns",
-    hdrs = ["columns.h"],
+    hdrs = [
+        "columns.h",
+        "dispatch.h",
+    ],
     deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "program_builder",
+    srcs = ["program_builder.cc"],
+    hdrs = [
+        "program_builder.h",
+        "program_value.h",
+    ],
+    deps = [
+        ":columns",
+        "//proto:programs",
+    ],
 )
 
 cc_library(
@@ -22,6 +38,8 @@ cc_library(
         "exchange.cc",
         "graph_calls.cc",
         "local_daemon.cc",
+        "program_calls.cc",
+        "region_calls.cc",
         "wire.cc",
         "wire.h",
     ],
@@ -34,8 +52,11 @@ cc_library(
         "options.h",
         "results.h",
     ],
+    # So that widening a column is vectorised.
+    copts = ["-fvect-cost-model=dynamic"],
     deps = [
         ":columns",
+        ":program_builder",
         "//base",
         "//proto:common",
         "//proto:daemon",
@@ -45,6 +66,7 @@ cc_library(
         "//proto:graph",
         "//proto:health",
         "//proto:images",
+        "//proto:regions",
         "@conda//:absl",
         "@conda//:grpc++",
     ],

@@ -97,6 +97,24 @@ class Client {
   // Dataflow.
   absl::StatusOr<ExplodeResult> Explode(const ExplodeRulesView& rules, const ExplodeOptions& options = {}) const;
 
+  // Programs. program_builder.h writes them.
+  absl::StatusOr<CompileProgramResult> CompileProgram(const ProgramSource& program,
+                                                      const CompileProgramOptions& options = {}) const;
+  absl::StatusOr<DownloadProgramResult> DownloadProgram(std::string_view name, const CallOptions& options = {}) const;
+  absl::StatusOr<DispatchResult> Dispatch(absl::Span<const DispatchStep> steps,
+                                          absl::Span<const DispatchBuffer> buffers,
+                                          const DispatchOptions& options = {}) const;
+
+  // Regions.
+  absl::StatusOr<ImageResult> UploadRegions(std::string_view name, const RegionsView& regions,
+                                            const ChangeOptions& options = {}) const;
+  absl::StatusOr<DownloadRegionsResult> DownloadRegions(std::string_view name, const CallOptions& options = {}) const;
+  absl::StatusOr<SortRegionsResult> SortRegions(const RegionSource& source,
+                                                const SortRegionsOptions& options = {}) const;
+  absl::StatusOr<ClusterRegionsResult> ClusterRegions(const RegionSource& source,
+                                                      const CallOptions& options = {}) const;
+  absl::StatusOr<RegionsResult> MergeRegions(const RegionSource& source, const MergeRegionsOptions& options = {}) const;
+
  private:
   Connection connection_;
 };

@@ -158,4 +158,18 @@ struct BasicExplodeRules {
 using ExplodeRules = BasicExplodeRules<Owned>;
 using ExplodeRulesView = BasicExplodeRules<Borrowed>;
 
+template <template <typename> class Column>
+struct BasicRegions {
+  Column<uint32_t> pattern;
+  Column<uint32_t> start;
+  Column<uint32_t> end;
+  // Optional.
+  Column<std::string> pattern_names;
+
+  operator BasicRegions<Borrowed>() const { return {pattern, start, end, pattern_names}; }
+  bool operator==(const BasicRegions&) const = default;
+};
+using Regions = BasicRegions<Owned>;
+using RegionsView = BasicRegions<Borrowed>;
+
 }  // namespace knaster::client

@@ -1,4 +1,6 @@
 // Client's calls that take or make graphs: GraphService and DataflowService.
+#include <array>
+
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/cpp/client.h"
@@ -58,24 +60,22 @@ absl::Status Traverse(const Connection& connection, std::string_view method, Req
   return absl::OkStatus();
 }
 
+// Pieces may be misaligned and may end within a value, so they pass through a block that stays in the cache.
 template <typename Narrow>
 std::vector<uint32_t> Widen(const absl::Cord& column) {
   std::vector<uint32_t> values;
-  values.reserve(column.size() / sizeof(Narrow));
-  if constexpr (sizeof(Narrow) == 1) {
-    for (const std::string_view piece : column.Chunks()) {
-      const auto* bytes = reinterpret_cast<const uint8_t*>(piece.data());
-      values.insert(values.end(), bytes, bytes + piece.size());
+  ReserveHugePages(values, column.size() / sizeof(Narrow));
+  std::array<Narrow, 4096> block;
+  size_t filled = 0;
+  for (std::string_view piece : column.Chunks()) {
+    while (!piece.empty()) {
+      const size_t taken = piece.copy(reinterpret_cast<char*>(block.data()) + filled, sizeof block - filled);
+      piece.remove_prefix(taken);
+      filled = (filled + taken) % sizeof block;
+      if (filled == 0) values.insert(values.end(), block.begin(), block.end());
     }
-  } else {
-    // Pieces may end within a value, so these are gathered first.
-    std::vector<Narrow> gathered;
-    gathered.reserve(values.capacity());
-    const ColumnSink sink = SinkInto("", gathered);
-    for (const std::string_view piece : column.Chunks()) sink.append(piece).IgnoreError();
-    if constexpr (std::is_same_v<Narrow, uint32_t>) return gathered;
-    values.assign(gathered.begin(), gathered.end());
   }
+  values.insert(values.end(), block.begin(), block.begin() + filled / sizeof(Narrow));
   return values;
 }
 

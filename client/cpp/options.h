@@ -8,6 +8,7 @@
 
 #include "client/cpp/call.h"
 #include "client/cpp/columns.h"
+#include "client/cpp/dispatch.h"
 
 namespace knaster::client {
 
@@ -110,6 +111,46 @@ struct ExplodeOptions {
   Keep keep;
   // Returns only the counts.
   bool omit_csr = false;
+  CallOptions call;
+};
+
+struct CompileProgramOptions {
+  Keep keep;
+  bool with_cuda_source = false;
+  bool with_ptx = false;
+  CallOptions call;
+};
+
+struct DispatchOptions {
+  // Repeats the steps until all bytes of this buffer are zero, or for this many passes, whichever comes first.
+  std::string until_zero;
+  std::optional<uint64_t> max_passes;
+  // Saves copying the resident buffers that are written. A failure while the steps run leaves them invalid.
+  bool in_place = false;
+  std::optional<uint32_t> loop_budget;
+  std::string request_id;
+  CallOptions call;
+};
+
+// The names of three buffer images.
+struct RegionBuffers {
+  std::string pattern;
+  std::string start;
+  std::string end;
+};
+
+using RegionSource = std::variant<RegionsView, Resident, RegionBuffers>;
+
+struct SortRegionsOptions {
+  bool with_permutation = false;
+  Keep keep;
+  bool omit_regions = false;
+  CallOptions call;
+};
+
+struct MergeRegionsOptions {
+  Keep keep;
+  bool omit_regions = false;
   CallOptions call;
 };
 

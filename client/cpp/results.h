@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "client/cpp/columns.h"
+#include "client/cpp/dispatch.h"
 
 namespace knaster::client {
 
@@ -50,6 +54,16 @@ struct GraphInfo {
 
 struct BufferInfo {
   uint64_t length_bytes = 0;
+  bool invalid = false;
+};
+
+struct ProgramInfo {
+  uint64_t nodes = 0;
+};
+
+struct RegionsInfo {
+  uint64_t rows = 0;
+  uint64_t named_patterns = 0;
 };
 
 struct ImageInfo {
@@ -60,6 +74,8 @@ struct ImageInfo {
   std::optional<EGraphInfo> egraph;
   std::optional<GraphInfo> graph;
   std::optional<BufferInfo> buffer;
+  std::optional<ProgramInfo> program;
+  std::optional<RegionsInfo> regions;
 };
 
 struct DeviceInfo {
@@ -173,6 +189,58 @@ struct ExplodeResult {
   std::vector<uint64_t> row_ptr;
   std::vector<uint32_t> col_idx;
   std::optional<ImageInfo> kept;
+  Statistics statistics;
+};
+
+struct CompileProgramResult {
+  std::string digest;
+  std::string cuda_source;
+  std::string ptx;
+  std::optional<ImageInfo> kept;
+  Statistics statistics;
+};
+
+struct DownloadProgramResult : ImageResult {
+  std::shared_ptr<const v1::Program> program;
+};
+
+struct DispatchResult {
+  // A copy of an output as values, empty if there is none of that name. Read bools as uint8_t.
+  template <typename T>
+  std::vector<T> Values(const std::string& buffer) const {
+    const auto bytes = outputs.find(buffer);
+    std::vector<T> values(bytes == outputs.end() ? 0 : bytes->second.size() / sizeof(T));
+    if (!values.empty()) std::memcpy(values.data(), bytes->second.data(), values.size() * sizeof(T));
+    return values;
+  }
+
+  // Both by the names that the request gave its buffers.
+  std::map<std::string, std::vector<uint8_t>> outputs;
+  std::map<std::string, ImageInfo> kept;
+  uint64_t passes = 0;
+  bool converged = false;
+  Statistics statistics;
+};
+
+struct DownloadRegionsResult : ImageResult {
+  Regions regions;
+};
+
+struct RegionsResult {
+  uint64_t row_count = 0;
+  Regions regions;
+  std::optional<ImageInfo> kept;
+  Statistics statistics;
+};
+
+struct SortRegionsResult : RegionsResult {
+  std::vector<uint32_t> permutation;
+};
+
+struct ClusterRegionsResult {
+  uint64_t cluster_count = 0;
+  std::vector<uint8_t> survivor;
+  std::vector<uint32_t> merged_end;
   Statistics statistics;
 };
 

@@ -1,9 +1,6 @@
 #include "client/cpp/wire.h"
 
-#include <sys/mman.h>
-
 #include <iterator>
-#include <memory>
 
 namespace knaster::client::wire {
 
@@ -45,7 +42,11 @@ ImageInfo Decode(const v1::ImageInfo& image) {
     info.graph = {graph.nodes(),     graph.edges(),          graph.has_kinds(),
                   graph.has_sites(), graph.has_node_names(), graph.first_node_number()};
   } else if (image.has_buffer()) {
-    info.buffer = BufferInfo{image.buffer().length_bytes()};
+    info.buffer = BufferInfo{image.buffer().length_bytes(), image.buffer().invalid()};
+  } else if (image.has_program()) {
+    info.program = ProgramInfo{image.program().nodes()};
+  } else if (image.has_regions()) {
+    info.regions = {image.regions().rows(), image.regions().named_patterns()};
   }
   return info;
 }
@@ -61,12 +62,6 @@ Statistics Decode(const v1::Statistics& statistics) {
           .bytes_from_device = statistics.bytes_from_device(),
           .cache_hits = statistics.cache_hits(),
           .replayed = statistics.replayed()};
-}
-
-void PrepareToFill(void* memory, size_t bytes) {
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
-  if (std::align(kHugePageBytes, kHugePageBytes, memory, bytes) == nullptr) return;
-  madvise(memory, bytes - bytes % kHugePageBytes, MADV_HUGEPAGE);
 }
 
 }  // namespace knaster::client::wire

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/huge_pages.h"
 #include "client/cpp/exchange.h"
 #include "client/cpp/options.h"
 #include "client/cpp/results.h"
@@ -48,16 +49,12 @@ absl::StatusOr<ImageResult> CallChange(const Connection& connection, std::string
   return ImageResult{Decode(reply.image()), Decode(reply.statistics())};
 }
 
-// Asks for huge pages, since faulting in a large result otherwise costs more than receiving it.
-void PrepareToFill(void* memory, size_t bytes);
-
 // Receives a column straight into `values`.
 template <typename T>
 ColumnSink SinkInto(std::string path, std::vector<T>& values) {
   const auto expect = [&values](uint64_t bytes) {
     if (bytes / sizeof(T) > values.max_size()) return absl::DataLossError("the reply announces an impossible size");
-    values.reserve(bytes / sizeof(T));
-    PrepareToFill(values.data(), values.capacity() * sizeof(T));
+    ReserveHugePages(values, bytes / sizeof(T));
     return absl::OkStatus();
   };
   // Growing by one piece at a time keeps resize's zeros in the cache, where the copy overwrites them.

@@ -1,5 +1,6 @@
 #include "client/formats/format.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "absl/base/no_destructor.h"
@@ -7,9 +8,13 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/matrix_market.h"
+#include "client/formats/npy.h"
+#include "client/formats/regions.h"
 
 namespace knaster::formats {
 namespace {
+
+constexpr std::string_view kProgramExtensions[] = {".txtpb", ".textproto", ".pbtxt", ".binpb", ".pb"};
 
 // A node may be called {a}, but a key is quoted.
 bool BeginsJsonObject(std::string_view text) {
@@ -32,6 +37,10 @@ const std::map<std::string, Format>& FormatsByName() {
       {"edgelist", Format::kEdgeList},
       {"rules", Format::kExplodeRules},
       {"csr", Format::kCsrJson},
+      {"bed", Format::kRegions},
+      {"regions", Format::kRegions},
+      {"program", Format::kProgram},
+      {"npy", Format::kNpy},
       {"raw", Format::kRaw},
   });
   return *kFormats;
@@ -49,6 +58,12 @@ std::string_view Describe(Format format) {
       return "rules for explode";
     case Format::kCsrJson:
       return "CSR JSON";
+    case Format::kRegions:
+      return "BED";
+    case Format::kProgram:
+      return "a program";
+    case Format::kNpy:
+      return "a NumPy array";
     case Format::kRaw:
       break;
   }
@@ -63,13 +78,18 @@ std::string Extension(std::string_view path) {
 Format DetectFormat(const Input& input) {
   if (HasMatrixMarketBanner(input)) return Format::kMatrixMarket;
   const std::string extension = Extension(input.name());
+  if (IsNpy(input) || extension == ".npy") return Format::kNpy;
+  if (extension == ".bed") return Format::kRegions;
+  if (std::ranges::count(kProgramExtensions, extension) > 0) return Format::kProgram;
   const std::string_view text = input.text();
   if (BeginsJsonObject(text) || extension == ".json") {
     if (absl::StrContains(text, "\"eclass\"")) return Format::kEGraphJson;
     if (absl::StrContains(text, "\"num_procs\"")) return Format::kExplodeRules;
+    if (absl::StrContains(text, "\"OP_")) return Format::kProgram;
     return absl::StrContains(text, "\"row_ptr\"") ? Format::kCsrJson : Format::kEGraphJson;
   }
-  return extension == ".mtx" || extension == ".mm" ? Format::kMatrixMarket : Format::kEdgeList;
+  if (extension == ".mtx" || extension == ".mm") return Format::kMatrixMarket;
+  return HasRegionsHeader(input) ? Format::kRegions : Format::kEdgeList;
 }
 
 }  // namespace knaster::formats

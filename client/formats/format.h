@@ -10,7 +10,17 @@
 
 namespace knaster::formats {
 
-enum class Format : uint8_t { kEGraphJson, kMatrixMarket, kEdgeList, kExplodeRules, kCsrJson, kRaw };
+enum class Format : uint8_t {
+  kEGraphJson,
+  kMatrixMarket,
+  kEdgeList,
+  kExplodeRules,
+  kCsrJson,
+  kRegions,
+  kProgram,
+  kNpy,
+  kRaw
+};
 
 // The spellings that --format takes.
 const std::map<std::string, Format>& FormatsByName();

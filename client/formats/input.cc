@@ -13,6 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/huge_pages.h"
 #include "base/status_macros.h"
 #include "client/formats/text.h"
 
@@ -45,7 +46,7 @@ absl::StatusOr<Input> Input::Read(const std::string& path, const InputOptions& o
   struct stat status{};
   const uint64_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
   std::string bytes;
-  bytes.reserve(size + kPaddingBytes);
+  ReserveHugePages(bytes, size + kPaddingBytes);
   std::vector<char> block(kBlockBytes);
   while (true) {
     const ssize_t count =

@@ -57,8 +57,12 @@ void Output::NoteFailure() {
                                 : absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", name_)));
 }
 
-void Output::Flush() {
-  if (status_.ok() && gzfwrite(buffer_.data(), 1, buffer_.size(), file_) != buffer_.size()) NoteFailure();
+void Output::Flush() { WriteLong(""); }
+
+void Output::WriteLong(std::string_view text) {
+  for (const std::string_view bytes : {std::string_view(buffer_), text}) {
+    if (status_.ok() && gzfwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) NoteFailure();
+  }
   buffer_.clear();
 }
 

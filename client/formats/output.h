@@ -29,6 +29,9 @@ class Output {
     if (buffer_.size() >= kBufferBytes) Flush();
   }
 
+  // The same for a long text, without a copy.
+  void WriteLong(std::string_view text);
+
   // Call it once, last. CANCELLED means that the reader of a pipe has gone.
   absl::Status Commit();
 

@@ -9,8 +9,11 @@ cc_library(
         "//base",
         "//kernels/egraph",
         "//kernels/graph",
+        "//kernels/regions",
         "//proto:common",
         "//proto:daemon",
+        "//server/program:checked_program",
         "//server/scheduler",
+        "//server/text",
     ],
 )

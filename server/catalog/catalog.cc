@@ -1,10 +1,11 @@
 #include "server/catalog/catalog.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "absl/strings/ascii.h"
 #include "base/status_macros.h"
-#include "server/catalog/quote.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {
@@ -43,6 +44,11 @@ absl::Status Version::WrongKind(const char* wanted) const {
   return absl::FailedPreconditionError(absl::StrCat("image ", Quote(info.name()), " is ", actual, ", not ", wanted));
 }
 
+absl::Status Version::Invalid() const {
+  return absl::FailedPreconditionError(absl::StrCat(
+      "buffer ", Quote(info.name()), " is invalid, since a dispatch failed while it wrote there in place; replace it"));
+}
+
 Catalog::Claim::Claim(Catalog& catalog, ImageKey key, std::optional<Version> current)
     : catalog_(&catalog), key_(std::move(key)), current_(std::move(current)), hold_([&catalog, key = key_] {
         const absl::MutexLock lock(catalog.mutex_);
@@ -58,6 +64,18 @@ absl::StatusOr<Version> Catalog::Claim::Exclude(const Stop& stop) {
   entry.exclusive = true;
   KNASTER_RETURN_IF_ERROR(stop.Await(catalog_->mutex_, [&] { return *entry.readers == 0; }));
   return *current_;
+}
+
+bool Catalog::Claim::ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_t>>& bytes) {
+  // The catalog's entry, this claim and the caller.
+  constexpr int kHolders = 3;
+  const auto* buffer = current_.has_value() ? std::get_if<BufferImage>(&current_->image) : nullptr;
+  const absl::MutexLock lock(catalog_->mutex_);
+  if (buffer == nullptr || buffer->bytes != bytes || bytes.use_count() != kHolders) return false;
+  // Orders the last reads of those who have let go before the caller's writes.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  catalog_->entries_.at(key_).exclusive = true;
+  return true;
 }
 
 // Here and in Remove, `current_` lets go of the old image last, so that its memory is not freed under the mutex.

@@ -24,14 +24,17 @@ struct ImageKey {
 
 // One version of an image.
 struct Version {
-  // FAILED_PRECONDITION when the image is of another kind.
+  // FAILED_PRECONDITION when the image is of another kind, or an invalid buffer.
   template <typename Kind>
   absl::StatusOr<Kind> As() const {
-    if (const Kind* kind = std::get_if<Kind>(&image)) return *kind;
-    return WrongKind(Kind::kNoun);
+    const Kind* kind = std::get_if<Kind>(&image);
+    if (kind == nullptr) return WrongKind(Kind::kNoun);
+    if (info.buffer().invalid()) return Invalid();
+    return *kind;
   }
 
   absl::Status WrongKind(const char* wanted) const;
+  absl::Status Invalid() const;
 
   Image image;
   v1::ImageInfo info;
@@ -53,6 +56,10 @@ class Catalog {
 
     // The current image, once its readers have left. New ones wait until the claim ends. NOT_FOUND if there is none.
     absl::StatusOr<Version> Exclude(const Stop& stop);
+
+    // Whether `bytes` is the current buffer and the caller alone holds it beside the catalog. If so, readers wait until
+    // the claim ends, and it may be changed in place. Never waits.
+    bool ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_t>>& bytes);
 
     // Makes `image` the next version.
     v1::ImageInfo Publish(Image image);

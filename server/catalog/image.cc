@@ -2,6 +2,7 @@
 
 #include "base/status_macros.h"
 #include "kernels/egraph/egraph.h"
+#include "server/program/checked_program.h"
 
 namespace knaster::server {
 namespace {
@@ -45,6 +46,18 @@ void Fill(const GraphImage& image, v1::ImageInfo& info) {
 void Fill(const BufferImage& image, v1::ImageInfo& info) {
   info.set_size_bytes(image.bytes->allocated_bytes());
   info.mutable_buffer()->set_length_bytes(image.bytes->size());
+  info.mutable_buffer()->set_invalid(image.invalid);
+}
+
+void Fill(const ProgramImage& image, v1::ImageInfo& info) {
+  info.set_size_bytes(image.memory->bytes());
+  info.mutable_program()->set_nodes(image.program->definition.nodes_size());
+}
+
+void Fill(const RegionsImage& image, v1::ImageInfo& info) {
+  info.set_size_bytes(image.table->allocated_bytes() + image.pattern_names->size_bytes());
+  info.mutable_regions()->set_rows(image.table->pattern.size());
+  info.mutable_regions()->set_named_patterns(image.pattern_names->size());
 }
 
 }  // namespace
@@ -61,6 +74,8 @@ GraphImage NewGraphImage(MemoryBudget& host_budget) {
           .kind_names = Identifiers(host_budget),
           .site_names = Identifiers(host_budget)};
 }
+
+RegionsImage NewRegionsImage(MemoryBudget& host_budget) { return {.pattern_names = Identifiers(host_budget)}; }
 
 v1::ImageInfo Describe(const Image& image) {
   v1::ImageInfo info;

@@ -1,5 +1,5 @@
-// The things that stay resident. Graphs and buffers never change, so holding one is holding a snapshot. An e-graph's
-// tables change in place, and may be read only under a Lease.
+// The things that stay resident. An e-graph's tables change in place, and may be read only under a Lease. Holding an
+// image of any other kind is holding a snapshot: a buffer changes in place only while nothing else holds it.
 #pragma once
 
 #include <memory>
@@ -7,10 +7,13 @@
 
 #include "kernels/egraph/tables.h"
 #include "kernels/graph/tables.h"
+#include "kernels/regions/regions.h"
 #include "knaster/v1/common.pb.h"
 #include "server/catalog/name_table.h"
 
 namespace knaster::server {
+
+struct CheckedProgram;
 
 struct EGraphImage {
   static constexpr char kNoun[] = "an e-graph";
@@ -42,13 +45,31 @@ struct BufferImage {
   static constexpr char kNoun[] = "a buffer";
 
   std::shared_ptr<const Buffer<uint8_t>> bytes;
+  // A dispatch failed while it wrote to the buffer in place.
+  bool invalid = false;
 };
 
-using Image = std::variant<EGraphImage, GraphImage, BufferImage>;
+struct ProgramImage {
+  static constexpr char kNoun[] = "a program";
+
+  std::shared_ptr<const CheckedProgram> program;
+  std::shared_ptr<const Reservation> memory;
+};
+
+struct RegionsImage {
+  static constexpr char kNoun[] = "a table of regions";
+
+  std::shared_ptr<const regions::Table> table;
+  regions::Widths widths{};
+  std::shared_ptr<NameTable> pattern_names;
+};
+
+using Image = std::variant<EGraphImage, GraphImage, BufferImage, ProgramImage, RegionsImage>;
 
 // With no tables yet, and no names.
 EGraphImage NewEGraphImage(MemoryBudget& host_budget);
 GraphImage NewGraphImage(MemoryBudget& host_budget);
+RegionsImage NewRegionsImage(MemoryBudget& host_budget);
 
 // Everything but the name and the version.
 v1::ImageInfo Describe(const Image& image);

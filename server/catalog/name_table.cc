@@ -1,7 +1,7 @@
 #include "server/catalog/name_table.h"
 
 #include "base/status_macros.h"
-#include "server/catalog/quote.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 

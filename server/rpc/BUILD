@@ -24,8 +24,9 @@ cc_library(
         "//proto:framing",
         "//proto:graph",
         "//proto:images",
+        "//proto:regions",
         "//server/catalog",
-        "@conda//:crypto",
+        "//server/program:cache",
     ],
 )
 

@@ -16,20 +16,28 @@ const Submessage* Get(const Message& message, std::string_view name) {
                           : static_cast<const Submessage*>(&message.GetReflection()->GetMessage(message, field));
 }
 
-// A request that changes an image has either `keep`, or `name` and `change`. Empty without a request id.
+// Empty when the message has no such field.
+std::string GetText(const Message& message, std::string_view name) {
+  const auto* field = message.GetDescriptor()->FindFieldByName(name);
+  return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
+}
+
+// A request that changes an image has either `keep`, or `name` and `change`. One that may change several has only a
+// `request_id`. Empty without a request id.
 absl::StatusOr<std::optional<Ledger::Change>> ChangeOf(const Message& request, const std::string& workspace,
                                                        const Columns& columns) {
   const auto* keep = Get<v1::Keep>(request, "keep");
   const Message& target = keep != nullptr ? *keep : request;
   const auto* change = Get<v1::Change>(target, "change");
-  if (change == nullptr || change->request_id().empty()) return std::nullopt;
-  if (change->request_id().size() > Ledger::kLongestRequestId) {
-    return absl::InvalidArgumentError(absl::StrCat("change.request_id has ", change->request_id().size(),
+  const std::string id = change != nullptr ? change->request_id() : GetText(request, "request_id");
+  if (id.empty()) return std::nullopt;
+  if (id.size() > Ledger::kLongestRequestId) {
+    return absl::InvalidArgumentError(absl::StrCat(change != nullptr ? "change." : "", "request_id has ", id.size(),
                                                    " bytes, but at most ", Ledger::kLongestRequestId, " are allowed"));
   }
   return Ledger::Change{
-      .key = absl::StrCat(workspace, "/", change->request_id()),
-      .image = {workspace, target.GetReflection()->GetString(target, target.GetDescriptor()->FindFieldByName("name"))},
+      .key = absl::StrCat(workspace, "/", id),
+      .image = {workspace, GetText(target, "name")},
       .fingerprint = absl::StrCat(request.GetTypeName(), " ", request.ByteSizeLong(), " ", columns.total_bytes())};
 }
 
@@ -85,7 +93,7 @@ absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, const v1::Ch
 }
 
 absl::StatusOr<EGraphImage> Call::Exclude(Catalog::Claim& claim) {
-  // Only an e-graph's readers are sure to wait for no lease while they hold one.
+  // The kind comes first, so that a wrong one is refused without a wait for the image's readers.
   if (const std::optional<Version>& current = claim.current())
     KNASTER_RETURN_IF_ERROR(current->As<EGraphImage>().status());
   KNASTER_ASSIGN_OR_RETURN(const Version version, Queued([&] { return claim.Exclude(stop_); }));
@@ -94,6 +102,12 @@ absl::StatusOr<EGraphImage> Call::Exclude(Catalog::Claim& claim) {
 
 absl::StatusOr<Hold> Call::Lock(KeyedLock& lock, const std::string& key) {
   return Queued([&] { return lock.Take(key, stop_); });
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledProgram>> Call::Compile(const CheckedProgram& program) {
+  KNASTER_ASSIGN_OR_RETURN(ProgramCache::Found found, state_.programs.Get(workspace_, program, stop_));
+  if (found.hit) CountCacheHit();
+  return std::move(found.program);
 }
 
 absl::Status Call::TakeTurn() {

@@ -58,6 +58,9 @@ class Call {
 
   absl::StatusOr<Hold> Lock(KeyedLock& lock, const std::string& key);
 
+  // From the cache, or else compiled into it. It comes before every claim and lease, so that none is held that long.
+  absl::StatusOr<std::shared_ptr<const CompiledProgram>> Compile(const CheckedProgram& program);
+
   // Waits for a turn, the first time. Every lease, claim and lock must have been taken by then.
   absl::Status TakeTurn();
 
@@ -73,6 +76,7 @@ class Call {
 
   State& state() const { return state_; }
   const std::string& workspace() const { return workspace_; }
+  const Stop& stop() const { return stop_; }
   AnyDevice& device() const { return device_; }
   Columns& columns() const { return columns_; }
   Reply& reply() const { return reply_; }

@@ -5,7 +5,7 @@
 #include "base/status_macros.h"
 #include "knaster/v1/common.pb.h"
 #include "proto/framing.h"
-#include "server/catalog/quote.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {

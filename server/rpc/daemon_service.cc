@@ -16,6 +16,7 @@ absl::Status GetInfo(State& state, const std::string& /*workspace*/, const v1::G
   device.set_memory_peak_bytes(state.backend.budget().peak());
   device.set_memory_limit_bytes(state.backend.budget().limit());
   *response.add_caches() = state.exploded.info();
+  for (const v1::CacheInfo& cache : state.programs.info()) *response.add_caches() = cache;
   const Turns::Load load = state.turns.load();
   response.set_running_jobs(load.running);
   response.set_queued_jobs(load.queued);

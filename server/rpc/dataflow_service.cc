@@ -1,10 +1,9 @@
-#include <openssl/evp.h>
-
 #include <array>
 
 #include "kernels/dataflow/explode.h"
 #include "knaster/v1/dataflow.pb.h"
 #include "server/rpc/services.h"
+#include "server/text/digest.h"
 
 namespace knaster::server {
 namespace {
@@ -12,19 +11,12 @@ namespace {
 // In host memory, in the order of dataflow::Rules.
 using RuleLists = std::array<Buffer<uint32_t>, 4>;
 
-// SHA-256 of the dimensions, the lists' lengths and the lists.
-absl::StatusOr<std::string> Digest(const v1::ExplodeRules& rules, const RuleLists& lists) {
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  const std::array<uint64_t, 7> shape = {rules.num_procs(), rules.blocks_per_proc(), rules.facts_per_proc(),
-                                         lists[0].size(),   lists[1].size(),         lists[2].size(),
-                                         lists[3].size()};
-  bool ok = context != nullptr && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) &&
-            EVP_DigestUpdate(context.get(), shape.data(), sizeof shape);
-  for (const auto& list : lists)
-    ok = ok && EVP_DigestUpdate(context.get(), list.data(), list.size() * sizeof(uint32_t));
-  std::array<unsigned char, 32> digest{};
-  if (!ok || !EVP_DigestFinal_ex(context.get(), digest.data(), nullptr)) return absl::InternalError("SHA-256 failed");
-  return std::string(digest.begin(), digest.end());
+absl::StatusOr<std::string> DigestOf(const v1::ExplodeRules& rules, const RuleLists& lists) {
+  const auto bytes = [&](int list) {
+    return std::string_view(reinterpret_cast<const char*>(lists[list].data()), lists[list].size() * sizeof(uint32_t));
+  };
+  return Digest({absl::StrCat(rules.num_procs(), " ", rules.blocks_per_proc(), " ", rules.facts_per_proc()), bytes(0),
+                 bytes(1), bytes(2), bytes(3)});
 }
 
 absl::StatusOr<std::shared_ptr<const graph::Graph>> Build(Call& call, const v1::ExplodeRules& rules,
@@ -41,7 +33,7 @@ absl::Status Explode(Call& call, const v1::ExplodeRequest& request, v1::ExplodeR
   const RuleLists lists = {columns.Take<uint32_t>("rules.intra_edges"), columns.Take<uint32_t>("rules.inter_edges"),
                            columns.Take<uint32_t>("rules.flow_gen"), columns.Take<uint32_t>("rules.flow_kill")};
   KNASTER_RETURN_IF_ERROR(columns.status());
-  KNASTER_ASSIGN_OR_RETURN(const std::string digest, Digest(request.rules(), lists));
+  KNASTER_ASSIGN_OR_RETURN(const std::string digest, DigestOf(request.rules(), lists));
   const std::string key = call.workspace() + "/" + digest;
   KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request));
   KNASTER_ASSIGN_OR_RETURN(const Hold sole_builder, call.Lock(call.state().digests_in_progress, key));

@@ -1,7 +1,7 @@
 #include "server/rpc/graph_messages.h"
 
 #include "kernels/device/bitset.h"
-#include "server/catalog/quote.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 

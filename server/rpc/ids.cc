@@ -1,7 +1,7 @@
 #include "server/rpc/ids.h"
 
 #include "absl/strings/numbers.h"
-#include "server/catalog/quote.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 

@@ -1,6 +1,6 @@
 #include "knaster/v1/images.pb.h"
-#include "server/catalog/quote.h"
 #include "server/rpc/services.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/rpc/ledger.h"
 
-#include "server/catalog/quote.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 

@@ -74,7 +74,9 @@ uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t
   if (field.form == Form::kColumn) {
     // Whole entries of any width, for clients that take each part as it comes.
     const uint64_t size = std::min<uint64_t>(field.length - at, (room + 7) / 8 * 8);
-    reflection.SetString(holder, descriptor, CordOf(device, field.bytes, at, size));
+    absl::Cord column = reflection.GetCord(*holder, descriptor);
+    column.Append(CordOf(device, field.bytes, at, size));
+    reflection.SetString(holder, descriptor, column);
     room = at + size < field.length ? 0 : room - static_cast<int64_t>(size);
     return at + size;
   }
@@ -117,7 +119,7 @@ absl::Status Reply::Send(AnyDevice& device, Channel& channel, absl::FunctionRef<
     v1::Framing& framing = *Mutable<v1::Framing>(*part, "framing");
     framing.set_more(true);
     for (const Field& declared : fields_) {
-      if (first && declared.form == Form::kColumn) (*framing.mutable_column_bytes())[declared.path] = declared.length;
+      if (first && declared.form == Form::kColumn) (*framing.mutable_column_bytes())[declared.path] += declared.length;
     }
     KNASTER_RETURN_IF_ERROR(channel.Write(*part, false));
     part->Clear();

@@ -51,7 +51,7 @@ class Reply {
   // The fields that are not spread over parts.
   explicit Reply(std::shared_ptr<const google::protobuf::Message> head) : head_(std::move(head)) {}
 
-  // Each of these fills the field at a dotted path.
+  // Each of these appends to the field at a dotted path.
   void AddColumn(std::string path, SharedBytes bytes);
   void AddValues(std::string path, SharedBytes ids);
   void AddNames(std::string path, SharedBytes ids, Spelling spelling);

@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "grpcpp/impl/server_callback_handlers.h"
 #include "proto/framing.h"
-#include "server/catalog/quote.h"
 #include "server/rpc/reactor.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {

@@ -12,5 +12,7 @@ std::vector<Method> ImageMethods();
 std::vector<Method> EGraphMethods();
 std::vector<Method> GraphMethods();
 std::vector<Method> DataflowMethods();
+std::vector<Method> ProgramMethods();
+std::vector<Method> RegionMethods();
 
 }  // namespace knaster::server

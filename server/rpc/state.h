@@ -4,6 +4,7 @@
 #include "kernels/device/backend.h"
 #include "server/catalog/catalog.h"
 #include "server/catalog/graph_cache.h"
+#include "server/program/program_cache.h"
 #include "server/rpc/ledger.h"
 #include "server/scheduler/keyed_lock.h"
 #include "server/scheduler/turns.h"
@@ -12,13 +13,14 @@ namespace knaster::server {
 
 struct State {
   // `host` holds names, and input that may not need the device. It is `backend` itself when that is the CPU.
-  State(Backend& backend, Backend& host, uint32_t most_jobs)
-      : backend(backend), host(host), turns(most_jobs), exploded(backend.budget().limit() / 4) {
+  State(Backend& backend, Backend& host, ProgramCache& programs, uint32_t most_jobs)
+      : backend(backend), host(host), programs(programs), turns(most_jobs), exploded(backend.budget().limit() / 4) {
     backend.budget().SetReclaimer([this] { return exploded.EvictOne() || ledger.DropOldestResult(); });
   }
 
   Backend& backend;
   Backend& host;
+  ProgramCache& programs;
   Catalog catalog;
   Turns turns;
   GraphCache exploded;

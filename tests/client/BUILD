@@ -12,7 +12,11 @@ cc_library(
 cc_test(
     name = "formats_test",
     size = "small",
-    srcs = ["formats_test.cc"],
+    srcs = [
+        "array_formats_test.cc",
+        "files.h",
+        "formats_test.cc",
+    ],
     deps = [
         ":checks",
         "//client/formats",
@@ -24,6 +28,7 @@ cc_library(
     testonly = True,
     hdrs = ["test_daemon.h"],
     data = ["//server:knasterd"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         ":checks",
         "//client/cpp:client",
@@ -61,7 +66,10 @@ sh_test(
 
 cc_test(
     name = "public_files_test",
-    srcs = ["public_files_test.cc"],
+    srcs = [
+        "files.h",
+        "public_files_test.cc",
+    ],
     tags = [
         "manual",
         "shared-data",
@@ -70,5 +78,6 @@ cc_test(
         ":test_daemon",
         "//client/formats",
         "//tests/reference:egraph",
+        "@conda//:crypto",
     ],
 )

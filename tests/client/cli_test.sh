@@ -149,7 +149,7 @@ test_failures_leave_no_image_and_no_file() {
   exits 1 'cannot upload standard input' knaster upload - --as a <<<'{"row_ptr": [0, 1], "col_idx": [5]}'
   exits 1 'absent.txt: No such file' knaster reach absent.txt --from a
   exits 1 'nobody' knaster reach "$examples/modules.csv" --from nobody
-  exits 1 'data folder' knaster upload "$examples/modules.csv" --as a --durable
+  exits 1 'not supported' knaster upload "$examples/modules.csv" --as a --durable
   exits 1 'absent' knaster download absent -o never.json
   exits 1 'pass --server' private reach @a --from a
   exits 1 "unix:$sockets/none" knaster ls --server "unix:$sockets/none"
@@ -209,6 +209,45 @@ test_the_private_daemon_dies_with_a_killed_client() {
   child=$(pgrep -P "$client")
   kill -KILL "$client"
   eventually is_gone "$child"
+}
+
+test_regions() {
+  local merged='chr1:0:12|chr1:20:30|chr10:7:7|chr2:5:9|'
+  prints "$merged" private regions "$examples/peaks.bed"
+  prints 'chr1:0:10|chr1:10:12|chr1:20:30|chr1:22:25|chr10:7:7|chr2:5:9|' knaster regions - --sort-only <"$examples/peaks.bed"
+  prints 'peaks: regions, 6 rows, version 1|' knaster upload "$examples/peaks.bed" --as peaks
+  prints '' knaster regions @peaks --keep merged -o merged.bed.gz
+  prints "$merged" zcat merged.bed.gz
+  prints "$merged" knaster download merged -o -
+  knaster download peaks -o peaks.bed
+  cmp peaks.bed "$examples/peaks.bed"
+  prints '' knaster regions /dev/null
+  printf 'a\t1\t2\na\t9\t8\n' >bad.bed
+  exits 1 'bad.bed:2: the start 9 is past the end 8' knaster regions bad.bed
+}
+
+test_dispatch() {
+  local saxpy=$examples/saxpy.txtpb
+  floats() { tail -c +129 "$1" | od -An -tf4 | xargs; }
+  printf "\\x93NUMPY\\1\\0\\x3a\\0{'descr': '|i1', 'fortran_order': False, 'shape': (3,), }\\n\\1\\2\\3" >x.npy
+  prints '' private dispatch "$saxpy" --in x=x.npy --in y=x.npy --param a=0.5 --out y=y.npy
+  prints '1.5 3 4.5|' floats y.npy
+  knaster upload "$saxpy" --as saxpy
+  knaster upload y.npy --as y
+  knaster dispatch @saxpy --in x=x.npy --in y=@y --param a=1 --max-passes 3 --in-place
+  knaster download saxpy -o saxpy.json
+  mentions cached knaster dispatch saxpy.json --in x=@y --param a=2 --out y=z.npy --len y=4 --grid 1,1
+  prints '9 18 27 0|' floats z.npy
+  mentions '^cache programs: .* hits' knaster info
+  mentions '__global__' knaster compile @saxpy --source
+  exits 1 'parameter "a" has no value' knaster dispatch @saxpy --in x=x.npy --out y=z.npy
+  exits 1 'buffer "x" is not bound' knaster dispatch @saxpy --in y=x.npy --param a=1
+  exits 1 'has no buffer "z"; it has "x", "y"' knaster dispatch @saxpy --in z=x.npy
+  exits 1 '"a" is f32' knaster dispatch @saxpy --param a=two
+  exits 2 'is not NAME=N' knaster dispatch @saxpy --len y=-1
+  sed 's/\[3, 4\]/[3, 0]/' "$saxpy" >bad.txtpb
+  exits 1 'bad.txtpb: nodes[5] (OP_ADD): the operands are f32 and u32' knaster compile bad.txtpb
+  prints '9 18 27 0|' floats z.npy
 }
 
 test_examples() {

@@ -13,7 +13,7 @@
 #include "client/formats/matrix_market.h"
 #include "client/formats/merge_pairs.h"
 #include "client/formats/text.h"
-#include "tests/client/checks.h"
+#include "tests/client/files.h"
 
 namespace knaster::formats {
 namespace {
@@ -25,18 +25,6 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-Input File(std::string text) { return {"f", std::move(text)}; }
-auto Refused(const std::string& text) { return test::FailsWith(absl::StatusCode::kInvalidArgument, text); }
-std::string TemporaryPath(const std::string& name) { return ::testing::TempDir() + name; }
-
-template <typename Write>
-std::string Written(Write write, const std::string& name = "out") {
-  const auto output = Must(Output::Open(TemporaryPath(name)));
-  write(*output);
-  CHECK_OK(output->Commit());
-  return std::string(Must(Input::Read(TemporaryPath(name))).bytes());
-}
 
 std::string AsJson(const client::EGraphView& egraph) {
   return Written([&](Output& output) { CHECK_OK(WriteEGraphJson(egraph, output)); });

@@ -1,14 +1,19 @@
 // Files that other tools wrote, from the folder that KNASTER_DATA_DIR names.
+#include <openssl/sha.h>
+
 #include <filesystem>
 #include <numeric>
 #include <set>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "client/formats/edge_list.h"
 #include "client/formats/egraph_json.h"
 #include "client/formats/format.h"
 #include "client/formats/matrix_market.h"
+#include "client/formats/regions.h"
+#include "tests/client/files.h"
 #include "tests/client/test_daemon.h"
 #include "tests/reference/egraph.h"
 
@@ -22,7 +27,7 @@ using Fields = std::vector<std::string>;
 
 fs::path DataFolder() {
   std::string folder = test::Setting("KNASTER_DATA_DIR", "");
-  CHECK(!folder.empty()) << "set KNASTER_DATA_DIR to the folder that holds egraphs/ and graphs/";
+  CHECK(!folder.empty()) << "set KNASTER_DATA_DIR to the folder that holds egraphs/, graphs/ and regions/";
   return folder;
 }
 
@@ -150,6 +155,23 @@ TEST(PublicMatrices, ThoseThatAreNotSquareAreRefusedAsSuch) {
   for (const char* file : {"empty.mtx", "lp_afiro.mtx"}) {
     EXPECT_THAT(formats::ReadMatrixMarket(Must(Input::Read(DataFolder() / "graphs" / file))),
                 test::FailsWith(absl::StatusCode::kInvalidArgument, "not square"));
+  }
+}
+
+TEST(PublicRegions, MergeAsBedtoolsDoes) {
+  const test::TestDaemon daemon;
+  for (const Fields& expected : Expected("regions")) {
+    SCOPED_TRACE(expected[0]);
+    const client::Regions regions =
+        Must(formats::ReadRegions(Must(Input::Read(DataFolder() / "regions" / expected[0])), {}));
+    const client::RegionsResult merged = Must(daemon.client.MergeRegions(regions));
+    EXPECT_EQ(absl::StrCat(regions.start.size()), expected[1]);
+    EXPECT_EQ(absl::StrCat(merged.row_count), expected[2]);
+    const std::string text =
+        formats::Written([&](formats::Output& output) { formats::WriteSortedRegions(merged.regions, output); });
+    std::string hash(SHA256_DIGEST_LENGTH, 0);
+    SHA256(reinterpret_cast<const uint8_t*>(text.data()), text.size(), reinterpret_cast<uint8_t*>(hash.data()));
+    EXPECT_EQ(absl::BytesToHexString(hash), expected[3]);
   }
 }
 

@@ -52,3 +52,31 @@ cc_test(
         "//tests/reference:graph",
     ],
 )
+
+cc_test(
+    name = "program_test",
+    srcs = [
+        "program_test.cc",
+        "random_faults.cc",
+        "random_program.cc",
+        "random_program.h",
+    ],
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//kernels/program",
+        "//server/program:checked_program",
+        "//tests/reference:program",
+    ],
+)
+
+cc_test(
+    name = "regions_test",
+    srcs = ["regions_test.cc"],
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//kernels/regions",
+        "//tests/reference:regions",
+    ],
+)

@@ -7,4 +7,14 @@
 ) for name in [
     "egraph",
     "graph",
+    "regions",
 ]]
+
+cc_library(
+    name = "program",
+    testonly = True,
+    srcs = ["program.cc"],
+    hdrs = ["program.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//proto:programs"],
+)

@@ -6,7 +6,7 @@ cc_library(
     data = ["//server:knasterd"],
     deps = [
         "//client/cpp:client",
-        "//tests/client:checks",
+        "//tests/client:test_daemon",
     ],
 )
 
@@ -15,11 +15,13 @@ cc_test(
     srcs = [
         "images_test.cc",
         "jobs_test.cc",
+        "programs_test.cc",
         "streams_test.cc",
     ],
     tags = ["backend"],
     deps = [
         ":harness",
+        "//examples:programs",
         "//proto:graph",
         "//proto:images",
     ],

@@ -1,24 +1,11 @@
 #include "tests/server/harness.h"
 
-#include <cstdlib>
-
 #include "absl/time/clock.h"
+#include "tests/client/test_daemon.h"
 
 namespace knaster::test {
-namespace {
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it.
-  return value == nullptr ? "" : value;
-}
-
-}  // namespace
-
-bool OnCuda() {
-  const std::string name = Variable("KNASTER_TEST_BACKEND");
-  CHECK(name.empty() || name == "cpu" || name == "cuda") << "KNASTER_TEST_BACKEND is " << name;
-  return name == "cuda";
-}
+bool OnCuda() { return TestBackend() == "cuda"; }
 
 bool Eventually(const std::function<bool()>& holds) {
   for (const absl::Time end = absl::Now() + absl::Minutes(1); absl::Now() < end;
@@ -49,9 +36,7 @@ client::Graph Chain(uint32_t edges) {
 }
 
 void ServiceTest::Start(client::LocalDaemonOptions options) {
-  options.path = Variable("KNASTER_TEST_DAEMON");
-  options.flags.insert(options.flags.end(), {"--backend", OnCuda() ? "cuda" : "cpu"});
-  daemon_ = Must(client::LocalDaemon::Start(options));
+  daemon_ = Must(client::LocalDaemon::Start(TestDaemon::OnTestBackend(std::move(options))));
   client_ = Must(client::Client::Connect({daemon_->address()}));
   EXPECT_EQ(Must(client_->GetInfo()).devices.at(0).backend, OnCuda() ? client::Backend::kCuda : client::Backend::kCpu);
 }

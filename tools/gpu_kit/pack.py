@@ -20,6 +20,8 @@ TESTS = r'attr(tags, "[\[ ]backend[,\]]", tests(//...)) - attr(tags, "[\[ ]manua
 PROGRAMS = [
     "//bench/driver:copy_bandwidth",
     "//bench/driver:driver",
+    "//bench/peers:cuda_loops",
+    "//bench/peers:serial_loops",
     "//bench/workloads:generate",
     "//client/cli:knaster",
     "//server:knasterd",

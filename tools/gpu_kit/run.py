@@ -29,8 +29,8 @@ SANITIZED_TESTS = "//tests/kernels"
 TESTS_SHARE = 0.25
 SANITIZERS_SHARE = 0.2
 WORKERS = max(len(os.sched_getaffinity(0)) // 2, 2)
-# The search peers take minutes to load the large graphs. Of these, the kit holds egg and the host may have the rest.
-PEERS = "egg,health-check,numpy+scipy,flight-put,flight-get"
+# The search peers take minutes to load the large graphs. Of these, the kit holds the first three; the host may have the rest.
+PEERS = "egg,g++,plain-cuda,health-check,numpy,numpy+scipy,flight-put,flight-get"
 LOG_CHARACTERS = 20_000
 
 
@@ -42,6 +42,10 @@ class Kit:
         self.end = time.monotonic() + options.seconds
         self.environment = {**os.environ, "TMPDIR": str(scratch), "PYTHONUNBUFFERED": "1"}
         self.environment.pop("KNASTER_SERVER", None)
+        self.cuda = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+        # For NVRTC, which is too large for the kit. The kit's own libraries still come first.
+        folders = [os.environ.get("LD_LIBRARY_PATH"), f"{self.cuda}/lib64", f"{self.cuda}/lib"]
+        self.environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
 
     def steps(self) -> Iterator[Outcome]:
         device = self.probe()
@@ -92,8 +96,7 @@ class Kit:
             yield from pool.map(run, self.manifest["tests"])
 
     def sanitizers(self, simulated: bool) -> Iterator[Outcome]:
-        cuda = os.environ.get("CUDA_HOME", "/usr/local/cuda")
-        sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path=f"{cuda}/bin")
+        sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path=f"{self.cuda}/bin")
         tests = [test for test in self.manifest["tests"] if test["label"].startswith(SANITIZED_TESTS)]
         if simulated or not sanitizer or not tests:
             reason = "needs a real GPU" if simulated else "no kernel test" if sanitizer else "no compute-sanitizer"

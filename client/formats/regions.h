@@ -1,0 +1,23 @@
+// BED files, and other tables of pattern, start and end. docs/formats.md gives the rules.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "client/cpp/columns.h"
+#include "client/formats/input.h"
+#include "client/formats/output.h"
+
+namespace knaster::formats {
+
+// Patterns are numbered in byte order of their names. A large file is read by several threads.
+absl::StatusOr<client::Regions> ReadRegions(const Input& input, const ReadOptions& options);
+
+// Whether the file has a header that only a table of regions would have.
+bool HasRegionsHeader(const Input& input);
+
+// `pattern<TAB>start<TAB>end`, in the order given.
+void WriteRegions(const client::RegionsView& regions, Output& output);
+
+// For rows that are sorted by the pattern's id: the same, with the patterns in byte order of their names.
+void WriteSortedRegions(const client::RegionsView& regions, Output& output);
+
+}  // namespace knaster::formats
