@@ -15,7 +15,7 @@ class JobsTest : public ServiceTest {
  protected:
   // Merging the leaves takes minutes: every round changes a child of every wide row.
   void UploadSlowEGraph() {
-    const uint32_t depth = OnCuda() ? 4000 : 60'000;
+    const uint32_t depth = OnCuda() ? 30'000 : 60'000;
     client::EGraph egraph = TwoChains(depth);
     for (uint32_t wide = 0; wide < 16; ++wide) {
       egraph.rows.eclass.push_back(2 * depth + 2 + wide);

@@ -151,6 +151,18 @@ TEST_F(ProgramsTest, ADeadlineEndsEndlessWorkAndChangesNothing) {
   EXPECT_THAT(Download("x"), ElementsAre(1));
 }
 
+TEST_F(ProgramsTest, ADeadlineEndsACompileThatWouldTakeMinutes) {
+  Start({.flags = {"--max-compiles", "1"}});
+  ProgramBuilder b;
+  const auto x = b.InOut<uint32_t>("x");
+  auto link = b.Var(b.InvocationId());
+  for (int i = 0; i < 6000; ++i) b.For(0, link, [&](const U32&) { link = x[link]; });
+  x.Store(0, link);
+  EXPECT_THAT(knaster().CompileProgram(b.Build(), {.with_ptx = true, .call = {.timeout = absl::Seconds(1)}}),
+              FailsWith(Code::kDeadlineExceeded, ""));
+  Must(knaster().CompileProgram(AddRepeatedly(), {.with_ptx = true, .call = {.timeout = absl::Minutes(1)}}));
+}
+
 TEST_F(ProgramsTest, VersionsAndRequestIdsGuardAChange) {
   Upload("x", {1});
   const std::vector<DispatchBuffer> at_one = {
@@ -352,7 +364,8 @@ TEST_F(ProgramsTest, ABuildersValueKeepsWhatItWasGiven) {
   x.Store(0, before);
   x.Store(1, variable * loaded);
   const std::vector<int32_t> values = {7, 0};
-  EXPECT_THAT(Must(knaster().Dispatch({{b.Build()}}, {{"x", Inline(values), true}})).Values<int32_t>("x"),
+  const client::DispatchStep once = {.program = b.Build(), .grid = std::array{1U, 1U, 1U}};
+  EXPECT_THAT(Must(knaster().Dispatch({once}, {{"x", Inline(values), true}})).Values<int32_t>("x"),
               ElementsAre(1, -49));
 }
 

@@ -30,12 +30,13 @@ class InterpretedProgram final : public Executable {
     const auto poll = [&] { return keep_going(absl::OkStatus()); };
 
     const uint64_t per_batch = code_.workgroups_per_batch;
+    uint64_t batches_done = 0;
     const auto run = [&](uint64_t begin, uint64_t end) {
       const absl::StatusOr<Allocation> scratch = Allocation::Create(device.backend(), code_.scratch_bytes());
       if (!keep_going(scratch.status())) return;
       cpu::Interpreter interpreter(code_, arguments, scratch->data(), poll);
       for (uint64_t batch = begin; batch < end && atomic::Load(control->halted) == 0; ++batch) {
-        const uint64_t first = batch * per_batch;
+        const uint64_t first = (batches_done + batch) * per_batch;
         if (interpreter.Run(first, Min(per_batch, arguments.workgroups() - first)) ==
             cpu::Interpreter::Ending::kExhausted) {
           atomic::Min(control->exhausted, Pack(step, interpreter.exhausted_at()));
@@ -43,7 +44,13 @@ class InterpretedProgram final : public Executable {
         }
       }
     };
-    AsCpuDevice(device).Launch(DivideUp(arguments.workgroups(), per_batch), BatchesPerBlock(device.traits()), run);
+    // A wave at a time, so that a halt spares the rest.
+    const uint64_t batches = DivideUp(arguments.workgroups(), per_batch);
+    const uint64_t block = BatchesPerBlock(device.traits());
+    const uint64_t wave = block * device.traits().blocks_per_wave;
+    for (; batches_done < batches && device.ok() && control->halted == 0; batches_done += wave) {
+      AsCpuDevice(device).Launch(Min(wave, batches - batches_done), block, run);
+    }
     device.Fail(failure);
   }
 

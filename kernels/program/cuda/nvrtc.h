@@ -1,5 +1,7 @@
-// NVIDIA's run-time compiler. It needs no GPU. The library is opened on first use, so that a daemon that compiles
-// nothing neither needs it nor maps its 100 MB. Thread-safe.
+// NVIDIA's run-time compiler. It needs no GPU. Thread-safe.
+//
+// Its time grows faster than a program does, and it ignores a request to stop for minutes. So each compile has a
+// process of its own, which can be killed, and whose memory and crashes are not the daemon's.
 #pragma once
 
 #include <string>
@@ -9,10 +11,11 @@
 
 namespace knaster::program::cuda {
 
-// Its version and our options. FAILED_PRECONDITION when the library is missing.
+// Its version and our options.
 absl::StatusOr<std::string> NvrtcIdentity();
 
-// `stop_check` may be null, and is called from another thread.
+// FAILED_PRECONDITION when the library is missing, and RESOURCE_EXHAUSTED when it takes too long. `stop_check` may be
+// null.
 absl::StatusOr<std::string> CompileToPtx(const std::string& source, const StopCheck& stop_check);
 
 }  // namespace knaster::program::cuda
