@@ -70,6 +70,7 @@ class GrpcDaemon final : public Daemon {
     builder.SetMaxReceiveMessageSize(kLargestPart);
     // A part then travels as one frame, and not as 64.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 * framing::kPartBytes);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 * framing::kPartBytes);
     // Otherwise a second daemon would silently share the port.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 2 * framing::kKeepaliveMilliseconds);

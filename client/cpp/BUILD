@@ -53,7 +53,7 @@ cc_library(
         "results.h",
     ],
     # So that widening a column is vectorised.
-    copts = ["-fvect-cost-model=dynamic"],
+    copts = ["-O3"],
     deps = [
         ":columns",
         ":program_builder",

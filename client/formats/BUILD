@@ -41,6 +41,8 @@ cc_library(
         "table.h",
         "text.h",
     ],
+    # So that counting lines is vectorised.
+    copts = ["-O3"],
     visibility = [
         "//bench:__subpackages__",
         "//client:__subpackages__",

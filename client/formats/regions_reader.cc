@@ -6,6 +6,7 @@
 #include <deque>
 #include <numeric>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/huge_pages.h"
@@ -141,6 +142,10 @@ class Share {
 
   // Spreadsheets and R write 800 as 800.0 and 8e02.
   absl::StatusOr<uint32_t> Position(const char* what, std::string_view field, std::string_view line) const {
+    if (field.size() > 4 && field[field.size() - 4] == '.' && field.find_first_of("eE") == std::string_view::npos) {
+      return input_.ErrorAt(line.begin(), absl::StrCat("the point in the ", what, " ", Quoted(field),
+                                                       " may separate thousands; write a plain whole number"));
+    }
     double value = 0;
     if (absl::SimpleAtod(field, &value) && value >= 0 && value <= UINT32_MAX && value == std::floor(value)) {
       return static_cast<uint32_t>(value);
@@ -218,6 +223,9 @@ absl::StatusOr<client::Regions> ReadRegions(const Input& input, const ReadOption
       rows += share.rows();
     }
     column->resize(rows);
+  }
+  if (!regions.pattern.empty() && absl::EqualsIgnoreCase(names[regions.pattern.back()], "total")) {
+    options.warn(absl::StrCat(input.name(), ": the last row looks like a total, but is read as a region"));
   }
   return regions;
 }

@@ -63,7 +63,10 @@ PullIndex BuildPullIndex(Device& device, const Graph& graph, const Adjacency& pu
   index.likeliest = Tabulate<NodeId>(device, nodes, [=] KNASTER_KERNEL(uint64_t node) { return Low(best[node]); });
   index.connected = Mark(device, nodes, [=] KNASTER_KERNEL(uint64_t node) { return pull.Degree(node) > 0; });
   constexpr uint64_t kHead = PullIndex::kHeadLength;
-  if (graph.edge_count() >= nodes * kHead) {
+  // With more short rows than this, as in a power-law graph, the pass over the heads costs more than it saves.
+  const uint64_t short_rows = Reduce<Sum>(
+      device, nodes, [=] KNASTER_KERNEL(uint64_t node, auto& count) { count.Put(pull.Degree(node) < kHead); });
+  if (short_rows <= nodes / 4) {
     index.heads = Tabulate<NodeId>(device, nodes * kHead, [=] KNASTER_KERNEL(uint64_t i) {
       const NodeEdges row = pull(i / kHead);
       return row.begin == row.end ? 0 : pull.neighbours[Min(row.begin + i % kHead, row.end - 1)];

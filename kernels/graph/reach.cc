@@ -96,10 +96,13 @@ struct ClaimNeighbour {
 };
 
 // Apart from the claims, where each miss of the cache would hold up the next.
+template <bool kAlone>
 struct AddDegree {
   template <typename Degrees>
   KNASTER_HD void operator()(uint64_t i, Degrees& degrees) const {
     degrees.Put(edges.Degree(nodes[i]));
+    // A narrow level's rows stay in the cache until the next one reads them.
+    if (kAlone) Prefetch(edges.neighbours + edges.offsets[nodes[i]]);
   }
 
   Edges edges;
@@ -115,8 +118,8 @@ struct SparseLevel {
     executor.ForEachInSegments(now.frontier_nodes, now.frontier_edges, ListedEdges{edges, queue + now.head},
                                ClaimNeighbour<Executor::kOneThread>{edges, visited, depth_of, now.depth + 1},
                                Queue<NodeId>{queue + now.tail, &search->new_nodes});
-    executor.ForEach(Count(now.frontier_edges, &search->new_nodes), AddDegree{edges, queue + now.tail},
-                     Sum{&search->frontier_edges});
+    executor.ForEach(Count(now.frontier_edges, &search->new_nodes),
+                     AddDegree<Executor::kOneThread>{edges, queue + now.tail}, Sum{&search->frontier_edges});
     executor.Once(EndLevel{search, visited, limits, now.depth + 1, /*queued=*/true});
   }
 

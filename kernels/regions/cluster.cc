@@ -1,6 +1,6 @@
-// The reach before a sorted row is the greatest Pack(pattern, end) of the rows before it. Patterns ascend, so one
-// running maximum serves them all. A row survives when its Pack(pattern, start) lies past the reach, and the cluster
-// before it then ends at the reach. A thread walks a tile of rows, which is one word of the bitset of survivors.
+// The reach before a sorted row is the greatest end point of the rows before it. Patterns ascend, so one running
+// maximum serves them all. A row survives when its start point lies past the reach, and the cluster before it then ends
+// at the reach. A thread walks a tile of rows, which is one word of the bitset of survivors.
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -54,15 +54,15 @@ struct Survivors {
   uint64_t count = 0;
 };
 
-template <typename Device, typename RegionAt>
-Survivors FindSurvivors(Device& device, uint64_t count, RegionAt region_at) {
+template <typename Device, typename Reader>
+Survivors FindSurvivors(Device& device, uint64_t count, Reader reader) {
   const uint64_t tiles = DivideUp(count, kTile);
   Survivors found;
   found.reach = RunningMaximum(device, Tabulate<uint64_t>(device, tiles, [=] KNASTER_KERNEL(uint64_t tile) {
                                  uint64_t reach = 0;
                                  for (uint32_t i = 0; i < SizeOfTile(tile, count); ++i) {
-                                   const Region region = region_at(tile * kTile + i);
-                                   reach = Max(reach, Pack(region.pattern, region.end));
+                                   const Points row = reader.PointsOf(tile * kTile + i);
+                                   reach = Max(reach, row.end);
                                  }
                                  return reach;
                                }));
@@ -71,9 +71,9 @@ Survivors FindSurvivors(Device& device, uint64_t count, RegionAt region_at) {
     uint64_t reach = reach_before[tile];
     uint32_t bits = tile == 0;
     for (uint32_t i = 0; i < SizeOfTile(tile, count); ++i) {
-      const Region region = region_at(tile * kTile + i);
-      bits |= uint32_t{Pack(region.pattern, region.start) > reach} << i;
-      reach = Max(reach, Pack(region.pattern, region.end));
+      const Points row = reader.PointsOf(tile * kTile + i);
+      bits |= uint32_t{row.start > reach} << i;
+      reach = Max(reach, row.end);
     }
     return bits;
   });
@@ -83,8 +83,8 @@ Survivors FindSurvivors(Device& device, uint64_t count, RegionAt region_at) {
 }
 
 // One row for each cluster.
-template <typename Device, typename RegionAt>
-Table ListClusters(Device& device, uint64_t count, RegionAt region_at, const Survivors& survivors) {
+template <typename Device, typename Reader>
+Table ListClusters(Device& device, uint64_t count, Reader reader, const Survivors& survivors) {
   Table table{device.template Allocate<uint32_t>(survivors.count), device.template Allocate<uint32_t>(survivors.count),
               device.template Allocate<uint32_t>(survivors.count)};
   uint32_t* pattern = table.pattern.data();
@@ -98,25 +98,25 @@ Table ListClusters(Device& device, uint64_t count, RegionAt region_at, const Sur
     uint32_t end_before[kTile];
     uint64_t reach = reach_before[tile];
     for (uint32_t i = 0; i < SizeOfTile(tile, count); ++i) {
-      const Region region = region_at(tile * kTile + i);
-      end_before[i] = Low(reach);
-      reach = Max(reach, Pack(region.pattern, region.end));
+      const Points row = reader.PointsOf(tile * kTile + i);
+      end_before[i] = reader.PositionAt(reach);
+      reach = Max(reach, row.end);
     }
     uint64_t cluster = ranks[tile];
     for (uint32_t left = bits[tile]; left != 0; left &= left - 1, ++cluster) {
-      const Region region = region_at(tile * kTile + LowestBit(left));
-      pattern[cluster] = region.pattern;
-      start[cluster] = region.start;
+      const Points row = reader.PointsOf(tile * kTile + LowestBit(left));
+      pattern[cluster] = reader.PatternAt(row.start);
+      start[cluster] = reader.PositionAt(row.start);
       if (cluster > 0) end[cluster - 1] = end_before[LowestBit(left)];
     }
-    if ((tile + 1) * kTile >= count) end[cluster - 1] = Low(reach);
+    if ((tile + 1) * kTile >= count) end[cluster - 1] = reader.PositionAt(reach);
   });
   return table;
 }
 
-template <typename Device, typename RegionAt>
-absl::StatusOr<Table> MergeSorted(Device& device, uint64_t count, RegionAt region_at) {
-  Table merged = ListClusters(device, count, region_at, FindSurvivors(device, count, region_at));
+template <typename Device, typename Reader>
+absl::StatusOr<Table> MergeSorted(Device& device, uint64_t count, Reader reader) {
+  Table merged = ListClusters(device, count, reader, FindSurvivors(device, count, reader));
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return merged;
 }
@@ -153,7 +153,7 @@ template <typename Device>
 absl::StatusOr<Table> Merge(Device& device, Rows rows, Widths widths) {
   if (widths.total() <= kKeyBits) {
     const Buffer<uint64_t> keys = SortedKeys(device, rows, widths, 0);
-    return MergeSorted(device, rows.count, KeyReader{keys.data(), widths, 0});
+    return MergeSorted(device, rows.count, KeyReader{keys.data(), widths});
   }
   KNASTER_ASSIGN_OR_RETURN(const Sorted sorted, Sort(device, rows, widths, false));
   return MergeSorted(device, rows.count, ColumnReader{sorted.table.rows()});

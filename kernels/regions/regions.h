@@ -20,7 +20,7 @@ struct Rows {
   uint64_t count;
 };
 
-// How many bits each field of any row needs, at most.
+// How many bits each field of any row needs, at most. `start` is wide enough for an end too.
 struct Widths {
   uint32_t total() const { return pattern + start + length; }
 

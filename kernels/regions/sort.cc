@@ -73,7 +73,7 @@ absl::StatusOr<Widths> Check(Device& device, Rows rows, const std::string& field
       [=] KNASTER_KERNEL(uint64_t i, auto& patterns, auto& starts, auto& lengths, auto& bad_row) {
         const Region region = ColumnReader{rows}(i);
         patterns.Put(region.pattern);
-        starts.Put(region.start);
+        starts.Put(region.end);
         lengths.Put(region.end - region.start);
         if (region.start > region.end) bad_row.Put(i);
       },
@@ -112,7 +112,9 @@ absl::StatusOr<Sorted> Sort(Device& device, Rows rows, Widths widths, bool with_
   if (widths.total() + spare_bits <= kKeyBits) {
     const Buffer<uint64_t> keys = SortedKeys(device, rows, widths, spare_bits);
     const uint64_t* key = keys.data();
-    sorted.table = WriteTable(device, rows.count, KeyReader{key, widths, spare_bits});
+    sorted.table = WriteTable(device, rows.count, [=] KNASTER_KERNEL(uint64_t i) {
+      return KeyReader{key, widths}.RegionOf(key[i] >> spare_bits);
+    });
     sorted.permutation = Tabulate<uint32_t>(device, with_permutation ? rows.count : 0, [=] KNASTER_KERNEL(uint64_t i) {
       return Low(key[i] & ((uint64_t{1} << spare_bits) - 1));
     });

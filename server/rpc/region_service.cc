@@ -134,8 +134,8 @@ absl::Status MergeRegions(Call& call, const v1::MergeRegionsRequest& request, v1
   }));
   RegionsImage result = input.image;
   result.table = std::make_shared<const regions::Table>(std::move(merged));
-  // A merged span may be longer than any that went in, but ends where one of those did.
-  result.widths.length = std::min(32U, std::max(result.widths.start, result.widths.length) + 1);
+  // A merged span may be longer than any that went in.
+  result.widths.length = result.widths.start;
   Deliver(call, request, result, claim, response);
   return absl::OkStatus();
 }

@@ -50,6 +50,7 @@ TEST(RegionsFile, ErrorsNameTheLine) {
   EXPECT_THAT(read("a\t1\t100000000000\n"), Refused("f:2: the end"));
   EXPECT_THAT(read("a\t1\t2.5\n"), Refused("f:2: the end \"2.5\""));
   EXPECT_THAT(read("a\t1,000\t2,000\n"), Refused("f:2: the start \"1,000\""));
+  EXPECT_THAT(read("a\t1\t2.000\n"), Refused("f:2: the point in the end \"2.000\" may separate thousands"));
   EXPECT_THAT(read("a\t1"), Refused("f:2: expected a pattern, a start and an end"));
   EXPECT_THAT(read("\t1\t2\n"), Refused("f:2: "));
   EXPECT_THAT(read("\xE9\t1\t2\n"), Refused("f:2: this is not UTF-8"));

@@ -10,9 +10,10 @@ using DeviceTest = KernelTest;
 
 TEST_P(DeviceTest, SortsAnySizeAndDistribution) {
   for (const uint32_t size : {0U, 1U, 2U, 33U, 1000U, Scaled(300'001, 9001)}) {
-    for (const uint64_t range : {uint64_t{1}, uint64_t{7}, UINT64_MAX}) {
+    for (const uint64_t range : {1UL, 2UL, 7UL, 1000UL, UINT64_MAX}) {
       std::vector<uint64_t> keys(size);
-      std::ranges::generate(keys, [&] { return random_() % range; });
+      std::ranges::generate(keys, [&] { return range == 2 ? ~(random_() % 9 / 8) : random_() % range; });
+      if (range == 1000) std::ranges::sort(keys, std::greater());
       Buffer<uint64_t> buffer = Up(keys);
       device_->Sort(buffer);
       std::ranges::sort(keys);

@@ -3,8 +3,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "hwy/contrib/sort/vqsort.h"
-
 namespace knaster {
 namespace {
 
@@ -23,39 +21,6 @@ void CpuDevice::Launch(uint64_t count, uint64_t block, cpu::RangeWork work) {
     threads_.Run(begin, end, block, work);
     begin = end;
   }
-}
-
-// Halves the keys around their median, in place, until there is a part for each thread and no part is longer than a
-// wave. Then each part is sorted alone.
-void CpuDevice::Sort(Buffer<uint64_t>& keys) {
-  const uint64_t size = keys.size();
-  if (size < 2) return;
-  const uint64_t shortest = uint64_t{traits().block_size} * 16;
-  const uint64_t longest = std::max(shortest, uint64_t{traits().block_size} * traits().blocks_per_wave);
-  uint64_t length = size;
-  const auto for_each_part = [&](auto work) {
-    const uint64_t parts = DivideUp(size, length);
-    for (uint64_t first = 0; first < parts && KeepGoing(); first += traits().processors) {
-      ++counters_.launches;
-      threads_.Run(first, std::min(parts, first + traits().processors), 1, [&](uint64_t begin, uint64_t end) {
-        for (uint64_t at = begin * length; at < end * length; at += length) {
-          work(keys.data() + at, std::min(length, size - at));
-        }
-      });
-    }
-  };
-
-  int halvings = 0;
-  while ((size >> halvings) > shortest && ((size >> halvings) > longest || (1U << halvings) < traits().processors)) {
-    ++halvings;
-  }
-  length = DivideUp(size, uint64_t{1} << halvings) << halvings;
-  for (; halvings > 0; --halvings, length /= 2) {
-    for_each_part([&](uint64_t* part, uint64_t part_size) {
-      if (length / 2 < part_size) hwy::VQSelect(part, part_size, length / 2, hwy::SortAscending());
-    });
-  }
-  for_each_part([](uint64_t* part, uint64_t part_size) { hwy::VQSort(part, part_size, hwy::SortAscending()); });
 }
 
 void CpuDevice::ExclusiveScan(Buffer<uint64_t>& values) {

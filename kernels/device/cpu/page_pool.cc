@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kPageBytes = size_t{4} << 10;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
-constexpr size_t kMostIdleBytes = size_t{128} << 20;
+constexpr size_t kMostIdleBytes = size_t{256} << 20;
 constexpr size_t kMostDroppedSizes = 256;
 
 #ifdef __SANITIZE_ADDRESS__
