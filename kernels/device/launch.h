@@ -55,6 +55,11 @@ struct SetBits {
   uint64_t stride = 0;
 };
 
+// A sink that counts how often each index is put. It is quickest when neighbouring items put the same.
+struct Tally {
+  uint64_t* counts;
+};
+
 // Sinks that fold values into a word on the device.
 struct Sum {
   static constexpr uint64_t kIdentity = 0;

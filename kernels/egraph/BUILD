@@ -10,9 +10,10 @@ cc_library(
     srcs = ["egraph.cc"],
     hdrs = [
         "egraph.h",
+        "literals.h",
         "tables.h",
     ],
-    visibility = ["//visibility:private"],
+    visibility = ["//kernels:__subpackages__"],
     deps = [
         "//base",
         "//kernels/device",
@@ -31,4 +32,12 @@ kernel_library(
         exclude = ["egraph.h"],
     ),
     deps = [":interface"],
+)
+
+# For the other kernels that work on an e-graph's tables.
+cc_library(
+    name = "internals",
+    hdrs = glob(["*.h"]),
+    visibility = ["//kernels:__subpackages__"],
+    deps = [":egraph"],
 )

@@ -23,6 +23,7 @@ struct HashCons {
 
   KNASTER_HD uint64_t Hash(const RowKey& key) const {
     uint64_t hash = Scramble(Pack(key.op, key.arity));
+    if (key.arity == 0) hash = Scramble(hash + Pack(key.children[1], key.children[0]));
     for (uint32_t i = 0; i < key.arity; ++i) hash = Scramble(hash + view.Find(key.children[i]));
     return Scramble(hash);
   }
@@ -36,6 +37,7 @@ struct HashCons {
 
   KNASTER_HD bool Equal(const RowKey& a, const RowKey& b) const {
     if (a.op != b.op || a.arity != b.arity) return false;
+    if (a.arity == 0) return a.children[0] == b.children[0] && a.children[1] == b.children[1];
     for (uint32_t i = 0; i < a.arity; ++i) {
       if (a.children[i] != b.children[i] && view.Find(a.children[i]) != view.Find(b.children[i])) return false;
     }

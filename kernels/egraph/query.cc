@@ -74,7 +74,9 @@ absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKe
   const uint64_t* offset = offsets.data();
   const ClassIndex* children = roots.data();
   const Buffer<RowIndex> matches = Tabulate<RowIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    return arity[i] > kMostChildren ? kNone : table.LookUp({op[i], arity[i], children + offset[i]});
+    const ClassIndex no_bits[Row::kInlineChildren] = {};
+    const RowKey key{op[i], arity[i], arity[i] == 0 ? no_bits : children + offset[i]};
+    return arity[i] > kMostChildren ? kNone : table.LookUp(key);
   });
   const RowIndex* row = matches.data();
   const auto is_found = [=] KNASTER_KERNEL(uint64_t i) { return row[i] != kNone; };

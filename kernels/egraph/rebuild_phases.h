@@ -45,6 +45,7 @@ struct CollapseRows {
     const uint64_t old_cost = costs != nullptr ? atomic::Min(costs[state.first], cost) : 0;
     if (became_subsumed || cost < old_cost) inheritances.Put({state.first, became_subsumed, old_cost});
 
+    if (row.shape & Row::kFunction) return;
     const ClassIndex left = view.Find(first.eclass);
     const ClassIndex right = view.Find(row.eclass);
     if (left != right) pairs.Put(Pack(left, right));

@@ -31,13 +31,18 @@ struct Row {
   // Flags of `shape`, above the number of children.
   static constexpr uint32_t kSubsumed = 1U << 31;
   static constexpr uint32_t kDuplicate = 1U << 30;
+  // See literals.h.
+  static constexpr uint32_t kLiteral = 1U << 29;
+  // `eclass` is the value of a function. When such rows collapse their values are not united, but left to a merge.
+  static constexpr uint32_t kFunction = 1U << 28;
   // Values of `slot` for a row that is not in the hash-cons, for now or for good.
   static constexpr uint32_t kDetached = kNone - 1;
   static constexpr uint32_t kCollapsed = kNone;
 
   uint32_t op;
   uint32_t shape;
-  // With more children than fit, the first entry is where they begin in `wide_children`.
+  // With more children than fit, the first entry is where they begin in `wide_children`. With none, both are
+  // part of the row's key: zeros, or a literal's bits.
   ClassIndex children[kInlineChildren];
   ClassIndex eclass;
   // The hash-cons slot of this row's first copy.

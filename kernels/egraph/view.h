@@ -9,7 +9,7 @@
 
 namespace knaster::egraph {
 
-// What makes two rows equal, once their children are resolved.
+// What makes two rows equal, once their children are resolved. Without children, it points to two words of bits.
 struct RowKey {
   uint32_t op;
   uint32_t arity;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "kernels/device/bitset.h"
 #include "kernels/device/cpu/threads.h"
@@ -75,6 +76,39 @@ class Writer<SetBits> {
  private:
   const bool alone_;
   uint32_t* const words_;
+};
+
+template <>
+class Writer<Tally> {
+ public:
+  explicit Writer(Tally sink) : counts_(sink.counts) {}
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() {
+    for (Run& run : runs_) Flush(run);
+  }
+
+  KNASTER_HD void Put(uint32_t index) {
+    Run& run = runs_[index % runs_.size()];
+    if (run.index != index) [[unlikely]] {
+      Flush(run);
+      run.index = index;
+    }
+    ++run.length;
+  }
+
+ private:
+  struct Run {
+    uint32_t index = 0;
+    uint64_t length = 0;
+  };
+
+  void Flush(Run& run) const {
+    if (run.length > 0) atomic::Add(counts_[run.index], std::exchange(run.length, 0));
+  }
+
+  uint64_t* const counts_;
+  std::array<Run, 16> runs_;
 };
 
 // Bodies come by value here and below, so that the compiler knows that stores through them leave them alone.

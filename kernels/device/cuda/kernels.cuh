@@ -74,6 +74,24 @@ struct Writer<SetBits> {
   SetBits sink;
 };
 
+// The lanes that put the same index as the first of them share one atomic.
+template <>
+struct Writer<Tally> {
+  KNASTER_HD void Put([[maybe_unused]] uint32_t index) const {
+#ifdef __CUDA_ARCH__
+    const uint32_t peers = __activemask();
+    const uint32_t leader = LowestBit(peers);
+    const bool follows = __shfl_sync(peers, index, leader) == index;
+    const uint32_t followers = __ballot_sync(peers, follows);
+    if (!follows || Lane() == leader) atomic::Add(sink.counts[index], follows ? PopCount(followers) : 1);
+#endif
+  }
+
+  __device__ __forceinline__ void Flush() {}
+
+  Tally sink;
+};
+
 // Runs the items of [begin, end) that fall to this thread.
 template <typename Body, typename... Writers>
 __device__ __forceinline__ void RunItems(uint64_t begin, uint64_t end, const Body& body, Writers... writers) {

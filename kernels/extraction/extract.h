@@ -1,0 +1,54 @@
+// The cheapest terms of an e-graph's classes, as docs/semantics.md defines them. Reach it with On(device, ...).
+// It only reads the e-graph, which need not be congruent. The rows of functions are never chosen.
+#pragma once
+
+#include <vector>
+
+#include "kernels/egraph/egraph.h"
+
+namespace knaster::extraction {
+
+struct Request {
+  egraph::ClassList roots;
+  // By op. NaN, or an op past the end, leaves a row its own cost, which is 1 in an image without costs. A literal
+  // costs 1. An infinite cost makes an op unextractable.
+  std::vector<double> op_costs;
+  // Counts each chosen class once.
+  bool dag = false;
+  bool with_terms = true;
+  // If not zero, each root gets this many terms at most, cheapest first: one for each of its rows, over the best
+  // children. Not with `dag`.
+  uint64_t variants = 0;
+};
+
+// A DAG in which children come before their parents. Every column but `children` has one entry a node.
+struct Terms {
+  Buffer<egraph::ClassId> eclass;
+  // The row's place among all that were ever added.
+  Buffer<egraph::RowIndex> row;
+  Buffer<uint32_t> op;
+  // The egraph::Type of a literal, and 0 for any other node.
+  Buffer<uint8_t> literal_type;
+  Buffer<uint64_t> literal_bits;
+  Buffer<uint32_t> children_len;
+  // Nodes, back to back.
+  Buffer<uint32_t> children;
+};
+
+struct Extracted {
+  // One for each root, or with `variants` one for each term. A root without a finite term has an infinite cost and the
+  // node kNone, or no variants.
+  Buffer<double> costs;
+  Buffer<uint32_t> nodes;
+  // With `variants`, how many each root has.
+  Buffer<uint32_t> variant_counts;
+  // Of all roots together: the sum of their tree costs, or the cost of the whole DAG.
+  double total_cost = 0;
+  Terms terms;
+};
+
+// INVALID_ARGUMENT names the first row or op with a negative cost.
+template <typename Device>
+absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, Request request);
+
+}  // namespace knaster::extraction
