@@ -1,0 +1,57 @@
+// What programs have declared for one e-graph, and the copies that `push` has made.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernels/saturation/database.h"
+
+namespace knaster::egglog {
+
+class State {
+ public:
+  // Defined in scope.h.
+  struct Contents;
+
+  // Declarations, rules and strings are charged to `host_budget`.
+  explicit State(MemoryBudget& host_budget);
+  State(State&&) noexcept;
+  State& operator=(State&&) noexcept;
+  ~State();
+
+  // The e-graphs that `push` saved never change, so the copy shares them.
+  absl::StatusOr<State> Clone(AnyDevice& device) const;
+
+  // Whether no program has declared, defined or pushed anything. Every op is then a constructor of any arity over
+  // the one sort, and the state may be dropped.
+  bool plain() const;
+
+  saturation::Database& database();
+  const saturation::Database& database() const;
+
+  // For extraction::Request: NaN where nothing is declared, and infinite for :unextractable.
+  std::vector<double> OpCosts() const;
+
+  // Which of the e-graph's roots a global is.
+  std::optional<uint32_t> RootOf(std::string_view global) const;
+
+  // As egglog prints it.
+  std::string TextOf(egraph::Literal literal) const;
+
+  // Beside the e-graph's own.
+  uint64_t device_bytes() const;
+  uint64_t host_bytes() const;
+
+  Contents& contents() { return *contents_; }
+
+ private:
+  explicit State(std::unique_ptr<Contents> contents);
+
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace knaster::egglog
