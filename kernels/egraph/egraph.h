@@ -62,6 +62,11 @@ struct ExportedRows {
   Buffer<uint32_t> signature;
   // Each row's place among all that were ever added.
   Buffer<RowIndex> ordinal;
+  // Both empty unless a row is a literal: its Type (see literals.h) and its bits, and zeros for any other row.
+  Buffer<uint8_t> literal_type;
+  Buffer<uint64_t> literal_bits;
+  // Empty unless a row is a function's, whose `eclass` is its value.
+  Buffer<uint8_t> is_function;
 };
 
 struct ExportedClasses {
@@ -74,11 +79,14 @@ struct RowKeys {
   Buffer<uint32_t> op;
   Buffer<uint32_t> children_len;
   ClassList children;
+  // Optional, together. A key with a Type asks for that literal, whatever its op, and must have no children.
+  Buffer<uint8_t> literal_type;
+  Buffer<uint64_t> literal_bits;
 };
 
 struct FoundRows {
   Buffer<uint8_t> found;
-  // One for each row that was found.
+  // One for each row that was found: its class, or its function's value.
   Buffer<ClassId> classes;
 };
 
@@ -95,6 +103,7 @@ absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Addit
 template <typename Device>
 absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites);
 
+// Equal rows of a function prove nothing.
 template <typename Device>
 absl::StatusOr<ClassPairs> FindEquivalences(Device& device, const EGraph& egraph);
 
@@ -110,7 +119,7 @@ absl::StatusOr<Buffer<uint8_t>> TestEquality(Device& device, const EGraph& egrap
 template <typename Device>
 absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKeys keys);
 
-// The rows of `classes`, or all of them.
+// The rows of `classes`, among which are no functions' rows, or else all rows.
 template <typename Device>
 absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, std::optional<ClassList> classes,
                                         bool with_signatures);

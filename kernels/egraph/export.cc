@@ -3,6 +3,7 @@
 #include "kernels/device/primitives.h"
 #include "kernels/egraph/class_ids.h"
 #include "kernels/egraph/egraph.h"
+#include "kernels/egraph/literals.h"
 #include "kernels/egraph/view.h"
 
 namespace knaster::egraph {
@@ -16,7 +17,10 @@ KNASTER_HD uint32_t Mix(uint32_t hash, uint32_t value) {
 }
 
 template <typename Device>
-Buffer<uint32_t> Signatures(Device& device, const RowColumns& rows) {
+Buffer<uint32_t> Signatures(Device& device, const ExportedRows& exported) {
+  const RowColumns& rows = exported.columns;
+  const uint8_t* type = exported.literal_type.data();
+  const uint64_t* bits = exported.literal_bits.data();
   const uint32_t* op = rows.op.data();
   const uint64_t* offset = rows.children_offset.data();
   const uint32_t* arity = rows.children_len.data();
@@ -24,7 +28,7 @@ Buffer<uint32_t> Signatures(Device& device, const RowColumns& rows) {
   return Tabulate<uint32_t>(device, rows.op.size(), [=] KNASTER_KERNEL(uint64_t i) {
     uint32_t hash = Mix(Mix(kSignatureSeed, op[i]), arity[i]);
     for (uint32_t child = 0; child < arity[i]; ++child) hash = Mix(hash, children[offset[i] + child]);
-    return hash;
+    return type != nullptr && type[i] != 0 ? Mix(Mix(hash, Low(bits[i])), High(bits[i])) : hash;
   });
 }
 
@@ -64,6 +68,28 @@ RowColumns PackRows(Device& device, const EGraph& egraph, const Buffer<RowIndex>
   return rows;
 }
 
+template <typename Device>
+void PackValues(Device& device, const View& view, ExportedRows& exported) {
+  const RowIndex* row = exported.ordinal.data();
+  const uint64_t count = exported.ordinal.size();
+  const uint64_t flags =
+      Reduce<AnyBits>(device, count, [=] KNASTER_KERNEL(uint64_t i, auto& any) { any.Put(view.rows[row[i]].shape); });
+  if (flags & Row::kLiteral) {
+    exported.literal_bits = device.template Allocate<uint64_t>(count);
+    uint64_t* bits = exported.literal_bits.data();
+    exported.literal_type = Tabulate<uint8_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
+      const Row& own = view.rows[row[i]];
+      const Literal literal = own.shape & Row::kLiteral ? LiteralOf(own) : Literal{};
+      bits[i] = literal.bits;
+      return static_cast<uint8_t>(literal.type);
+    });
+  }
+  if (flags & Row::kFunction) {
+    exported.is_function = Tabulate<uint8_t>(
+        device, count, [=] KNASTER_KERNEL(uint64_t i) { return (view.rows[row[i]].shape & Row::kFunction) != 0; });
+  }
+}
+
 }  // namespace
 
 template <typename Device>
@@ -82,11 +108,13 @@ absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, st
   result.ordinal = Select<RowIndex>(
       device, egraph.extent.rows,
       [=] KNASTER_KERNEL(uint64_t row) {
-        return view.IsLive(row) && (all || HasBit(wanted, view.Find(view.rows[row].eclass)));
+        if (!view.IsLive(row)) return false;
+        return all || (!(view.rows[row].shape & Row::kFunction) && HasBit(wanted, view.Find(view.rows[row].eclass)));
       },
       [=] KNASTER_KERNEL(uint64_t row) { return row; });
   result.columns = PackRows(device, egraph, result.ordinal);
-  if (with_signatures) result.signature = Signatures(device, result.columns);
+  PackValues(device, view, result);
+  if (with_signatures) result.signature = Signatures(device, result);
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return result;
 }
