@@ -28,6 +28,27 @@ cc_message_library(
 ]]
 
 cc_message_library(
+    name = "extraction",
+    src = "knaster/v1/extraction.proto",
+    imports = [
+        "knaster/v1/common.proto",
+        "knaster/v1/egraph.proto",
+    ],
+    deps = [":egraph"],
+)
+
+cc_message_library(
+    name = "saturation",
+    src = "knaster/v1/saturation.proto",
+    imports = [
+        "knaster/v1/common.proto",
+        "knaster/v1/egraph.proto",
+        "knaster/v1/extraction.proto",
+    ],
+    deps = [":extraction"],
+)
+
+cc_message_library(
     name = "health",
     src = "grpc/health/v1/health.proto",
     alwayslink = True,
