@@ -81,6 +81,18 @@ class Client {
   absl::StatusOr<ListClassesResult> ListClasses(std::string_view name, const IdsView& classes,
                                                 const ListClassesOptions& options = {}) const;
 
+  // Rules and extraction. Without a name, the e-graph lasts for the one call. With one, it is made if there is none.
+  absl::StatusOr<RunEgglogResult> RunEgglog(std::string_view name, const EgglogProgram& program,
+                                            const RunEgglogOptions& options = {}) const;
+  // For a text that needs no files. Messages call it `program`.
+  absl::StatusOr<RunEgglogResult> RunEgglog(std::string_view name, std::string_view text,
+                                            const RunEgglogOptions& options = {}) const;
+  absl::StatusOr<SaturateResult> Saturate(std::string_view name, const Terms& terms, absl::Span<const Rule> rules,
+                                          const SaturateOptions& options = {}) const;
+  absl::StatusOr<SearchResult> Search(const EGraphSource& source, const SearchPattern& pattern,
+                                      const SearchOptions& options = {}) const;
+  absl::StatusOr<ExtractResult> Extract(const EGraphSource& source, const ExtractOptions& options = {}) const;
+
   // Graphs.
   absl::StatusOr<ImageResult> UploadGraph(std::string_view name, const GraphView& graph,
                                           const ChangeOptions& options = {}) const;

@@ -102,6 +102,35 @@ struct BasicEGraph {
 using EGraph = BasicEGraph<Owned>;
 using EGraphView = BasicEGraph<Borrowed>;
 
+// Terms that share their subterms. Nodes are numbered from 0, and children come before their parents.
+struct TermDag {
+  // These three have one entry a node.
+  Ids eclass;
+  Ids op;
+  std::vector<uint32_t> children_len;
+  // Nodes, back to back.
+  std::vector<uint32_t> children;
+  // The chosen rows, if names were asked for and the rows have any.
+  std::vector<std::string> row_names;
+  // The nodes that are literals, and the text of each.
+  std::vector<uint32_t> literal_nodes;
+  std::vector<std::string> literals;
+};
+
+// Stands for the node of a root that has no term.
+inline constexpr uint32_t kNoTerm = UINT32_MAX;
+
+struct Extraction {
+  Ids roots;
+  // One of each for every root, or with variants for every term. A root without a term costs infinity.
+  std::vector<double> costs;
+  std::vector<uint32_t> nodes;
+  // With variants, how many each root has.
+  std::vector<uint32_t> variant_counts;
+  double total_cost = 0;
+  TermDag terms;
+};
+
 // Either CSR (`offsets` and `targets`) or an edge list (`sources` and `targets`). The rest is optional.
 template <template <typename> class Column>
 struct BasicGraph {

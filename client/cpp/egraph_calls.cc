@@ -1,31 +1,12 @@
 // Client's calls to EGraphService.
 #include "base/status_macros.h"
 #include "client/cpp/client.h"
-#include "client/cpp/wire.h"
-#include "knaster/v1/egraph.pb.h"
+#include "client/cpp/egraph_wire.h"
 
 namespace knaster::client {
 namespace {
 
 using wire::SinkInto;
-
-void EncodeEGraph(const EGraphView& egraph, v1::EGraph* out) {
-  v1::Rows& rows = *out->mutable_rows();
-  rows.set_eclass(BorrowColumn(egraph.rows.eclass));
-  rows.set_op(BorrowColumn(egraph.rows.op));
-  rows.set_children_offset(BorrowColumn(egraph.rows.children_offset));
-  rows.set_children_len(BorrowColumn(egraph.rows.children_len));
-  rows.set_children(BorrowColumn(egraph.rows.children));
-  rows.set_cost(BorrowColumn(egraph.rows.cost));
-  rows.set_subsumed(BorrowColumn(egraph.rows.subsumed));
-  wire::Encode(egraph.rows.names, rows.mutable_names());
-  out->set_roots(BorrowColumn(egraph.roots));
-  wire::Encode(egraph.op_names, out->mutable_op_names());
-  v1::Classes& classes = *out->mutable_classes();
-  classes.set_ids(BorrowColumn(egraph.classes.ids));
-  wire::Encode(egraph.classes.names, classes.mutable_names());
-  wire::Encode(egraph.classes.data, classes.mutable_data());
-}
 
 void EncodePairs(const ClassPairsView& pairs, v1::ClassPairs* out) {
   wire::Encode(pairs.left, out->mutable_left());
@@ -47,10 +28,28 @@ void TakeNames(v1::Ids* from, Ids& to) { to.names = wire::Take(from->mutable_nam
 
 }  // namespace
 
+void wire::Encode(const EGraphView& egraph, v1::EGraph* out) {
+  v1::Rows& rows = *out->mutable_rows();
+  rows.set_eclass(BorrowColumn(egraph.rows.eclass));
+  rows.set_op(BorrowColumn(egraph.rows.op));
+  rows.set_children_offset(BorrowColumn(egraph.rows.children_offset));
+  rows.set_children_len(BorrowColumn(egraph.rows.children_len));
+  rows.set_children(BorrowColumn(egraph.rows.children));
+  rows.set_cost(BorrowColumn(egraph.rows.cost));
+  rows.set_subsumed(BorrowColumn(egraph.rows.subsumed));
+  Encode(egraph.rows.names, rows.mutable_names());
+  out->set_roots(BorrowColumn(egraph.roots));
+  Encode(egraph.op_names, out->mutable_op_names());
+  v1::Classes& classes = *out->mutable_classes();
+  classes.set_ids(BorrowColumn(egraph.classes.ids));
+  Encode(egraph.classes.names, classes.mutable_names());
+  Encode(egraph.classes.data, classes.mutable_data());
+}
+
 absl::StatusOr<ImageResult> Client::UploadEGraph(std::string_view name, const EGraphView& egraph,
                                                  const ChangeOptions& options) const {
   v1::UploadEGraphRequest request;
-  EncodeEGraph(egraph, request.mutable_egraph());
+  wire::Encode(egraph, request.mutable_egraph());
   return wire::CallChange<v1::UploadEGraphResponse>(connection_, "/knaster.v1.EGraphService/UploadEGraph", name,
                                                     std::move(request), options);
 }
@@ -82,7 +81,7 @@ absl::StatusOr<DownloadEGraphResult> Client::DownloadEGraph(std::string_view nam
 absl::StatusOr<ImageResult> Client::AddRows(std::string_view name, const EGraphView& additions,
                                             const ChangeOptions& options) const {
   v1::AddRowsRequest request;
-  EncodeEGraph(additions, request.mutable_additions());
+  wire::Encode(additions, request.mutable_additions());
   return wire::CallChange<v1::AddRowsResponse>(connection_, "/knaster.v1.EGraphService/AddRows", name,
                                                std::move(request), options);
 }
@@ -92,7 +91,7 @@ absl::StatusOr<CanonicalizeResult> Client::Canonicalize(std::string_view name,
   v1::CanonicalizeRequest request;
   request.set_name(name);
   wire::Encode(options.change, request.mutable_change());
-  if (options.additions.has_value()) EncodeEGraph(*options.additions, request.mutable_additions());
+  if (options.additions.has_value()) wire::Encode(*options.additions, request.mutable_additions());
   if (options.merges.left.size() + options.merges.right.size() > 0) {
     EncodePairs(options.merges, request.mutable_merges());
   }
@@ -217,6 +216,7 @@ absl::StatusOr<ListClassesResult> Client::ListClasses(std::string_view name, con
                                    options.call, RowSinks("rows", result.rows)));
   wire::DecodeImageResult(reply, result);
   result.rows.names = wire::Take(reply.mutable_rows()->mutable_names());
+  result.op_names = wire::Take(reply.mutable_op_names());
   return result;
 }
 

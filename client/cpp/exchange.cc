@@ -21,6 +21,9 @@ using google::protobuf::Message;
 // The most that a tag and a varint add to an element of a repeated field.
 constexpr size_t kElementOverheadBytes = 7;
 
+// Several lists below this size still fit in one part.
+constexpr size_t kLongListBytes = framing::kPartBytes / 4;
+
 // Null for the messages of unary methods.
 v1::Framing* MutableFraming(Message& message) {
   const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName("framing");
@@ -50,8 +53,17 @@ void Report(const CallOptions& options, Progress::Direction direction, uint64_t 
 // A column or repeated field, taken out of a request and handed out a part at a time.
 class BulkField {
  public:
-  static bool CanCut(const FieldDescriptor& field) {
-    return field.cpp_type() == FieldDescriptor::CPPTYPE_STRING || field.cpp_type() == FieldDescriptor::CPPTYPE_UINT32;
+  static bool ShouldCut(framing::Field field) {
+    const FieldDescriptor::CppType type = field.descriptor->cpp_type();
+    if (type == FieldDescriptor::CPPTYPE_STRING || type == FieldDescriptor::CPPTYPE_UINT32) return true;
+    if (type != FieldDescriptor::CPPTYPE_MESSAGE || field.descriptor->is_map()) return false;
+    // A short list of messages may say what the columns are for, so it stays in the first part.
+    size_t bytes = 0;
+    const google::protobuf::Reflection& reflection = *field.holder->GetReflection();
+    for (int i = reflection.FieldSize(*field.holder, field.descriptor); i-- > 0 && bytes <= kLongListBytes;) {
+      bytes += kElementOverheadBytes + reflection.GetRepeatedMessage(*field.holder, field.descriptor, i).ByteSizeLong();
+    }
+    return bytes > kLongListBytes;
   }
 
   BulkField(std::string path, framing::Field field) : path_(std::move(path)) {
@@ -83,6 +95,11 @@ class BulkField {
       bytes += kElementOverheadBytes;
       if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT32) {
         reflection.AddUInt32(holder, field, reflection.GetRepeatedUInt32(*elements_, field, next_element_));
+      } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
+        Message* element = reflection.AddMessage(holder, field);
+        element->GetReflection()->Swap(element,
+                                       reflection.MutableRepeatedMessage(elements_.get(), field, next_element_));
+        bytes += element->ByteSizeLong();
       } else {
         std::string text = reflection.GetRepeatedString(*elements_, field, next_element_);
         bytes += text.size();
@@ -109,7 +126,7 @@ void Send(Stream& stream, Message& request, const CallOptions& options) {
   }
   std::vector<BulkField> fields;
   framing::ForEachBulkField(request, [&](const std::string& path, framing::Field field) {
-    if (BulkField::CanCut(*field.descriptor)) fields.emplace_back(path, field).Announce(*framing);
+    if (BulkField::ShouldCut(field)) fields.emplace_back(path, field).Announce(*framing);
   });
   // The first part has no bulk, so that a refusal comes before much was sent.
   framing->set_more(!fields.empty());
@@ -218,12 +235,15 @@ class Joiner {
 }  // namespace
 
 absl::Status Exchange(const Connection& connection, std::string_view method, Message&& request, Message& reply,
-                      const CallOptions& options, absl::Span<const ColumnSink> sinks) {
+                      const CallOptions& options, absl::Span<const ColumnSink> sinks, const PartHook& on_part) {
   Stream stream = connection.Prepare(method, options);
   Send(stream, request, options);
   Joiner joiner(reply, sinks, options);
   const std::unique_ptr<Message> part(reply.New());
-  while (stream.Read(*part)) KNASTER_RETURN_IF_ERROR(joiner.Add(*part));
+  while (stream.Read(*part)) {
+    if (on_part) KNASTER_RETURN_IF_ERROR(on_part(*part));
+    KNASTER_RETURN_IF_ERROR(joiner.Add(*part));
+  }
   KNASTER_RETURN_IF_ERROR(stream.Finish());
   return joiner.Complete();
 }

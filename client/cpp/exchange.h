@@ -29,11 +29,14 @@ struct ColumnSink {
   std::function<absl::Status(std::string_view)> append;
 };
 
+// Sees each part of a reply as it arrives, and may take fields out of it. An error ends the call as a sink's does.
+using PartHook = std::function<absl::Status(google::protobuf::Message&)>;
+
 // Calls `method`, such as "/knaster.v1.GraphService/Reach". A large `request` is cut into parts and emptied on the
 // way. The reply's parts are joined in `reply`, except for the columns that have a sink.
 absl::Status Exchange(const Connection& connection, std::string_view method, google::protobuf::Message&& request,
                       google::protobuf::Message& reply, const CallOptions& options = {},
-                      absl::Span<const ColumnSink> sinks = {});
+                      absl::Span<const ColumnSink> sinks = {}, const PartHook& on_part = nullptr);
 
 // A column that points at `values`, which must stay unchanged until the call that sends it has returned.
 template <typename T>

@@ -2,13 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "client/cpp/call.h"
 #include "client/cpp/columns.h"
 #include "client/cpp/dispatch.h"
+#include "client/cpp/rules.h"
 
 namespace knaster::client {
 
@@ -62,6 +66,80 @@ struct CanonicalizeOptions {
 
 struct ListClassesOptions {
   bool with_signatures = false;
+  CallOptions call;
+};
+
+// An e-graph for one call alone, or an image.
+using EGraphSource = std::variant<EGraphView, Resident>;
+
+enum class CostModel : uint8_t { kTree, kDag };
+
+struct OpCost {
+  std::variant<std::string, OpNumber> op;
+  double cost = 1;
+};
+
+struct ExtractionOptions {
+  CostModel model = CostModel::kTree;
+  // These replace the costs of the ops' rows.
+  std::vector<OpCost> op_costs;
+  // If not 0, each root gets at most this many terms, cheapest first. Only for tree costs.
+  uint64_t variants = 0;
+  bool omit_terms = false;
+};
+
+struct ExtractOptions {
+  // By default, the e-graph's own.
+  IdsView roots;
+  ExtractionOptions extraction;
+  bool as_names = false;
+  CallOptions call;
+};
+
+// Both run on the calling thread while the daemon works. An error from an OutputHandler cancels the call.
+using IterationHandler = std::function<void(const IterationProgress&)>;
+using OutputHandler = std::function<absl::Status(const ProgramOutput&)>;
+
+struct RunEgglogOptions {
+  // Starts from this e-graph, which may be empty, and replaces any image that has the name.
+  std::optional<EGraphView> egraph;
+  // Leaves the image as it is.
+  bool dry_run = false;
+  SaturationLimits limits;
+  // Without one, every iteration applies every rule.
+  std::optional<BackOff> back_off;
+  IterationHandler on_iteration;
+  // Takes the output in place of the result. It also gets what was printed before a failure.
+  OutputHandler on_output;
+  Change change;
+  CallOptions call;
+};
+
+struct SaturateOptions {
+  // As in RunEgglogOptions.
+  std::optional<EGraphView> egraph;
+  bool dry_run = false;
+  // Stops once this has a match.
+  std::optional<Pattern> until;
+  SaturationLimits limits;
+  std::optional<BackOff> back_off;
+  IterationHandler on_iteration;
+  // Extracts the roots of the terms at the end, or without any the e-graph's roots.
+  std::optional<ExtractionOptions> extract;
+  bool as_names = false;
+  Change change;
+  CallOptions call;
+};
+
+// The text has egglog's facts, as in `(= sum (Add a (Num n))) (> n 0)`.
+using SearchPattern = std::variant<Pattern, std::string>;
+
+struct SearchOptions {
+  std::optional<uint64_t> max_matches;
+  // Only those on memory and time.
+  SaturationLimits limits;
+  // Fills `texts` in place of `values` and `strings`.
+  bool as_text = false;
   CallOptions call;
 };
 

@@ -41,6 +41,8 @@ struct EGraphInfo {
   bool canonical = false;
   uint64_t next_class_id = 0;
   uint64_t named_ops = 0;
+  uint64_t literals = 0;
+  bool has_egglog_state = false;
 };
 
 struct GraphInfo {
@@ -154,6 +156,67 @@ struct LookUpRowsResult : ImageResult {
 
 struct ListClassesResult : ImageResult {
   Rows rows;
+  // Only if a row is a literal.
+  std::vector<std::string> op_names;
+};
+
+struct ExtractResult : ImageResult {
+  Extraction extraction;
+};
+
+// In the order of v1::StopReason.
+enum class StopReason : uint8_t {
+  kUnknown,
+  kCompleted,
+  kSaturated,
+  kGoal,
+  kRowLimit,
+  kMemoryLimit,
+  kTimeLimit,
+  kIterationLimit,
+  kMatchLimit
+};
+
+struct SaturationSummary {
+  StopReason stop_reason = StopReason::kUnknown;
+  uint64_t iterations = 0;
+  uint64_t rows = 0;
+  uint64_t classes = 0;
+  // Where the command that reached a limit begins, as FILE:LINE:COLUMN.
+  std::string stopped_at;
+};
+
+struct RunEgglogResult : ImageResult {
+  SaturationSummary summary;
+  // Unless `on_output` took them: what the program printed, and what it gave to each file. No file is written.
+  std::string output;
+  std::map<std::string, std::string> files;
+};
+
+struct SaturateResult : ImageResult {
+  SaturationSummary summary;
+  // The representative of each root of the terms.
+  Ids classes;
+  Extraction extraction;
+};
+
+// In the order of v1::ValueType.
+enum class ValueType : uint8_t { kUnknown, kClass, kUnit, kBool, kI64, kF64, kString };
+
+struct MatchColumn {
+  std::string name;
+  ValueType type = ValueType::kUnknown;
+};
+
+struct SearchResult : ImageResult {
+  std::vector<MatchColumn> columns;
+  uint64_t matches = 0;
+  StopReason stop_reason = StopReason::kUnknown;
+  // For every match, one value a column: a class id, the bits of a literal, or a place in `strings`.
+  std::vector<uint64_t> values;
+  std::vector<std::string> strings;
+  // The same as text.
+  std::vector<std::string> texts;
 };
 
 struct DownloadGraphResult : ImageResult {

@@ -36,7 +36,8 @@ ImageInfo Decode(const v1::ImageInfo& image) {
   ImageInfo info{.name = image.name(), .version = image.version(), .size_bytes = image.size_bytes()};
   if (image.has_egraph()) {
     const v1::EGraphInfo& egraph = image.egraph();
-    info.egraph = {egraph.rows(), egraph.classes(), egraph.canonical(), egraph.next_class_id(), egraph.named_ops()};
+    info.egraph = {egraph.rows(),      egraph.classes(),  egraph.canonical(),       egraph.next_class_id(),
+                   egraph.named_ops(), egraph.literals(), egraph.has_egglog_state()};
   } else if (image.has_graph()) {
     const v1::GraphInfo& graph = image.graph();
     info.graph = {graph.nodes(),     graph.edges(),          graph.has_kinds(),

@@ -1,0 +1,122 @@
+// Terms, patterns, rules and egglog programs. proto/knaster/v1/saturation.proto says what each field means.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace knaster::client {
+
+struct Op {
+  std::string name;
+};
+
+struct OpNumber {
+  uint32_t number = 0;
+};
+
+struct Variable {
+  std::string name;
+};
+
+// Nodes come in a list, and are known by their places in it.
+struct TermNode {
+  // The last four are literals.
+  std::variant<Op, OpNumber, Variable, int64_t, double, bool, std::string> kind;
+  // Earlier nodes.
+  std::vector<uint32_t> children;
+};
+
+struct NodePair {
+  uint32_t left = 0;
+  uint32_t right = 0;
+};
+
+struct Query {
+  std::vector<uint32_t> terms;
+  std::vector<NodePair> equal;
+  std::vector<NodePair> different;
+};
+
+struct Pattern {
+  std::vector<TermNode> nodes;
+  Query query;
+};
+
+// A rewrite has its left side in `query.terms`, and both sides in `unions`.
+struct Rule {
+  std::string name;
+  std::vector<TermNode> nodes;
+  Query query;
+  std::vector<uint32_t> additions;
+  std::vector<NodePair> unions;
+  std::vector<uint32_t> subsumptions;
+};
+
+struct Terms {
+  std::vector<TermNode> nodes;
+  std::vector<uint32_t> roots;
+  std::vector<NodePair> unions;
+};
+
+// Whole commands, without `include`.
+struct EgglogSource {
+  // For messages: where the text begins.
+  std::string file;
+  uint32_t line = 1;
+  uint32_t column = 1;
+  std::string text;
+};
+
+// client/formats/egglog_program.h makes one from files.
+struct EgglogProgram {
+  std::vector<EgglogSource> sources;
+  // What each `input` command reads, by the name that it spells.
+  std::map<std::string, std::string> files;
+};
+
+// To reach one is no error: the e-graph is kept, congruent, and the result names the limit.
+struct SaturationLimits {
+  std::optional<uint64_t> max_rows;
+  std::optional<uint64_t> max_memory_bytes;
+  std::optional<double> max_seconds;
+  std::optional<uint64_t> max_iterations;
+};
+
+// A rule with more than `match_limit` new matches sits out for `ban_length` iterations. Each ban doubles both.
+struct BackOff {
+  std::optional<uint64_t> match_limit;
+  std::optional<uint64_t> ban_length;
+};
+
+struct ProgramOutput {
+  std::string text;
+  // Empty for standard output.
+  std::string file;
+  // The file is to be emptied first.
+  bool replace = false;
+};
+
+struct RuleProgress {
+  std::string name;
+  uint64_t matches = 0;
+  double seconds = 0;
+  bool banned = false;
+};
+
+struct IterationProgress {
+  uint64_t iteration = 0;
+  std::string ruleset;
+  uint64_t rows = 0;
+  uint64_t classes = 0;
+  double seconds = 0;
+  // Parts of `seconds`.
+  double match_seconds = 0;
+  double rebuild_seconds = 0;
+  std::vector<RuleProgress> rules;
+};
+
+}  // namespace knaster::client
