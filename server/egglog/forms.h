@@ -9,6 +9,7 @@
 namespace knaster::egglog {
 
 struct Node {
+  // In a plain state there are no values or primitives: a literal is the op without children that is spelled like it.
   enum class Kind : uint8_t {
     // `text` names a variable or a global.
     kVariable,
@@ -32,16 +33,11 @@ struct Node {
   std::vector<uint32_t> children;
 };
 
-struct TermsForm {
-  std::string field;
-  std::vector<Node> nodes;
-  std::vector<uint32_t> roots;
-};
-
-// The node `term` has a value, which is that of the node `equals`.
+// The node `term` has a value, which is that of the node `equals`, or with `differs` is not.
 struct FactForm {
   uint32_t term = 0;
   std::optional<uint32_t> equals;
+  bool differs = false;
 };
 
 struct QueryForm {
@@ -66,6 +62,13 @@ struct ActionForm {
   uint32_t term = 0;
   uint32_t value = 0;
   std::string message;
+};
+
+struct TermsForm {
+  std::string field;
+  std::vector<Node> nodes;
+  std::vector<uint32_t> roots;
+  std::vector<ActionForm> actions;
 };
 
 // A rewrite is one fact, its left side, and a union of that node with the right side.

@@ -152,7 +152,7 @@ class Session {
   // Iterates until nothing changes, the goal holds, or a limit is met. In a plain state, an unknown name is a new op.
   virtual absl::StatusOr<Outcome> Saturate(const Saturation& saturation, const Options& options) = 0;
 
-  // Inserts terms, and gives the value of each root.
+  // Inserts terms, runs the actions, makes the roots the e-graph's next roots, and gives the value of each.
   virtual absl::StatusOr<std::vector<Value>> Add(const TermsForm& terms) = 0;
 
   // The first `most` matches. They add no row, class or name. The text is one or more facts.

@@ -14,7 +14,7 @@ namespace knaster::egglog {
 
 class State {
  public:
-  // Defined in scope.h.
+  // Defined in contents.h.
   struct Contents;
 
   // Declarations, rules and strings are charged to `host_budget`.
@@ -38,6 +38,9 @@ class State {
 
   // Which of the e-graph's roots a global is.
   std::optional<uint32_t> RootOf(std::string_view global) const;
+
+  // Empty for a root that is no global.
+  std::string GlobalOf(uint32_t root) const;
 
   // As egglog prints it.
   std::string TextOf(egraph::Literal literal) const;
