@@ -170,6 +170,25 @@ void InternClasses(Device& device, EGraph& egraph, Mentions mentions) {
 KNASTER_INSTANTIATE(InternClasses);
 
 template <typename Device>
+void AdoptClasses(Device& device, EGraph& egraph, uint64_t count) {
+  Extent& extent = egraph.extent;
+  if (extent.direct_ids == extent.classes && extent.next_class_id == extent.classes) {
+    extent.direct_ids += count;
+  } else if (count > 0) {
+    ReserveIdMap(device, egraph, count);
+    egraph.index.id_map_used += count;
+    const IdMap map(egraph);
+    const ClassIndex first = extent.classes;
+    const ClassId first_id = extent.next_class_id;
+    device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) { map.Set(first_id + i, first + i); });
+  }
+  extent.classes += count;
+  extent.live_classes += count;
+  extent.next_class_id += count;
+}
+KNASTER_INSTANTIATE(AdoptClasses);
+
+template <typename Device>
 void ForgetClasses(Device& device, EGraph& egraph, ClassIndex first) {
   const IdMap map(egraph);
   const View view(egraph);

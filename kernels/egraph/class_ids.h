@@ -17,6 +17,10 @@ struct Mentions {
 template <typename Device>
 void InternClasses(Device& device, EGraph& egraph, Mentions mentions);
 
+// Counts the classes that were written past the end of the table, with the next ids in order.
+template <typename Device>
+void AdoptClasses(Device& device, EGraph& egraph, uint64_t count);
+
 // Undoes InternClasses for the classes from `first` on, which must have their own ids again.
 template <typename Device>
 void ForgetClasses(Device& device, EGraph& egraph, ClassIndex first);

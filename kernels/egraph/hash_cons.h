@@ -21,11 +21,16 @@ struct HashCons {
         size(egraph.slots.size()),
         row_mask(std::bit_ceil(uint64_t{size}) - 1) {}
 
-  KNASTER_HD uint64_t Hash(const RowKey& key) const {
+  template <typename RootOf>
+  KNASTER_HD static uint64_t Hash(const RowKey& key, RootOf root_of) {
     uint64_t hash = Scramble(Pack(key.op, key.arity));
     if (key.arity == 0) hash = Scramble(hash + Pack(key.children[1], key.children[0]));
-    for (uint32_t i = 0; i < key.arity; ++i) hash = Scramble(hash + view.Find(key.children[i]));
+    for (uint32_t i = 0; i < key.arity; ++i) hash = Scramble(hash + root_of(key.children[i]));
     return Scramble(hash);
+  }
+
+  KNASTER_HD uint64_t Hash(const RowKey& key) const {
+    return Hash(key, [this](ClassIndex child) { return view.Find(child); });
   }
 
   // Whatever bits the row's index leaves free hold part of the hash, so that few probes read a row in vain.

@@ -75,10 +75,9 @@ void BuildUses(Device& device, EGraph& egraph, Journal& journal) {
 }
 
 template <typename Device>
-void AddUses(Device& device, EGraph& egraph, Journal& journal, uint64_t count) {
+void AddUses(Device& device, EGraph& egraph, Journal& journal, RowIndex first, uint64_t count) {
   device.Grow(egraph.added_uses, journal.seen.added_uses, journal.seen.added_uses + count);
   const View view(egraph);
-  const RowIndex first = journal.before.rows;
   AddedUse* added = egraph.added_uses.data();
   Progress* progress = journal.progress.data();
   device.ForEach(egraph.extent.rows - first, [=] KNASTER_KERNEL(uint64_t i) {
@@ -103,21 +102,28 @@ void InsertFrom(Device& device, EGraph& egraph, Journal& journal, RowIndex first
 }  // namespace
 
 template <typename Device>
+void IndexUses(Device& device, EGraph& egraph, Journal& journal, const Extent& indexed, bool needed) {
+  const Extent& extent = egraph.extent;
+  const uint64_t new_uses = extent.children - indexed.children;
+  if (!egraph.index.uses_stale &&
+      (journal.seen.added_uses + new_uses) * kImagePerAddedUse <= extent.rows + extent.classes + extent.children) {
+    AddUses(device, egraph, journal, indexed.rows, new_uses);
+  } else if (needed) {
+    BuildUses(device, egraph, journal);
+  } else {
+    egraph.index.uses_stale = true;
+  }
+}
+KNASTER_INSTANTIATE(IndexUses);
+
+template <typename Device>
 void IndexNewRows(Device& device, EGraph& egraph, Journal& journal) {
   if (!device.ok()) return;
   journal.reached_old_entries = true;
   const Extent& extent = egraph.extent;
   const uint64_t new_rows = extent.rows - journal.before.rows;
-  const uint64_t new_uses = extent.children - journal.before.children;
   if (new_rows == 0 && !egraph.index.uses_stale) return;
-
-  if (egraph.index.uses_stale ||
-      (journal.seen.added_uses + new_uses) * kImagePerAddedUse > extent.rows + extent.classes + extent.children) {
-    BuildUses(device, egraph, journal);
-  } else {
-    AddUses(device, egraph, journal, new_uses);
-  }
-
+  IndexUses(device, egraph, journal, journal.before, true);
   if (egraph.slots.empty() || Max(extent.rows, journal.seen.slots_used + new_rows) > HashCons(egraph).Room()) {
     return Rehash(device, egraph, journal);
   }

@@ -10,6 +10,11 @@ namespace knaster::egraph {
 template <typename Device>
 void IndexNewRows(Device& device, EGraph& egraph, Journal& journal);
 
+// The part of that for the uses, which cover the rows of `indexed`. Unless they are `needed` now, an index that would
+// have to be rebuilt is left stale. The journal's copy of the progress is not read again.
+template <typename Device>
+void IndexUses(Device& device, EGraph& egraph, Journal& journal, const Extent& indexed, bool needed);
+
 // Builds the hash-cons anew, at the size that suits the rows. Waits for the device.
 template <typename Device>
 void Rehash(Device& device, EGraph& egraph, Journal& journal);
