@@ -1,9 +1,6 @@
 cc_library(
     name = "egglog",
-    srcs = glob(
-        ["*.cc"],
-        allow_empty = True,
-    ),
+    srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     visibility = [
         "//server:__subpackages__",
@@ -11,6 +8,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//kernels/extraction",
         "//kernels/saturation",
         "//server/text",
     ],

@@ -1,0 +1,58 @@
+#include "server/egglog/input.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/status_macros.h"
+#include "server/egglog/characters.h"
+
+namespace knaster::egglog {
+namespace {
+
+Span SpanIn(const Origin& file, std::string_view part) {
+  const auto begin = static_cast<uint32_t>(part.data() - file.text.data());
+  return {begin, static_cast<uint32_t>(begin + part.size())};
+}
+
+absl::StatusOr<Item> ReadField(const Origin& file, std::string_view field, Type type) {
+  Item item = {.kind = Item::Kind::kLiteral, .type = type, .text = field};
+  if (type == Type::kI64) {
+    const std::optional<int64_t> integer = ParseInteger(field);
+    if (!integer.has_value()) return file.Failed(SpanIn(file, field), "expected an i64");
+    item.bits = *integer;
+  } else if (type == Type::kF64) {
+    const std::optional<double> real = ParseFloat(field);
+    if (!real.has_value()) return file.Failed(SpanIn(file, field), "expected an f64");
+    item.bits = egraph::BitsOf(*real);
+  } else if (type == Type::kBool) {
+    if (field != "true" && field != "false") return file.Failed(SpanIn(file, field), "expected true or false");
+    item.bits = field == "true" ? 1 : 0;
+  }
+  return item;
+}
+
+}  // namespace
+
+absl::Status ReadRows(const Origin& file, std::span<const Type> columns,
+                      absl::FunctionRef<absl::Status(std::span<const Item>)> add) {
+  std::vector<Item> row;
+  for (const std::string_view line : absl::StrSplit(file.text, absl::ByAnyChar("\r\n"))) {
+    if (absl::StripAsciiWhitespace(line).empty()) continue;
+    row.clear();
+    size_t fields = 0;
+    for (const std::string_view field : absl::StrSplit(line, '\t')) {
+      if (fields++ >= columns.size()) continue;
+      KNASTER_ASSIGN_OR_RETURN(row.emplace_back(), ReadField(file, absl::StripAsciiWhitespace(field), columns[row.size()]));
+    }
+    if (fields + 1 == columns.size() && columns.back() == Type::kUnit) {
+      row.push_back({.kind = Item::Kind::kLiteral});
+    } else if (fields != columns.size()) {
+      return file.Failed(SpanIn(file, line),
+                         absl::StrCat("expected ", columns.size(), " fields between tabs, but got ", fields));
+    }
+    KNASTER_RETURN_IF_ERROR(add(row));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace knaster::egglog

@@ -1,0 +1,152 @@
+#include "server/egglog/interpreter.h"
+
+#include "base/status_macros.h"
+#include "server/egglog/batch.h"
+#include "server/egglog/declarations.h"
+#include "server/egglog/input.h"
+#include "server/egglog/parser.h"
+#include "server/egglog/printing.h"
+#include "server/egglog/queries.h"
+#include "server/egglog/reader.h"
+#include "server/egglog/rules.h"
+#include "server/egglog/scheduler.h"
+
+namespace knaster::egglog {
+namespace {
+
+constexpr uint64_t kRowsPerPoll = 1024;
+
+// Only one command's tree is held at a time, so a program is read once to check it and once to run it.
+absl::Status ForEachCommand(Runtime& runtime, const Program& program,
+                            absl::FunctionRef<absl::Status(const Tree&, const Command&)> visit) {
+  Tree tree;
+  for (const Source& source : program.sources) {
+    KNASTER_ASSIGN_OR_RETURN(Reader reader, Reader::Open(source, runtime.budget()));
+    for (;;) {
+      KNASTER_ASSIGN_OR_RETURN(const bool more, reader.Next(tree));
+      if (!more) break;
+      KNASTER_ASSIGN_OR_RETURN(const Command command, ParseCommand(tree));
+      KNASTER_RETURN_IF_ERROR(visit(tree, command));
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool FailedAtRunTime(const absl::Status& status) {
+  return absl::IsFailedPrecondition(status) && DiagnosticOf(status).has_value();
+}
+
+class Interpreter {
+ public:
+  Interpreter(Runtime& runtime, const Program& program) : runtime_(runtime), program_(program), batch_(runtime) {}
+
+  absl::Status RunAll() {
+    absl::Status status = ForEachCommand(runtime_, program_, [&](const Tree& tree, const Command& command) {
+      current_ = tree.origin;
+      KNASTER_RETURN_IF_ERROR(runtime_.Poll());
+      return command.fails == 0 ? Perform(tree, command) : ExpectFailure(tree, command);
+    });
+    // The actions that are waiting came first, so their error does too.
+    if (status.ok() || LimitOf(status).has_value() || DiagnosticOf(status).has_value()) {
+      if (absl::Status waiting = batch_.Flush(); !waiting.ok()) status = std::move(waiting);
+    }
+    if (LimitOf(status).has_value()) runtime_.outcome().stopped_at = current_.location();
+    if (!absl::IsResourceExhausted(status) && !absl::IsInvalidArgument(status)) return status;
+    if (DiagnosticOf(status).has_value()) return status;
+    return Diagnostic{status.code(), std::string(status.message()), current_.location(), ""}.ToStatus();
+  }
+
+ private:
+  absl::Status Perform(const Tree& tree, const Command& command) {
+    return std::visit([&](const auto& body) { return Do(tree, body); }, command.body);
+  }
+
+  absl::Status ExpectFailure(const Tree& tree, Command command) {
+    KNASTER_RETURN_IF_ERROR(batch_.Flush());
+    // A `let` that is to fail defines nothing.
+    if (auto* action = std::get_if<Action>(&command.body);
+        action != nullptr && action->kind == Action::Kind::kLet && command.fails % 2 == 1) {
+      *action = {Action::Kind::kInsert, action->span, action->value};
+    }
+    absl::Status status = Perform(tree, command);
+    if (status.ok()) status = batch_.Flush();
+    if (!status.ok() && !FailedAtRunTime(status)) return status;
+    if (status.ok() == (command.fails % 2 == 0)) return absl::OkStatus();
+    return tree.Failed(tree.root(), "the command was expected to fail, but it succeeded");
+  }
+
+  absl::Status Do(const Tree& tree, const Action& action) { return batch_.Add(tree, action); }
+
+  // Declarations do not look at the e-graph, so actions may go on waiting.
+  absl::Status Do(const Tree& tree, const DeclareTypes& types) { return Declare(runtime_, tree, types); }
+  absl::Status Do(const Tree& tree, const DeclareRuleset& ruleset) { return Declare(runtime_, tree, ruleset); }
+  absl::Status Do(const Tree& tree, const DeclareRules& rules) { return Declare(runtime_, tree, rules); }
+
+  template <typename Body>
+  absl::Status Do(const Tree& tree, const Body& body) {
+    KNASTER_RETURN_IF_ERROR(batch_.Flush());
+    return AfterActions(tree, body);
+  }
+
+  template <typename Printing>
+  absl::Status AfterActions(const Tree& tree, const Printing& printing) {
+    return Print(runtime_, tree, printing);
+  }
+
+  absl::Status AfterActions(const Tree& tree, const Schedule& schedule) { return RunSchedule(runtime_, tree, schedule); }
+
+  absl::Status AfterActions(const Tree& tree, const Check& check) {
+    Builder builder(runtime_.scope());
+    KNASTER_RETURN_IF_ERROR(LowerQuery(tree, check.facts, Shadowing::kRefused, builder).status());
+    builder.rule().matches_subsumed = true;
+    KNASTER_ASSIGN_OR_RETURN(const bool holds, runtime_.Holds(builder.rule()));
+    return holds ? absl::OkStatus() : tree.Failed(tree.root(), "the check failed");
+  }
+
+  absl::Status AfterActions(const Tree& /*tree*/, const Push& push) { return runtime_.Push(push.levels); }
+
+  absl::Status AfterActions(const Tree& tree, const Pop& pop) {
+    KNASTER_ASSIGN_OR_RETURN(const bool enough, runtime_.Pop(pop.levels));
+    return enough ? absl::OkStatus() : tree.Failed(tree.root(), "there are more pops than pushes");
+  }
+
+  absl::Status AfterActions(const Tree& tree, const ReadInput& input) {
+    const Scope& scope = runtime_.scope();
+    KNASTER_ASSIGN_OR_RETURN(const Table* table, TableNamed(scope, tree, input.table));
+    std::vector<Type> columns;
+    for (const SortId sort : table->inputs) columns.push_back(scope.sort(sort).type);
+    if (table->kind == TableKind::kFunction) columns.push_back(scope.sort(table->output).type);
+    if (std::ranges::find(columns, Type::kClass) != columns.end()) {
+      return tree.Failed(input.table, "a file cannot give values of a declared sort");
+    }
+    const auto found = program_.inputs.find(tree[input.file].text);
+    if (found == program_.inputs.end()) return tree.Failed(input.file, "this file was not sent with the program");
+    KNASTER_ASSIGN_OR_RETURN(const Origin file, CheckedText(found->first, 1, 1, found->second));
+
+    uint64_t rows = 0;
+    const auto poll = [&](std::span<const Item>) { return ++rows % kRowsPerPoll == 0 ? runtime_.Poll() : absl::OkStatus(); };
+    // A bad line, which `fail` may expect, must leave the table as it was.
+    KNASTER_RETURN_IF_ERROR(ReadRows(file, columns, poll));
+    KNASTER_RETURN_IF_ERROR(ReadRows(file, columns, [&](std::span<const Item> row) {
+      KNASTER_RETURN_IF_ERROR(batch_.AddRow(tree.origin, *table, row));
+      return poll(row);
+    }));
+    return batch_.Flush();
+  }
+
+  Runtime& runtime_;
+  const Program& program_;
+  Batch batch_;
+  Origin current_;
+};
+
+}  // namespace
+
+absl::Status RunProgram(Runtime& runtime, const Program& program) {
+  KNASTER_RETURN_IF_ERROR(
+      ForEachCommand(runtime, program, [&](const Tree&, const Command&) { return runtime.device().PollStop(); }));
+  if (runtime.state().plain()) KNASTER_RETURN_IF_ERROR(runtime.CheckOpsAreNamed());
+  return Interpreter(runtime, program).RunAll();
+}
+
+}  // namespace knaster::egglog

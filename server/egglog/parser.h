@@ -1,0 +1,15 @@
+// Checks the shape of commands. It knows no declarations, and leaves terms to the lowering.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "server/egglog/commands.h"
+
+namespace knaster::egglog {
+
+inline constexpr uint32_t kDeepestSchedule = 200;
+
+absl::StatusOr<Command> ParseCommand(const Tree& tree);
+
+absl::StatusOr<std::vector<Fact>> ParseFacts(const Tree& tree, std::span<const ItemId> facts);
+
+}  // namespace knaster::egglog

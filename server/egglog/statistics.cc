@@ -1,0 +1,112 @@
+#include "server/egglog/statistics.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "base/status_macros.h"
+#include "server/egglog/characters.h"
+#include "server/egglog/session.h"
+
+namespace knaster::egglog {
+namespace {
+
+constexpr uint64_t kBytesPerEntry = 96;
+constexpr size_t kLongestPrintedName = 80;
+
+template <typename Map>
+auto ByName(const Map& map) {
+  std::vector<const typename Map::value_type*> entries;
+  entries.reserve(map.size());
+  for (const auto& entry : map) entries.push_back(&entry);
+  std::ranges::sort(entries, [](const auto* a, const auto* b) { return a->first < b->first; });
+  return entries;
+}
+
+std::string Json(std::string_view text) {
+  std::string json = "\"";
+  for (const char byte : text) {
+    if (byte == '"' || byte == '\\') json += '\\';
+    json += static_cast<unsigned char>(byte) < ' ' ? absl::StrFormat("\\u%04x", byte) : std::string(1, byte);
+  }
+  return json + "\"";
+}
+
+std::string Json(uint64_t count) { return absl::StrCat(count); }
+
+std::string Json(absl::Duration time) {
+  const int64_t seconds = absl::IDivDuration(time, absl::Seconds(1), &time);
+  return absl::StrCat(R"({"secs":)", seconds, R"(,"nanos":)", absl::ToInt64Nanoseconds(time), "}");
+}
+
+// A member whose value is an object, with one field of each of the sums.
+template <typename Map, typename Field>
+std::string JsonMember(std::string_view key, const Map& map, Field field) {
+  const auto format = [&](std::string* text, const auto* entry) {
+    absl::StrAppend(text, Json(entry->first), ":", Json(entry->second.*field));
+  };
+  return absl::StrCat(",", Json(key), ":{", absl::StrJoin(ByName(map), ",", format), "}");
+}
+
+}  // namespace
+
+template <typename Sums>
+absl::StatusOr<Sums*> Statistics::SumsOf(std::string_view name, absl::node_hash_map<std::string, Sums>& all) {
+  const auto [entry, is_new] = all.try_emplace(name);
+  if (is_new) KNASTER_RETURN_IF_ERROR(memory_.Add(kBytesPerEntry + name.size()));
+  return &entry->second;
+}
+
+absl::Status Statistics::Add(const Progress& progress) {
+  changed_ |= progress.changed;
+  KNASTER_ASSIGN_OR_RETURN(RulesetSums* const ruleset, SumsOf(progress.ruleset, rulesets_));
+  ruleset->match_time += progress.match_time;
+  ruleset->merge_time += progress.merge_time;
+  ruleset->rebuild_time += progress.rebuild_time;
+  for (const auto& [name, report] : progress.rules) {
+    KNASTER_ASSIGN_OR_RETURN(RuleSums* const rule, SumsOf(name, rules_));
+    rule->matches += report.matches;
+    rule->time += report.time;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Statistics::CopyFrom(const Statistics& other) {
+  KNASTER_RETURN_IF_ERROR(memory_.Add(other.bytes()));
+  rules_ = other.rules_;
+  rulesets_ = other.rulesets_;
+  changed_ = other.changed_;
+  return absl::OkStatus();
+}
+
+std::string Statistics::ToText() const {
+  std::string text = "Overall statistics:\n";
+  auto rules = ByName(rules_);
+  std::ranges::stable_sort(rules, [](const auto* a, const auto* b) { return a->second.time < b->second.time; });
+  for (const auto* rule : rules) {
+    std::string name = Shorten(rule->first, kLongestPrintedName);
+    std::ranges::replace(name, '\n', ' ');
+    absl::StrAppendFormat(&text, "Rule %s: search and apply %.3fs, num matches %d\n", name,
+                          absl::ToDoubleSeconds(rule->second.time), rule->second.matches);
+  }
+  for (const auto* ruleset : ByName(rulesets_)) {
+    const RulesetSums& sums = ruleset->second;
+    absl::StrAppendFormat(&text, "Ruleset %s: search %.3fs, merge %.3fs, rebuild %.3fs\n", ruleset->first,
+                          absl::ToDoubleSeconds(sums.match_time), absl::ToDoubleSeconds(sums.merge_time),
+                          absl::ToDoubleSeconds(sums.rebuild_time));
+  }
+  return text;
+}
+
+std::string Statistics::ToJson() const {
+  return absl::StrCat(changed_ ? R"({"updated":true,"can_stop":false)" : R"({"updated":false,"can_stop":true)",
+                      JsonMember("search_and_apply_time_per_rule", rules_, &RuleSums::time),
+                      JsonMember("num_matches_per_rule", rules_, &RuleSums::matches),
+                      JsonMember("search_and_apply_time_per_ruleset", rulesets_, &RulesetSums::match_time),
+                      JsonMember("merge_time_per_ruleset", rulesets_, &RulesetSums::merge_time),
+                      JsonMember("rebuild_time_per_ruleset", rulesets_, &RulesetSums::rebuild_time), "}");
+}
+
+}  // namespace knaster::egglog
