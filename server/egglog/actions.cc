@@ -46,7 +46,8 @@ absl::StatusOr<Variable> ActionLowering::Visit(ItemId id, std::span<const Variab
                                           "; match it in the query, or make the rule :naive"));
   }
   reads_ = true;
-  const uint32_t site = builder_.AddSite(item.span, absl::StrCat("the function ", Quote(callee.name), " has no such row"));
+  const uint32_t site =
+      builder_.AddSite(item.span, absl::StrCat("the function ", Quote(callee.name), " has no such row"));
   return builder_.Row(callee.op, arguments, callee.output(), site);
 }
 
@@ -63,7 +64,8 @@ absl::StatusOr<Variable> ActionLowering::CallPrimitive(ItemId id, const Callee& 
                         builder_.AddSite(span, absl::StrCat("the primitive ", Quote(callee.name), " failed")));
 }
 
-absl::Status ActionLowering::CheckArguments(ItemId id, const Callee& callee, std::span<const Variable> arguments) const {
+absl::Status ActionLowering::CheckArguments(ItemId id, const Callee& callee,
+                                            std::span<const Variable> arguments) const {
   const std::span<const ItemId> items = ArgumentsOf(tree_, id);
   for (size_t at = 0; at < items.size(); ++at) {
     KNASTER_RETURN_IF_ERROR(
@@ -135,7 +137,8 @@ absl::Status ActionLowering::LowerChange(const Action& action, Step::Kind kind) 
     KNASTER_ASSIGN_OR_RETURN(arguments.emplace_back(), Evaluate(action.value, callee.output()));
   }
   // No type error, since egglog lets `fail` expect it.
-  if (kind == Step::Kind::kSubsume && callee.is_function()) return tree_.Failed(id, "a function's rows cannot be subsumed");
+  if (kind == Step::Kind::kSubsume && callee.is_function())
+    return tree_.Failed(id, "a function's rows cannot be subsumed");
   builder_.Effect(kind, callee.op, arguments);
   return absl::OkStatus();
 }

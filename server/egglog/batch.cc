@@ -57,7 +57,8 @@ Batch::Needs Batch::NeedsOfLastSet() {
   if (function.has_merge) return needs;
   needs.may_conflict = function.op;
   // A second value for one row is most likely a conflict, and alone it gets the blame.
-  needs.alone = !block().rows_set.emplace(function.op, std::vector(set.arguments.begin(), set.arguments.end() - 1)).second;
+  needs.alone =
+      !block().rows_set.emplace(function.op, std::vector(set.arguments.begin(), set.arguments.end() - 1)).second;
   return needs;
 }
 

@@ -48,7 +48,8 @@ absl::StatusOr<BestTerms> BestTerms::Of(Runtime& runtime, std::span<const Value>
   return best;
 }
 
-absl::StatusOr<std::vector<BestTerms::Node>> BestTerms::Extract(Runtime& runtime, std::span<const egraph::ClassId> classes,
+absl::StatusOr<std::vector<BestTerms::Node>> BestTerms::Extract(Runtime& runtime,
+                                                                std::span<const egraph::ClassId> classes,
                                                                 uint64_t variants) {
   AnyDevice& device = runtime.device();
   extraction::Request request = {
@@ -71,11 +72,13 @@ absl::StatusOr<std::vector<BestTerms::Node>> BestTerms::Extract(Runtime& runtime
   for (size_t node = 0; node < ops.size(); first_child += counts[node++]) {
     Term term = {.count = counts[node], .first_child = first_child, .is_call = types[node] == 0};
     if (!term.is_call) {
-      KNASTER_ASSIGN_OR_RETURN(term.head, AddHead(runtime.state().TextOf({static_cast<Type>(types[node]), bits[node]})));
+      KNASTER_ASSIGN_OR_RETURN(term.head,
+                               AddHead(runtime.state().TextOf({static_cast<Type>(types[node]), bits[node]})));
     } else if (const auto known = head_of_op.find(ops[node]); known != head_of_op.end()) {
       term.head = known->second;
     } else {
-      KNASTER_ASSIGN_OR_RETURN(term.head, AddHead("(" + runtime.op_names().NameOf(ops[node]).value_or(absl::StrCat(ops[node]))));
+      KNASTER_ASSIGN_OR_RETURN(term.head,
+                               AddHead("(" + runtime.op_names().NameOf(ops[node]).value_or(absl::StrCat(ops[node]))));
       head_of_op.emplace(ops[node], term.head);
     }
     AddTerm(term);

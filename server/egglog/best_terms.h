@@ -42,7 +42,8 @@ class BestTerms {
 
   explicit BestTerms(MemoryBudget& budget) : memory_(budget) {}
 
-  absl::StatusOr<std::vector<Node>> Extract(Runtime& runtime, std::span<const egraph::ClassId> classes, uint64_t variants);
+  absl::StatusOr<std::vector<Node>> Extract(Runtime& runtime, std::span<const egraph::ClassId> classes,
+                                            uint64_t variants);
   absl::StatusOr<uint32_t> AddHead(std::string text);
   Node AddTerm(Term term);
 

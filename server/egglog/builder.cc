@@ -8,8 +8,8 @@ Variable Builder::NewVariable(SortId sort) {
   return sorts_.size() - 1;
 }
 
-Variable Builder::Emit(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint64_t bits, SortId sort,
-                       uint32_t site, Bound bound) {
+Variable Builder::Emit(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint64_t bits,
+                       SortId sort, uint32_t site, Bound bound) {
   Key key = {static_cast<uint32_t>(kind), target};
   if (kind == Step::Kind::kLiteral) key.insert(key.end(), {sort, Low(bits), High(bits)});
   key.insert(key.end(), arguments.begin(), arguments.end());
@@ -44,7 +44,8 @@ Variable Builder::Apply(const Overload& overload, std::span<const Variable> argu
   constexpr SortId kBool = SortOf(Type::kBool);
   const auto has = [&](uint32_t flags) { return (overload.flags & flags) != 0; };
   const auto emit = [&](Primitive primitive, std::span<const Variable> inputs, SortId sort, bool last) {
-    return Emit(Step::Kind::kPrimitive, static_cast<uint32_t>(primitive), inputs, 0, sort, site, last ? bound : Bound());
+    return Emit(Step::Kind::kPrimitive, static_cast<uint32_t>(primitive), inputs, 0, sort, site,
+                last ? bound : Bound());
   };
 
   if (has(Overload::kFold)) {
@@ -69,7 +70,8 @@ Variable Builder::Apply(const Overload& overload, std::span<const Variable> argu
 }
 
 void Builder::Effect(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint32_t site) {
-  rule().actions.push_back({.kind = kind, .target = target, .arguments = {arguments.begin(), arguments.end()}, .site = site});
+  rule().actions.push_back(
+      {.kind = kind, .target = target, .arguments = {arguments.begin(), arguments.end()}, .site = site});
 }
 
 void Builder::DefineGlobal(uint32_t root, Variable value) {

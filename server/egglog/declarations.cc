@@ -35,7 +35,8 @@ absl::StatusOr<Table> SignatureOf(Scope& scope, const Tree& tree, const TableSyn
     return RefuseName(tree, syntax.name, "a primitive");
   }
   if (syntax.inputs.size() > egraph::kMostChildren) {
-    return tree.origin.Invalid(syntax.span, absl::StrCat("a table takes at most ", egraph::kMostChildren, " arguments"));
+    return tree.origin.Invalid(syntax.span,
+                               absl::StrCat("a table takes at most ", egraph::kMostChildren, " arguments"));
   }
   for (const ItemId input : syntax.inputs) {
     KNASTER_ASSIGN_OR_RETURN(table.inputs.emplace_back(), SortNamed(scope, tree, input));
@@ -89,8 +90,8 @@ absl::Status DeclareTable(Runtime& runtime, const Tree& tree, const TableSyntax&
   table.merge_uses_tables = std::ranges::any_of(steps, is_row);
   // egglog merges equal values too, unless the merge is a call of a table.
   const bool skips_equal = steps.empty() || is_row(steps.back());
-  runtime.state().database().functions.push_back(std::make_shared<const saturation::Function>(
-      saturation::Function{table.op, scope.sort(table.output).type, table.has_merge, std::move(merge.rule), skips_equal}));
+  runtime.state().database().functions.push_back(std::make_shared<const saturation::Function>(saturation::Function{
+      table.op, scope.sort(table.output).type, table.has_merge, std::move(merge.rule), skips_equal}));
   return scope.AddTable(std::move(table), merge_bytes);
 }
 

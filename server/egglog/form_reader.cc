@@ -63,7 +63,8 @@ class FormReader {
 
   absl::StatusOr<ItemId> ItemAt(uint32_t node, std::string_view user) const {
     if (node < items_.size()) return items_[node];
-    return tree_.origin.Invalid({}, absl::StrCat(user, " names node ", node, ", but there are ", items_.size(), " nodes"));
+    return tree_.origin.Invalid({},
+                                absl::StrCat(user, " names node ", node, ", but there are ", items_.size(), " nodes"));
   }
 
  private:
@@ -120,7 +121,8 @@ class FormReader {
   absl::StatusOr<Item> CallOf(const Item& head, const Node& node) {
     std::vector<ItemId> members = {tree_.Add(head)};
     for (const uint32_t child : node.children) {
-      if (child >= items_.size()) return tree_.origin.Invalid(head.span, absl::StrCat("child ", child, " is not an earlier node"));
+      if (child >= items_.size())
+        return tree_.origin.Invalid(head.span, absl::StrCat("child ", child, " is not an earlier node"));
       members.push_back(items_[child]);
     }
     return tree_.MakeList(head.span, members);

@@ -23,7 +23,8 @@ struct ReadForm {
 enum class NewNames : uint8_t { kAdded, kUnmatched };
 
 absl::StatusOr<ReadForm> Read(Runtime& runtime, const TermsForm& form);
-absl::StatusOr<ReadForm> Read(Runtime& runtime, const QueryForm& form, std::span<const ActionForm> actions, NewNames new_names);
+absl::StatusOr<ReadForm> Read(Runtime& runtime, const QueryForm& form, std::span<const ActionForm> actions,
+                              NewNames new_names);
 absl::StatusOr<ReadForm> ReadFacts(Runtime& runtime, const Source& text);
 
 // For CompileRule.

@@ -42,7 +42,8 @@ absl::Status ReadRows(const Origin& file, std::span<const Type> columns,
     size_t fields = 0;
     for (const std::string_view field : absl::StrSplit(line, '\t')) {
       if (fields++ >= columns.size()) continue;
-      KNASTER_ASSIGN_OR_RETURN(row.emplace_back(), ReadField(file, absl::StripAsciiWhitespace(field), columns[row.size()]));
+      KNASTER_ASSIGN_OR_RETURN(row.emplace_back(),
+                               ReadField(file, absl::StripAsciiWhitespace(field), columns[row.size()]));
     }
     if (fields + 1 == columns.size() && columns.back() == Type::kUnit) {
       row.push_back({.kind = Item::Kind::kLiteral});

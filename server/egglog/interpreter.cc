@@ -93,7 +93,9 @@ class Interpreter {
     return Print(runtime_, tree, printing);
   }
 
-  absl::Status AfterActions(const Tree& tree, const Schedule& schedule) { return RunSchedule(runtime_, tree, schedule); }
+  absl::Status AfterActions(const Tree& tree, const Schedule& schedule) {
+    return RunSchedule(runtime_, tree, schedule);
+  }
 
   absl::Status AfterActions(const Tree& tree, const Check& check) {
     Builder builder(runtime_.scope());
@@ -124,7 +126,9 @@ class Interpreter {
     KNASTER_ASSIGN_OR_RETURN(const Origin file, CheckedText(found->first, 1, 1, found->second));
 
     uint64_t rows = 0;
-    const auto poll = [&](std::span<const Item>) { return ++rows % kRowsPerPoll == 0 ? runtime_.Poll() : absl::OkStatus(); };
+    const auto poll = [&](std::span<const Item>) {
+      return ++rows % kRowsPerPoll == 0 ? runtime_.Poll() : absl::OkStatus();
+    };
     // A bad line, which `fail` may expect, must leave the table as it was.
     KNASTER_RETURN_IF_ERROR(ReadRows(file, columns, poll));
     KNASTER_RETURN_IF_ERROR(ReadRows(file, columns, [&](std::span<const Item> row) {

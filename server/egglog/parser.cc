@@ -148,7 +148,8 @@ class Parser {
   absl::StatusOr<Body> ParseTable(const Call& call) const {
     if (call.tail.size() < 3) return Usage(call, "NAME (SORT...) SORT OPTION...");
     const bool function = call.head == "function";
-    KNASTER_ASSIGN_OR_RETURN(TableSyntax table, TableAt(call, function ? TableKind::kFunction : TableKind::kConstructor));
+    KNASTER_ASSIGN_OR_RETURN(TableSyntax table,
+                             TableAt(call, function ? TableKind::kFunction : TableKind::kConstructor));
     table.output = call.tail[2];
     KNASTER_RETURN_IF_ERROR(CheckSort(table.output));
     KNASTER_RETURN_IF_ERROR(function ? ParseFunctionOptions(call.tail.subspan(3), table)
@@ -307,7 +308,8 @@ class Parser {
     }
     Schedule schedule;
     KNASTER_ASSIGN_OR_RETURN(schedule.repeats, CountAt(call.tail[count - 1]));
-    KNASTER_ASSIGN_OR_RETURN(schedule.parts.emplace_back(), RunOf(call.tail.first(count - 1), call.tail.subspan(count)));
+    KNASTER_ASSIGN_OR_RETURN(schedule.parts.emplace_back(),
+                             RunOf(call.tail.first(count - 1), call.tail.subspan(count)));
     return schedule;
   }
 
@@ -400,7 +402,8 @@ class Parser {
     for (const Option& option : options) {
       if (option.Is(":file", 1)) {
         KNASTER_ASSIGN_OR_RETURN(print.file, FileAt(option.values[0]));
-      } else if (option.Is(":mode", 1) && (IsSymbol(option.values[0], "csv") || IsSymbol(option.values[0], "default"))) {
+      } else if (option.Is(":mode", 1) &&
+                 (IsSymbol(option.values[0], "csv") || IsSymbol(option.values[0], "default"))) {
         print.csv = IsSymbol(option.values[0], "csv");
       } else {
         return RefuseOption(option, ":file STRING, :mode csv or :mode default");
@@ -427,7 +430,9 @@ class Parser {
   }
 
   size_t CountBeforeKeyword(Items ids) const {
-    const auto is_keyword = [&](ItemId id) { return tree_[id].kind == Item::Kind::kSymbol && tree_[id].text[0] == ':'; };
+    const auto is_keyword = [&](ItemId id) {
+      return tree_[id].kind == Item::Kind::kSymbol && tree_[id].text[0] == ':';
+    };
     return std::ranges::find_if(ids, is_keyword) - ids.begin();
   }
 

@@ -87,7 +87,8 @@ absl::flat_hash_map<std::string, std::string_view> MakeRefusals() {
   const auto add = [&](std::string_view part, std::string_view prefix, std::string_view names) {
     for (const std::string_view name : absl::StrSplit(names, ' ')) parts[absl::StrCat(prefix, name)] = part;
   };
-  add("big numbers (BigInt and BigRat)", "", "bigint bigrat bits cbrt ceil denom floor from-string not-Z numer pow round");
+  add("big numbers (BigInt and BigRat)", "",
+      "bigint bigrat bits cbrt ceil denom floor from-string not-Z numer pow round");
   add("function values (UnstableFn)", "unstable-", "fn app vec-map");
   add("containers (Vec)", "vec-", "of append empty push pop not-contains contains length get set remove union range");
   add("containers (Set)", "set-", "of empty insert not-contains contains remove union diff intersect get length");

@@ -48,7 +48,8 @@ absl::StatusOr<std::vector<Value>> RowsOf(Runtime& runtime, const Table& table, 
   return values;
 }
 
-void WriteRow(const Table& table, const BestTerms& terms, std::span<const BestTerms::Node> row, bool csv, Writer& writer) {
+void WriteRow(const Table& table, const BestTerms& terms, std::span<const BestTerms::Node> row, bool csv,
+              Writer& writer) {
   writer.Write(csv ? CsvField(table.name) : "   (" + table.name);
   for (const BestTerms::Node argument : row.first(table.inputs.size())) {
     writer.Write(csv ? "," : " ");
@@ -70,7 +71,8 @@ absl::StatusOr<const Table*> TableNamed(const Scope& scope, const Tree& tree, It
 }
 
 absl::Status Print(Runtime& runtime, const Tree& tree, const Extract& extract) {
-  KNASTER_ASSIGN_OR_RETURN(const std::vector<Value> values, Evaluate(runtime, tree, {&extract.term, 1}, extract.variants));
+  KNASTER_ASSIGN_OR_RETURN(const std::vector<Value> values,
+                           Evaluate(runtime, tree, {&extract.term, 1}, extract.variants));
   const uint64_t variants = values.size() > 1 ? values[1].bits : 0;
   if (variants > INT64_MAX) return tree.Failed(extract.variants.value_or(0), "the number of variants is negative");
   KNASTER_ASSIGN_OR_RETURN(const BestTerms terms, BestTerms::Of(runtime, std::span(values).first(1), variants));

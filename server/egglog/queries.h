@@ -22,6 +22,7 @@ struct Bindings {
 // As in egglog, the variables of an :until may hide declarations, and those of a rule or a check may not.
 enum class Shadowing : uint8_t { kRefused, kAllowed };
 
-absl::StatusOr<Bindings> LowerQuery(const Tree& tree, std::span<const Fact> facts, Shadowing shadowing, Builder& builder);
+absl::StatusOr<Bindings> LowerQuery(const Tree& tree, std::span<const Fact> facts, Shadowing shadowing,
+                                    Builder& builder);
 
 }  // namespace knaster::egglog

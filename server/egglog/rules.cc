@@ -42,7 +42,8 @@ std::string Spell(const Tree& tree) {
     const Item& item = tree[id];
     if (item.count == 0 && id > 0) text += ' ';
     text.append(lists_starting_at[id], '(');
-    text += item.kind == Item::Kind::kList ? ")" : tree.origin.text.substr(item.span.begin, item.span.end - item.span.begin);
+    text += item.kind == Item::Kind::kList ? ")"
+                                           : tree.origin.text.substr(item.span.begin, item.span.end - item.span.begin);
   }
   return text;
 }
@@ -56,7 +57,8 @@ absl::StatusOr<std::string> NameFromText(const Tree& tree) {
 }
 
 bool HasWildcard(const Tree& tree) {
-  return std::ranges::any_of(tree.items, [](const Item& item) { return item.kind == Item::Kind::kSymbol && item.text == "_"; });
+  return std::ranges::any_of(tree.items,
+                             [](const Item& item) { return item.kind == Item::Kind::kSymbol && item.text == "_"; });
 }
 
 }  // namespace
@@ -67,7 +69,8 @@ absl::StatusOr<std::shared_ptr<const CompiledRule>> CompileRule(Runtime& runtime
   std::string digest;
   if (cache != nullptr) {
     KNASTER_ASSIGN_OR_RETURN(const std::string declarations, runtime.scope().Digest());
-    KNASTER_ASSIGN_OR_RETURN(digest, server::Digest({declarations, tree.origin.line > 0 ? "text" : "form", identity, syntax.suffix}));
+    KNASTER_ASSIGN_OR_RETURN(
+        digest, server::Digest({declarations, tree.origin.line > 0 ? "text" : "form", identity, syntax.suffix}));
     if (std::shared_ptr<const CompiledRule> known = cache->Find(digest)) {
       ++runtime.outcome().rules_from_cache;
       return known;
@@ -91,7 +94,8 @@ absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareRules& rul
     if (ruleset == nullptr) return tree.Failed(blamed, absl::StrCat("there is no rule set ", Quote(ruleset_name)));
     if (ruleset->members.has_value()) return tree.Failed(blamed, "a combined rule set has no rules of its own");
     if (ruleset->rule_names.contains(rule.name)) {
-      if (!rules.name.empty()) return tree.Failed(tree.root(), absl::StrCat("the rule set already has a rule ", Quote(name)));
+      if (!rules.name.empty())
+        return tree.Failed(tree.root(), absl::StrCat("the rule set already has a rule ", Quote(name)));
       // To egglog every wildcard is a new variable, so such a rule repeats no other.
       if (!HasWildcard(tree)) return tree.Failed(tree.root(), "the rule set already has this rule");
     }

@@ -65,7 +65,8 @@ absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, c
   }
   std::vector<Value> values;
   values.reserve(executed.values.size());
-  for (const uint64_t bits : executed.values) values.push_back({block.rule.variables[block.rule.outputs[values.size()]], bits});
+  for (const uint64_t bits : executed.values)
+    values.push_back({block.rule.variables[block.rule.outputs[values.size()]], bits});
   return values;
 }
 
@@ -88,7 +89,8 @@ absl::Status Runtime::MergeError(const Fault& fault, const Origin& origin) const
   const Table& function = FunctionAt(fault.index);
   const std::string name = server::Quote(function.name);
   if (fault.kind == Fault::Kind::kConflict) {
-    return origin.Failed(origin.whole(), absl::StrCat("the function ", name, " is :no-merge, but got two values for one row"));
+    return origin.Failed(origin.whole(),
+                         absl::StrCat("the function ", name, " is :no-merge, but got two values for one row"));
   }
   const Site& site = function.merge_sites.at(fault.site);
   return function.origin.view().Failed(site.span, absl::StrCat(site.message, " in the merge of ", name));
@@ -115,9 +117,9 @@ absl::StatusOr<bool> Runtime::Pop(uint64_t levels) {
   if (saved == nullptr) return levels == 0;
   engine_.reset();
   egraph_ = {};
-  KNASTER_ASSIGN_OR_RETURN(Snapshot restored, saved.use_count() == 1
-                                                  ? std::move(*saved)
-                                                  : TakeSnapshot(device_, *saved->scope, saved->database, saved->egraph));
+  KNASTER_ASSIGN_OR_RETURN(
+      Snapshot restored, saved.use_count() == 1 ? std::move(*saved)
+                                                : TakeSnapshot(device_, *saved->scope, saved->database, saved->egraph));
   contents.scope = std::move(restored.scope);
   contents.database = std::move(restored.database);
   egraph_ = std::move(restored.egraph);
@@ -162,8 +164,8 @@ absl::Status Runtime::CheckOpsAreNamed() {
   KNASTER_ASSIGN_OR_RETURN(const std::span<const uint64_t> counts, RowCounts());
   for (uint32_t op = 0; op < counts.size(); ++op) {
     if (counts[op] == 0 || op_names_.NameOf(op).has_value()) continue;
-    return absl::FailedPreconditionError(
-        absl::StrCat("egglog needs a name for every op of the e-graph, but op ", op, " has none; upload it with op names"));
+    return absl::FailedPreconditionError(absl::StrCat("egglog needs a name for every op of the e-graph, but op ", op,
+                                                      " has none; upload it with op names"));
   }
   return absl::OkStatus();
 }

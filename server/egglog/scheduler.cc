@@ -81,7 +81,8 @@ void RuleList::Add(ActiveRule& rule) {
 absl::Status RuleList::AddRuleset(Scope& scope, std::string_view name, const Origin& origin, Span span) {
   for (std::vector<std::string_view> left = {name}; !left.empty();) {
     Ruleset* const ruleset = scope.FindRuleset(left.back());
-    if (ruleset == nullptr) return origin.Failed(span, absl::StrCat("there is no rule set ", server::Quote(left.back())));
+    if (ruleset == nullptr)
+      return origin.Failed(span, absl::StrCat("there is no rule set ", server::Quote(left.back())));
     left.pop_back();
     if (!added_.insert(ruleset).second) continue;
     for (ActiveRule& rule : ruleset->rules) Add(rule);
@@ -105,7 +106,8 @@ absl::StatusOr<bool> RunOnce(Runtime& runtime, const Run& run) {
   KNASTER_ASSIGN_OR_RETURN(const saturation::Iteration iteration,
                            runtime.engine().Iterate(run.rules.states(), options.limits, options.back_off));
   ++outcome.iterations;
-  outcome.stop_reason = iteration.changed || iteration.fault.has_value() ? StopReason::kFinished : StopReason::kSaturated;
+  outcome.stop_reason =
+      iteration.changed || iteration.fault.has_value() ? StopReason::kFinished : StopReason::kSaturated;
   KNASTER_RETURN_IF_ERROR(Report(runtime, run, iteration));
   if (const std::optional<saturation::Fault>& fault = iteration.fault) {
     if (fault->kind != saturation::Fault::Kind::kStep) return runtime.MergeError(*fault, run.origin);

@@ -99,15 +99,16 @@ absl::Status Scope::AddName(std::string_view name, Entry entry, std::string_view
 absl::StatusOr<SortId> Scope::AddSort(std::string_view name, bool of_relation) {
   const auto id = static_cast<SortId>(data_.sorts.size());
   if (!of_relation) KNASTER_RETURN_IF_ERROR(AddName(name, {Kind::kSort, id}, "", 0));
-  data_.sorts.push_back({of_relation ? absl::StrCat("@", name) : std::string(name), Type::kClass, !of_relation});
+  data_.sorts.push_back({of_relation ? absl::StrCat("@", name, "Sort") : std::string(name), Type::kClass, !of_relation});
   return id;
 }
 
 absl::Status Scope::AddTable(Table table, uint64_t merge_bytes) {
-  const std::string details =
-      absl::StrCat(static_cast<int>(table.kind), " ", table.op, " ", table.output, " ", absl::StrJoin(table.inputs, " "));
+  const std::string details = absl::StrCat(static_cast<int>(table.kind), " ", table.op, " ", table.output, " ",
+                                           absl::StrJoin(table.inputs, " "));
   const uint64_t bytes = sizeof table + table.inputs.size() * sizeof(SortId) + merge_bytes + table.origin.bytes();
-  KNASTER_RETURN_IF_ERROR(AddName(table.name, {Kind::kTable, static_cast<uint32_t>(data_.tables.size())}, details, bytes));
+  KNASTER_RETURN_IF_ERROR(
+      AddName(table.name, {Kind::kTable, static_cast<uint32_t>(data_.tables.size())}, details, bytes));
   const Table* added = data_.tables.emplace_back(std::make_shared<const Table>(std::move(table))).get();
   data_.table_of_op.emplace(added->op, added);
   return absl::OkStatus();

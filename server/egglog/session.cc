@@ -79,8 +79,8 @@ class EngineSession final : public Session {
       KNASTER_ASSIGN_OR_RETURN(const ReadForm form, Read(runtime_, rule.query, rule.actions, NewNames::kAdded));
       KNASTER_ASSIGN_OR_RETURN(auto compiled, CompileRule(runtime_, form.tree, form.syntax, IdentityOf(form)));
       KNASTER_RETURN_IF_ERROR(memory.Add(compiled->bytes()));
-      rules.Add(own_rules.emplace_back(
-          NamedRule{rule.name.empty() ? rule.query.field : rule.name, KeptOrigin(form.tree.origin), std::move(compiled)}));
+      rules.Add(own_rules.emplace_back(NamedRule{rule.name.empty() ? rule.query.field : rule.name,
+                                                 KeptOrigin(form.tree.origin), std::move(compiled)}));
     }
     Builder goal(runtime_.scope());
     if (saturation.until.has_value()) {
@@ -99,7 +99,8 @@ class EngineSession final : public Session {
 
   absl::StatusOr<Found> Find(const ReadForm& form, uint64_t most, const saturation::Limits& limits) {
     Builder builder(runtime_.scope());
-    KNASTER_ASSIGN_OR_RETURN(const Bindings bindings, LowerQuery(form.tree, form.syntax.facts, Shadowing::kRefused, builder));
+    KNASTER_ASSIGN_OR_RETURN(const Bindings bindings,
+                             LowerQuery(form.tree, form.syntax.facts, Shadowing::kRefused, builder));
     Found found;
     const auto add_column = [&](std::string_view name, Variable variable) {
       const Sort& sort = runtime_.scope().sort(builder.SortAt(variable));

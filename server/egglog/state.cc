@@ -16,6 +16,13 @@ uint64_t DeviceBytes(const saturation::Database& database) {
   return AllocatedBytes(database) - database.strings->size_bytes();
 }
 
+// egglog writes ".0" only where the digits would read back as an i64.
+std::string FloatLiteral(double value) {
+  std::string text = saturation::FormatFloat(value);
+  if (text.ends_with(".0") && !ParseInteger(text.substr(0, text.size() - 2)).has_value()) text.resize(text.size() - 2);
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const saturation::Database& database,
@@ -74,7 +81,7 @@ std::string State::TextOf(egraph::Literal literal) const {
     case Type::kBool:
       return literal.bits != 0 ? "true" : "false";
     case Type::kF64:
-      return saturation::FormatFloat(egraph::FloatOf(literal.bits));
+      return FloatLiteral(egraph::FloatOf(literal.bits));
     case Type::kString:
       return StringLiteral((*database().strings)[literal.bits]);
     case Type::kI64:
@@ -86,13 +93,15 @@ std::string State::TextOf(egraph::Literal literal) const {
 
 uint64_t State::device_bytes() const {
   uint64_t bytes = DeviceBytes(database());
-  for (const auto& [saved, levels] : contents_->stack) bytes += DeviceBytes(saved->database) + AllocatedBytes(saved->egraph);
+  for (const auto& [saved, levels] : contents_->stack)
+    bytes += DeviceBytes(saved->database) + AllocatedBytes(saved->egraph);
   return bytes;
 }
 
 uint64_t State::host_bytes() const {
   uint64_t bytes = contents_->scope->bytes() + database().strings->size_bytes() + contents_->statistics.bytes();
-  for (const auto& [saved, levels] : contents_->stack) bytes += saved->scope->bytes() + saved->database.strings->size_bytes();
+  for (const auto& [saved, levels] : contents_->stack)
+    bytes += saved->scope->bytes() + saved->database.strings->size_bytes();
   return bytes;
 }
 

@@ -91,7 +91,8 @@ absl::StatusOr<const Overload*> ChooseOverload(const Scope& scope, const Callee&
 
 absl::Status CheckSort(const Scope& scope, SortId expected, SortId actual, const Origin& origin, Span span) {
   if (expected == actual) return absl::OkStatus();
-  return origin.Invalid(span, absl::StrCat("expected ", SortName(scope, expected), ", but got ", SortName(scope, actual)));
+  return origin.Invalid(span,
+                        absl::StrCat("expected ", SortName(scope, expected), ", but got ", SortName(scope, actual)));
 }
 
 absl::Status CheckVariableName(const Scope& scope, const Tree& tree, ItemId variable) {
