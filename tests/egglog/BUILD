@@ -1,0 +1,32 @@
+cc_library(
+    name = "workspace",
+    testonly = True,
+    srcs = ["workspace.cc"],
+    hdrs = ["workspace.h"],
+    deps = [
+        "//server/egglog",
+        "//tests/kernels:harness",
+    ],
+)
+
+cc_test(
+    name = "language_test",
+    srcs = [
+        "commands_test.cc",
+        "errors_test.cc",
+        "forms_test.cc",
+    ],
+    tags = ["backend"],
+    deps = [":workspace"],
+)
+
+cc_test(
+    name = "public_programs_test",
+    srcs = ["public_programs_test.cc"],
+    data = ["public_programs.tsv"],
+    tags = [
+        "manual",
+        "shared-data",
+    ],
+    deps = [":workspace"],
+)
