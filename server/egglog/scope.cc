@@ -99,7 +99,8 @@ absl::Status Scope::AddName(std::string_view name, Entry entry, std::string_view
 absl::StatusOr<SortId> Scope::AddSort(std::string_view name, bool of_relation) {
   const auto id = static_cast<SortId>(data_.sorts.size());
   if (!of_relation) KNASTER_RETURN_IF_ERROR(AddName(name, {Kind::kSort, id}, "", 0));
-  data_.sorts.push_back({of_relation ? absl::StrCat("@", name, "Sort") : std::string(name), Type::kClass, !of_relation});
+  data_.sorts.push_back(
+      {of_relation ? absl::StrCat("@", name, "Sort") : std::string(name), Type::kClass, !of_relation});
   return id;
 }
 

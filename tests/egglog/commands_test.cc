@@ -8,11 +8,11 @@
 namespace knaster::egglog {
 namespace {
 
-using testing::Scaled;
-using testing::Unwrap;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using testing::Scaled;
 using ::testing::StartsWith;
+using testing::Unwrap;
 
 constexpr std::string_view kMath = "(datatype Math (Num i64) (Var String) (Add Math Math) (Mul Math Math :cost 5))\n";
 constexpr std::string_view kCounter = "(relation n (i64)) (n 0) (rule ((n x)) ((n (+ x 1))) :name \"count\")\n";
@@ -37,31 +37,78 @@ TEST(CommandsTest, RewritesAndExtractsTheCheapestTerm) {
 
 TEST(CommandsTest, EvaluatesEveryPrimitive) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"(+ 2 3)", "5"}, {"(- 2 3)", "-1"}, {"(* -2 3)", "-6"}, {"(/ -7 2)", "-3"}, {"(% -7 2)", "-1"},
-      {"(& 6 3)", "2"}, {"(| 6 3)", "7"}, {"(^ 6 3)", "5"}, {"(<< 3 2)", "12"}, {"(>> -8 1)", "-4"},
-      {"(not-i64 0)", "-1"}, {"(log2 9)", "3"}, {"(abs -4)", "4"}, {"(min 2 +3)", "2"}, {"(max 2 3)", "3"},
-      {"(< 1 2)", "()"}, {"(> 2 1)", "()"}, {"(<= 2 2)", "()"}, {"(>= 2 2)", "()"}, {"(!= 1 2)", "()"},
-      {"(bool-= 1 1)", "true"}, {"(bool-< 1 1)", "false"}, {"(bool-> 2 1)", "true"}, {"(bool-<= 2 1)", "false"},
-      {"(bool->= 1 2)", "false"}, {"(bool-!= 1.0 1.0)", "false"}, {"(value-eq () ())", "()"},
-      {"(ordering-min 4 4)", "4"}, {"(ordering-max 4 4)", "4"},
-      {"(+ 1.5 .5)", "2.0"}, {"(- 1. 2e0)", "-1.0"}, {"(* 1e20 10.0)", "1000000000000000000000"},
-      {"(/ 1.0 4.0)", "0.25"}, {"(% 5.5 2.0)", "1.5"}, {"(^ 2.0 10.0)", "1024.0"}, {"(neg inf)", "-inf"},
-      {"(abs -1.5)", "1.5"}, {"(exp 0.0)", "1.0"}, {"(log 1.0)", "0.0"}, {"(sqrt 9.0)", "3.0"},
-      {"(min 1.0 NaN)", "1.0"}, {"(max 1.0 NaN)", "NaN"}, {"(< inf NaN)", "()"}, {"(>= NaN NaN)", "()"},
-      {"(to-f64 3)", "3.0"}, {"(to-i64 -2.9)", "-2"}, {"9223372036854775808", "9223372036854776000"},
-      {"(not true)", "false"}, {"(and true false)", "false"}, {"(or)", "false"}, {"(or true)", "true"},
-      {"(or false false true)", "true"}, {"(xor true true)", "false"}, {"(=> false false)", "true"},
-      {"(=> true false)", "false"}, {"(guard true)", "()"},
-      {"(+)", R"("")"}, {R"((+ "a"))", R"("a")"}, {R"((+ "a" "\"" "\\"))", R"("a\"\\")"},
-      {R"((replace "abab" "b" "cc"))", R"("accacc")"}, {R"((count-matches "aaa" "aa"))", "1"},
-      {"(to-string -3)", R"("-3")"}, {"(to-string 1.5)", R"("1.5")"},
+      {"(+ 2 3)", "5"},
+      {"(- 2 3)", "-1"},
+      {"(* -2 3)", "-6"},
+      {"(/ -7 2)", "-3"},
+      {"(% -7 2)", "-1"},
+      {"(& 6 3)", "2"},
+      {"(| 6 3)", "7"},
+      {"(^ 6 3)", "5"},
+      {"(<< 3 2)", "12"},
+      {"(>> -8 1)", "-4"},
+      {"(not-i64 0)", "-1"},
+      {"(log2 9)", "3"},
+      {"(abs -4)", "4"},
+      {"(min 2 +3)", "2"},
+      {"(max 2 3)", "3"},
+      {"(< 1 2)", "()"},
+      {"(> 2 1)", "()"},
+      {"(<= 2 2)", "()"},
+      {"(>= 2 2)", "()"},
+      {"(!= 1 2)", "()"},
+      {"(bool-= 1 1)", "true"},
+      {"(bool-< 1 1)", "false"},
+      {"(bool-> 2 1)", "true"},
+      {"(bool-<= 2 1)", "false"},
+      {"(bool->= 1 2)", "false"},
+      {"(bool-!= 1.0 1.0)", "false"},
+      {"(value-eq () ())", "()"},
+      {"(ordering-min 4 4)", "4"},
+      {"(ordering-max 4 4)", "4"},
+      {"(+ 1.5 .5)", "2.0"},
+      {"(- 1. 2e0)", "-1.0"},
+      {"(* 1e20 10.0)", "1000000000000000000000"},
+      {"(/ 1.0 4.0)", "0.25"},
+      {"(% 5.5 2.0)", "1.5"},
+      {"(^ 2.0 10.0)", "1024.0"},
+      {"(neg inf)", "-inf"},
+      {"(abs -1.5)", "1.5"},
+      {"(exp 0.0)", "1.0"},
+      {"(log 1.0)", "0.0"},
+      {"(sqrt 9.0)", "3.0"},
+      {"(min 1.0 NaN)", "1.0"},
+      {"(max 1.0 NaN)", "NaN"},
+      {"(< inf NaN)", "()"},
+      {"(>= NaN NaN)", "()"},
+      {"(to-f64 3)", "3.0"},
+      {"(to-i64 -2.9)", "-2"},
+      {"9223372036854775808", "9223372036854776000"},
+      {"(not true)", "false"},
+      {"(and true false)", "false"},
+      {"(or)", "false"},
+      {"(or true)", "true"},
+      {"(or false false true)", "true"},
+      {"(xor true true)", "false"},
+      {"(=> false false)", "true"},
+      {"(=> true false)", "false"},
+      {"(guard true)", "()"},
+      {"(+)", R"("")"},
+      {R"((+ "a"))", R"("a")"},
+      {R"((+ "a" "\"" "\\"))", R"("a\"\\")"},
+      {R"((replace "abab" "b" "cc"))", R"("accacc")"},
+      {R"((count-matches "aaa" "aa"))", "1"},
+      {"(to-string -3)", R"("-3")"},
+      {"(to-string 1.5)", R"("1.5")"},
   };
   Workspace workspace;
   for (const auto& [term, value] : cases) {
-    EXPECT_EQ(workspace.Print(absl::StrCat("(extract ", term, ") (check (= ", term, " ", value, "))")), value + "\n") << term;
+    EXPECT_EQ(workspace.Print(absl::StrCat("(extract ", term, ") (check (= ", term, " ", value, "))")), value + "\n")
+        << term;
   }
-  for (const std::string_view term : {"(/ 1 0)", "(% 1.0 0.0)", "(+ 9223372036854775807 1)", "(<< 1 64)", "(log2 0)",
-                                      "(sqrt -1.0)", "(log 0.0)", "(< 1 1)", "(>= 1.0 2.0)", "(!= 1 1)", "(guard false)"}) {
+  for (const std::string_view term :
+       {"(/ 1 0)", "(% 1.0 0.0)", "(+ 9223372036854775807 1)", "(<< 1 64)", "(log2 0)", "(sqrt -1.0)", "(log 0.0)",
+        "(< 1 1)", "(>= 1.0 2.0)", "(!= 1 1)", "(guard false)"}) {
     EXPECT_EQ(workspace.Print(absl::StrCat("(fail ", term, ") (fail (check ", term, "))")), "") << term;
   }
 }
@@ -93,7 +140,8 @@ TEST(CommandsTest, MergesFunctionValues) {
 }
 
 TEST(CommandsTest, JoinedActionsBehaveAsSeparateOnes) {
-  EXPECT_EQ(PrintMath(R"(
+  EXPECT_EQ(
+      PrintMath(R"(
     (function f (i64) Math :no-merge)
     (union (Num 1) (Num 2)) (let $same (bool-!= (Num 1) (Num 2))) (extract $same)
     (union (Num 3) (Num 4)) (set (f 0) (Num 3)) (set (f 0) (Num 4))
@@ -103,7 +151,7 @@ TEST(CommandsTest, JoinedActionsBehaveAsSeparateOnes) {
     (set (f 2) (Num 8))
     (set (f 2) (Num 9))
     (union (Num 8) (Num 9)))"),
-            "false\n(Num 5)\nt:10:5: the function \"f\" is :no-merge, but got two values for one row: (set (f 2) (Num 9))");
+      "false\n(Num 5)\nt:10:5: the function \"f\" is :no-merge, but got two values for one row: (set (f 2) (Num 9))");
 }
 
 TEST(CommandsTest, SubsumedRowsAreCheckedButNeitherMatchedNorExtracted) {
@@ -155,7 +203,8 @@ TEST(CommandsTest, PrintsStatisticsThatSurvivePop) {
   EXPECT_THAT(text, ::testing::ContainsRegex("Rule count: search and apply [0-9.]+s, num matches 3\n"));
   EXPECT_THAT(text, HasSubstr("Rule (rule ((n 9)) ()): "));
   EXPECT_THAT(text, HasSubstr("Ruleset : search "));
-  EXPECT_THAT(workspace.files["json"], HasSubstr(R"json("num_matches_per_rule":{"(rule ((n 9)) ())":0,"count":3})json"));
+  EXPECT_THAT(workspace.files["json"],
+              HasSubstr(R"json("num_matches_per_rule":{"(rule ((n 9)) ())":0,"count":3})json"));
 }
 
 TEST(CommandsTest, FollowsSchedules) {
@@ -220,7 +269,9 @@ TEST(CommandsTest, ReadsInputFilesAsUsersSaveThem) {
     return outcome.error.has_value() ? std::string(outcome.error->ToStatus().message()) : workspace.files[""];
   };
   EXPECT_EQ(run("a b\t1\t2\nc\t0.5\t3\na b\t1.0\t4\n"), "2\n6\n");
-  EXPECT_EQ(run("\xEF\xBB\xBF" "a b\t1\t2\r\n\r\n\t\t\r\n c \t0.5\t 3\r\na b\t1.0\t4"), "2\n6\n");
+  EXPECT_EQ(run("\xEF\xBB\xBF"
+                "a b\t1\t2\r\n\r\n\t\t\r\n c \t0.5\t 3\r\na b\t1.0\t4"),
+            "2\n6\n");
   EXPECT_EQ(run("a\t1\t2\r\né\t1,5\t2"), "f.tsv:2:3: expected an f64: 1,5");
   EXPECT_EQ(run("a,1,2"), "f.tsv:1:1: expected 3 fields between tabs, but got 1: a,1,2");
   EXPECT_EQ(run("a\t1\t2\n\xE9\t1\t2"), "f.tsv:2:1: this is not UTF-8 text; save it as that");
@@ -242,8 +293,8 @@ TEST(CommandsTest, TellsWhyItStopped) {
 TEST(CommandsTest, ALimitEndsTheProgramAndLeavesAUsableEGraph) {
   const auto run = [](const Options& options, StopReason reason, uint32_t line) {
     Workspace workspace;
-    const Outcome outcome =
-        workspace.Run(absl::StrCat(kCounter, "(n -2)\n(fail (run-schedule (saturate (run))))\n(panic \"later\")"), options);
+    const Outcome outcome = workspace.Run(
+        absl::StrCat(kCounter, "(n -2)\n(fail (run-schedule (saturate (run))))\n(panic \"later\")"), options);
     EXPECT_FALSE(outcome.error.has_value());
     EXPECT_EQ(outcome.stop_reason, reason);
     EXPECT_EQ(outcome.stopped_at.value_or(Location{.line = 0}).line, line);
@@ -311,7 +362,8 @@ TEST(ScaleTest, LoadsAndPrintsADeepTerm) {
 TEST(ScaleTest, LoadsManyActionsInFewBlocks) {
   const uint32_t count = Scaled(100000, 2000);
   std::string text = "(datatype N (Z) (S N)) (function f (N) i64 :no-merge) (let $n0 (Z))\n";
-  for (uint32_t at = 1; at <= count; ++at) absl::StrAppend(&text, "(let $n", at, " (S $n", at - 1, ")) (set (f $n", at, ") ", at, ")\n");
+  for (uint32_t at = 1; at <= count; ++at)
+    absl::StrAppend(&text, "(let $n", at, " (S $n", at - 1, ")) (set (f $n", at, ") ", at, ")\n");
   Workspace workspace;
   EXPECT_EQ(workspace.Print(absl::StrCat(text, "(extract $n2) (extract (f (S $n", count - 1, ")))")),
             absl::StrCat("(S (S (Z)))\n", count, "\n"));

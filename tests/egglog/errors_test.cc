@@ -11,8 +11,8 @@
 namespace knaster::egglog {
 namespace {
 
-using testing::Scaled;
 using ::testing::HasSubstr;
+using testing::Scaled;
 
 constexpr std::string_view kDeclarations =
     "(datatype M (N i64) (A M M)) (relation r (i64)) (function f (i64) i64 :no-merge) (let $g (N 0))\n";
@@ -111,21 +111,22 @@ TEST(ErrorsTest, RefusedPartsAreNamed) {
 }
 
 TEST(ErrorsTest, AtRunTime) {
-  ExpectErrors(absl::StatusCode::kFailedPrecondition,
-               {
-                   {"(check (r 1))", 1, "the check failed", "(check (r 1))"},
-                   {"(fail (r 1))", 1, "expected to fail", "(fail (r 1))"},
-                   {"(r (+ 1 1)) (r (/ 1 0)) (r (- 1 1)) (B)", 16, "the primitive \"/\" failed", "(/ 1 0)"},
-                   {"(r (f 1))", 4, "\"f\" has no such row", "(f 1)"},
-                   {"(rule () ((r 1) (panic \"a\\nb\"))) (run 1)", 17, "panic \"a\\nb\"", "(panic \"a\\nb\")"},
-                   {"(set (f 1) 1) (rule () ((set (f 1) 2))) (run 1)", 41, "two values", "(run 1)"},
-                   {"(function h () i64 :merge (/ old new)) (set (h) 1) (set (h) 0)", 27, "merge of \"h\"", "(/ old new)"},
-                   {"(run none 1)", 6, "no rule set \"none\"", "none"},
-                   {"(rule () () :name \"a\") (rule ((r 1)) () :name \"a\")", 24, "has a rule \"a\"",
-                    "(rule ((r 1)) () :name \"a\")"},
-                   {"(pop)", 1, "more pops than pushes", "(pop)"},
-                   {"(input r \"a\")", 10, "was not sent", "\"a\""},
-               });
+  ExpectErrors(
+      absl::StatusCode::kFailedPrecondition,
+      {
+          {"(check (r 1))", 1, "the check failed", "(check (r 1))"},
+          {"(fail (r 1))", 1, "expected to fail", "(fail (r 1))"},
+          {"(r (+ 1 1)) (r (/ 1 0)) (r (- 1 1)) (B)", 16, "the primitive \"/\" failed", "(/ 1 0)"},
+          {"(r (f 1))", 4, "\"f\" has no such row", "(f 1)"},
+          {"(rule () ((r 1) (panic \"a\\nb\"))) (run 1)", 17, "panic \"a\\nb\"", "(panic \"a\\nb\")"},
+          {"(set (f 1) 1) (rule () ((set (f 1) 2))) (run 1)", 41, "two values", "(run 1)"},
+          {"(function h () i64 :merge (/ old new)) (set (h) 1) (set (h) 0)", 27, "merge of \"h\"", "(/ old new)"},
+          {"(run none 1)", 6, "no rule set \"none\"", "none"},
+          {"(rule () () :name \"a\") (rule ((r 1)) () :name \"a\")", 24, "has a rule \"a\"",
+           "(rule ((r 1)) () :name \"a\")"},
+          {"(pop)", 1, "more pops than pushes", "(pop)"},
+          {"(input r \"a\")", 10, "was not sent", "\"a\""},
+      });
 }
 
 TEST(ErrorsTest, ARuleKeepsItsPlaceAcrossRequestsAndInTheCache) {
@@ -134,7 +135,8 @@ TEST(ErrorsTest, ARuleKeepsItsPlaceAcrossRequestsAndInTheCache) {
     Workspace workspace;
     workspace.cache = &cache;
     workspace.Run(Program{.sources = {{{"rules.egg", line, 5}, "(rule ()\n  ((/ 1 0)))"}}});
-    EXPECT_EQ(workspace.Print("(run 1)"), absl::StrCat("rules.egg:", line + 1, ":4: the primitive \"/\" failed: (/ 1 0)"));
+    EXPECT_EQ(workspace.Print("(run 1)"),
+              absl::StrCat("rules.egg:", line + 1, ":4: the primitive \"/\" failed: (/ 1 0)"));
   }
 }
 
@@ -159,7 +161,8 @@ TEST(ErrorsTest, DeepAndLongTextGetsAShortAnswer) {
     EXPECT_LT(answer.size(), 1000);
   }
   Workspace small({}, 1 << 20);
-  EXPECT_REFUSAL(small.Open()->Run(Workspace::ProgramOf(nested("(+ 1 ", "1")), {}).status(), kResourceExhausted, "use less");
+  EXPECT_REFUSAL(small.Open()->Run(Workspace::ProgramOf(nested("(+ 1 ", "1")), {}).status(), kResourceExhausted,
+                 "use less");
 }
 
 // Whatever becomes of a program, it runs or gets an error that points into its text.

@@ -8,10 +8,10 @@
 namespace knaster::egglog {
 namespace {
 
-using testing::Unwrap;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::UnorderedElementsAre;
+using testing::Unwrap;
 
 Node Variable(std::string name) { return {.text = std::move(name)}; }
 Node Integer(int64_t value) { return {.kind = Node::Kind::kI64, .integer = value}; }
@@ -44,7 +44,8 @@ class UploadedTest : public ::testing::Test {
     })};
     const std::vector<uint64_t> values = workspace_.device->Download(found.matches.values);
     for (uint64_t match = 0; match < found.matches.count; ++match) {
-      lines.push_back(absl::StrJoin(std::span(values).subspan(match * found.columns.size(), found.columns.size()), " "));
+      lines.push_back(
+          absl::StrJoin(std::span(values).subspan(match * found.columns.size(), found.columns.size()), " "));
     }
     return lines;
   }
@@ -64,7 +65,8 @@ TEST_F(UploadedTest, SearchesByNameAndAddsNothing) {
   EXPECT_THAT(Search(QueryForm{"pattern", {Variable("a"), Op(2, {0, 0}), Variable("unused")}, {{1}}}),
               ElementsAre(": a:", "13 10"));
   EXPECT_EQ(workspace_.names.Bound(), 3);
-  EXPECT_REFUSAL(workspace_.Open()->Search(Source{{}, "(+ a b) c"}, 1, {}).status(), kInvalidArgument, "1:9: expected a fact");
+  EXPECT_REFUSAL(workspace_.Open()->Search(Source{{}, "(+ a b) c"}, 1, {}).status(), kInvalidArgument,
+                 "1:9: expected a fact");
 }
 
 TEST_F(UploadedTest, SaturatesWithNewOpsAndStaysPlain) {
@@ -87,7 +89,8 @@ TEST_F(UploadedTest, SaturatesWithNewOpsAndStaysPlain) {
 TEST_F(UploadedTest, TestsTheGoalAfterTheLastIterationToo) {
   const Saturation saturation = {.rules = {Rewrite({Variable("a"), Variable("b"), Op(2, {0, 1}), Op(2, {1, 0})}, 2, 3)},
                                  .until = QueryForm{"until", {Op(0), Op(1), Op(2, {1, 0})}, {{2}}}};
-  EXPECT_EQ(Unwrap(workspace_.Open()->Saturate(saturation, {.iterations = 0})).stop_reason, StopReason::kIterationLimit);
+  EXPECT_EQ(Unwrap(workspace_.Open()->Saturate(saturation, {.iterations = 0})).stop_reason,
+            StopReason::kIterationLimit);
   EXPECT_EQ(Unwrap(workspace_.Open()->Saturate(saturation, {.iterations = 1})).stop_reason, StopReason::kGoalReached);
 }
 
@@ -133,7 +136,8 @@ TEST_F(UploadedTest, FormsUseWhatAProgramDeclared) {
                 {Variable("i"), Call("n", {0}), Variable("$top"), Integer(1), Call("+", {0, 3}), Call("n", {4})},
                 {{1}, {0, 2, true}}},
       .actions = {{ActionForm::Kind::kInsert, 5}}};
-  EXPECT_EQ(Unwrap(workspace_.Open()->Saturate({.rules = {count}, .rulesets = {""}}, {})).stop_reason, StopReason::kSaturated);
+  EXPECT_EQ(Unwrap(workspace_.Open()->Saturate({.rules = {count}, .rulesets = {""}}, {})).stop_reason,
+            StopReason::kSaturated);
   EXPECT_THAT(SearchText("(= _ (copy i)) (> i 1) (= j (* i i))"), UnorderedElementsAre("i:i64 j:i64", "2 4", "3 9"));
   EXPECT_REFUSAL(workspace_.Open()->Search(QueryForm{"pattern", {Op(0)}, {{0}}}, 1, {}).status(), kInvalidArgument,
                  "pattern.nodes[0]: op 0 is not a declared table");

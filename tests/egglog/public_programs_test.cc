@@ -43,7 +43,8 @@ std::string Contents(const fs::path& path) {
 
 std::vector<Expected> AllExpected() {
   std::vector<Expected> all;
-  for (const std::string_view line : absl::StrSplit(Contents("tests/egglog/public_programs.tsv"), '\n', absl::SkipEmpty())) {
+  for (const std::string_view line :
+       absl::StrSplit(Contents("tests/egglog/public_programs.tsv"), '\n', absl::SkipEmpty())) {
     if (line.starts_with('#')) continue;
     const std::vector<std::string> fields = absl::StrSplit(line, '\t');
     all.push_back({fields.at(0), std::stoull(fields.at(1)), fields.at(2), fields.at(3)});
@@ -95,7 +96,8 @@ class PublicProgramTest : public ::testing::TestWithParam<Expected> {
         double cost = 0;
         for (const Item& item : term.items) {
           if (item.count > 0) continue;
-          const uint32_t op = item.kind == Item::Kind::kSymbol ? workspace_.names.OpOf(item.text).value_or(kNone) : kNone;
+          const uint32_t op =
+              item.kind == Item::Kind::kSymbol ? workspace_.names.OpOf(item.text).value_or(kNone) : kNone;
           cost += op < op_costs.size() && !std::isnan(op_costs[op]) ? op_costs[op] : 1;
         }
         costs_.push_back(static_cast<uint64_t>(cost));

@@ -77,7 +77,8 @@ Outcome Workspace::Run(const Program& program, Options options) {
 
 std::string Workspace::Print(std::string_view text) {
   const Outcome outcome = Run(text);
-  return absl::StrCat(std::exchange(files[""], ""), outcome.error.has_value() ? outcome.error->ToStatus().message() : "");
+  return absl::StrCat(std::exchange(files[""], ""),
+                      outcome.error.has_value() ? outcome.error->ToStatus().message() : "");
 }
 
 }  // namespace knaster::egglog

@@ -3,6 +3,7 @@ cc_library(
     testonly = True,
     srcs = ["harness.cc"],
     hdrs = ["harness.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//kernels/device",
         "@conda//:gtest_main",
