@@ -298,7 +298,7 @@ TEST(CommandsTest, ALimitEndsTheProgramAndLeavesAUsableEGraph) {
     EXPECT_FALSE(outcome.error.has_value());
     EXPECT_EQ(outcome.stop_reason, reason);
     EXPECT_EQ(outcome.stopped_at.value_or(Location{.line = 0}).line, line);
-    if (outcome.size.rows > 0) EXPECT_EQ(workspace.Print("(print-size n)"), absl::StrCat(outcome.size.rows, "\n"));
+    EXPECT_EQ(workspace.Print("(print-size)"), line == 1 ? "()\n" : absl::StrCat("((n ", outcome.size.rows, "))\n"));
     return outcome.size.rows;
   };
   EXPECT_EQ(run({.iterations = 4}, StopReason::kIterationLimit, 3), 7);
