@@ -74,6 +74,7 @@ class PublicProgramTest : public ::testing::TestWithParam<Expected> {
       const std::span<const ItemId> members = tree.Members(tree.root());
       const std::string_view head = tree[members[0]].text;
       if (head == "include") return RunFile(std::string(tree[members[1]].text));
+      if (head == "pop") AddSizes();
       if (head == "extract") RunWaiting();
       waiting_.sources.push_back({tree.origin.location(), std::string(tree.origin.text)});
       if (head == "extract") AddCosts(RunWaiting());
@@ -84,7 +85,15 @@ class PublicProgramTest : public ::testing::TestWithParam<Expected> {
     if (HasFailure()) return "";
     const Outcome outcome = workspace_.Run(std::exchange(waiting_, {}));
     if (outcome.error.has_value()) ADD_FAILURE() << outcome.error->ToStatus();
+    latest_rows_ = outcome.size.rows;
     return std::exchange(workspace_.files[""], "");
+  }
+
+  void AddSizes() {
+    RunWaiting();
+    waiting_ = Workspace::ProgramOf("(print-size)");
+    sizes_ += RunWaiting();
+    rows_ += latest_rows_;
   }
 
   // Variants have a line each.
@@ -107,16 +116,18 @@ class PublicProgramTest : public ::testing::TestWithParam<Expected> {
 
   Workspace workspace_;
   Program waiting_;
+  uint64_t latest_rows_ = 0;
+  uint64_t rows_ = 0;
+  std::string sizes_;
   std::vector<uint64_t> costs_;
 };
 
 TEST_P(PublicProgramTest, PassesItsChecksWithEgglogsSizesAndCosts) {
   RunFile("tests/" + GetParam().file);
-  RunWaiting();
+  AddSizes();
   if (HasFailure()) return;
-  const std::string sizes = workspace_.Print("(print-size)");
-  EXPECT_EQ(workspace_.Run("").size.rows, GetParam().rows);
-  EXPECT_EQ(Unwrap(server::Digest({sizes})).substr(0, GetParam().sizes.size()), GetParam().sizes) << sizes;
+  EXPECT_EQ(rows_, GetParam().rows);
+  EXPECT_EQ(Unwrap(server::Digest({sizes_})).substr(0, GetParam().sizes.size()), GetParam().sizes) << sizes_;
   EXPECT_EQ(costs_.empty() ? "-" : absl::StrJoin(costs_, " "), GetParam().costs);
 }
 
