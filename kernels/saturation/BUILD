@@ -1,3 +1,5 @@
+load("//tools/bazel:cuda.bzl", "kernel_library")
+
 package(default_visibility = [
     "//server:__subpackages__",
     "//tests:__subpackages__",
@@ -18,8 +20,55 @@ cc_library(
     deps = ["//kernels/egraph:interface"],
 )
 
+kernel_library(
+    name = "launches",
+    srcs = [
+        "commit.cc",
+        "frames.cc",
+        "insert.cc",
+        "snapshot.cc",
+    ],
+    hdrs = [
+        "arithmetic.h",
+        "code.h",
+        "commit.h",
+        "frames.h",
+        "insert.h",
+        "machine.h",
+        "snapshot.h",
+        "store.h",
+        "tiers.h",
+        "transcendental.h",
+    ],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":rules",
+        "//kernels/egraph:internals",
+    ],
+)
+
 cc_library(
     name = "saturation",
+    srcs = [
+        "committer.cc",
+        "committer.h",
+        "emitter.cc",
+        "emitter.h",
+        "engine.cc",
+        "host_calls.cc",
+        "host_calls.h",
+        "index.cc",
+        "index.h",
+        "planner.cc",
+        "planner.h",
+        "plans.cc",
+        "plans.h",
+        "runner.cc",
+        "runner.h",
+    ],
     hdrs = ["engine.h"],
-    deps = [":rules"],
+    deps = [
+        ":launches",
+        ":rules",
+    ],
 )

@@ -1,0 +1,49 @@
+// The launches that make an e-graph ready for matching.
+#pragma once
+
+#include <vector>
+
+#include "kernels/saturation/tiers.h"
+
+namespace knaster::saturation {
+
+// Rewrites the classes in rows and roots to their roots, and stamps what is new or changed. Returns whether a root was
+// stamped.
+template <typename Device>
+bool StampChanges(Device& device, egraph::EGraph& egraph, Database& database);
+
+// Closes the gaps that dead rows leave above the pinned ones. All rows must be stamped.
+template <typename Device>
+void CompactRows(Device& device, egraph::EGraph& egraph, Database& database);
+
+// By table: its live rows with stamps after some epoch, those of them from some row on, and the latest stamp.
+struct Census {
+  std::vector<uint64_t> changed;
+  std::vector<uint64_t> added;
+  std::vector<Epoch> latest;
+};
+
+// `tables` are sorted, as Pack(op, arity). Waits for the device.
+template <typename Device>
+Census TakeCensus(Device& device, const egraph::EGraph& egraph, const Database& database,
+                  const std::vector<uint64_t>& tables, Epoch after, egraph::RowIndex first_added);
+
+// A pattern's rows with stamps after an epoch.
+struct Listing {
+  Pattern pattern;
+  uint32_t number;
+  Epoch after;
+};
+
+// `listings` are sorted by table, and have at most `room` rows together.
+template <typename Device>
+Tier BuildTier(Device& device, const egraph::EGraph& egraph, const Database& database,
+               const std::vector<Listing>& listings, uint64_t room);
+
+template <typename Device>
+std::vector<uint64_t> CountRowsByOp(Device& device, const egraph::EGraph& egraph, uint32_t ops);
+
+template <typename Device>
+uint64_t FindOpBound(Device& device, const egraph::EGraph& egraph);
+
+}  // namespace knaster::saturation

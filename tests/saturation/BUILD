@@ -1,0 +1,18 @@
+cc_test(
+    name = "engine_test",
+    srcs = [
+        "engine_test.cc",
+        "reference.cc",
+        "reference.h",
+        "rule_builder.h",
+    ],
+    tags = [
+        "asan",
+        "backend",
+    ],
+    deps = [
+        "//kernels/egraph",
+        "//kernels/saturation",
+        "//tests/kernels:harness",
+    ],
+)
