@@ -44,9 +44,9 @@ KNASTER_HD Computed ComputeFloat(Primitive primitive, double a, double b) {
     case Primitive::kFloatExp:
       return {BitsOf(Exp(a))};
     case Primitive::kFloatLog:
-      return {BitsOf(Log(a)), a > 0};
+      return {BitsOf(Log(a)), FloatLess(0, a)};
     case Primitive::kFloatSqrt:
-      return {BitsOf(sqrt(a)), a >= 0};
+      return {BitsOf(sqrt(a)), !FloatLess(a, 0)};
     case Primitive::kFloatLess:
       return {FloatLess(a, b)};
     case Primitive::kFloatMin:

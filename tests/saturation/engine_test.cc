@@ -179,7 +179,7 @@ class EngineTest : public KernelTest {
     return rule.rule;
   }
 
-  MemoryBudget host_budget_{1 << 30};
+  MemoryBudget host_budget_{1 << 30, ""};
   egraph::EGraph egraph_;
   std::unique_ptr<saturation::Database> database_;
   std::unique_ptr<saturation::Engine> engine_;
@@ -210,7 +210,9 @@ TEST_P(EngineTest, RandomRulesAgreeWithTheReferenceAfterEveryIteration) {
       const std::vector<uint64_t> expected = reference.Iterate(rules);
       for (size_t i = 0; i < rules.size(); ++i) {
         EXPECT_LE(iteration.rules[i].matches, expected[i]);
-        if (step == 0 || rules[i].naive) EXPECT_EQ(iteration.rules[i].matches, expected[i]);
+        if (step == 0 || rules[i].naive) {
+          EXPECT_EQ(iteration.rules[i].matches, expected[i]);
+        }
         matches += iteration.rules[i].matches;
       }
       ASSERT_EQ(Unwrap(engine_->CountRows(kOps)), reference.CountRows(kOps)) << "after " << step + 1;
@@ -252,17 +254,24 @@ TEST_P(EngineTest, EveryMatchFiresOnceOverManySmallIterations) {
   EXPECT_EQ(matches, length * (length + 1) / 2);
 }
 
-TEST_P(EngineTest, ClassesAreNumberedAlikeOnEveryDevice) {
-  StartSum(5);
-  Saturate();
+TEST_P(EngineTest, ResultsAreThoseOfOneCpuThread) {
   RuleBuilder query;
   query.rule.outputs = {query.New(), query.New(), query.New()};
   query.Row(kAdd, {0, 1}, 2);
-  uint64_t digest = 0;
-  for (const uint64_t id : Down(Unwrap(engine_->Search(query.rule, UINT64_MAX, {})).values)) digest = digest * 31 + id;
-  // Whatever one thread of the CPU gives. Another order of planning may change it.
-  EXPECT_EQ(digest, 0U);
-  EXPECT_EQ(Unwrap(engine_->Search(query.rule, 7, {})).count, 7);
+  const auto saturated_rows = [&] {
+    Reset();
+    StartSum(Scaled(8, 5));
+    Saturate();
+    EXPECT_EQ(Unwrap(engine_->Search(query.rule, 7, {})).count, 7);
+    std::vector<uint64_t> rows = Down(Unwrap(engine_->Search(query.rule, UINT64_MAX, {})).values);
+    Close();
+    return rows;
+  };
+  const std::vector<uint64_t> rows = saturated_rows();
+  const std::unique_ptr<Backend> serial = Unwrap(NewCpuBackend({.threads = 1}));
+  std::unique_ptr<AnyDevice> tested = std::exchange(device_, serial->NewDevice(nullptr));
+  EXPECT_EQ(rows, saturated_rows());
+  device_ = std::move(tested);
 }
 
 TEST_P(EngineTest, LimitsHoldInsideAnIterationAndLoseNothing) {
