@@ -8,6 +8,7 @@ filegroup(
         "modules.csv",
         "peaks.bed",
         "saxpy.txtpb",
+        "strength.egg",
         "taint.json",
         "tour.sh",
     ],

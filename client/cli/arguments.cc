@@ -14,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
+#include "client/formats/op_costs.h"
 #include "client/formats/table.h"
 #include "client/formats/text.h"
 
@@ -25,7 +26,7 @@ using formats::Quoted;
 constexpr char kFooter[] =
     "An input is a file (gzip too), - for standard input, or @NAME for an image on the server.\n"
     "Without --server, a private daemon runs for this one command.\n"
-    "Exit status: 0 for success, 1 for bad input or a server error, 2 for wrong usage.\n"
+    "Exit status: 0 for success, 1 for bad input, a failed check or a server error, 2 for wrong usage.\n"
     "Run knaster COMMAND --help for a command's options.";
 
 // Adds an option whose value `store` checks and keeps. It returns a complaint, or an empty string.
@@ -43,9 +44,9 @@ CLI::Option* AddValue(CLI::App& app, const std::string& flag, const std::string&
 
 // Always decimal, where CLI11 would read 010 as 8.
 template <typename T>
-void AddNumber(CLI::App& app, const std::string& flag, const std::string& help, std::optional<T>& number, T least = 0,
-               T most = std::numeric_limits<T>::max()) {
-  AddValue(app, flag, "N", help, [&number, least, most](const std::string& text) {
+CLI::Option* AddNumber(CLI::App& app, const std::string& flag, const std::string& help, std::optional<T>& number,
+                       T least = 0, T most = std::numeric_limits<T>::max()) {
+  return AddValue(app, flag, "N", help, [&number, least, most](const std::string& text) {
     T value = 0;
     const bool valid = absl::SimpleAtoi(text, &value) && value >= least && value <= most;
     number = value;
@@ -89,6 +90,19 @@ std::string StoreGrid(std::string_view text, std::array<uint32_t, 3>& grid) {
   return "";
 }
 
+std::string StoreTime(const std::string& text, absl::Duration& time) {
+  const bool valid = absl::ParseDuration(text, &time) || absl::ParseDuration(text + "s", &time);
+  return valid && time > absl::ZeroDuration() ? "" : "is not a time such as 30, 500ms or 2m";
+}
+
+// An op may have an equals sign in its name.
+std::string StoreOpCost(std::string_view text, std::map<std::string, double>& costs) {
+  const size_t equals = text.rfind('=');
+  const std::optional<double> cost = formats::ParseCost(text.substr(equals + 1));
+  if (equals == std::string_view::npos || !cost.has_value()) return "is not OP=COST, with a number from 0 up or inf";
+  return costs.emplace(text.substr(0, equals), *cost).second ? "" : "repeats an op";
+}
+
 // Where only an image can be meant, the @ is optional.
 std::string StoreImageName(std::string_view text, std::string& name) {
   name = absl::StripPrefix(text, "@");
@@ -118,6 +132,19 @@ void AddHeader(CLI::App& command, Arguments& arguments) {
   command.add_flag("--header", arguments.header, "Skip the first row of the table, whatever it says");
 }
 
+void AddTimeAndMemoryLimits(CLI::App& command, client::SaturationLimits& limits) {
+  AddValue(command, "--max-time", "TIME", "Stop after this long, such as 30, 500ms or 2m",
+           [&](const std::string& text) {
+             absl::Duration time;
+             std::string complaint = StoreTime(text, time);
+             limits.max_seconds = absl::ToDoubleSeconds(time);
+             return complaint;
+           });
+  AddNumber(command, "--max-memory", "Stop before the device holds more, such as 2GiB", limits.max_memory_bytes)
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+      ->type_name("SIZE");
+}
+
 void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   app.set_version_flag("--version", absl::StrCat("knaster ", kVersion));
   app.add_option("--server", global.server, "A running daemon: HOST:PORT or unix:PATH")
@@ -134,10 +161,8 @@ void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   app.add_option("--memory-limit", global.memory_limit, "Device memory of the private daemon, such as 8GiB")
       ->check(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
       ->type_name("SIZE");
-  AddValue(app, "--timeout", "TIME", "Limit for each call, such as 30, 500ms or 2m", [&](const std::string& text) {
-    const bool valid = absl::ParseDuration(text, &global.timeout) || absl::ParseDuration(text + "s", &global.timeout);
-    return valid && global.timeout > absl::ZeroDuration() ? "" : "is not a time such as 30, 500ms or 2m";
-  });
+  AddValue(app, "--timeout", "TIME", "Limit for each call, such as 30, 500ms or 2m",
+           [&](const std::string& text) { return StoreTime(text, global.timeout); });
   app.add_flag("-q,--quiet", global.quiet, "Print no timings and no progress bars");
 }
 
@@ -186,6 +211,77 @@ class Commands {
     AddHeader(command, arguments_);
     AddOutput(command, "Also write the closed e-graph as JSON");
     AddNumber(command, "--max-rounds", "Stop after this many rounds", arguments_.max_rounds);
+  }
+
+  void AddRunCommand() {
+    CLI::App& run = Add("run", "Run an egglog program", Run, "knaster run rules.egg --max-rows 1000000 --keep terms",
+                        "Prints what egglog prints. A limit ends the program with a warning, and keeps its results.");
+    run.add_option("FILE", arguments_.programs, "egglog files, which run in order; - for standard input")
+        ->required()
+        ->type_name("");
+    AddImageName(run, "--keep", "Keep the e-graph as an image, replacing one of that name", arguments_.name);
+    CLI::Option* on = run.add_option("--on", arguments_.input, "Start from this JSON, or go on with @NAME in place")
+                          ->type_name("EGRAPH");
+    CLI::Option* output = AddOutput(run, "Also write the e-graph as JSON");
+    run.add_flag("--dry-run", arguments_.dry_run, "Leave the image of --on as it is")
+        ->needs(on)
+        ->excludes(output, "--keep");
+    run.add_option("-F,--fact-directory", arguments_.fact_directory, "Where input and output find their files")
+        ->type_name("DIR");
+    AddNumber(run, "--max-iterations", "Stop after this many iterations in all", arguments_.limits.max_iterations);
+    AddNumber(run, "--max-rows", "Stop before the e-graph has more rows", arguments_.limits.max_rows);
+    AddTimeAndMemoryLimits(run, arguments_.limits);
+    AddValue(run, "--scheduler", "simple|backoff", "Which rules an iteration applies (default: simple, all of them)",
+             [this](const std::string& text) {
+               arguments_.back_off = text == "backoff" || text == "back-off";
+               return arguments_.back_off || text == "simple" ? "" : "is not one of simple and backoff";
+             });
+    AddNumber<uint64_t>(run, "--match-limit", "backoff bans a rule with more matches (default: 1000)",
+                        arguments_.bans.match_limit, 1);
+    AddNumber<uint64_t>(run, "--ban-length", "for this many iterations (default: 5); a ban doubles both",
+                        arguments_.bans.ban_length, 1);
+    run.add_flag("--progress", arguments_.progress, "Report the rows, classes and time of each iteration");
+    run.add_flag("--rule-progress", arguments_.rule_progress, "The same, with the matches and time of each rule");
+  }
+
+  void AddEGraphQueries() {
+    constexpr char kEGraph[] = "egraph-serialize JSON, or @NAME";
+    CLI::App& extract = Add("extract", "Find the cheapest terms of an e-graph", Extract,
+                            "knaster extract terms.json --terms --cost Mul=4",
+                            "Prints root<TAB>cost for each root, with inf where there is no term.");
+    AddInput(extract, "EGRAPH", kEGraph, arguments_);
+    CLI::Option* dag = extract.add_flag("--dag", arguments_.dag, "Count a shared subterm once; a heuristic");
+    extract.add_flag("--terms", arguments_.terms, "Print each term in a third column");
+    AddNumber<uint64_t>(extract, "--variants", "Print up to this many terms for each root", arguments_.variants, 1)
+        ->excludes(dag);
+    AddList(extract, "--roots", "A,B", "Classes or globals (default: the e-graph's roots)", arguments_.classes);
+    extract.add_option("--costs", arguments_.cost_file, "A file with an op and its cost on each line")
+        ->type_name("FILE");
+    AddValue(extract, "--cost", "OP=COST", "The cost of one op's rows; inf forbids them",
+             [this](const std::string& text) { return StoreOpCost(text, arguments_.op_costs); })
+        ->take_all();
+    AddHeader(extract, arguments_);
+
+    CLI::App& search = Add("search", "Find the matches of a pattern in an e-graph", Search,
+                           "knaster search @terms '(Add a (Num n)) (> n 0)'",
+                           "Prints one match a line: the class of each term, and then the value of each variable.");
+    AddInput(search, "EGRAPH", kEGraph, arguments_);
+    AddValue(search, "PATTERN", "", "One or more of egglog's facts", [this](const std::string& text) {
+      arguments_.pattern = text;
+      return text.empty() ? "is not a pattern" : "";
+    })->required();
+    AddNumber(search, "--max-matches", "Stop after this many matches", arguments_.max_matches);
+    AddTimeAndMemoryLimits(search, arguments_.limits);
+
+    CLI::App& show = Add("show", "Draw an e-graph, or a part of it, as DOT", Show,
+                         "knaster show @terms --around sum -o sum.dot", "Graphviz renders it: dot -Tsvg sum.dot");
+    AddInput(show, "EGRAPH", kEGraph, arguments_);
+    AddOutput(show, "Where to write (default: standard output)");
+    CLI::Option* around =
+        AddList(show, "--around", "A,B", "Draw only the surroundings of these classes", arguments_.classes);
+    AddNumber(show, "--depth", "How many steps to go down and up from them (default: 2)", arguments_.max_depth)
+        ->needs(around);
+    AddNumber(show, "--max-rows", "Refuse to draw more (default: 2000)", arguments_.limits.max_rows);
   }
 
   void AddGraphCommands() {
@@ -288,12 +384,29 @@ class Commands {
   Arguments& arguments_;
 };
 
+std::string ConflictInRun(const Arguments& arguments) {
+  if (arguments.output == "-") return "-o needs a file, since the program prints to standard output";
+  if (arguments.input.starts_with('@') && !arguments.name.empty()) {
+    return "--on @NAME changes that image, so --keep has no use; for a copy, fork it first";
+  }
+  if (!arguments.back_off && (arguments.bans.match_limit.has_value() || arguments.bans.ban_length.has_value())) {
+    return "--match-limit and --ban-length need --scheduler backoff";
+  }
+  for (const std::string& program : arguments.programs) {
+    if (!program.starts_with('@')) continue;
+    return absl::StrCat("a program is a file; write --on ", program, " to run it on that image");
+  }
+  return "";
+}
+
 // What CLI11 cannot check, since it depends on two values.
 std::string Conflict(const Arguments& arguments) {
   const auto dashes = [](const Assignments& files) {
     return std::ranges::count(files, "-", &Assignments::value_type::second);
   };
-  if (int{arguments.input == "-"} + int{arguments.merge == "-"} + dashes(arguments.inputs) > 1) {
+  if (int{arguments.input == "-"} + int{arguments.merge == "-"} + int{arguments.cost_file == "-"} +
+          dashes(arguments.inputs) + std::ranges::count(arguments.programs, "-") >
+      1) {
     return "only one input can be standard input";
   }
   std::set<std::string_view> targets;
@@ -307,7 +420,7 @@ std::string Conflict(const Arguments& arguments) {
     return absl::StrCat("this command reads a file, not an image; write ./", arguments.input,
                         " for a file of that name");
   }
-  return "";
+  return arguments.command == Run ? ConflictInRun(arguments) : "";
 }
 
 std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
@@ -330,6 +443,8 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   app.footer(kFooter);
   AddGlobalOptions(app, arguments.global);
   Commands commands(app, arguments);
+  commands.AddRunCommand();
+  commands.AddEGraphQueries();
   commands.AddEGraphCommands();
   commands.AddGraphCommands();
   commands.AddDataflowCommands();

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "client/cpp/rules.h"
 #include "client/formats/format.h"
 
 namespace knaster::cli {
@@ -52,6 +53,25 @@ struct Arguments {
 
   std::string merge;
   std::optional<uint64_t> max_rounds;
+
+  std::vector<std::string> programs;
+  std::string fact_directory;
+  client::SaturationLimits limits;
+  bool back_off = false;
+  client::BackOff bans;
+  bool dry_run = false;
+  bool progress = false;
+  bool rule_progress = false;
+  std::string pattern;
+  std::optional<uint64_t> max_matches;
+
+  // The roots to extract, or the classes to draw around.
+  std::vector<std::string> classes;
+  bool dag = false;
+  bool terms = false;
+  std::optional<uint64_t> variants;
+  std::string cost_file;
+  std::map<std::string, double> op_costs;
 
   std::vector<std::string> from;
   std::string to;

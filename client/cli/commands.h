@@ -16,6 +16,14 @@ absl::Status Info(Session& session, const Arguments& arguments);
 
 // egraph_commands.cc
 absl::Status Canonicalize(Session& session, const Arguments& arguments);
+absl::Status Show(Session& session, const Arguments& arguments);
+
+// saturation_commands.cc
+absl::Status Run(Session& session, const Arguments& arguments);
+absl::Status Search(Session& session, const Arguments& arguments);
+
+// extraction_commands.cc
+absl::Status Extract(Session& session, const Arguments& arguments);
 
 // graph_commands.cc
 absl::Status Step(Session& session, const Arguments& arguments);

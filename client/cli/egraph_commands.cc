@@ -5,6 +5,7 @@
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/images.h"
+#include "client/formats/egraph_dot.h"
 #include "client/formats/merge_pairs.h"
 #include "client/formats/text.h"
 
@@ -74,6 +75,32 @@ absl::Status Canonicalize(Session& session, const Arguments& arguments) {
                    formats::Printable(rewrites.representative.names[i]), "\n");
     }
   });
+}
+
+absl::Status Show(Session& session, const Arguments& arguments) {
+  KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, OpenEGraph(session, arguments));
+  formats::DotOptions options;
+  options.depth = arguments.max_depth.value_or(options.depth);
+  options.max_rows = arguments.limits.max_rows.value_or(options.max_rows);
+  const auto too_large = [&] {
+    return absl::OutOfRangeError(absl::StrCat(
+        arguments.input, ": there are more than ", Count(options.max_rows, "row"), " to draw; ",
+        arguments.classes.empty() ? "choose a part with --around CLASS" : "lower --depth", ", or raise --max-rows"));
+  };
+  if (!arguments.classes.empty()) {
+    KNASTER_ASSIGN_OR_RETURN(
+        client::FindRepresentativesResult found,
+        NamingInput(arguments, session.client().FindRepresentatives(image.name, {.names = arguments.classes},
+                                                                    {.call = session.CallOptions()})));
+    options.around = std::move(found.representatives.ids);
+  } else if (image.egraph.value_or(client::EGraphInfo()).rows > options.max_rows) {
+    return too_large();
+  }
+  KNASTER_ASSIGN_OR_RETURN(const client::DownloadEGraphResult result,
+                           session.client().DownloadEGraph(image.name, {.call = session.CallOptions()}));
+  KNASTER_ASSIGN_OR_RETURN(const auto output, formats::Output::Open(arguments.output.empty() ? "-" : arguments.output));
+  if (!formats::WriteEGraphDot(result.egraph, options, *output).ok()) return too_large();
+  return session.Commit(*output);
 }
 
 }  // namespace knaster::cli

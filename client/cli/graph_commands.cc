@@ -1,4 +1,3 @@
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
@@ -16,7 +15,7 @@ using formats::Output;
 using formats::Quoted;
 
 // A graph that is ready for a search.
-struct Search {
+struct GraphSearch {
   // Numbered nodes travel as ids, which is several times cheaper than as names.
   client::NodeSetFormat format() const {
     return graph.has_node_names ? client::NodeSetFormat::kNames : client::NodeSetFormat::kIds;
@@ -53,7 +52,7 @@ client::EdgeFilter ParseKinds(const std::vector<std::string>& kinds) {
 }
 
 // A step from nowhere succeeds exactly when the graph has the kind that it names.
-bool KindsWereDropped(Session& session, const Search& search) {
+bool KindsWereDropped(Session& session, const GraphSearch& search) {
   if (search.graph.has_kinds) return false;
   const client::StepOptions probe{.filter = client::EdgeFilter{.allow_names = {formats::kKindsDropped}},
                                   .format = client::NodeSetFormat::kNone,
@@ -61,18 +60,9 @@ bool KindsWereDropped(Session& session, const Search& search) {
   return session.client().Step(search.image, {}, probe).ok();
 }
 
-// The daemon names the field of the request, as in `sources.ids.names[0]: `. A user knows only the input.
-template <typename Result>
-absl::StatusOr<Result> NamingInput(const Arguments& arguments, absl::StatusOr<Result> result) {
-  const std::string_view message = result.status().message();
-  const std::string_view field = message.substr(0, message.find(' '));
-  if (!field.ends_with(':') || !absl::StrContains(field, "names")) return result;
-  return absl::Status(result.status().code(), absl::StrCat(arguments.input, message.substr(field.size() - 1)));
-}
-
-absl::StatusOr<Search> PrepareSearch(Session& session, const Arguments& arguments) {
+absl::StatusOr<GraphSearch> PrepareSearch(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, OpenGraph(session, arguments));
-  Search search{.image = image.name, .graph = image.graph.value_or(client::GraphInfo())};
+  GraphSearch search{.image = image.name, .graph = image.graph.value_or(client::GraphInfo())};
   if (arguments.kinds.empty()) return search;
   if (KindsWereDropped(session, search)) {
     return absl::FailedPreconditionError(
@@ -86,7 +76,7 @@ absl::StatusOr<Search> PrepareSearch(Session& session, const Arguments& argument
 }  // namespace
 
 absl::Status Step(Session& session, const Arguments& arguments) {
-  KNASTER_ASSIGN_OR_RETURN(const Search search, PrepareSearch(session, arguments));
+  KNASTER_ASSIGN_OR_RETURN(const GraphSearch search, PrepareSearch(session, arguments));
   const client::StepOptions options{.filter = search.filter,
                                     .dense_threshold_pct = arguments.dense_threshold_pct,
                                     .format = search.format(),
@@ -101,7 +91,7 @@ absl::Status Step(Session& session, const Arguments& arguments) {
 }
 
 absl::Status Reach(Session& session, const Arguments& arguments) {
-  KNASTER_ASSIGN_OR_RETURN(const Search search, PrepareSearch(session, arguments));
+  KNASTER_ASSIGN_OR_RETURN(const GraphSearch search, PrepareSearch(session, arguments));
   const client::ReachOptions options{.filter = search.filter,
                                      .backward = arguments.backward,
                                      .max_depth = arguments.max_depth,
@@ -118,7 +108,7 @@ absl::Status Reach(Session& session, const Arguments& arguments) {
 }
 
 absl::Status Path(Session& session, const Arguments& arguments) {
-  KNASTER_ASSIGN_OR_RETURN(const Search search, PrepareSearch(session, arguments));
+  KNASTER_ASSIGN_OR_RETURN(const GraphSearch search, PrepareSearch(session, arguments));
   const client::FindPathOptions options{
       .filter = search.filter, .as_names = search.graph.has_node_names, .call = session.CallOptions()};
   KNASTER_ASSIGN_OR_RETURN(const client::FindPathResult result,

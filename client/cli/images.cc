@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "absl/functional/overload.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/formats/csr_json.h"
@@ -145,6 +146,13 @@ absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::strin
                            session.client().DownloadEGraph(name, {.call = session.CallOptions()}));
   KNASTER_RETURN_IF_ERROR(formats::WriteEGraphJson(result.egraph, output));
   return result.statistics;
+}
+
+absl::Status NamingInput(const Arguments& arguments, const absl::Status& status) {
+  const std::string_view message = status.message();
+  const std::string_view field = message.substr(0, message.find(' '));
+  if (!field.ends_with(':') || !absl::StrContains(field, "name")) return status;
+  return {status.code(), absl::StrCat(arguments.input, message.substr(field.size() - 1))};
 }
 
 std::string KindOf(const client::ImageInfo& image) {

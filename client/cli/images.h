@@ -26,6 +26,15 @@ absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& a
 // Downloads an e-graph and writes it as JSON.
 absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::string& name, formats::Output& output);
 
+// The daemon names the field of the request, as in `sources.ids.names[0]: `. A user knows only the input.
+absl::Status NamingInput(const Arguments& arguments, const absl::Status& status);
+
+template <typename Result>
+absl::StatusOr<Result> NamingInput(const Arguments& arguments, absl::StatusOr<Result> result) {
+  if (result.ok()) return result;
+  return NamingInput(arguments, result.status());
+}
+
 // As in "e-graph" and "12 rows, 9 classes".
 std::string KindOf(const client::ImageInfo& image);
 std::string ContentsOf(const client::ImageInfo& image);

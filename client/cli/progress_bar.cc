@@ -22,12 +22,17 @@ constexpr char kEraseToEnd[] = "\033[K";
 ProgressBar::ProgressBar(bool wanted)
     : enabled_(wanted && isatty(STDERR_FILENO) != 0), next_draw_(absl::Now() + kRedrawInterval) {}
 
-void ProgressBar::Update(std::string_view label, uint64_t done, uint64_t total) {
-  if (!enabled_) return;
-  if (total != 0 && done >= total) return Clear();
-  if (absl::Now() < next_draw_) return;
+// Whether to draw now.
+bool ProgressBar::Due() {
+  if (!enabled_ || absl::Now() < next_draw_) return false;
   next_draw_ = absl::Now() + kRedrawInterval;
   visible_ = true;
+  return true;
+}
+
+void ProgressBar::Update(std::string_view label, uint64_t done, uint64_t total) {
+  if (total != 0 && done >= total) return Clear();
+  if ((total == 0 && done == 0) || !Due()) return;
 
   std::ostringstream line;
   if (total == 0) {
@@ -41,6 +46,10 @@ void ProgressBar::Update(std::string_view label, uint64_t done, uint64_t total) 
   }
   // The library pads to the width of standard output, which need not be this terminal.
   std::cerr << absl::StripTrailingAsciiWhitespace(line.view()) << kEraseToEnd << std::flush;
+}
+
+void ProgressBar::Show(std::string_view status) {
+  if (Due()) std::cerr << '\r' << status << kEraseToEnd << std::flush;
 }
 
 void ProgressBar::Clear() {

@@ -1,4 +1,4 @@
-// One line on standard error that shows how far a transfer is. It appears only for work that takes a while.
+// One line on standard error that shows how far the work is. It appears only for work that takes a while.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +14,18 @@ class ProgressBar {
   // It stays silent unless it is `wanted` and standard error is a terminal.
   explicit ProgressBar(bool wanted);
 
+  bool enabled() const { return enabled_; }
+
   // `total` is 0 when unknown.
   void Update(std::string_view label, uint64_t done, uint64_t total);
+  // For work whose end is not known.
+  void Show(std::string_view status);
   // Call it before printing anything else.
   void Clear();
 
  private:
+  bool Due();
+
   bool enabled_;
   bool visible_ = false;
   absl::Time next_draw_;

@@ -129,7 +129,7 @@ int Session::Finish(const absl::Status& status) {
 
 std::string Count(uint64_t count, std::string_view noun) {
   if (count == 1) return absl::StrCat("1 ", noun);
-  return absl::StrCat(count, " ", noun, noun.ends_with('s') ? "es" : "s");
+  return absl::StrCat(count, " ", noun, noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s");
 }
 
 }  // namespace knaster::cli

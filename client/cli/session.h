@@ -45,6 +45,7 @@ class Session {
   void Say(std::string_view message);
   void Report(std::string_view outcome, const client::Statistics& statistics);
   void WarnIfPrivate(std::string_view image);
+  ProgressBar& progress() { return progress_; }
 
   // Cleans up, explains a failure, and returns the exit status.
   int Finish(const absl::Status& status);

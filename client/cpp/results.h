@@ -206,6 +206,7 @@ enum class ValueType : uint8_t { kUnknown, kClass, kUnit, kBool, kI64, kF64, kSt
 struct MatchColumn {
   std::string name;
   ValueType type = ValueType::kUnknown;
+  std::string sort;
 };
 
 struct SearchResult : ImageResult {

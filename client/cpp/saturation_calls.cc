@@ -223,8 +223,9 @@ absl::StatusOr<SearchResult> Client::Search(const EGraphSource& source, const Se
   KNASTER_RETURN_IF_ERROR(Exchange(connection_, "/knaster.v1.SaturationService/Search", std::move(request), reply,
                                    options.call, {SinkInto("values", result.values)}));
   wire::DecodeImageResult(reply, result);
-  for (const v1::MatchColumn& column : reply.columns())
-    result.columns.push_back({column.name(), Decode(column.type())});
+  for (const v1::MatchColumn& column : reply.columns()) {
+    result.columns.push_back({column.name(), Decode(column.type()), column.sort()});
+  }
   result.matches = reply.matches();
   result.stop_reason = Decode(reply.stop_reason());
   result.strings = wire::Take(reply.mutable_strings());

@@ -66,6 +66,12 @@ void Output::WriteLong(std::string_view text) {
   buffer_.clear();
 }
 
+absl::Status Output::WriteNow(std::string_view text) {
+  WriteLong(text);
+  if (status_.ok() && gzflush(file_, Z_SYNC_FLUSH) != Z_OK) NoteFailure();
+  return status_;
+}
+
 absl::Status Output::Commit() {
   Flush();
   if (!status_.ok()) return status_;

@@ -32,6 +32,9 @@ class Output {
   // The same for a long text, without a copy.
   void WriteLong(std::string_view text);
 
+  // Hands the text on at once, for a reader who is waiting. Fails as Commit does.
+  absl::Status WriteNow(std::string_view text);
+
   // Call it once, last. CANCELLED means that the reader of a pipe has gone.
   absl::Status Commit();
 

@@ -17,9 +17,6 @@ namespace {
 // How many rows decide the separator and may hold a title. Titles are a few lines at most.
 constexpr size_t kSampleRows = 32;
 
-constexpr std::pair<std::string_view, std::string_view> kHeaders[] = {
-    {"from", "to"}, {"src", "dst"}, {"source", "target"}};
-
 bool IsBlank(char c) { return c == ' ' || c == '\t'; }
 
 bool Separates(char c, char separator) {
@@ -41,23 +38,6 @@ size_t FindClosingQuote(std::string_view line, size_t opening) {
 bool IsSeveralNumbers(std::string_view field) {
   const std::vector<std::string_view> words = absl::StrSplit(field, absl::ByAnyChar(" \t"), absl::SkipEmpty());
   return words.size() > 1 && std::ranges::all_of(words, IsNumber);
-}
-
-std::optional<std::array<size_t, 2>> PairColumns(const std::vector<std::string_view>& header) {
-  std::optional<std::array<size_t, 2>> leftmost;
-  for (const auto& [from_name, to_name] : kHeaders) {
-    const std::optional<size_t> from = ColumnNamed(header, from_name);
-    const std::optional<size_t> to = ColumnNamed(header, to_name);
-    if (from.has_value() && to.has_value() && (!leftmost.has_value() || *from < leftmost->front()))
-      leftmost = {*from, *to};
-  }
-  return leftmost;
-}
-
-bool IsHeader(const std::vector<std::string_view>& fields) {
-  // "target source" alone is as likely to be an edge.
-  const std::optional<std::array<size_t, 2>> columns = PairColumns(fields);
-  return columns.has_value() && (fields.size() > 2 || columns->front() == 0);
 }
 
 }  // namespace
@@ -108,7 +88,7 @@ std::string_view FieldSplitter::Unquote(std::string_view inner) {
 }
 
 bool IsHeaderWord(std::string_view field) {
-  return std::ranges::any_of(kHeaders, [&](const auto& header) {
+  return std::ranges::any_of(kEdgeHeadings, [&](const auto& header) {
     return absl::EqualsIgnoreCase(field, header.first) || absl::EqualsIgnoreCase(field, header.second);
   });
 }
@@ -120,8 +100,11 @@ std::optional<size_t> ColumnNamed(const std::vector<std::string_view>& header, s
   return std::nullopt;
 }
 
-TableReader::TableReader(const Input& input, const ReadOptions& options)
-    : input_(input), lines_(input.text()), all_text_(input.CheckText(input.text(), input.text().begin()).ok()) {
+TableReader::TableReader(const Input& input, const ReadOptions& options, TableKind kind)
+    : input_(input),
+      kind_(kind),
+      lines_(input.text()),
+      all_text_(input.CheckText(input.text(), input.text().begin()).ok()) {
   // Spreadsheets name their separator in such a line.
   if (absl::StartsWithIgnoreCase(input.text(), "sep=") && Lines(lines_).Next().value_or("").size() == 5) lines_.Next();
   std::vector<SampleRow> sample;
@@ -136,11 +119,32 @@ TableReader::TableReader(const Input& input, const ReadOptions& options)
   if (header_.empty()) WarnOfOddFirstRow(sample, options);
 }
 
+std::optional<std::array<size_t, 2>> TableReader::PairColumns(const std::vector<std::string_view>& header) const {
+  std::optional<std::array<size_t, 2>> leftmost;
+  for (const auto& [from_name, to_name] : kind_.headings) {
+    const std::optional<size_t> from = ColumnNamed(header, from_name);
+    const std::optional<size_t> to = ColumnNamed(header, to_name);
+    if (from.has_value() && to.has_value() && (!leftmost.has_value() || *from < leftmost->front()))
+      leftmost = {*from, *to};
+  }
+  return leftmost;
+}
+
+bool TableReader::IsHeader(const std::vector<std::string_view>& fields) const {
+  // "target source" alone is as likely to be an edge.
+  const std::optional<std::array<size_t, 2>> columns = PairColumns(fields);
+  return columns.has_value() && (fields.size() > 2 || columns->front() == 0);
+}
+
+// Network archives begin comments with "% ". Without the blank it is a name, as in LLVM's %1.
+bool TableReader::IsPercentComment(std::string_view text) const {
+  return !kind_.second_is_number && (text.starts_with("% ") || text == "%");
+}
+
 std::optional<std::string_view> TableReader::NextLine(Lines& lines) {
   while (const std::optional<std::string_view> line = lines.Next()) {
     const std::string_view text = absl::StripLeadingAsciiWhitespace(*line);
-    // Network archives begin comments with "% ". Without the blank it is a name, as in LLVM's %1.
-    if (text.starts_with('#') || text.starts_with("% ") || text == "%") continue;
+    if (text.starts_with('#') || IsPercentComment(text)) continue;
     if (text.find_first_not_of(" \t,;\"") != std::string_view::npos) return line;
     if (text.find('"') != std::string_view::npos && !Fields(text, FieldSplitter::kAnySeparator).empty()) return line;
   }

@@ -5,8 +5,10 @@
 #include <array>
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -37,7 +39,18 @@ class FieldSplitter {
   std::deque<std::string> unquoted_;
 };
 
-// Whether a first row with this field might be a header.
+// What a header calls the two fields that every row has.
+using Headings = std::pair<std::string_view, std::string_view>;
+
+inline constexpr Headings kEdgeHeadings[] = {{"from", "to"}, {"src", "dst"}, {"source", "target"}};
+
+struct TableKind {
+  std::span<const Headings> headings = kEdgeHeadings;
+  // Then `% 2` is a row about the name `%`, and no comment.
+  bool second_is_number = false;
+};
+
+// Whether a first row of an edge list with this field might be a header.
 bool IsHeaderWord(std::string_view field);
 
 // The column with this heading, in any letter case.
@@ -47,7 +60,7 @@ std::optional<size_t> ColumnNamed(const std::vector<std::string_view>& header, s
 class TableReader {
  public:
   // Chooses the separator, and moves past a header and any title above it.
-  TableReader(const Input& input, const ReadOptions& options);
+  TableReader(const Input& input, const ReadOptions& options, TableKind kind = {});
 
   // Moves to the next row. False at the end.
   absl::StatusOr<bool> Next();
@@ -70,6 +83,9 @@ class TableReader {
     Lines following;
   };
 
+  std::optional<std::array<size_t, 2>> PairColumns(const std::vector<std::string_view>& header) const;
+  bool IsHeader(const std::vector<std::string_view>& fields) const;
+  bool IsPercentComment(std::string_view text) const;
   std::optional<std::string_view> NextLine(Lines& lines);
   std::vector<std::string_view> Fields(std::string_view line, char separator);
   char ChooseSeparator(const std::vector<SampleRow>& sample);
@@ -77,6 +93,7 @@ class TableReader {
   void WarnOfOddFirstRow(const std::vector<SampleRow>& sample, const ReadOptions& options);
 
   const Input& input_;
+  TableKind kind_;
   Lines lines_;
   // If not, each row is checked, since comments may hold anything.
   bool all_text_;

@@ -36,13 +36,14 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
-std::string Quoted(std::string_view text) {
+std::string Abridged(std::string_view text) {
   size_t size = std::min(text.size(), kMaxQuotedBytes);
   while (size > 0 && size < text.size() && IsContinuationByte(text[size])) --size;
   const std::string_view shown = text.substr(0, size);
-  return absl::StrCat("\"", IsUtf8(shown) ? Printable(shown) : absl::CHexEscape(shown), size < text.size() ? "..." : "",
-                      "\"");
+  return absl::StrCat(IsUtf8(shown) ? Printable(shown) : absl::CHexEscape(shown), size < text.size() ? "..." : "");
 }
+
+std::string Quoted(std::string_view text) { return absl::StrCat("\"", Abridged(text), "\""); }
 
 bool IsNumber(std::string_view text) {
   // The digit keeps words such as "inf" and "nan" out.

@@ -13,7 +13,10 @@ bool IsUtf8(std::string_view text);
 // With control characters spelled as escapes, so that the text can neither break a line apart nor steer a terminal.
 std::string Printable(std::string_view text);
 
-// In double quotes and cut to a length that suits a message.
+// Printable, and cut to a length that suits a message or a label.
+std::string Abridged(std::string_view text);
+
+// Abridged, in double quotes.
 std::string Quoted(std::string_view text);
 
 // Any decimal number, with a point or a comma.
