@@ -27,6 +27,10 @@ say "Now state that x*2 equals x<<1. Congruence then proves the quotients equal,
   "Each line is a class that lost its id, and its representative."
 knaster canonicalize @terms --merge examples/division-merges.txt
 
+say "== Optimising an expression" \
+  "An egglog program holds (x * 3 + 2 * y) + (5 * x + y * 6) and six rewrites. It saturates, and prints the cheapest form."
+knaster run examples/strength.egg --keep sum
+
 say "== A dataflow problem" \
   "main reads a name and a path, escapes only the name, and calls open_file. What is still tainted there?" \
   "The exploded supergraph has a node for each procedure, block and fact: (p * 3 + b) * 3 + f."
@@ -36,6 +40,6 @@ knaster reach @taint --from 0
 say "Node 17 (the path, where the file is opened) is reached, and node 16 (the name) is not. This is how:"
 knaster path @taint --from 0 --to 17
 
-say "== Both images are still resident"
+say "== The images are still resident"
 knaster ls
 say "docs/cli.md describes every command."
