@@ -18,14 +18,14 @@ struct OpNumber {
   uint32_t number = 0;
 };
 
-struct Variable {
+struct PatternVariable {
   std::string name;
 };
 
 // Nodes come in a list, and are known by their places in it.
 struct TermNode {
   // The last four are literals.
-  std::variant<Op, OpNumber, Variable, int64_t, double, bool, std::string> kind;
+  std::variant<Op, OpNumber, PatternVariable, int64_t, double, bool, std::string> kind;
   // Earlier nodes.
   std::vector<uint32_t> children;
 };

@@ -28,7 +28,7 @@ void Encode(const std::vector<TermNode>& nodes, RepeatedPtrField<v1::TermNode>* 
     v1::TermNode& added = *out->Add();
     std::visit(absl::Overload{[&](const Op& op) { added.set_op(op.name); },
                               [&](const OpNumber& op) { added.set_op_number(op.number); },
-                              [&](const Variable& variable) { added.set_variable(variable.name); },
+                              [&](const PatternVariable& variable) { added.set_variable(variable.name); },
                               [&](int64_t value) { added.set_i64(value); }, [&](double value) { added.set_f64(value); },
                               [&](bool value) { added.set_boolean(value); },
                               [&](const std::string& text) { added.set_text(text); }},
