@@ -79,9 +79,6 @@ struct RowKeys {
   Buffer<uint32_t> op;
   Buffer<uint32_t> children_len;
   ClassList children;
-  // Optional, together. A key with a Type asks for that literal, whatever its op, and must have no children.
-  Buffer<uint8_t> literal_type;
-  Buffer<uint64_t> literal_bits;
 };
 
 struct FoundRows {

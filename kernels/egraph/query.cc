@@ -5,34 +5,9 @@
 #include "kernels/egraph/class_ids.h"
 #include "kernels/egraph/egraph.h"
 #include "kernels/egraph/hash_cons.h"
-#include "kernels/egraph/literals.h"
 #include "kernels/egraph/pairs.h"
 
 namespace knaster::egraph {
-namespace {
-
-template <typename Device>
-absl::Status CheckKeys(Device& device, const RowKeys& keys) {
-  const auto check = [&](const char* column, size_t size) {
-    if (size == keys.op.size()) return absl::OkStatus();
-    return absl::InvalidArgumentError(
-        absl::StrCat(column, " has ", size, " entries, but op has ", keys.op.size(), "; each needs one a row"));
-  };
-  KNASTER_RETURN_IF_ERROR(check("children_len", keys.children_len.size()));
-  if (keys.literal_type.empty() && keys.literal_bits.empty()) return absl::OkStatus();
-  KNASTER_RETURN_IF_ERROR(check("literal_type", keys.literal_type.size()));
-  KNASTER_RETURN_IF_ERROR(check("literal_bits", keys.literal_bits.size()));
-  const uint8_t* type = keys.literal_type.data();
-  const uint32_t* arity = keys.children_len.data();
-  const uint64_t bad = FindFirst(device, keys.op.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    return type[i] > static_cast<uint8_t>(Type::kString) || (type[i] != 0 && arity[i] != 0);
-  });
-  if (bad == kNotFound) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("literal_type[", bad, "] must be 0, or a known type of a row without children"));
-}
-
-}  // namespace
 
 // The duplicates already name every group, by its first copy. Sorted by group and id, each group opens with its
 // smallest class.
@@ -90,7 +65,10 @@ KNASTER_INSTANTIATE(TestEquality);
 template <typename Device>
 absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKeys keys) {
   const uint64_t count = keys.op.size();
-  KNASTER_RETURN_IF_ERROR(CheckKeys(device, keys));
+  if (keys.children_len.size() != count) {
+    return absl::InvalidArgumentError(absl::StrCat("children_len has ", keys.children_len.size(),
+                                                   " entries, but op has ", count, "; each needs one a row"));
+  }
   KNASTER_ASSIGN_OR_RETURN(const Buffer<uint64_t> offsets,
                            BackToBackOffsets(device, keys.children_len, keys.children.ids.size(), ""));
   KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, ResolveClasses(device, egraph, keys.children));
@@ -99,18 +77,12 @@ absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKe
   const uint32_t* arity = keys.children_len.data();
   const uint64_t* offset = offsets.data();
   const ClassIndex* children = roots.data();
-  const uint8_t* literal_type = keys.literal_type.empty() ? nullptr : keys.literal_type.data();
-  const uint64_t* literal_bits = keys.literal_bits.data();
   const Buffer<RowIndex> matches = Tabulate<RowIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    if (arity[i] > kMostChildren) return kNone;
-    const Type type = literal_type != nullptr ? static_cast<Type>(literal_type[i]) : Type::kClass;
-    const bool is_literal = type != Type::kClass;
-    const uint64_t given = is_literal ? literal_bits[i] : 0;
-    const uint64_t bits = type == Type::kF64 ? BitsOf(FloatOf(given)) : given;
-    const ClassIndex words[Row::kInlineChildren] = {Low(bits), High(bits)};
-    const RowIndex row =
-        table.LookUp({is_literal ? OpOf(type) : op[i], arity[i], arity[i] == 0 ? words : children + offset[i]});
-    return row != kNone && ((table.view.rows[row].shape & Row::kLiteral) != 0) == is_literal ? row : kNone;
+    const ClassIndex no_bits[Row::kInlineChildren] = {};
+    const RowKey key{op[i], arity[i], arity[i] == 0 ? no_bits : children + offset[i]};
+    const RowIndex row = arity[i] > kMostChildren ? kNone : table.LookUp(key);
+    // A literal of no bits has such a key too.
+    return row != kNone && (table.view.rows[row].shape & Row::kLiteral) ? kNone : row;
   });
   const RowIndex* row = matches.data();
   const auto is_found = [=] KNASTER_KERNEL(uint64_t i) { return row[i] != kNone; };

@@ -15,6 +15,7 @@ struct Request {
   std::vector<double> op_costs;
   // Counts each chosen class once.
   bool dag = false;
+  // Without, `nodes` and `terms` stay empty.
   bool with_terms = true;
   // If not zero, each root gets this many terms at most, cheapest first: one for each of its rows, over the best
   // children. Not with `dag`.
@@ -42,7 +43,7 @@ struct Extracted {
   Buffer<uint32_t> nodes;
   // With `variants`, how many each root has.
   Buffer<uint32_t> variant_counts;
-  // Of all roots together: the sum of their tree costs, or the cost of the whole DAG.
+  // Of all roots that have a term: the sum of their tree costs, or the cost of the whole DAG.
   double total_cost = 0;
   Terms terms;
 };

@@ -17,18 +17,33 @@ cc_test(
     deps = [":harness"],
 )
 
-cc_test(
-    name = "egraph_test",
-    srcs = [
-        "egraph_harness.cc",
-        "egraph_harness.h",
-        "egraph_test.cc",
-    ],
-    tags = ["backend"],
+cc_library(
+    name = "egraph_harness",
+    testonly = True,
+    srcs = ["egraph_harness.cc"],
+    hdrs = ["egraph_harness.h"],
     deps = [
         ":harness",
         "//kernels/egraph",
         "//tests/reference:egraph",
+    ],
+)
+
+cc_test(
+    name = "egraph_test",
+    srcs = ["egraph_test.cc"],
+    tags = ["backend"],
+    deps = [":egraph_harness"],
+)
+
+cc_test(
+    name = "extraction_test",
+    srcs = ["extraction_test.cc"],
+    tags = ["backend"],
+    deps = [
+        ":egraph_harness",
+        "//kernels/extraction",
+        "//tests/reference:extraction",
     ],
 )
 

@@ -11,6 +11,15 @@
 ]]
 
 cc_library(
+    name = "extraction",
+    testonly = True,
+    srcs = ["extraction.cc"],
+    hdrs = ["extraction.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [":egraph"],
+)
+
+cc_library(
     name = "program",
     testonly = True,
     srcs = ["program.cc"],

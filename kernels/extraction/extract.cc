@@ -1,0 +1,129 @@
+// Costs settle first. Among the rows that reach its cost, each class then takes the one with the shallowest term, which
+// cannot close a cycle however many costs are zero.
+#include "kernels/extraction/extract.h"
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "kernels/device/primitives.h"
+#include "kernels/egraph/class_ids.h"
+#include "kernels/extraction/settle.h"
+#include "kernels/extraction/sharing.h"
+#include "kernels/extraction/terms.h"
+#include "kernels/extraction/variants.h"
+
+namespace knaster::extraction {
+namespace {
+
+absl::Status NegativeCost(const char* what, uint64_t index, double cost) {
+  return absl::InvalidArgumentError(
+      absl::StrCat(what, " ", index, " has the negative cost ", cost, "; extraction needs costs of 0 or more"));
+}
+
+absl::Status CheckRequest(const Request& request) {
+  if (request.dag && request.variants > 0) {
+    return absl::InvalidArgumentError("variants are ranked by tree cost, and cannot be combined with dag");
+  }
+  for (size_t op = 0; op < request.op_costs.size(); ++op) {
+    if (request.op_costs[op] < 0) return NegativeCost("op", op, request.op_costs[op]);
+  }
+  return absl::OkStatus();
+}
+
+template <typename Device>
+absl::Status CheckRowCosts(Device& device, const Prices& prices, uint64_t rows) {
+  if (prices.row_costs == nullptr) return absl::OkStatus();
+  const uint64_t bad = FindFirst(
+      device, rows, [=] KNASTER_KERNEL(uint64_t row) { return prices.IsTerm(row) && prices.Listed(row) < 0; });
+  if (bad == kNotFound) return absl::OkStatus();
+  const double cost = egraph::DecodeCost(device.Read(prices.row_costs + bad));
+  return device.ok() ? NegativeCost("row", bad, cost) : device.status();
+}
+
+template <typename Device>
+Buffer<uint64_t> NewLabels(Device& device, const View& view, uint64_t classes) {
+  return Tabulate<uint64_t>(device, classes, [=] KNASTER_KERNEL(uint64_t i) {
+    const ClassIndex root = view.Find(i);
+    return root == i ? Labels::kUnset : Labels::kMerged | root;
+  });
+}
+
+template <typename Device>
+Buffer<double> CostsOf(Device& device, Labels labels, const Buffer<ClassIndex>& roots) {
+  const ClassIndex* root = roots.data();
+  return Tabulate<double>(device, roots.size(),
+                          [=] KNASTER_KERNEL(uint64_t i) { return egraph::FloatOf(labels.words[root[i]]); });
+}
+
+double SumOfFinite(const std::vector<double>& costs) {
+  double sum = 0;
+  for (const double cost : costs) sum += cost == HUGE_VAL ? 0 : cost;
+  return Min(sum, DBL_MAX);
+}
+
+// In order, since children tend to come before their parents.
+template <typename Device>
+Buffer<RowIndex> CheapestRows(Device& device, const TreeCost& cost, uint64_t rows) {
+  return Select<RowIndex>(
+      device, rows,
+      [=] KNASTER_KERNEL(uint64_t row) {
+        const uint64_t label = cost(row);
+        return label <= cost.bound && label == cost.labels.Of(cost.prices.view.rows[row].eclass);
+      },
+      [=] KNASTER_KERNEL(uint64_t row) { return row; });
+}
+
+template <typename Device>
+void AddTerms(Device& device, const egraph::EGraph& egraph, Labels choices, const Buffer<RowIndex>& heads,
+              Extracted& result) {
+  const Nodes nodes = GatherNodes(device, egraph, choices, heads);
+  const RowIndex* head = heads.data();
+  const uint32_t* place_of = nodes.place_of.data();
+  result.nodes = Tabulate<uint32_t>(
+      device, heads.size(), [=] KNASTER_KERNEL(uint64_t i) { return head[i] == kNone ? kNone : place_of[head[i]]; });
+  result.terms = PackTerms(device, View(egraph), choices, nodes);
+}
+
+}  // namespace
+
+template <typename Device>
+absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, Request request) {
+  KNASTER_RETURN_IF_ERROR(CheckRequest(request));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, egraph::ResolveClasses(device, egraph, request.roots));
+  const View view(egraph);
+  const uint64_t rows = egraph.extent.rows;
+  const Buffer<double> op_costs = device.template Upload<double>(request.op_costs);
+  const Prices prices{view, egraph.extent.has_costs ? egraph.costs.data() : nullptr, op_costs.data(), op_costs.size()};
+  KNASTER_RETURN_IF_ERROR(CheckRowCosts(device, prices, rows));
+  Extracted result;
+  if (!roots.empty()) {
+    Buffer<uint64_t> words = NewLabels(device, view, egraph.extent.classes);
+    KNASTER_RETURN_IF_ERROR(device.status());
+    const Labels labels{words.data(), words.size()};
+    // A variant, or a cheaper DAG, may pass through a class that costs more than any root.
+    const bool needs_all = request.dag || request.variants > 0;
+    const TreeCost cost{prices, labels, SettleCosts(device, prices, labels, rows, needs_all ? nullptr : &roots)};
+    result.costs = CostsOf(device, labels, roots);
+    result.total_cost = SumOfFinite(device.Download(result.costs));
+
+    Buffer<RowIndex> heads;
+    if (request.variants > 0) {
+      Variants variants = ListVariants(device, cost, rows, roots, request.variants);
+      result.variant_counts = std::move(variants.counts);
+      result.costs = std::move(variants.costs);
+      heads = std::move(variants.rows);
+    }
+    if (request.with_terms || request.dag) SettleChoices(device, view, labels, CheapestRows(device, cost, rows));
+    if (request.dag) {
+      result.total_cost = Min(result.total_cost, ShareSubterms(device, egraph, prices, labels, roots, result.costs));
+    }
+    if (request.with_terms) {
+      if (request.variants == 0) heads = ChosenRows(device, labels, roots);
+      AddTerms(device, egraph, labels, heads, result);
+    }
+  }
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return result;
+}
+KNASTER_INSTANTIATE(Extract);
+
+}  // namespace knaster::extraction
