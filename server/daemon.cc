@@ -53,8 +53,9 @@ class GrpcDaemon final : public Daemon {
         state_(backends_.computing(), *backends_.cpu, *programs_, options.max_jobs),
         workers_(options.max_calls) {
     const Router router{state_, workers_, options.idle_time};
-    for (const auto& methods : {DaemonMethods(), ImageMethods(), EGraphMethods(), GraphMethods(), DataflowMethods(),
-                                ProgramMethods(), RegionMethods()}) {
+    for (const auto& methods :
+         {DaemonMethods(), ImageMethods(), EGraphMethods(), SaturationMethods(), ExtractionMethods(), GraphMethods(),
+          DataflowMethods(), ProgramMethods(), RegionMethods()}) {
       services_.push_back(router.MakeService(methods));
     }
   }

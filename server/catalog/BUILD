@@ -12,6 +12,7 @@ cc_library(
         "//kernels/regions",
         "//proto:common",
         "//proto:daemon",
+        "//server/egglog",
         "//server/program:checked_program",
         "//server/scheduler",
         "//server/text",

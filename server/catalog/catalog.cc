@@ -23,13 +23,6 @@ absl::Status Missing(const ImageKey& key) {
   return absl::NotFoundError(absl::StrCat("workspace ", key.workspace, " has no image named ", Quote(key.name)));
 }
 
-absl::Status CheckVersion(const ImageKey& key, uint64_t actual, std::optional<uint64_t> expected) {
-  if (expected.value_or(actual) == actual) return absl::OkStatus();
-  const auto state = [](uint64_t version) { return version == 0 ? "absent" : absl::StrCat("at version ", version); };
-  return absl::AbortedError(absl::StrCat("image ", Quote(key.name), " is ", state(actual),
-                                         ", but the change expects it to be ", state(expected.value_or(0))));
-}
-
 // A graph grows without a new version, when a search first needs something derived from it.
 v1::ImageInfo CurrentInfo(const Version& version) {
   v1::ImageInfo info = version.info;
@@ -38,6 +31,13 @@ v1::ImageInfo CurrentInfo(const Version& version) {
 }
 
 }  // namespace
+
+absl::Status CheckVersion(const ImageKey& key, uint64_t actual, std::optional<uint64_t> expected) {
+  if (expected.value_or(actual) == actual) return absl::OkStatus();
+  const auto state = [](uint64_t version) { return version == 0 ? "absent" : absl::StrCat("at version ", version); };
+  return absl::AbortedError(absl::StrCat("image ", Quote(key.name), " is ", state(actual),
+                                         ", but the change expects it to be ", state(expected.value_or(0))));
+}
 
 absl::Status Version::WrongKind(const char* wanted) const {
   const char* actual = std::visit([](const auto& kind) -> const char* { return kind.kNoun; }, image);

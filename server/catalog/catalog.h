@@ -44,6 +44,9 @@ struct Lease : Version {
   Hold hold;
 };
 
+// ABORTED unless the image, which is at version `actual`, is as expected. 0 means absent.
+absl::Status CheckVersion(const ImageKey& key, uint64_t actual, std::optional<uint64_t> expected);
+
 class Catalog {
  public:
   static constexpr size_t kLongestName = 255;

@@ -2,6 +2,7 @@
 
 #include "base/status_macros.h"
 #include "kernels/egraph/egraph.h"
+#include "server/egglog/state.h"
 #include "server/program/checked_program.h"
 
 namespace knaster::server {
@@ -23,13 +24,18 @@ uint64_t NameBytes(auto image) {
 
 void Fill(const EGraphImage& image, v1::ImageInfo& info) {
   const egraph::Extent& extent = image.tables->extent;
-  info.set_size_bytes(egraph::AllocatedBytes(*image.tables) + NameBytes(image));
+  const egglog::State* state = image.egglog.get();
+  const uint64_t state_bytes = state != nullptr ? state->device_bytes() + state->host_bytes() : 0;
+  const uint64_t literals = state != nullptr ? state->database().counts.literals : 0;
+  info.set_size_bytes(egraph::AllocatedBytes(*image.tables) + NameBytes(image) + state_bytes);
   v1::EGraphInfo& egraph = *info.mutable_egraph();
-  egraph.set_rows(extent.live_rows);
-  egraph.set_classes(extent.live_classes);
+  egraph.set_rows(extent.live_rows - literals);
+  egraph.set_classes(extent.live_classes - literals);
   egraph.set_canonical(extent.duplicates == 0);
   egraph.set_next_class_id(extent.next_class_id);
   egraph.set_named_ops(image.op_names->size());
+  egraph.set_literals(literals);
+  egraph.set_has_egglog_state(state != nullptr);
 }
 
 void Fill(const GraphImage& image, v1::ImageInfo& info) {
@@ -90,6 +96,10 @@ absl::StatusOr<Image> Fork(AnyDevice& device, const Image& image) {
   copy.tables = std::make_shared<egraph::EGraph>(std::move(tables));
   for (auto* table : copy.name_tables()) {
     KNASTER_ASSIGN_OR_RETURN(*table, (*table)->Clone());
+  }
+  if (copy.egglog != nullptr) {
+    KNASTER_ASSIGN_OR_RETURN(egglog::State state, copy.egglog->Clone(device));
+    copy.egglog = std::make_shared<egglog::State>(std::move(state));
   }
   return copy;
 }

@@ -11,6 +11,10 @@
 #include "knaster/v1/common.pb.h"
 #include "server/catalog/name_table.h"
 
+namespace knaster::egglog {
+class State;
+}
+
 namespace knaster::server {
 
 struct CheckedProgram;
@@ -24,6 +28,8 @@ struct EGraphImage {
   std::shared_ptr<NameTable> row_names;
   std::shared_ptr<NameTable> class_names;
   std::shared_ptr<NameTable> class_data;
+  // Declarations and literals, or null. With them, neither they nor the tables change once they are published.
+  std::shared_ptr<egglog::State> egglog;
 
   auto name_tables() { return std::array{&op_names, &row_names, &class_names, &class_data}; }
 };

@@ -73,6 +73,12 @@ std::optional<std::string> NameTable::NameOf(uint32_t id) const {
   return entry.has_value() ? std::optional<std::string>(TextOf(*entry)) : std::nullopt;
 }
 
+std::string NameTable::FreeName(std::string name) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  while (by_name_.contains(std::string_view(name))) name += '\'';
+  return name;
+}
+
 std::vector<uint32_t> NameTable::Ids() const {
   const absl::ReaderMutexLock lock(mutex_);
   std::vector<uint32_t> ids(ends_.size());

@@ -39,6 +39,8 @@ class NameTable {
 
   std::optional<uint32_t> IdOf(std::string_view name) const;
   std::optional<std::string> NameOf(uint32_t id) const;
+  // `name`, and after it as many primes as tell it from the names here.
+  std::string FreeName(std::string name) const;
   // In order of addition.
   std::vector<uint32_t> Ids() const;
   size_t size() const;

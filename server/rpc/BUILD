@@ -17,14 +17,18 @@ cc_library(
         ["*.h"],
         exclude = [name + ".h" for name in GRPC_FILES],
     ),
+    # Protobuf's own check of UTF-8.
+    linkopts = ["-lutf8_validity"],
     deps = [
         "//kernels/dataflow",
+        "//kernels/extraction",
         "//proto:dataflow",
         "//proto:egraph",
         "//proto:framing",
         "//proto:graph",
         "//proto:images",
         "//proto:regions",
+        "//proto:saturation",
         "//server/catalog",
         "//server/program:cache",
     ],

@@ -55,12 +55,15 @@ absl::StatusOr<Reply> Compute(State& state, const Method& method, const std::str
     KNASTER_ASSIGN_OR_RETURN(sole_attempt, state.request_ids_in_progress.Take(change->key, channel.stop()));
     KNASTER_ASSIGN_OR_RETURN(std::optional<Reply> earlier, state.ledger.Find(*change));
     statistics.set_replayed(earlier.has_value());
-    if (earlier.has_value()) return *std::move(earlier);
+    if (earlier.has_value()) {
+      KNASTER_RETURN_IF_ERROR(earlier->PostTranscript(channel));
+      return *std::move(earlier);
+    }
   }
 
   const std::shared_ptr<Message> response(method.response->New());
   Reply reply(response);
-  Call call(state, workspace, channel.stop(), device, columns, reply, statistics);
+  Call call(state, workspace, channel, device, columns, reply, statistics);
   const absl::Status status = method.handle(call, *request, *response);
   // A failed device explains whatever the handler made of its empty buffers.
   KNASTER_RETURN_IF_ERROR(device.Wait());

@@ -21,11 +21,12 @@ struct Leased : Kind {
 
 class Call {
  public:
-  Call(State& state, std::string workspace, const Stop& stop, AnyDevice& device, Columns& columns, Reply& reply,
+  Call(State& state, std::string workspace, Channel& channel, AnyDevice& device, Columns& columns, Reply& reply,
        v1::Statistics& statistics)
       : state_(state),
         workspace_(std::move(workspace)),
-        stop_(stop),
+        channel_(channel),
+        stop_(channel.stop()),
         device_(device),
         columns_(columns),
         reply_(reply),
@@ -80,6 +81,8 @@ class Call {
   AnyDevice& device() const { return device_; }
   Columns& columns() const { return columns_; }
   Reply& reply() const { return reply_; }
+  // Only to post parts.
+  Channel& channel() const { return channel_; }
   void CountCacheHit() { statistics_.set_cache_hits(statistics_.cache_hits() + 1); }
 
  private:
@@ -89,6 +92,7 @@ class Call {
 
   State& state_;
   const std::string workspace_;
+  Channel& channel_;
   const Stop& stop_;
   AnyDevice& device_;
   Columns& columns_;

@@ -1,8 +1,11 @@
 // One call's messages, for a worker thread that may block. It keeps gRPC's headers out of the handlers.
 #pragma once
 
+#include <string_view>
+
 #include "absl/status/statusor.h"
 #include "google/protobuf/message.h"
+#include "kernels/device/memory_budget.h"
 #include "server/scheduler/stop.h"
 
 namespace knaster::server {
@@ -18,6 +21,11 @@ class Channel {
   // Waits for the previous write, which is what holds back a reply that the client does not read. The last part also
   // ends the call successfully.
   virtual absl::Status Write(const google::protobuf::Message& part, bool last) = 0;
+
+  // Queues a serialised part ahead of those that are written, and never waits. Parts that queue are merged, and are
+  // charged to `budget`. They are delivered even if the call then fails.
+  virtual absl::Status Post(std::string_view part, MemoryBudget& budget) = 0;
+  virtual uint64_t queued_bytes() const = 0;
 
   virtual const Stop& stop() const = 0;
 };

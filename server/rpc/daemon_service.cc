@@ -17,6 +17,7 @@ absl::Status GetInfo(State& state, const std::string& /*workspace*/, const v1::G
   device.set_memory_limit_bytes(state.backend.budget().limit());
   *response.add_caches() = state.exploded.info();
   for (const v1::CacheInfo& cache : state.programs.info()) *response.add_caches() = cache;
+  *response.add_caches() = state.rules.info();
   const Turns::Load load = state.turns.load();
   response.set_running_jobs(load.running);
   response.set_queued_jobs(load.queued);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "server/egglog/state.h"
+
 namespace knaster::server {
 namespace {
 
@@ -38,7 +40,26 @@ absl::StatusOr<std::vector<ClassId>> RepresentativesOf(Call& call, const EGraphI
 
 }  // namespace
 
-Naming ClassNaming(const EGraphImage& image) { return {"class", {image.class_names}}; }
+Naming ClassNaming(Call& call, const EGraphImage& image) {
+  Naming naming{"class", {image.class_names}};
+  if (image.egglog == nullptr) return naming;
+  naming.alias = [&call, &image, roots = std::vector<ClassId>()](std::string_view name) mutable {
+    const std::optional<uint32_t> root = image.egglog->RootOf(name);
+    if (root.has_value() && roots.empty()) {
+      const absl::StatusOr<Buffer<ClassId>> found = RootsOf(call, image);
+      call.device().Fail(found.status());
+      if (found.ok()) roots = call.device().Download(*found);
+    }
+    return root.has_value() && *root < roots.size() ? std::optional(roots[*root]) : std::nullopt;
+  };
+  return naming;
+}
+
+absl::StatusOr<Buffer<ClassId>> RootsOf(Call& call, const EGraphImage& image) {
+  KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
+                           call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
+  return std::move(classes.roots);
+}
 
 PendingNames::PendingNames(EGraphImage& image) {
   for (const auto* table : image.name_tables()) sizes_.emplace_back(table->get(), (*table)->size());
@@ -71,6 +92,20 @@ absl::StatusOr<egraph::Additions> TakeAdditions(Call& call, const v1::EGraph& me
   KNASTER_RETURN_IF_ERROR(
       AddNames(*image.op_names, message.op_names(), path + ".op_names", [&](uint32_t i) { return first_op + i; }));
   return additions;
+}
+
+absl::StatusOr<EGraphImage> TakeEGraph(Call& call, const v1::EGraph& message, const std::string& path) {
+  EGraphImage image = NewEGraphImage(call.state().host.budget());
+  KNASTER_ASSIGN_OR_RETURN(egraph::Additions contents, TakeAdditions(call, message, path, image));
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables,
+                           call.Run([&](auto& device) { return egraph::Create(device, std::move(contents)); }));
+  image.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+  return image;
+}
+
+absl::Status CheckOneSource(const std::string& name, bool has_egraph) {
+  if (name.empty() == has_egraph) return absl::OkStatus();
+  return absl::InvalidArgumentError("set exactly one of name and egraph");
 }
 
 absl::StatusOr<egraph::ClassList> TakeClasses(Call& call, const v1::Ids& ids, const std::string& path,

@@ -7,7 +7,11 @@
 
 namespace knaster::server {
 
-Naming ClassNaming(const EGraphImage& image);
+// It knows egglog's globals too, and takes a turn on the device to find them.
+Naming ClassNaming(Call& call, const EGraphImage& image);
+
+// The representative of each of the e-graph's roots.
+absl::StatusOr<Buffer<egraph::ClassId>> RootsOf(Call& call, const EGraphImage& image);
 
 // Takes back the names added since it was made, unless they are kept.
 class PendingNames {
@@ -26,6 +30,12 @@ class PendingNames {
 // Adds the names of the `EGraph` at `path` to `image`, and returns the rest.
 absl::StatusOr<egraph::Additions> TakeAdditions(Call& call, const v1::EGraph& message, const std::string& path,
                                                 EGraphImage& image);
+
+// A new image of the `EGraph` at `path`. It takes a turn on the device.
+absl::StatusOr<EGraphImage> TakeEGraph(Call& call, const v1::EGraph& message, const std::string& path);
+
+// INVALID_ARGUMENT unless a request has just one of the fields `name` and `egraph`.
+absl::Status CheckOneSource(const std::string& name, bool has_egraph);
 
 absl::StatusOr<egraph::ClassList> TakeClasses(Call& call, const v1::Ids& ids, const std::string& path,
                                               const Naming& naming);

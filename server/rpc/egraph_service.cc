@@ -1,18 +1,44 @@
 #include "kernels/egraph/egraph.h"
 #include "knaster/v1/egraph.pb.h"
 #include "server/rpc/egraph_messages.h"
+#include "server/rpc/plain_rows.h"
 #include "server/rpc/services.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {
 
 using egraph::ClassId;
 
+// These two do not see columns.
+bool IsEmpty(const v1::Ids& ids) { return ids.values().empty() && ids.names().empty(); }
+
+bool IsEmpty(const v1::EGraph& egraph) {
+  return egraph.op_names().empty() && egraph.rows().names().empty() && egraph.classes().names().empty() &&
+         egraph.classes().data().empty();
+}
+
+absl::Status CheckEditable(const v1::ImageInfo& info) {
+  if (!info.egraph().has_egglog_state()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("e-graph ", Quote(info.name()),
+                   " has egglog's declarations, which this edit could break; change it with rules and "
+                   "commands, or download it and upload that"));
+}
+
 // Runs `change` on the request's e-graph with no other call on it, and publishes the next version if it succeeds.
+// An e-graph with egglog's state is always congruent, and takes no other edit than one that leaves it alone.
 template <typename Request, typename Response>
 absl::Status Edit(Call& call, const Request& request, Response& response,
-                  absl::FunctionRef<absl::Status(EGraphImage&)> change) {
+                  absl::FunctionRef<absl::Status(EGraphImage&)> change, bool leaves_congruent_alone = false) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  if (const std::optional<Version>& current = claim.current()) {
+    if (current->info.egraph().has_egglog_state() && leaves_congruent_alone) {
+      *response.mutable_image() = claim.Publish(current->image);
+      return absl::OkStatus();
+    }
+    KNASTER_RETURN_IF_ERROR(CheckEditable(current->info));
+  }
   KNASTER_ASSIGN_OR_RETURN(EGraphImage image, call.Exclude(claim));
   PendingNames names(image);
   KNASTER_RETURN_IF_ERROR(change(image));
@@ -29,12 +55,8 @@ absl::StatusOr<Leased<EGraphImage>> Read(Call& call, const Request& request, Res
 }
 
 absl::Status UploadEGraph(Call& call, const v1::UploadEGraphRequest& request, v1::UploadEGraphResponse& response) {
-  EGraphImage image = NewEGraphImage(call.state().host.budget());
-  KNASTER_ASSIGN_OR_RETURN(egraph::Additions contents, TakeAdditions(call, request.egraph(), "egraph", image));
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
-  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables,
-                           call.Run([&](auto& device) { return egraph::Create(device, std::move(contents)); }));
-  image.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+  KNASTER_ASSIGN_OR_RETURN(EGraphImage image, TakeEGraph(call, request.egraph(), "egraph"));
   *response.mutable_image() = claim.Publish(std::move(image));
   return absl::OkStatus();
 }
@@ -42,16 +64,18 @@ absl::Status UploadEGraph(Call& call, const v1::UploadEGraphRequest& request, v1
 absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request,
                             v1::DownloadEGraphResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  std::shared_ptr<const NameTable> op_names = image.op_names;
   if (!request.omit_rows()) {
     KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
       return egraph::ExportRows(device, *image.tables, std::nullopt, request.with_signatures());
     }));
+    KNASTER_ASSIGN_OR_RETURN(op_names, MakeRowsPlain(call.device(), image, rows));
     AddRowColumns(call, "egraph.rows", std::move(rows), request.omit_names() ? nullptr : image.row_names);
   }
   KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
                            call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
   call.reply().AddColumn("egraph.roots", std::move(classes.roots));
-  if (!request.omit_names()) call.reply().AddAllNames("egraph.op_names", image.op_names);
+  if (!request.omit_names()) call.reply().AddAllNames("egraph.op_names", op_names);
   return AddClassTable(call, image, classes.unmentioned, !request.omit_names());
 }
 
@@ -64,10 +88,10 @@ absl::Status AddRows(Call& call, const v1::AddRowsRequest& request, v1::AddRowsR
 
 absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1::CanonicalizeResponse& response) {
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
-  return Edit(call, request, response, [&](EGraphImage& image) -> absl::Status {
+  const auto canonicalize = [&](EGraphImage& image) -> absl::Status {
     KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
     KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs merges,
-                             TakePairs(call, request.merges(), "merges", ClassNaming(image)));
+                             TakePairs(call, request.merges(), "merges", ClassNaming(call, image)));
     const auto max_rounds = request.has_max_rounds() ? std::optional(request.max_rounds()) : std::nullopt;
     KNASTER_ASSIGN_OR_RETURN(egraph::Canonicalized result, call.Run([&](auto& device) {
       return egraph::Canonicalize(device, *image.tables, std::move(additions), std::move(merges), max_rounds);
@@ -78,16 +102,21 @@ absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1
     if (!request.omit_rewrites())
       AddRewrites(call, std::move(result.rewrites), request.id_format(), {image.class_names});
     return absl::OkStatus();
-  });
+  };
+  const bool only_closes = call.columns().total_bytes() == 0 && IsEmpty(request.additions()) &&
+                           IsEmpty(request.merges().left()) && IsEmpty(request.merges().right());
+  response.set_converged(true);
+  return Edit(call, request, response, canonicalize, only_closes);
 }
 
 absl::Status ApplyRewrites(Call& call, const v1::ApplyRewritesRequest& request, v1::ApplyRewritesResponse& response) {
   return Edit(call, request, response, [&](EGraphImage& image) -> absl::Status {
     const v1::Rewrites& given = request.rewrites();
     egraph::ClassPairs rewrites;
-    KNASTER_ASSIGN_OR_RETURN(rewrites.left, TakeClasses(call, given.eclass(), "rewrites.eclass", ClassNaming(image)));
-    KNASTER_ASSIGN_OR_RETURN(rewrites.right,
-                             TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(image)));
+    KNASTER_ASSIGN_OR_RETURN(rewrites.left,
+                             TakeClasses(call, given.eclass(), "rewrites.eclass", ClassNaming(call, image)));
+    KNASTER_ASSIGN_OR_RETURN(
+        rewrites.right, TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(call, image)));
     return call.Run([&](auto& device) { return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites)); });
   });
 }
@@ -120,7 +149,7 @@ absl::Status FindRepresentatives(Call& call, const v1::FindRepresentativesReques
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
   KNASTER_ASSIGN_OR_RETURN(egraph::ClassList classes,
-                           TakeClasses(call, request.classes(), "classes", ClassNaming(image)));
+                           TakeClasses(call, request.classes(), "classes", ClassNaming(call, image)));
   KNASTER_ASSIGN_OR_RETURN(Buffer<ClassId> representatives, call.Run([&](auto& device) {
     return egraph::FindRepresentatives(device, *image.tables, std::move(classes));
   }));
@@ -130,7 +159,8 @@ absl::Status FindRepresentatives(Call& call, const v1::FindRepresentativesReques
 
 absl::Status TestEquality(Call& call, const v1::TestEqualityRequest& request, v1::TestEqualityResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
-  KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs pairs, TakePairs(call, request.pairs(), "pairs", ClassNaming(image)));
+  KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs pairs,
+                           TakePairs(call, request.pairs(), "pairs", ClassNaming(call, image)));
   KNASTER_ASSIGN_OR_RETURN(Buffer<uint8_t> equal, call.Run([&](auto& device) {
     return egraph::TestEquality(device, *image.tables, std::move(pairs));
   }));
@@ -143,7 +173,7 @@ absl::Status LookUpRows(Call& call, const v1::LookUpRowsRequest& request, v1::Lo
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
   egraph::RowKeys keys{.children_len = call.columns().Take<uint32_t>("children_len")};
   KNASTER_ASSIGN_OR_RETURN(keys.op, TakeIds(call, request.op(), "op", {"op", {image.op_names}}));
-  KNASTER_ASSIGN_OR_RETURN(keys.children, TakeClasses(call, request.children(), "children", ClassNaming(image)));
+  KNASTER_ASSIGN_OR_RETURN(keys.children, TakeClasses(call, request.children(), "children", ClassNaming(call, image)));
   if (keys.op.size() == 1 && keys.children_len.empty()) {
     keys.children_len = call.device().UploadOne(static_cast<uint32_t>(keys.children.ids.size()));
   }
@@ -158,10 +188,12 @@ absl::Status LookUpRows(Call& call, const v1::LookUpRowsRequest& request, v1::Lo
 absl::Status ListClasses(Call& call, const v1::ListClassesRequest& request, v1::ListClassesResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
   KNASTER_ASSIGN_OR_RETURN(egraph::ClassList classes,
-                           TakeClasses(call, request.classes(), "classes", ClassNaming(image)));
+                           TakeClasses(call, request.classes(), "classes", ClassNaming(call, image)));
   KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
     return egraph::ExportRows(device, *image.tables, std::move(classes), request.with_signatures());
   }));
+  KNASTER_ASSIGN_OR_RETURN(const auto op_names, MakeRowsPlain(call.device(), image, rows));
+  if (op_names != image.op_names) call.reply().AddAllNames("op_names", op_names);
   AddRowColumns(call, "rows", std::move(rows), image.row_names);
   return absl::OkStatus();
 }

@@ -9,7 +9,7 @@ std::optional<uint32_t> IdOf(const Spelling& spelling, std::string_view name) {
   if (const std::optional<uint32_t> id = spelling.names != nullptr ? spelling.names->IdOf(name) : std::nullopt)
     return id;
   uint64_t number = 0;
-  if (!absl::SimpleAtoi(name, &number)) return std::nullopt;
+  if (!absl::SimpleAtoi(name.substr(0, name.find('\'')), &number)) return std::nullopt;
   const auto id = static_cast<uint32_t>(number - spelling.first_number.value_or(0));
   return spelling.NameOf(id) == name ? std::optional(id) : std::nullopt;
 }
@@ -25,7 +25,8 @@ absl::StatusOr<Buffer<uint32_t>> TakeIds(Call& call, const v1::Ids& ids, const s
     std::vector<uint32_t> resolved;
     resolved.reserve(ids.names().size());
     for (const std::string& name : ids.names()) {
-      const std::optional<uint32_t> id = IdOf(naming.spelling, name);
+      std::optional<uint32_t> id = IdOf(naming.spelling, name);
+      if (!id.has_value() && naming.alias) id = naming.alias(name);
       if (!id.has_value() || *id >= naming.end) {
         return absl::NotFoundError(
             absl::StrCat(path, ".names[", resolved.size(), "]: there is no ", naming.noun, " ", Quote(name)));

@@ -16,6 +16,8 @@ struct Naming {
   Spelling spelling;
   // No id from here on exists. Saying so here lets the message spell the name as it was given.
   uint64_t end = uint64_t{1} << 32;
+  // May be empty. Asked for a name that the spelling does not know.
+  std::function<std::optional<uint32_t>(std::string_view)> alias;
 };
 
 // The `Ids` at `path`, on the device. NOT_FOUND names the first unknown name.

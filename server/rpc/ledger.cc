@@ -20,7 +20,7 @@ absl::StatusOr<std::optional<Reply>> Ledger::Find(const Change& change) const {
 }
 
 void Ledger::Record(const Change& change, Reply reply) {
-  const uint64_t bytes = reply.column_bytes();
+  const uint64_t bytes = reply.held_bytes();
   const absl::MutexLock lock(mutex_);
   if (order_.size() == kMostChanges) {
     if (!holding_.empty() && holding_.front() == order_.front()) DropOldest();
@@ -54,7 +54,7 @@ void Ledger::DropResultsOf(const ImageKey& image) {
 
 void Ledger::Drop(const std::string& key) {
   std::optional<Reply>& reply = entries_.at(key).reply;
-  if (reply.has_value()) held_bytes_ -= reply->column_bytes();
+  if (reply.has_value()) held_bytes_ -= reply->held_bytes();
   reply.reset();
 }
 

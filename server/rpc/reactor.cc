@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "grpcpp/impl/proto_utils.h"
+#include "proto/framing.h"
 
 namespace knaster::server {
 namespace {
@@ -64,7 +65,7 @@ absl::Status Reactor::Write(const Message& part, bool last) {
   grpc::ByteBuffer bytes;
   KNASTER_RETURN_IF_ERROR(Serialize(part, bytes));
   const absl::MutexLock lock(mutex_);
-  KNASTER_RETURN_IF_ERROR(Await([this] { return !writing_; }));
+  KNASTER_RETURN_IF_ERROR(AwaitWrites());
   outgoing_.Swap(&bytes);
   writing_ = true;
   ended_ = last;
@@ -76,13 +77,39 @@ absl::Status Reactor::Write(const Message& part, bool last) {
   return absl::OkStatus();
 }
 
+// On the wire, two messages in a row are one message with the fields of both.
+absl::Status Reactor::Post(std::string_view part, MemoryBudget& budget) {
+  const absl::MutexLock lock(mutex_);
+  if (cancelled_) return absl::CancelledError("the call was cancelled");
+  if (posted_.empty() || posted_.back().bytes.size() + part.size() > framing::kPartBytes) {
+    posted_.push_back({.memory = Reservation(budget)});
+  }
+  Posted& last = posted_.back();
+  if (const absl::Status status = last.memory.Add(part.size()); !status.ok()) {
+    if (last.bytes.empty()) posted_.pop_back();
+    return status;
+  }
+  last.bytes.append(part);
+  posted_bytes_ += part.size();
+  WriteNextPosted();
+  return absl::OkStatus();
+}
+
+uint64_t Reactor::queued_bytes() const {
+  const absl::MutexLock lock(mutex_);
+  return posted_bytes_;
+}
+
 void Reactor::End(const absl::Status& status) {
   bool stuck = false;
   {
     const absl::MutexLock lock(mutex_);
-    if (std::exchange(ended_, true)) return;
+    if (ended_) return;
+    if (!absl::IsDeadlineExceeded(status)) AwaitWrites().IgnoreError();
+    ended_ = true;
+    posted_.clear();
     // A status would queue behind the write that the client is not reading.
-    stuck = writing_ && absl::IsDeadlineExceeded(status);
+    stuck = writing_;
   }
   if (stuck) context_.TryCancel();
   Finish(ToGrpc(status));
@@ -99,7 +126,9 @@ void Reactor::OnReadDone(bool ok) {
 void Reactor::OnWriteDone(bool ok) {
   const absl::MutexLock lock(mutex_);
   writing_ = false;
+  ++writes_done_;
   if (!ok) cancelled_ = true;
+  WriteNextPosted();
 }
 
 void Reactor::OnCancel() {
@@ -114,6 +143,24 @@ void Reactor::ReadAhead() {
   if (reading_ || input_ended_ || ended_ || received_.size() >= kPartsAhead) return;
   reading_ = true;
   StartRead(&incoming_);
+}
+
+void Reactor::WriteNextPosted() {
+  if (writing_ || cancelled_ || posted_.empty()) return;
+  const grpc::Slice slice(posted_.front().bytes);
+  posted_bytes_ -= slice.size();
+  posted_.pop_front();
+  grpc::ByteBuffer(&slice, 1).Swap(&outgoing_);
+  writing_ = true;
+  StartWrite(&outgoing_);
+}
+
+// The idle time is for each write.
+absl::Status Reactor::AwaitWrites() {
+  do {
+    KNASTER_RETURN_IF_ERROR(Await([this, done = writes_done_] { return !writing_ || writes_done_ != done; }));
+  } while (writing_);
+  return absl::OkStatus();
 }
 
 absl::Status Reactor::Await(absl::FunctionRef<bool()> ready) {

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <string>
 
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/byte_buffer.h"
@@ -18,12 +19,19 @@ class Reactor final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::Byt
 
   absl::StatusOr<bool> Read(google::protobuf::Message& part) override;
   absl::Status Write(const google::protobuf::Message& part, bool last) override;
+  absl::Status Post(std::string_view part, MemoryBudget& budget) override;
+  uint64_t queued_bytes() const override;
   const Stop& stop() const override { return stop_; }
 
   // Every call needs this. It does nothing after the last write.
   void End(const absl::Status& status);
 
  private:
+  struct Posted {
+    std::string bytes;
+    Reservation memory;
+  };
+
   Reactor(grpc::CallbackServerContext& context, absl::Duration idle_time);
 
   void OnReadDone(bool ok) override;
@@ -32,6 +40,8 @@ class Reactor final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::Byt
   void OnDone() override;
 
   void ReadAhead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WriteNextPosted() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status AwaitWrites() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Await(absl::FunctionRef<bool()> ready) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   grpc::CallbackServerContext& context_;
@@ -42,8 +52,11 @@ class Reactor final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::Byt
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer outgoing_;
 
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
   std::deque<grpc::ByteBuffer> received_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Posted> posted_ ABSL_GUARDED_BY(mutex_);
+  uint64_t posted_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t writes_done_ ABSL_GUARDED_BY(mutex_) = 0;
   bool reading_ ABSL_GUARDED_BY(mutex_) = false;
   bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;

@@ -1,5 +1,6 @@
 #include "server/rpc/reply.h"
 
+#include <bit>
 #include <numeric>
 
 #include "absl/strings/cord.h"
@@ -14,6 +15,7 @@ using google::protobuf::Message;
 
 // What a repeated entry takes on the wire beside a name's text, at most.
 constexpr int64_t kEntryBytes = 5;
+constexpr int64_t kFloatBytes = sizeof(double);
 constexpr uint64_t kIdsAtOnce = 1 << 16;
 
 // On the CPU, gRPC sends straight from the buffer.
@@ -39,7 +41,9 @@ Submessage* Mutable(Message& message, std::string_view name) {
 std::string Spelling::NameOf(uint32_t id) const {
   std::optional<std::string> name = names != nullptr ? names->NameOf(id) : std::nullopt;
   if (name.has_value()) return *std::move(name);
-  return first_number.has_value() ? absl::StrCat(uint64_t{id} + *first_number) : "";
+  if (!first_number.has_value()) return "";
+  std::string number = absl::StrCat(uint64_t{id} + *first_number);
+  return names != nullptr ? names->FreeName(std::move(number)) : number;
 }
 
 void Reply::AddColumn(std::string path, SharedBytes bytes) {
@@ -62,8 +66,26 @@ void Reply::AddAllNames(std::string path, std::shared_ptr<const NameTable> names
   if (count > 0) fields_.push_back({std::move(path), Form::kNames, count, {}, {std::move(names)}});
 }
 
-uint64_t Reply::column_bytes() const {
-  uint64_t bytes = 0;
+void Reply::AddFloats(std::string path, SharedBytes values) {
+  const uint64_t count = values.size() / sizeof(double);
+  if (count > 0) fields_.push_back({std::move(path), Form::kFloats, count, std::move(values)});
+}
+
+void Reply::AddTexts(std::string path, SharedBytes keys, Speller speller) {
+  const uint64_t count = keys.size() / sizeof(uint64_t);
+  if (count > 0) fields_.push_back({std::move(path), Form::kTexts, count, std::move(keys), {}, std::move(speller)});
+}
+
+absl::Status Reply::PostTranscript(Channel& channel) const {
+  if (transcript_ == nullptr) return absl::OkStatus();
+  for (const std::string& part : transcript_->parts) {
+    KNASTER_RETURN_IF_ERROR(channel.Post(part, transcript_->memory.budget()));
+  }
+  return absl::OkStatus();
+}
+
+uint64_t Reply::held_bytes() const {
+  uint64_t bytes = transcript_ != nullptr ? transcript_->memory.bytes() : 0;
   for (const Field& field : fields_) bytes += field.bytes.size();
   return bytes;
 }
@@ -79,6 +101,22 @@ uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t
     reflection.SetString(holder, descriptor, column);
     room = at + size < field.length ? 0 : room - static_cast<int64_t>(size);
     return at + size;
+  }
+  if (field.form == Form::kFloats || field.form == Form::kTexts) {
+    std::vector<uint64_t> keys(std::min(field.length - at, kIdsAtOnce));
+    device.Read(reinterpret_cast<const uint64_t*>(field.bytes.data()) + at, std::span(keys));
+    if (!device.ok()) return field.length;
+    for (auto key = keys.begin(); key != keys.end() && room > 0; ++key, ++at) {
+      if (field.form == Form::kFloats) {
+        reflection.AddDouble(holder, descriptor, std::bit_cast<double>(*key));
+        room -= kFloatBytes;
+      } else {
+        std::string text = field.speller(at, *key);
+        room -= static_cast<int64_t>(text.size()) + kEntryBytes;
+        reflection.AddString(holder, descriptor, std::move(text));
+      }
+    }
+    return at;
   }
   std::vector<uint32_t> ids(std::min(field.length - at, kIdsAtOnce));
   if (field.bytes.size() == 0) {

@@ -1,6 +1,7 @@
 // A finished result, and how it is cut into parts. It shares its buffers, and needs no lease to be sent.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -42,12 +43,22 @@ struct Spelling {
 
   // May be null.
   std::shared_ptr<const NameTable> names;
-  // An id without a name is this plus the id, in decimal. When it is not set, such an id is the empty string.
+  // An id without a name is this plus the id, in decimal, and then the primes that tell it from the names.
+  // When it is not set, such an id is the empty string.
   std::optional<uint32_t> first_number = 0;
+};
+
+// Parts that were posted while the work ran, serialised.
+struct Transcript {
+  std::vector<std::string> parts;
+  Reservation memory;
 };
 
 class Reply {
  public:
+  // The text of the entry at `index`, which holds `key`.
+  using Speller = std::function<std::string(uint64_t index, uint64_t key)>;
+
   // The fields that are not spread over parts.
   explicit Reply(std::shared_ptr<const google::protobuf::Message> head) : head_(std::move(head)) {}
 
@@ -57,23 +68,31 @@ class Reply {
   void AddNames(std::string path, SharedBytes ids, Spelling spelling);
   // The names of the ids from 0 to `names->size()`.
   void AddAllNames(std::string path, std::shared_ptr<const NameTable> names);
+  // These two take 8 bytes an entry.
+  void AddFloats(std::string path, SharedBytes values);
+  void AddTexts(std::string path, SharedBytes keys, Speller speller);
 
-  uint64_t column_bytes() const;
+  // A reply that is repeated posts its transcript again before it is sent.
+  void SetTranscript(std::shared_ptr<const Transcript> transcript) { transcript_ = std::move(transcript); }
+  absl::Status PostTranscript(Channel& channel) const;
+
+  uint64_t held_bytes() const;
 
   // `statistics` is called for the last part.
   absl::Status Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const;
 
  private:
-  enum class Form : uint8_t { kColumn, kValues, kNames };
+  enum class Form : uint8_t { kColumn, kValues, kNames, kFloats, kTexts };
 
   struct Field {
     std::string path;
     Form form;
-    // Bytes of a column, or else ids.
+    // Bytes of a column, or else entries.
     uint64_t length;
     // Empty when the ids count up from 0.
     SharedBytes bytes;
     Spelling spelling;
+    Speller speller;
   };
 
   // Puts some of `field`, from `at` on, into `part`, taking about as many bytes from `room`. Returns where it ended.
@@ -82,6 +101,7 @@ class Reply {
 
   std::shared_ptr<const google::protobuf::Message> head_;
   std::vector<Field> fields_;
+  std::shared_ptr<const Transcript> transcript_;
 };
 
 }  // namespace knaster::server

@@ -10,6 +10,8 @@ namespace knaster::server {
 std::vector<Method> DaemonMethods();
 std::vector<Method> ImageMethods();
 std::vector<Method> EGraphMethods();
+std::vector<Method> SaturationMethods();
+std::vector<Method> ExtractionMethods();
 std::vector<Method> GraphMethods();
 std::vector<Method> DataflowMethods();
 std::vector<Method> ProgramMethods();

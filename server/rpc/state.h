@@ -6,6 +6,7 @@
 #include "server/catalog/graph_cache.h"
 #include "server/program/program_cache.h"
 #include "server/rpc/ledger.h"
+#include "server/rpc/rule_cache.h"
 #include "server/scheduler/keyed_lock.h"
 #include "server/scheduler/turns.h"
 
@@ -25,6 +26,7 @@ struct State {
   Turns turns;
   GraphCache exploded;
   KeyedLock digests_in_progress;
+  RuleCache rules;
   Ledger ledger;
   KeyedLock request_ids_in_progress;
 };

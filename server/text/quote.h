@@ -8,13 +8,17 @@
 
 namespace knaster::server {
 
+// The whole characters within the first `most` bytes of UTF-8 text.
+inline std::string_view Prefix(std::string_view text, size_t most) {
+  if (text.size() <= most) return text;
+  while (most > 0 && (static_cast<unsigned char>(text[most]) & 0xC0) == 0x80) --most;  // Inside a character.
+  return text.substr(0, most);
+}
+
 // A user's text, fit for a message: escaped, and short enough for the metadata that carries a status.
 inline std::string Quote(std::string_view text) {
   constexpr size_t kLongest = 256;
-  if (text.size() <= kLongest) return absl::StrCat("\"", absl::Utf8SafeCEscape(text), "\"");
-  size_t end = kLongest;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;  // Inside a character.
-  return absl::StrCat("\"", absl::Utf8SafeCEscape(text.substr(0, end)), "\"...");
+  return absl::StrCat("\"", absl::Utf8SafeCEscape(Prefix(text, kLongest)), text.size() <= kLongest ? "\"" : "\"...");
 }
 
 }  // namespace knaster::server
