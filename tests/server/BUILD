@@ -13,9 +13,14 @@ cc_library(
 cc_test(
     name = "service_test",
     srcs = [
+        "egglog_test.cc",
+        "extraction_test.cc",
         "images_test.cc",
         "jobs_test.cc",
         "programs_test.cc",
+        "rules.cc",
+        "rules.h",
+        "saturation_test.cc",
         "streams_test.cc",
     ],
     tags = ["backend"],
@@ -24,6 +29,7 @@ cc_test(
         "//examples:programs",
         "//proto:graph",
         "//proto:images",
+        "//proto:saturation",
     ],
 )
 
