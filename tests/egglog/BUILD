@@ -3,6 +3,7 @@ cc_library(
     testonly = True,
     srcs = ["workspace.cc"],
     hdrs = ["workspace.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//server/egglog",
         "//tests/kernels:harness",
