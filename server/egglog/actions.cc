@@ -137,8 +137,9 @@ absl::Status ActionLowering::LowerChange(const Action& action, Step::Kind kind) 
     KNASTER_ASSIGN_OR_RETURN(arguments.emplace_back(), Evaluate(action.value, callee.output()));
   }
   // No type error, since egglog lets `fail` expect it.
-  if (kind == Step::Kind::kSubsume && callee.is_function())
+  if (kind == Step::Kind::kSubsume && callee.is_function()) {
     return tree_.Failed(id, "a function's rows cannot be subsumed");
+  }
   builder_.Effect(kind, callee.op, arguments);
   return absl::OkStatus();
 }

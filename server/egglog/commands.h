@@ -67,6 +67,8 @@ struct RuleSyntax {
 };
 
 struct DeclareRules {
+  // Without any `fail` around it.
+  ItemId command = 0;
   std::vector<RuleSyntax> rules;
   std::optional<ItemId> ruleset;
   std::string_view name;
@@ -127,8 +129,6 @@ struct WriteOutput {
 struct Command {
   // How many `fail`s are around it.
   uint32_t fails = 0;
-  // Without them.
-  Span span;
   std::variant<Action, DeclareTypes, DeclareRuleset, DeclareRules, Schedule, Check, Extract, Push, Pop, PrintSize,
                PrintStats, PrintFunction, ReadInput, WriteOutput>
       body;

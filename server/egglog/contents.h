@@ -15,6 +15,8 @@ struct Snapshot {
   std::unique_ptr<Scope> scope;
   saturation::Database database;
   egraph::EGraph egraph;
+  // For these objects themselves, which even an empty state has.
+  Reservation memory;
 };
 
 absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const saturation::Database& database,

@@ -121,8 +121,9 @@ class FormReader {
   absl::StatusOr<Item> CallOf(const Item& head, const Node& node) {
     std::vector<ItemId> members = {tree_.Add(head)};
     for (const uint32_t child : node.children) {
-      if (child >= items_.size())
+      if (child >= items_.size()) {
         return tree_.origin.Invalid(head.span, absl::StrCat("child ", child, " is not an earlier node"));
+      }
       members.push_back(items_[child]);
     }
     return tree_.MakeList(head.span, members);

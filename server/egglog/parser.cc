@@ -42,7 +42,6 @@ class Parser {
       if (call.tail.size() != 1) return Usage(call, "COMMAND");
       KNASTER_ASSIGN_OR_RETURN(call, CallAt(call.tail[0], "a command"));
     }
-    command.span = tree_[call.id].span;
     KNASTER_ASSIGN_OR_RETURN(command.body, ParseBody(call));
     return command;
   }
@@ -219,7 +218,7 @@ class Parser {
 
   absl::StatusOr<Body> ParseRule(const Call& call) const {
     if (call.tail.size() < 2) return Usage(call, "(FACT...) (ACTION...) OPTION...");
-    DeclareRules declaration;
+    DeclareRules declaration = {.command = call.id};
     RuleSyntax& rule = declaration.rules.emplace_back();
     KNASTER_ASSIGN_OR_RETURN(const Items facts, ListAt(call.tail[0], "facts"));
     KNASTER_ASSIGN_OR_RETURN(rule.facts, ParseFacts(facts));
@@ -246,7 +245,7 @@ class Parser {
   absl::StatusOr<Body> ParseRewrite(const Call& call) const {
     if (call.tail.size() < 2) return Usage(call, "TERM TERM OPTION...");
     const bool both_ways = call.head == "birewrite";
-    DeclareRules declaration;
+    DeclareRules declaration = {.command = call.id};
     std::vector<Fact> conditions;
     bool subsume = false;
     KNASTER_ASSIGN_OR_RETURN(const std::vector<Option> options, OptionsAt(call.tail.subspan(2)));

@@ -30,17 +30,17 @@ absl::StatusOr<CompiledRule> Lower(const Scope& scope, const Tree& tree, const R
 }
 
 // The command without its comments and its layout. Items are in the order in which they end.
-std::string Spell(const Tree& tree) {
+std::string Spell(const Tree& tree, ItemId command) {
   std::vector<uint32_t> lists_starting_at(tree.items.size());
   std::vector<ItemId> first_within(tree.items.size());
-  for (ItemId id = 0; id < tree.items.size(); ++id) {
+  for (ItemId id = 0; id <= command; ++id) {
     first_within[id] = tree[id].count == 0 ? id : first_within[tree.Members(id)[0]];
     if (tree[id].kind == Item::Kind::kList) ++lists_starting_at[first_within[id]];
   }
   std::string text;
-  for (ItemId id = 0; id < tree.items.size(); ++id) {
+  for (ItemId id = first_within[command]; id <= command; ++id) {
     const Item& item = tree[id];
-    if (item.count == 0 && id > 0) text += ' ';
+    if (item.count == 0 && !text.empty()) text += ' ';
     text.append(lists_starting_at[id], '(');
     text += item.kind == Item::Kind::kList ? ")"
                                            : tree.origin.text.substr(item.span.begin, item.span.end - item.span.begin);
@@ -49,8 +49,8 @@ std::string Spell(const Tree& tree) {
 }
 
 // A rule without a name is known by its text. Where that is cut, a digest keeps the names apart.
-absl::StatusOr<std::string> NameFromText(const Tree& tree) {
-  std::string text = Spell(tree);
+absl::StatusOr<std::string> NameFromText(const Tree& tree, ItemId command) {
+  std::string text = Spell(tree, command);
   if (text.size() <= kLongestSpelledName) return text;
   KNASTER_ASSIGN_OR_RETURN(const std::string digest, server::Digest({text}));
   return absl::StrCat(Shorten(text, kLongestSpelledName), " #", digest.substr(0, kDigitsInName));
@@ -84,8 +84,9 @@ absl::StatusOr<std::shared_ptr<const CompiledRule>> CompileRule(Runtime& runtime
 }
 
 absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareRules& rules) {
-  KNASTER_ASSIGN_OR_RETURN(const std::string name, rules.name.empty() ? NameFromText(tree) : std::string(rules.name));
-  const ItemId blamed = rules.ruleset.value_or(tree.root());
+  KNASTER_ASSIGN_OR_RETURN(const std::string name,
+                           rules.name.empty() ? NameFromText(tree, rules.command) : std::string(rules.name));
+  const ItemId blamed = rules.ruleset.value_or(rules.command);
   const std::string_view ruleset_name = rules.ruleset.has_value() ? tree[blamed].text : "";
   for (const RuleSyntax& syntax : rules.rules) {
     NamedRule rule = {absl::StrCat(name, syntax.suffix), KeptOrigin(tree.origin), nullptr};
@@ -94,10 +95,11 @@ absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareRules& rul
     if (ruleset == nullptr) return tree.Failed(blamed, absl::StrCat("there is no rule set ", Quote(ruleset_name)));
     if (ruleset->members.has_value()) return tree.Failed(blamed, "a combined rule set has no rules of its own");
     if (ruleset->rule_names.contains(rule.name)) {
-      if (!rules.name.empty())
-        return tree.Failed(tree.root(), absl::StrCat("the rule set already has a rule ", Quote(name)));
+      if (!rules.name.empty()) {
+        return tree.Failed(rules.command, absl::StrCat("the rule set already has a rule ", Quote(name)));
+      }
       // To egglog every wildcard is a new variable, so such a rule repeats no other.
-      if (!HasWildcard(tree)) return tree.Failed(tree.root(), "the rule set already has this rule");
+      if (!HasWildcard(tree)) return tree.Failed(rules.command, "the rule set already has this rule");
     }
     KNASTER_RETURN_IF_ERROR(runtime.scope().AddRule(*ruleset, std::move(rule)));
   }

@@ -65,8 +65,9 @@ absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, c
   }
   std::vector<Value> values;
   values.reserve(executed.values.size());
-  for (const uint64_t bits : executed.values)
+  for (const uint64_t bits : executed.values) {
     values.push_back({block.rule.variables[block.rule.outputs[values.size()]], bits});
+  }
   return values;
 }
 

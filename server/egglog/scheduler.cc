@@ -81,8 +81,9 @@ void RuleList::Add(ActiveRule& rule) {
 absl::Status RuleList::AddRuleset(Scope& scope, std::string_view name, const Origin& origin, Span span) {
   for (std::vector<std::string_view> left = {name}; !left.empty();) {
     Ruleset* const ruleset = scope.FindRuleset(left.back());
-    if (ruleset == nullptr)
+    if (ruleset == nullptr) {
       return origin.Failed(span, absl::StrCat("there is no rule set ", server::Quote(left.back())));
+    }
     left.pop_back();
     if (!added_.insert(ruleset).second) continue;
     for (ActiveRule& rule : ruleset->rules) Add(rule);

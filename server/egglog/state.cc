@@ -27,10 +27,13 @@ std::string FloatLiteral(double value) {
 
 absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const saturation::Database& database,
                                       const egraph::EGraph& egraph) {
+  constexpr uint64_t kBytesPerSnapshot = 4096;
+  Reservation memory(database.strings->budget());
+  KNASTER_RETURN_IF_ERROR(memory.Add(kBytesPerSnapshot));
   KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<Scope> saved_scope, scope.Clone());
   KNASTER_ASSIGN_OR_RETURN(saturation::Database saved_database, saturation::Clone(device, database));
   KNASTER_ASSIGN_OR_RETURN(egraph::EGraph saved_egraph, egraph::Clone(device, egraph));
-  return Snapshot{std::move(saved_scope), std::move(saved_database), std::move(saved_egraph)};
+  return Snapshot{std::move(saved_scope), std::move(saved_database), std::move(saved_egraph), std::move(memory)};
 }
 
 State::State(MemoryBudget& host_budget) : contents_(std::make_unique<Contents>(host_budget)) {}
@@ -93,15 +96,17 @@ std::string State::TextOf(egraph::Literal literal) const {
 
 uint64_t State::device_bytes() const {
   uint64_t bytes = DeviceBytes(database());
-  for (const auto& [saved, levels] : contents_->stack)
+  for (const auto& [saved, levels] : contents_->stack) {
     bytes += DeviceBytes(saved->database) + AllocatedBytes(saved->egraph);
+  }
   return bytes;
 }
 
 uint64_t State::host_bytes() const {
   uint64_t bytes = contents_->scope->bytes() + database().strings->size_bytes() + contents_->statistics.bytes();
-  for (const auto& [saved, levels] : contents_->stack)
-    bytes += saved->scope->bytes() + saved->database.strings->size_bytes();
+  for (const auto& [saved, levels] : contents_->stack) {
+    bytes += saved->memory.bytes() + saved->scope->bytes() + saved->database.strings->size_bytes();
+  }
   return bytes;
 }
 

@@ -362,8 +362,9 @@ TEST(ScaleTest, LoadsAndPrintsADeepTerm) {
 TEST(ScaleTest, LoadsManyActionsInFewBlocks) {
   const uint32_t count = Scaled(100000, 2000);
   std::string text = "(datatype N (Z) (S N)) (function f (N) i64 :no-merge) (let $n0 (Z))\n";
-  for (uint32_t at = 1; at <= count; ++at)
+  for (uint32_t at = 1; at <= count; ++at) {
     absl::StrAppend(&text, "(let $n", at, " (S $n", at - 1, ")) (set (f $n", at, ") ", at, ")\n");
+  }
   Workspace workspace;
   EXPECT_EQ(workspace.Print(absl::StrCat(text, "(extract $n2) (extract (f (S $n", count - 1, ")))")),
             absl::StrCat("(S (S (Z)))\n", count, "\n"));
