@@ -10,6 +10,7 @@ cc_binary(
         "program_operations.cc",
         "run.cc",
         "run.h",
+        "saturation_operations.cc",
         "transport_operations.cc",
     ],
     deps = [

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <string>
 #include <vector>
 
 #include "bench/driver/operations.h"
@@ -31,6 +32,17 @@ void TimeMerges(const Run& run, const client::ClassPairsView& merges, size_t que
                           .AddCount(counts.classes));
 }
 
+void TimeExtractions(const Run& run) {
+  run.Repeat([&](int /*pass*/) {
+    const auto result = Timed("seconds", [&] { return run.client.Extract(client::Resident{std::string(kImage)}); });
+    run.ReportDeviceTime(result.statistics);
+    const client::Extraction& best = result.extraction;
+    ReportAnswer(0,
+                 Digest().AddCount(static_cast<uint64_t>(best.costs.at(0))).AddCount(best.terms.children_len.size()));
+  });
+  run.ReportDevicePeak();
+}
+
 }  // namespace
 
 void Rebuild(const Run& run) {
@@ -61,6 +73,19 @@ void Edit(const Run& run) {
     TimeMerges(run, {.left = {.ids = {&merges.left.ids[i], 1}}, .right = {.ids = {&merges.right.ids[i], 1}}}, i);
   }
   run.ReportDevicePeak();
+}
+
+void ExtractSaturated(const Run& run) {
+  const std::string program = run.workload.ReadText("program.egg");
+  Timed("load_seconds", [&] { return run.client.RunEgglog(kImage, program); });
+  TimeExtractions(run);
+}
+
+void ExtractUploaded(const Run& run) {
+  client::EGraph egraph = ReadEGraph(run.workload);
+  egraph.roots = {0};
+  Timed("load_seconds", [&] { return run.client.UploadEGraph(kImage, egraph); });
+  TimeExtractions(run);
 }
 
 }  // namespace knaster::bench

@@ -30,9 +30,19 @@ int Main(int argc, char** argv) {
     return 0;
   }
   const std::map<std::string_view, void (*)(const Run&)> operations = {
-      {"rebuild", Rebuild},      {"edit", Edit},         {"reach", Reach},
-      {"explode", Explode},      {"upload", Upload},     {"download", Download},
-      {"empty-call", EmptyCall}, {"dispatch", Dispatch}, {"merge-regions", MergeRegions},
+      {"rebuild", Rebuild},
+      {"edit", Edit},
+      {"saturate", Saturate},
+      {"run-program", RunProgram},
+      {"extract", ExtractSaturated},
+      {"extract-uploaded", ExtractUploaded},
+      {"reach", Reach},
+      {"explode", Explode},
+      {"upload", Upload},
+      {"download", Download},
+      {"empty-call", EmptyCall},
+      {"dispatch", Dispatch},
+      {"merge-regions", MergeRegions},
   };
   int repetitions = 0;
   double budget_seconds = 0;

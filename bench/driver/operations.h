@@ -10,6 +10,14 @@ void Rebuild(const Run& run);
 // One Canonicalize for each merge, on an image that is already canonical. The workload sets the number of samples.
 void Edit(const Run& run);
 
+// A whole egglog program with a cold cache of rules, which leaves its e-graph resident.
+void Saturate(const Run& run);
+// The same for a public program, whose answer is what `question.egg` then prints.
+void RunProgram(const Run& run);
+// The best term of the root, from the e-graph that the workload's program leaves, or from that of its columns.
+void ExtractSaturated(const Run& run);
+void ExtractUploaded(const Run& run);
+
 // A search from each source that returns the reached set and its depths.
 void Reach(const Run& run);
 // With a cold cache, and the result kept as a graph image.

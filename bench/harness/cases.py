@@ -24,6 +24,7 @@ class Case:
     name: str
     # What the driver is asked to do.
     operation: str
+    # Or the name of a public program, which has one size.
     shape: str
     size: int
     quick_size: int
@@ -42,6 +43,17 @@ _LOSES_NOTHING_TO_SECOND_CORE = second_core_gain(0.95)
 _WIDE = (faster(8), leaner(3), faster(8, than="egg"), leaner(3, than="egg"), _GAINS_FROM_SECOND_CORE)
 _DEEP = (faster(1), _LOSES_NOTHING_TO_SECOND_CORE)
 _SEARCHERS = ("python-graphblas", "scipy", "networkit")
+
+
+def _saturation(name: str, shape: str, size: int, quick_size: int, on_h100: float) -> Case:
+    cpu_targets = (faster(5), leaner(2), _GAINS_FROM_SECOND_CORE)
+    h100_targets = (faster(on_h100, quantity="device_seconds"),)
+    return Case(name, "saturate", shape, size, quick_size, ("egg", "egglog"), cpu_targets, h100_targets)
+
+
+def _public(name: str, program: str, on_cpu: float, on_h100: float, second_core: Target) -> Case:
+    h100_targets = (faster(on_h100, quantity="device_seconds"),)
+    return Case(name, "run-program", program, 0, 0, ("egglog",), (faster(on_cpu), second_core), h100_targets)
 
 
 def _search(shape: str, scale: int, h100_targets: Sequence[Target] = ()) -> Case:
@@ -86,6 +98,36 @@ CASES = (
         200,
         cpu_targets=(within(1e-3), _LOSES_NOTHING_TO_SECOND_CORE),
         h100_targets=(within(1e-3, "device_seconds"),),
+    ),
+    _saturation("ac-sum/11", "ac-sum", 11, 4, on_h100=50),
+    _saturation("ac-sum/12", "ac-sum", 12, 5, on_h100=50),
+    _saturation("ring", "ring", 10, 5, on_h100=100),
+    _public("math", "math-microbenchmark.egg", 3, 30, _GAINS_FROM_SECOND_CORE),
+    *(
+        _public(f"real-programs/{name}", f"{name}.egg", 1, 1, _LOSES_NOTHING_TO_SECOND_CORE)
+        for name in ("llama", "paged_llama", "luminal-llama", "qwen", "whisper")
+    ),
+    Case(
+        "extract/ring",
+        "extract",
+        "ring-to-extract",
+        10,
+        5,
+        ("egg", "egglog"),
+        cpu_targets=(faster(10), _GAINS_FROM_SECOND_CORE),
+        h100_targets=(faster(100, quantity="device_seconds"),),
+    ),
+    Case(
+        "extract/chain-1x", "extract-uploaded", "chain-to-extract", 100_000, 100, (), (_LOSES_NOTHING_TO_SECOND_CORE,)
+    ),
+    Case(
+        "extract/chain-10x",
+        "extract-uploaded",
+        "chain-to-extract",
+        1_000_000,
+        1_000,
+        cpu_targets=(growth_over("extract/chain-1x", 13), _LOSES_NOTHING_TO_SECOND_CORE),
+        h100_targets=(growth_over("extract/chain-1x", 13),),
     ),
     _search("kronecker", 20),
     _search("kronecker", 22, h100_targets=(resident_within(2e-3),)),

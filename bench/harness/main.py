@@ -16,6 +16,7 @@ from harness import programs
 from harness.cases import Case
 from harness.measurement import BenchmarkError
 from harness.peers import FROM_ELSEWHERE, PEERS, CompiledPeer, RustPeer
+from harness.public_programs import PUBLIC_PROGRAMS
 from harness.report import Report, describe_host
 from harness.results import Result
 from harness.runner import Runner
@@ -41,7 +42,7 @@ def _run(options: argparse.Namespace) -> bool:
     found = _programs(options)
     runner = Runner(
         programs=found,
-        workloads=Workloads(found["generate"], options.workloads, options.seed),
+        workloads=Workloads(found["generate"], options.workloads, options.seed, options.data),
         backend=options.backend,
         thread_counts=options.threads,
         peers=options.peers,
@@ -61,7 +62,9 @@ def _run(options: argparse.Namespace) -> bool:
     timings_count = not options.quick and daemon["device"] != "cudasim"
     results: dict[str, Result] = {}
     for case in options.cases:
-        results[case.name] = runner.run(case)
+        # A public program has no tiny size.
+        once = options.quick and case.shape in PUBLIC_PROGRAMS
+        results[case.name] = (dataclasses.replace(runner, repetitions=1) if once else runner).run(case)
         verdicts = _judge(case, options.backend, results)
         if not timings_count:
             verdicts = [dataclasses.replace(verdict, met=None) for verdict in verdicts]
@@ -93,6 +96,6 @@ def _peer_versions(options: argparse.Namespace, found: Mapping[str, Path]) -> st
 
 def _judge(case: Case, backend: str, results: Mapping[str, Result]) -> list[Verdict]:
     result = results[case.name]
-    if result.errors:
+    if result.errors or not result.knaster:
         return []
     return [target(result, results) for target in (case.cpu_targets if backend == "cpu" else case.h100_targets)]

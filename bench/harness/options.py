@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 
 from harness.cases import CASES
 from harness.peers import HEALTH_CHECK, PEERS
-from harness.programs import CACHE
+from harness.programs import CACHE, ROOT
 from harness.runner import CORES
 
 _PEER_NAMES = [*PEERS, HEALTH_CHECK]
+_DATA = Path(os.environ.get("KNASTER_DATA_DIR") or ROOT.parent / "shared/data")
 
 
 def parse() -> argparse.Namespace:
@@ -49,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_positive, default=1, help="of the workloads (default: 1)")
     add("--json", type=Path, default=CACHE / "last.json", metavar="FILE", help="every sample (default: %(default)s)")
     add("--workloads", type=Path, default=CACHE / "workloads", metavar="FOLDER", help="(default: %(default)s)")
+    add("--data", type=Path, default=_DATA, metavar="FOLDER", help="holds egglog/tests (default: %(default)s)")
     add("--programs", type=Path, metavar="FOLDER", help="take the programs from here, and build nothing")
     return parser
 

@@ -20,6 +20,8 @@ HEALTH_CHECK = "health-check"
 
 @dataclass(frozen=True)
 class RustPeer:
+    """Its program takes the operation before a contender's other arguments."""
+
     crate: str
     # Whether it is worth trying on more than one thread.
     parallel: bool = False

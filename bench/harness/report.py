@@ -46,6 +46,7 @@ class Report:
         self._cases: dict[str, object] = {}
         self._outcomes: Counter[str] = Counter()
         self._failed: list[str] = []
+        self._not_run: list[str] = []
         _print_table([[f"{key}:", value] for key, value in setting.items()], indent="")
 
     def add(self, name: str, result: Result, verdicts: Sequence[Verdict]) -> None:
@@ -60,6 +61,8 @@ class Report:
         self._outcomes.update(_OUTCOMES[verdict.met] for verdict in verdicts)
         if result.errors:
             self._failed.append(name)
+        elif not result.knaster:
+            self._not_run.append(name)
         self._cases[name] = {**dataclasses.asdict(result), "targets": [dataclasses.asdict(v) for v in verdicts]}
         # After every case, so that a run that is cut short leaves what it has.
         self._json_path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,9 +71,10 @@ class Report:
     def finish(self) -> bool:
         """Returns whether every contender that ran gave the right answers."""
         print("\nTargets: " + ", ".join(f"{self._outcomes[outcome]} {outcome}" for outcome in _OUTCOMES.values()))
-        print(
-            f"FAILED: {', '.join(self._failed)}" if self._failed else f"All answers agree in {len(self._cases)} cases"
-        )
+        ran = len(self._cases) - len(self._not_run)
+        print(f"FAILED: {', '.join(self._failed)}" if self._failed else f"All answers agree in {ran} cases")
+        if self._not_run:
+            print(f"Not run: {', '.join(self._not_run)}")
         print(f"Samples: {self._json_path}")
         return not self._failed
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from harness.cases import Case
 from harness.daemon import private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
-from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, file_to_file
+from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, RustPeer, file_to_file
 from harness.results import Result
 from harness.workloads import Workloads
 
@@ -39,6 +39,8 @@ class Runner:
             return dict(json.loads(subprocess.check_output(command)))
 
     def run(self, case: Case) -> Result:
+        if missing := self.workloads.missing(case.shape):
+            return Result(not_run={"knaster": f"there is no {missing}; see --data"})
         folder = self.workloads.folder(case.shape, case.quick_size if self.quick else case.size)
         result = Result()
         for threads in self.thread_counts:
@@ -49,7 +51,7 @@ class Runner:
                 result.copy_bytes_per_second = self._copy_bandwidth()
         for name in case.peers:
             with _noting_errors(result):
-                self._run_peer(name, folder, result)
+                self._run_peer(name, case.operation, folder, result)
         return result
 
     def _run_knaster(self, operation: str, folder: Path, threads: int) -> Measurement:
@@ -63,7 +65,7 @@ class Runner:
         measurement.peak_rss_bytes = daemon.peak_rss_bytes
         return measurement
 
-    def _run_peer(self, name: str, folder: Path, result: Result) -> None:
+    def _run_peer(self, name: str, operation: str, folder: Path, result: Result) -> None:
         if name == ONLY_BESIDE_CUDA and self.backend != "cuda":
             return
         if name not in self.peers:
@@ -76,6 +78,8 @@ class Runner:
             result.not_run[name] = f"this host lacks {', '.join(missing)}"
         else:
             command = PEERS[name].command(self.programs)
+            if isinstance(PEERS[name], RustPeer):
+                command.append(operation)
             for threads in sorted({1, CORES}) if PEERS[name].parallel else [1]:
                 result.peers.append(measure(name, command, folder, self.repetitions, self.budget_seconds, threads))
 

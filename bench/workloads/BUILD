@@ -23,6 +23,7 @@ cc_binary(
         "programs.cc",
         "random.h",
         "regions.cc",
+        "rewriting.cc",
         "rules.cc",
         "shapes.h",
         "transport.cc",

@@ -96,6 +96,14 @@ void WriteDeepChains(uint32_t depth, Random& /*random*/, const Folder& folder) {
   MergeCopies(1, egraph, folder);
 }
 
+void WriteChainToExtract(uint32_t depth, Random& /*random*/, const Folder& folder) {
+  EGraphBuilder egraph;
+  for (uint32_t level = 0; level < depth; ++level) egraph.AddParent({level + 1});
+  egraph.AddLeaf();
+  egraph.Write(folder);
+  folder.WriteExpected({Digest().AddCount(egraph.rows()).AddCount(egraph.rows())});
+}
+
 void WriteSmallEdits(uint32_t width, Random& random, const Folder& folder) {
   EGraphBuilder egraph;
   AddDag(width, random, egraph);

@@ -7,10 +7,20 @@
 
 namespace knaster::bench {
 
+void Folder::WriteText(std::string_view name, std::string_view text) const {
+  WriteBytes(name, std::as_bytes(std::span(text)));
+}
+
+std::string Folder::ReadText(std::string_view name) const {
+  std::string text(SizeOf(name), '\0');
+  ReadBytes(name, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
 void Folder::WriteExpected(const std::vector<Digest>& answers) const {
   std::string lines;
   for (const Digest& answer : answers) lines += answer.Hex() + "\n";
-  WriteBytes("expected", std::as_bytes(std::span(lines)));
+  WriteText("expected", lines);
 }
 
 size_t Folder::SizeOf(std::string_view column) const {

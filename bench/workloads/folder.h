@@ -30,6 +30,9 @@ class Folder {
     return values;
   }
 
+  void WriteText(std::string_view name, std::string_view text) const;
+  std::string ReadText(std::string_view name) const;
+
   void WriteExpected(const std::vector<Digest>& answers) const;
 
  private:

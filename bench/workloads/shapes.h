@@ -23,6 +23,23 @@ void WriteDeepChains(uint32_t depth, Random& random, const Folder& folder);
 // parents of its two leaves, which become 50.
 void WriteSmallEdits(uint32_t width, Random& random, const Folder& folder);
 
+// A term and rewrites over Add, Mul and leaves. `program.egg` says it all in egglog, with the term as `$root`. For egg
+// there are `term`, `rewrites` (a line each, with a tab between the sides) and `iterations`. The answer is the rows and
+// the classes at the end.
+
+// Commutativity and associativity on a right-nested sum, until they saturate.
+void WriteAcSum(uint32_t variables, Random& random, const Folder& folder);
+// The same for Add and for Mul, and distributivity both ways, on the right-nested product of four sums of two leaves.
+void WriteRing(uint32_t iterations, Random& random, const Folder& folder);
+
+// Extraction where every row costs 1. The answer is the cost of the best term, and its number of nodes.
+
+// The root of the ring, after its iterations.
+void WriteRingToExtract(uint32_t iterations, Random& random, const Folder& folder);
+// Class 0 of a chain of `depth` unary rows, in an e-graph's columns. Here each row comes before its child, so that a
+// pass over the rows settles only one.
+void WriteChainToExtract(uint32_t depth, Random& random, const Folder& folder);
+
 // Undirected graphs, each edge stored both ways, without loops or repeats. Columns: `offsets` (u64), `targets` and
 // `sources`. Each source lies in the large component and is one query. An answer is the depth of every node.
 

@@ -1,7 +1,14 @@
 //! egg at its leanest: children held inline, no analysis, no explanations, and one rebuild after all unions.
+//! Its rewrites run under the simple scheduler, with no limit but the iterations.
 
-use egg::{EGraph, Id, define_language};
-use knaster_bench_peers::{Peer, Result, Rows, run};
+use std::time::Duration;
+
+use egg::{
+    AstSize, EGraph, Extractor, Id, Pattern, RecExpr, Rewrite, Runner, SimpleScheduler, Symbol, define_language,
+};
+use knaster_bench_peers::rebuild::{Rebuilder, Rows, rebuild};
+use knaster_bench_peers::rewrite::{Rewriter, extract, saturate};
+use knaster_bench_peers::{Result, Run};
 
 define_language! {
     enum Term {
@@ -13,7 +20,7 @@ define_language! {
 
 struct Egg(EGraph<Term, ()>);
 
-impl Peer for Egg {
+impl Rebuilder for Egg {
     type Id = Id;
 
     fn load(rows: &Rows, _threads: usize) -> Result<(Self, Vec<Id>)> {
@@ -50,6 +57,66 @@ impl Peer for Egg {
     }
 }
 
+define_language! {
+    enum Ring {
+        "Add" = Add([Id; 2]),
+        "Mul" = Mul([Id; 2]),
+        Leaf(Symbol),
+    }
+}
+
+struct Problem {
+    term: RecExpr<Ring>,
+    rewrites: Vec<Rewrite<Ring, ()>>,
+    iterations: usize,
+}
+
+struct Saturated(Runner<Ring, ()>);
+
+impl Rewriter for Saturated {
+    type Problem = Problem;
+
+    fn read(run: &Run) -> Result<Problem> {
+        let mut rewrites = Vec::new();
+        for line in run.read_text("rewrites")?.lines() {
+            let (left, right) = line.split_once('\t').ok_or("a rewrite needs two sides")?;
+            let (left, right): (Pattern<Ring>, Pattern<Ring>) = (left.parse()?, right.parse()?);
+            rewrites.push(Rewrite::new(line, left, right)?);
+        }
+        Ok(Problem {
+            term: run.read_text("term")?.parse()?,
+            rewrites,
+            iterations: run.read_column("iterations")?[0] as usize,
+        })
+    }
+
+    fn saturate(problem: &Problem, _threads: usize) -> Result<Self> {
+        let runner = Runner::default()
+            .with_scheduler(SimpleScheduler)
+            .with_iter_limit(problem.iterations)
+            .with_node_limit(usize::MAX)
+            .with_time_limit(Duration::MAX)
+            .with_expr(&problem.term);
+        Ok(Self(runner.run(&problem.rewrites)))
+    }
+
+    fn rows_and_classes(&self) -> Result<[u64; 2]> {
+        let egraph = &self.0.egraph;
+        Ok([egraph.total_number_of_nodes() as u64, egraph.number_of_classes() as u64])
+    }
+
+    fn extract(&mut self) -> Result<[u64; 2]> {
+        let (cost, term) = Extractor::new(&self.0.egraph, AstSize).find_best(self.0.roots[0]);
+        Ok([cost as u64, term.len() as u64])
+    }
+}
+
 fn main() -> Result<()> {
-    run::<Egg>()
+    let run = Run::from_arguments()?;
+    match run.operation.as_str() {
+        "rebuild" => rebuild::<Egg>(&run),
+        "saturate" => saturate::<Saturated>(&run),
+        "extract" => extract::<Saturated>(&run),
+        other => Err(format!("egg has no operation {other}").into()),
+    }
 }

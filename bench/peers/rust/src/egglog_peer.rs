@@ -1,7 +1,10 @@
-//! egglog through its batched Rust API, which parses nothing and rebuilds once for all unions.
+//! egglog as a library. A rebuild goes through its batched Rust API, which parses nothing and rebuilds once for all
+//! unions. The other operations run the same text as Knaster.
 
-use egglog::{ArcSort, EGraph, Value, Write};
-use knaster_bench_peers::{Peer, Result, Rows, run};
+use egglog::{ArcSort, CommandOutput, EGraph, Value, Write};
+use knaster_bench_peers::rebuild::{Rebuilder, Rows, rebuild};
+use knaster_bench_peers::rewrite::{Rewriter, extract, saturate};
+use knaster_bench_peers::{Result, Run, report_answer, timed};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -13,7 +16,7 @@ struct Egglog {
     sort: ArcSort,
 }
 
-impl Peer for Egglog {
+impl Rebuilder for Egglog {
     type Id = Value;
 
     fn load(rows: &Rows, threads: usize) -> Result<(Self, Vec<Value>)> {
@@ -59,6 +62,60 @@ impl Peer for Egglog {
     }
 }
 
+struct Saturated(EGraph);
+
+impl Rewriter for Saturated {
+    type Problem = String;
+
+    fn read(run: &Run) -> Result<String> {
+        run.read_text("program.egg")
+    }
+
+    fn saturate(program: &String, threads: usize) -> Result<Self> {
+        let mut egraph = EGraph::new(threads);
+        egraph.parse_and_run_program(None, program)?;
+        Ok(Self(egraph))
+    }
+
+    fn rows_and_classes(&self) -> Result<[u64; 2]> {
+        let mut classes = Vec::new();
+        for (name, table) in self.0.functions_iter() {
+            if !table.is_let_binding() {
+                self.0.constructor_enodes(name, |row| classes.push(row.eclass))?;
+            }
+        }
+        let rows = classes.len();
+        classes.sort_unstable();
+        classes.dedup();
+        Ok([rows as u64, classes.len() as u64])
+    }
+
+    fn extract(&mut self) -> Result<[u64; 2]> {
+        match self.0.parse_and_run_program(None, "(extract $root)")?.as_slice() {
+            [CommandOutput::ExtractBest(terms, cost, _)] => Ok([*cost, terms.size() as u64]),
+            _ => Err("extract gave no term".into()),
+        }
+    }
+}
+
+fn run_program(run: &Run) -> Result<()> {
+    let (program, question) = (Saturated::read(run)?, run.read_text("question.egg")?);
+    run.repeat(|| {
+        let Saturated(mut egraph) = timed("seconds", || Saturated::saturate(&program, run.threads))?;
+        let outputs = egraph.parse_and_run_program(None, &question)?;
+        let text: String = outputs.iter().map(CommandOutput::to_string).collect();
+        report_answer(crc32fast::hash(text.as_bytes()));
+        Ok(())
+    })
+}
+
 fn main() -> Result<()> {
-    run::<Egglog>()
+    let run = Run::from_arguments()?;
+    match run.operation.as_str() {
+        "rebuild" => rebuild::<Egglog>(&run),
+        "saturate" => saturate::<Saturated>(&run),
+        "extract" => extract::<Saturated>(&run),
+        "run-program" => run_program(&run),
+        other => Err(format!("egglog has no operation {other}").into()),
+    }
 }

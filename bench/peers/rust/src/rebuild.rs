@@ -1,17 +1,12 @@
-//! What the e-graph peers share: reading a workload, and timing and reporting its rebuild.
-//!
-//! `bench/workloads/shapes.h` describes the columns, and `bench/harness/measurement.py` the arguments and the output.
+//! The operation `rebuild`.
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::hash::Hash;
-use std::path::Path;
-use std::time::{Duration, Instant};
 
-pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::{Result, Run, report_answer, timed};
 
-/// An e-graph library under test.
-pub trait Peer: Sized {
+/// An e-graph library that merges classes.
+pub trait Rebuilder: Sized {
     type Id: Copy + Eq + Hash;
 
     /// Adds every row, and returns the id of each.
@@ -29,11 +24,11 @@ pub struct Rows {
 }
 
 impl Rows {
-    fn read(folder: &Path) -> Result<Self> {
+    fn read(run: &Run) -> Result<Self> {
         Ok(Self {
-            op: read_column(folder, "op")?,
-            children_len: read_column(folder, "children_len")?,
-            children: read_column(folder, "children")?,
+            op: run.read_column("op")?,
+            children_len: run.read_column("children_len")?,
+            children: run.read_column("children")?,
         })
     }
 
@@ -46,12 +41,6 @@ impl Rows {
             (op, children)
         })
     }
-}
-
-fn read_column(folder: &Path, name: &str) -> Result<Vec<u32>> {
-    let path = folder.join(name);
-    let bytes = std::fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
-    Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
 }
 
 /// Digests the result as Knaster spells it, where the smallest id represents a class.
@@ -74,42 +63,25 @@ fn answer<Id: Eq + Hash>(roots: Vec<Id>, row_count: usize) -> u32 {
 }
 
 /// The input is freed before the rebuild, and the e-graph before the check, so neither adds much to peak memory.
-fn rebuild_once<P: Peer>(folder: &Path, threads: usize) -> Result<()> {
-    let rows = Rows::read(folder)?;
-    let start = Instant::now();
-    let (mut peer, mut ids) = P::load(&rows, threads)?;
-    let load_seconds = start.elapsed().as_secs_f64();
+fn rebuild_once<R: Rebuilder>(run: &Run) -> Result<()> {
+    let rows = Rows::read(run)?;
+    let (mut peer, mut ids) = timed("load_seconds", || R::load(&rows, run.threads))?;
     drop(rows);
 
-    let pairs: Vec<_> = std::iter::zip(read_column(folder, "merge_left")?, read_column(folder, "merge_right")?)
+    let pairs: Vec<_> = std::iter::zip(run.read_column("merge_left")?, run.read_column("merge_right")?)
         .map(|(left, right)| (ids[left as usize], ids[right as usize]))
         .collect();
-    let start = Instant::now();
-    peer.merge(&pairs)?;
-    let seconds = start.elapsed().as_secs_f64();
+    timed("seconds", || peer.merge(&pairs))?;
 
     for id in &mut ids {
         *id = peer.find(*id);
     }
     let row_count = peer.row_count();
     drop(peer);
-    let answer = answer(ids, row_count);
-    println!(r#"{{"query": 0, "answer": "{answer:08x}", "seconds": {seconds}, "load_seconds": {load_seconds}}}"#);
+    report_answer(answer(ids, row_count));
     Ok(())
 }
 
-/// The whole of a peer's program.
-pub fn run<P: Peer>() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().collect();
-    let [_, folder, repetitions, budget, threads] = arguments.as_slice() else {
-        return Err("usage: PEER FOLDER REPETITIONS BUDGET_SECONDS THREADS".into());
-    };
-    let deadline = Instant::now() + Duration::try_from_secs_f64(budget.parse()?)?;
-    for _ in 0..repetitions.parse::<u32>()? {
-        rebuild_once::<P>(Path::new(folder), threads.parse()?)?;
-        if Instant::now() >= deadline {
-            break;
-        }
-    }
-    Ok(())
+pub fn rebuild<R: Rebuilder>(run: &Run) -> Result<()> {
+    run.repeat(|| rebuild_once::<R>(run))
 }
