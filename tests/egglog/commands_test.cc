@@ -1,4 +1,4 @@
-// What commands do. Where they print, egglog 3.0 prints the same.
+// What commands do, and what they print.
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"

@@ -184,7 +184,7 @@ TEST(FuzzTest, MutatedProgramsRunOrAreRefused) {
     }
   };
   std::map<absl::StatusCode, int> counts;
-  for (uint32_t round = 0; round < Scaled(3000, 40); ++round) {
+  for (uint32_t round = 0; round < Scaled(3000, 600); ++round) {
     std::vector<std::string> mutant = tokens;
     const size_t at = word(mutant);
     const std::array<std::string, 6> changes = {tokens[word(tokens)],

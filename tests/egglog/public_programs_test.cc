@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 using testing::Unwrap;
 
 // Larger programs take too long on the simulator.
-constexpr uint64_t kMostRowsOnCuda = 2000;
+constexpr uint64_t kMostRowsOnCuda = 5000;
 
 struct Expected {
   std::string file;
