@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/cpp/exchange.h"
+#include "google/protobuf/text_format.h"
 #include "knaster/v1/saturation.pb.h"
 #include "tests/server/harness.h"
 #include "tests/server/rules.h"
@@ -18,6 +19,7 @@ using ::testing::IsSupersetOf;
 using ::testing::UnorderedElementsAre;
 
 constexpr char kRunEgglog[] = "/knaster.v1.SaturationService/RunEgglog";
+constexpr char kSaturate[] = "/knaster.v1.SaturationService/Saturate";
 
 constexpr char kArithmetic[] = R"(
   (datatype Math (Num i64) (Var String) (Add Math Math) (Mul Math Math :cost 4))
@@ -194,12 +196,13 @@ TEST_F(EgglogTest, ProgressAddsUpForASlowReader) {
 }
 
 TEST_F(EgglogTest, AReaderWhoNeverComesIsDropped) {
-  Start({.flags = {"--idle-timeout", "0.5"}});
+  Start({.flags = {"--idle-timeout", "0.5", "--max-calls", "1"}});
   std::string program = absl::StrCat("(let $s \"", std::string(900'000, 's'), "\")");
   for (int i = 0; i < 40; ++i) program += "(extract $s)";
   client::Stream stream = FinishUnread(RequestOf("e", program));
-  Must(knaster().DeleteImage("e"));
+  EXPECT_TRUE(Eventually([&] { return knaster().DeleteImage("e").ok(); }));
   EXPECT_TRUE(Eventually([&] { return MemoryUsed() == 0; }));
+  EXPECT_FALSE(stream.Finish().ok());
 }
 
 TEST_F(EgglogTest, RulesAreCompiledOnceInAWorkspace) {
@@ -225,9 +228,7 @@ TEST_F(EgglogTest, TextAndStructuredRulesWorkOnOneEGraph) {
   request.set_name("e");
   request.add_rulesets("");
   v1::SaturateResponse reply;
-  EXPECT_EQ(
-      client::Exchange(knaster().connection(), "/knaster.v1.SaturationService/Saturate", std::move(request), reply),
-      absl::OkStatus());
+  EXPECT_EQ(client::Exchange(knaster().connection(), kSaturate, std::move(request), reply), absl::OkStatus());
   Must(knaster().Saturate("e", {}, {Rewrite("", "(Mul ?x (Num ?n))", "(Add ?x (Mul ?x (Num (- ?n 1))))")},
                           {.limits = {.max_iterations = 1}}));
   Run("e", "(check (= $e (Add (Var \"x\") (Mul (Var \"x\") (Num 2)))))");
@@ -239,6 +240,26 @@ TEST_F(EgglogTest, TextAndStructuredRulesWorkOnOneEGraph) {
   const auto result = Must(knaster().RunEgglog(
       "", "(datatype T (A) (B) (F T)) (print-size F) (union (A) (B)) (print-size F)", {.egraph = chains}));
   EXPECT_EQ(result.output, "6\n3\n");
+}
+
+TEST_F(EgglogTest, AStructuredRuleSetsSubsumesAndDeletes) {
+  Run("e", "(datatype T (Old String) (Gone bool)) (function f (String) f64 :no-merge) (Old \"k\") (Gone true)");
+  v1::SaturateRequest request;
+  ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(R"(
+    name: "e"
+    rules {
+      nodes: [{text: "k"}, {op: "Old", children: 0}, {boolean: true}, {op: "Gone", children: 2},
+              {op: "f", children: 0}, {f64: 2.5}]
+      query {terms: [1, 3]}
+      sets {left: 4, right: 5}
+      subsumptions: 1
+      deletions: 3
+    })",
+                                                            &request));
+  v1::SaturateResponse reply;
+  EXPECT_EQ(client::Exchange(knaster().connection(), kSaturate, std::move(request), reply), absl::OkStatus());
+  EXPECT_EQ(Run("e", "(extract (f \"k\")) (print-size Gone) (print-size Old)"), "2.5\n0\n1\n");
+  EXPECT_EQ(Must(knaster().Search(Resident{"e"}, "(Old s)")).matches, 0);
 }
 
 TEST_F(EgglogTest, ASearchGivesTypedValues) {

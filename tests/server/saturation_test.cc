@@ -1,6 +1,7 @@
 // Structured rules: known answers, limits, searches, and e-graphs that were uploaded.
+#include <cmath>
+#include <random>
 #include <set>
-#include <thread>
 
 #include "knaster/v1/saturation.pb.h"
 #include "tests/server/harness.h"
@@ -39,6 +40,22 @@ client::EGraph NamedSum() {
           .roots = {2},
           .op_names = {"x", "y", "Add"},
           .classes = {.names = {"3", "4", "sum"}}};
+}
+
+// Every row has a name, a cost and a class of its own with a sparse id. Many rows are equal.
+client::EGraph RandomEGraph(std::mt19937& random) {
+  constexpr uint32_t kRows = 60, kSpacing = 1000;
+  client::EGraph egraph{.op_names = {"a", "f", "Add", "wide"}};
+  for (uint32_t row = 0; row < kRows; ++row) {
+    const uint32_t arity = row < 3 ? 0 : 1 + random() % 3;
+    egraph.rows.eclass.push_back(row * kSpacing);
+    egraph.rows.op.push_back(arity);
+    egraph.rows.children_len.push_back(arity);
+    egraph.rows.cost.push_back(row);
+    egraph.rows.names.push_back(std::to_string(row));
+    for (uint32_t i = 0; i < arity; ++i) egraph.rows.children.push_back(random() % row * kSpacing);
+  }
+  return egraph;
 }
 
 class SaturationTest : public ServiceTest {
@@ -178,6 +195,74 @@ TEST_F(SaturationTest, AnUploadKeepsItsNamesAndCostsAndTakesEditsAfterwards) {
   EXPECT_EQ(Must(knaster().TestEquality("e", pair)).equal, Bytes{0});
   EXPECT_EQ(Must(knaster().Canonicalize("e", {.merges = pair})).rewrite_count, 1);
   EXPECT_EQ(Must(knaster().Search(Resident{"e"}, PatternOf("(Sub x y)"))).matches, 1);
+}
+
+// An upload of the download stands in for the reference.
+TEST_F(SaturationTest, RulesAndEditsTakeTurnsOnOneImage) {
+  std::vector<client::Rule> rules = AcRules();
+  rules.push_back(Rewrite("", "(wide ?a ?b ?c)", "(wide (f ?c) ?a ?b)"));
+  for (uint32_t seed = 0; seed < (OnCuda() ? 2 : 12); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const client::EGraph upload = RandomEGraph(random);
+    Must(knaster().UploadEGraph("e", upload));
+    Ids known = upload.rows.eclass;
+    for (int turn = 0; turn < 3; ++turn) {
+      ExpectCongruent(Must(knaster().Saturate("e", {}, rules, {.limits = {.max_rows = 2000, .max_iterations = 2}})));
+      const client::Rows rows = Must(knaster().DownloadEGraph("e")).egraph.rows;
+      for (size_t row = 0; row < rows.op.size(); ++row) {
+        if (rows.names.at(row).empty()) continue;
+        EXPECT_EQ(rows.op[row], upload.rows.op.at(std::stoi(rows.names[row])));
+      }
+      std::ranges::copy(rows.eclass, std::back_inserter(known));
+      const Ids now = Must(knaster().FindRepresentatives("e", {known})).representatives.ids;
+      const Ids left = {now[random() % now.size()]}, right = {now[random() % now.size()]}, absent = {UINT32_MAX};
+      const client::EGraph row{.rows = {.eclass = left, .op = {1}, .children_len = {1}, .children = right}};
+      EXPECT_FALSE(knaster().Canonicalize("e", {.additions = row, .merges = {{left}, {absent}}}).ok());
+      const auto edited = Must(knaster().Canonicalize("e", {.additions = row, .merges = {{left}, {right}}}));
+      const auto reference = Must(knaster().Canonicalize("copy", {.additions = row, .merges = {{left}, {right}}}));
+      EXPECT_EQ(edited.rewrites, reference.rewrites);
+      EXPECT_EQ(InfoOf(edited.image).rows, InfoOf(reference.image).rows);
+    }
+  }
+}
+
+TEST_F(SaturationTest, TheLastIdsAndOpsWorkOrAreRefused) {
+  const auto wrap = [](uint32_t op, client::TermNode wrapper) {
+    wrapper.children = {0};
+    return client::Rule{.nodes = {{client::OpNumber{op}}, wrapper}, .query = {.terms = {0}}, .additions = {1}};
+  };
+  const client::EGraph last_class{.rows = {.eclass = {UINT32_MAX}, .op = {0}, .children_len = {0}}};
+  EXPECT_THAT(knaster().Saturate("", {}, {wrap(0, {client::Op{"f"}})}, {.egraph = last_class}),
+              FailsWith(Code::kResourceExhausted, "new classes"));
+
+  constexpr uint32_t kLastOpOfRules = UINT32_MAX - 256;
+  for (const uint32_t op : {1U << 30, kLastOpOfRules, kLastOpOfRules + 1, UINT32_MAX}) {
+    SCOPED_TRACE(op);
+    const client::EGraph leaf{.rows = {.eclass = {0}, .op = {op}, .children_len = {0}}, .roots = {0}};
+    const auto by_number = knaster().Saturate("", {}, {wrap(op, {client::OpNumber{7}})}, {.egraph = leaf});
+    if (op <= kLastOpOfRules) {
+      EXPECT_EQ(Must(by_number).summary.rows, 2);
+    } else {
+      EXPECT_THAT(by_number, FailsWith(Code::kInvalidArgument, "is not within"));
+    }
+    EXPECT_FALSE(knaster().Saturate("", {}, {wrap(op, {client::Op{"f"}})}, {.egraph = leaf}).ok());
+    EXPECT_THAT(Must(knaster().Extract(leaf)).extraction.terms.op.ids, ElementsAre(op));
+  }
+}
+
+TEST_F(SaturationTest, DeepAndSharedTermsTakeLinearRoom) {
+  const uint32_t depth = OnCuda() ? 2000 : 100'000;
+  client::Terms tower{.nodes = {{client::Op{"z"}}}, .roots = {depth}};
+  for (uint32_t below = 0; below < depth; ++below) tower.nodes.push_back({client::Op{"twice"}, {below, below}});
+  const auto result = Must(
+      knaster().Saturate("e", tower, {}, {.extract = client::ExtractionOptions{.model = client::CostModel::kDag}}));
+  EXPECT_EQ(result.summary.rows, depth + 1);
+  EXPECT_EQ(result.extraction.total_cost, depth + 1);
+
+  tower.nodes.resize(65);
+  tower.nodes[0] = {client::PatternVariable{"x"}};
+  EXPECT_EQ(Must(knaster().Search(Resident{"e"}, client::Pattern{tower.nodes, {.terms = {64}}})).matches, depth - 63);
 }
 
 TEST_F(SaturationTest, OpsWithoutNamesGoByNumber) {
