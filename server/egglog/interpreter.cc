@@ -116,6 +116,7 @@ class Interpreter {
     const Scope& scope = runtime_.scope();
     KNASTER_ASSIGN_OR_RETURN(const Table* table, TableNamed(scope, tree, input.table));
     std::vector<Type> columns;
+    columns.reserve(table->inputs.size() + 1);
     for (const SortId sort : table->inputs) columns.push_back(scope.sort(sort).type);
     if (table->kind == TableKind::kFunction) columns.push_back(scope.sort(table->output).type);
     if (std::ranges::find(columns, Type::kClass) != columns.end()) {

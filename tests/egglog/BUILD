@@ -3,7 +3,6 @@ cc_library(
     testonly = True,
     srcs = ["workspace.cc"],
     hdrs = ["workspace.h"],
-    visibility = ["//tests:__subpackages__"],
     deps = [
         "//server/egglog",
         "//tests/kernels:harness",
