@@ -14,9 +14,9 @@
 namespace knaster::extraction {
 namespace {
 
-absl::Status NegativeCost(const char* what, uint64_t index, double cost) {
+absl::Status NegativeCost(const std::string& owner, double cost) {
   return absl::InvalidArgumentError(
-      absl::StrCat(what, " ", index, " has the negative cost ", cost, "; extraction needs costs of 0 or more"));
+      absl::StrCat(owner, " has the negative cost ", cost, "; extraction needs costs of 0 or more"));
 }
 
 absl::Status CheckRequest(const Request& request) {
@@ -24,19 +24,20 @@ absl::Status CheckRequest(const Request& request) {
     return absl::InvalidArgumentError("variants are ranked by tree cost, and cannot be combined with dag");
   }
   for (size_t op = 0; op < request.op_costs.size(); ++op) {
-    if (request.op_costs[op] < 0) return NegativeCost("op", op, request.op_costs[op]);
+    if (request.op_costs[op] < 0) return NegativeCost(absl::StrCat("op ", op), request.op_costs[op]);
   }
   return absl::OkStatus();
 }
 
 template <typename Device>
-absl::Status CheckRowCosts(Device& device, const Prices& prices, uint64_t rows) {
+absl::Status CheckRowCosts(Device& device, const Prices& prices, uint64_t rows, const Request& request) {
   if (prices.row_costs == nullptr) return absl::OkStatus();
   const uint64_t bad = FindFirst(
       device, rows, [=] KNASTER_KERNEL(uint64_t row) { return prices.IsTerm(row) && prices.Listed(row) < 0; });
   if (bad == kNotFound) return absl::OkStatus();
   const double cost = egraph::DecodeCost(device.Read(prices.row_costs + bad));
-  return device.ok() ? NegativeCost("row", bad, cost) : device.status();
+  KNASTER_RETURN_IF_ERROR(device.status());
+  return NegativeCost(absl::StrCat("row ", bad, request.describe_row ? request.describe_row(bad) : ""), cost);
 }
 
 template <typename Device>
@@ -93,7 +94,7 @@ absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, 
   const uint64_t rows = egraph.extent.rows;
   const Buffer<double> op_costs = device.template Upload<double>(request.op_costs);
   const Prices prices{view, egraph.extent.has_costs ? egraph.costs.data() : nullptr, op_costs.data(), op_costs.size()};
-  KNASTER_RETURN_IF_ERROR(CheckRowCosts(device, prices, rows));
+  KNASTER_RETURN_IF_ERROR(CheckRowCosts(device, prices, rows, request));
   Extracted result;
   if (!roots.empty()) {
     Buffer<uint64_t> words = NewLabels(device, view, egraph.extent.classes);

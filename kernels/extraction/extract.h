@@ -2,6 +2,8 @@
 // It only reads the e-graph, which need not be congruent. The rows of functions are never chosen.
 #pragma once
 
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "kernels/egraph/egraph.h"
@@ -20,6 +22,8 @@ struct Request {
   // If not zero, each root gets this many terms at most, cheapest first: one for each of its rows, over the best
   // children. Not with `dag`.
   uint64_t variants = 0;
+  // Optional: what a message says after a row's number.
+  std::function<std::string(egraph::RowIndex)> describe_row;
 };
 
 // A DAG in which children come before their parents. Every column but `children` has one entry a node.

@@ -131,7 +131,8 @@ struct Search {
     for (walker.depth = 0;; row = walker.PopRow()) {
       sum += walker.prices.Of(row);
       walker.ForEachChild(row, [&](ClassIndex child) {
-        if ((gives_up ? --uses[child] : uses[child]++) == 0) walker.stack[walker.depth++] = child;
+        uses[child] += gives_up ? -1 : 1;
+        if (uses[child] == (gives_up ? 0 : 1)) walker.stack[walker.depth++] = child;
       });
       if (walker.depth == 0) return sum;
     }

@@ -126,6 +126,10 @@ absl::Status AddExtraction(Call& call, const EGraphImage& image, std::optional<e
   extraction::Request request{.dag = settings.options.model() == v1::COST_MODEL_DAG,
                               .with_terms = !settings.options.omit_terms(),
                               .variants = settings.options.variants()};
+  request.describe_row = [&](egraph::RowIndex row) {
+    const std::optional<std::string> name = image.row_names->NameOf(row);
+    return name.has_value() ? absl::StrCat(" (", Quote(*name), ")") : "";
+  };
   KNASTER_ASSIGN_OR_RETURN(request.op_costs, OpCostsOf(image, settings));
   if (roots.has_value()) {
     request.roots = *std::move(roots);

@@ -176,7 +176,7 @@ class ExtractionTest : public EGraphHarness {
   }
 
   Options RandomOptions() {
-    Options options{.op_costs = Costs(Below(2) * Below(8)), .with_terms = Below(6) > 0};
+    Options options{.op_costs = Costs(Below(2) == 0 ? 0 : Below(8)), .with_terms = Below(6) > 0};
     for (double& cost : options.op_costs)
       cost = std::array{0.0, 2.0, 5.0, std::nan(""), std::nan(""), HUGE_VAL}[Below(6)];
     return options;
@@ -190,13 +190,15 @@ class ExtractionTest : public EGraphHarness {
   }
 };
 
-// The last is lost in a sum with the one before it.
-const Costs kCosts[] = {{1}, {0}, {0, 0, -0.0, 1, HUGE_VAL}, {1, 2, 3, 50}, {0.1, 0.2, 0.3, 1e17, 1e-3}};
+// In the last set, sums round, and a small cost is lost beside the large one.
+Costs CostSet(int number) {
+  return std::vector<Costs>{{1}, {0}, {0, 0, -0.0, 1, HUGE_VAL}, {1, 2, 3, 50}, {0.1, 0.2, 0.3, 1e17, 1e-3}}[number];
+}
 
 TEST_P(ExtractionTest, FindsTheReferencesTrees) {
   for (int trial = 0; trial < static_cast<int>(Scaled(200, 20)) && !HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
-    ExpectBestVariants(RandomSubject(trial, kCosts[trial % 5]), RandomOptions());
+    ExpectBestVariants(RandomSubject(trial, CostSet(trial % 5)), RandomOptions());
   }
 }
 
@@ -205,7 +207,7 @@ TEST_P(ExtractionTest, FindsTheReferencesVariants) {
     SCOPED_TRACE(trial);
     Options options = RandomOptions();
     options.variants = std::array<uint64_t, 4>{1, 2, 3, UINT64_MAX}[Below(4)];
-    ExpectBestVariants(RandomSubject(trial, kCosts[trial % 5]), options);
+    ExpectBestVariants(RandomSubject(trial, CostSet(trial % 5)), options);
   }
 }
 
@@ -233,7 +235,7 @@ TEST_P(ExtractionTest, NoChangeOfOneRowImprovesTheDag) {
   for (int trial = 0; trial < static_cast<int>(Scaled(120, 16)) && !HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
     const std::mt19937_64 seed = random_;
-    const Subject subject = RandomSubject(3 + Below(60), trial % 4 > 0, kCosts[std::array{0, 2, 3}[trial % 3]]);
+    const Subject subject = RandomSubject(3 + Below(60), trial % 4 > 0, CostSet(std::array{0, 2, 3}[trial % 3]));
     const std::vector<Row>& rows = subject.model.rows();
     const Choices trees = reference::FindBestTrees(rows).choices;
     const Answer answer = Unwrap(Extract(subject.egraph, subject.roots, {.dag = true}));
@@ -270,7 +272,7 @@ TEST_P(ExtractionTest, NoChangeOfOneRowImprovesTheDag) {
     // The heuristic too has one answer on every device.
     std::unique_ptr<AnyDevice> own = std::exchange(device_, serial->NewDevice(nullptr));
     random_ = seed;
-    const Subject again = RandomSubject(3 + Below(60), trial % 4 > 0, kCosts[std::array{0, 2, 3}[trial % 3]]);
+    const Subject again = RandomSubject(3 + Below(60), trial % 4 > 0, CostSet(std::array{0, 2, 3}[trial % 3]));
     EXPECT_EQ(Unwrap(Extract(again.egraph, again.roots, {.dag = true})), answer);
     device_ = std::move(own);
   }
@@ -374,6 +376,11 @@ TEST_P(ExtractionTest, NamesWhatIsWrong) {
   EXPECT_REFUSAL(Extract(egraph, {0, 9}).status(), kNotFound, "roots[1]: the e-graph has no class 9");
   EXPECT_REFUSAL(Extract(egraph, {0}, {.dag = true, .variants = 1}).status(), kInvalidArgument, "variants");
   EXPECT_EQ(Unwrap(Extract(egraph, {2}, {.op_costs = {NAN, 4}})).costs, Costs{9});
+  On(*device_, [&](auto& device) {
+    const auto describe = [](egraph::RowIndex row) { return " of " + std::to_string(row + 2); };
+    EXPECT_REFUSAL(extraction::Extract(device, egraph, {.describe_row = describe}).status(), kInvalidArgument,
+                   "row 1 of 3 has");
+  });
 }
 
 TEST_P(ExtractionTest, StopsAtAnyPoint) {

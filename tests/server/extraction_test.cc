@@ -85,7 +85,7 @@ TEST_F(ExtractionTest, RefusesBadRequestsByField) {
   EXPECT_THAT(Extract({.model = client::CostModel::kDag, .variants = 2}), invalid("variants needs tree costs"));
   client::EGraph negative = Choices();
   negative.rows.cost[2] = -3;
-  EXPECT_THAT(knaster().Extract(negative), invalid("row 2"));
+  EXPECT_THAT(knaster().Extract(negative), invalid("row 2 (\"n2\") has the negative cost -3"));
   EXPECT_THAT(knaster().Extract(Resident{"absent"}), FailsWith(Code::kNotFound, "no image"));
 }
 
