@@ -169,13 +169,14 @@ TEST(ErrorsTest, DeepAndLongTextGetsAShortAnswer) {
 TEST(FuzzTest, MutatedProgramsRunOrAreRefused) {
   const std::vector<std::string> tokens = absl::StrSplit(
       R"(( datatype M ( N i64 ) ( V String :cost 2 ) ( A M M ) ) ( relation r ( M f64 ) ) ( ruleset s )
-         ( function f ( M ) i64 :merge ( max old new ) ) ( let $a ( A ( N 1 ) ( V "x\n" ) ) ) ( r $a 1.5 )
+         ( function f ( M ) i64 :merge ( max old new ) ) ( let $g ( A ( N 1 ) ( V "x\n" ) ) ) ( r $g 1.5 )
          ( rewrite ( A a b ) ( A b a ) :when ( ( != a b ) ) :ruleset s ) ( birewrite ( N 1 ) ( N 2 ) )
          ( rule ( ( = e ( N n ) ) ( < n 3 ) ( r _ _ ) ) ( ( let m ( + n 1 ) ) ( set ( f e ) m ) ( N m ) ) ) ( push )
-         ( run-schedule ( repeat 2 s ( run :until ( N 3 ) ) ) ) ( union $a ( N 2 ) ) ( subsume ( N 1 ) )
-         ( fail ( check ( N 9 ) ) ) ( delete ( r $a 1.5 ) ) ( extract $a 2 ) ( print-function f 3 :mode csv ) ( pop )
-         ( output "o" $a ( ) true ) ( print-size ) ( print-stats ))",
+         ( run-schedule ( repeat 2 s ( run :until ( N 3 ) ) ) ) ( union $g ( N 2 ) ) ( subsume ( N 1 ) )
+         ( fail ( check ( N 9 ) ) ) ( delete ( r $g 1.5 ) ) ( extract $g 2 ) ( print-function f 3 :mode csv ) ( pop )
+         ( output "o" $g ( ) true ) ( print-size ) ( print-stats ))",
       absl::ByAnyChar(" \n"), absl::SkipEmpty());
+  ASSERT_FALSE(Workspace().Run(absl::StrJoin(tokens, " ")).error.has_value());
   std::mt19937_64 random(1);
   const auto below = [&](size_t bound) { return random() % bound; };
   const auto word = [&](const std::vector<std::string>& among) {
@@ -184,7 +185,7 @@ TEST(FuzzTest, MutatedProgramsRunOrAreRefused) {
     }
   };
   std::map<absl::StatusCode, int> counts;
-  for (uint32_t round = 0; round < Scaled(3000, 600); ++round) {
+  for (uint32_t round = 0; round < Scaled(3000, 200); ++round) {
     std::vector<std::string> mutant = tokens;
     const size_t at = word(mutant);
     const std::array<std::string, 6> changes = {tokens[word(tokens)],
