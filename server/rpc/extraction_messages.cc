@@ -131,13 +131,12 @@ absl::Status AddExtraction(Call& call, const EGraphImage& image, std::optional<e
     return name.has_value() ? absl::StrCat(" (", Quote(*name), ")") : "";
   };
   KNASTER_ASSIGN_OR_RETURN(request.op_costs, OpCostsOf(image, settings));
-  if (roots.has_value()) {
-    request.roots = *std::move(roots);
-  } else {
-    request.roots.field = "roots";
+  const bool own_roots = !roots.has_value();
+  request.roots = std::move(roots).value_or(egraph::ClassList{"roots"});
+  if (own_roots) {
     KNASTER_ASSIGN_OR_RETURN(request.roots.ids, RootsOf(call, image));
   }
-  AddRoots(call, image, request.roots.ids, !roots.has_value(), format);
+  AddRoots(call, image, request.roots.ids, own_roots, format);
   KNASTER_ASSIGN_OR_RETURN(extraction::Extracted result, call.Run([&](auto& device) {
     return extraction::Extract(device, *image.tables, std::move(request));
   }));

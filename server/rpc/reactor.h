@@ -23,7 +23,7 @@ class Reactor final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::Byt
   uint64_t queued_bytes() const override;
   const Stop& stop() const override { return stop_; }
 
-  // Every call needs this. It does nothing after the last write.
+  // Every call needs this. It waits for the parts that were posted, and does nothing after the last write.
   void End(const absl::Status& status);
 
  private:

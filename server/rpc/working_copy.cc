@@ -27,7 +27,7 @@ class DenseOpNames final : public egglog::OpNames {
     }
     for (auto unnamed = static_cast<uint32_t>(Bound()); unnamed < op; ++unnamed) {
       std::string number = table_.FreeName(absl::StrCat(unnamed));
-      if (number == name) number = table_.FreeName(number + "'");
+      if (number == name) number = table_.FreeName(absl::StrCat(number, "'"));
       KNASTER_RETURN_IF_ERROR(table_.Add(unnamed, number));
     }
     return table_.Add(op, name);
@@ -89,18 +89,18 @@ absl::StatusOr<std::optional<Lease>> WorkingCopy::FindImage(const Origin& origin
 
 absl::Status WorkingCopy::Copy(const Origin& origin) {
   KNASTER_ASSIGN_OR_RETURN(const std::optional<Lease> lease, FindImage(origin));
-  const bool from_image = origin.egraph == nullptr && lease.has_value();
-  if (from_image) KNASTER_RETURN_IF_ERROR(lease->As<EGraphImage>().status());
+  const Version* source = origin.egraph == nullptr && lease.has_value() ? &*lease : nullptr;
+  if (source != nullptr) KNASTER_RETURN_IF_ERROR(source->As<EGraphImage>().status());
   KNASTER_RETURN_IF_ERROR(call_.TakeTurn());
   start_ = absl::Now();
-  if (!from_image) {
+  if (source == nullptr) {
     const v1::EGraph& given = origin.egraph != nullptr ? *origin.egraph : v1::EGraph::default_instance();
     KNASTER_ASSIGN_OR_RETURN(image_, TakeEGraph(call_, given, "egraph"));
     original_ = Describe(image_);
     return absl::OkStatus();
   }
-  original_ = lease->info;
-  KNASTER_ASSIGN_OR_RETURN(Image copy, call_.Run([&](auto&) { return Fork(call_.device(), lease->image); }));
+  original_ = source->info;
+  KNASTER_ASSIGN_OR_RETURN(Image copy, call_.Run([&](auto&) { return Fork(call_.device(), source->image); }));
   image_ = std::get<EGraphImage>(std::move(copy));
   return absl::OkStatus();
 }
