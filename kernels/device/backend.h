@@ -65,6 +65,8 @@ class Backend {
 
   virtual absl::StatusOr<void*> Allocate(size_t bytes) = 0;
   virtual void Free(void* data, size_t bytes) = 0;
+  // The new address of a block that has grown without a copy, or null if it cannot.
+  virtual void* Extend(void* /*data*/, size_t /*bytes*/, size_t /*more_bytes*/) { return nullptr; }
 
   const BackendTraits traits_;
   MemoryBudget budget_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -26,6 +27,9 @@ class Allocation {
 
   void* data() const { return data_; }
   size_t bytes() const { return bytes_; }
+
+  // Whether it could grow to `bytes` without a copy.
+  bool Extend(size_t bytes);
 
  private:
   void Swap(Allocation& other) noexcept {
@@ -61,6 +65,13 @@ class Buffer {
 
   // Keeps the memory.
   void Truncate(size_t size) { size_ = size < size_ ? size : size_; }
+
+  // Whether it could grow to `size` without a copy. It may move.
+  bool Extend(size_t size) {
+    if (size > SIZE_MAX / sizeof(T) || !allocation_.Extend(size * sizeof(T))) return false;
+    size_ = size;
+    return true;
+  }
 
   // The same bytes as items of another type.
   template <typename U>

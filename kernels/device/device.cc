@@ -26,6 +26,18 @@ absl::StatusOr<Allocation> Allocation::Create(Backend& backend, size_t bytes) {
   return allocation;
 }
 
+bool Allocation::Extend(size_t bytes) {
+  if (backend_ == nullptr || bytes <= bytes_ || !backend_->budget().Charge(bytes - bytes_).ok()) return false;
+  void* data = backend_->Extend(data_, bytes_, bytes);
+  if (data == nullptr) {
+    backend_->budget().Refund(bytes - bytes_);
+    return false;
+  }
+  data_ = data;
+  bytes_ = bytes;
+  return true;
+}
+
 Allocation::~Allocation() {
   if (backend_ == nullptr) return;
   backend_->Free(data_, bytes_);

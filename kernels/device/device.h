@@ -64,7 +64,9 @@ class AnyDevice {
   template <typename T>
   void Grow(Buffer<T>& buffer, size_t keep, size_t size) {
     if (size <= buffer.size()) return;
-    Buffer<T> larger = Allocate<T>(std::max(size, buffer.size() + buffer.size() / 2));
+    size = std::max(size, buffer.size() + buffer.size() / 2);
+    if (!ok() || buffer.Extend(size)) return;
+    Buffer<T> larger = Allocate<T>(size);
     Copy(buffer.data(), keep, larger.data());
     if (ok()) buffer = std::move(larger);
   }

@@ -6,9 +6,6 @@
 namespace knaster::egraph {
 namespace {
 
-// Walking a ring is slower than reading `uses`, so the index is rebuilt when added uses reach this share of the image.
-constexpr uint64_t kImagePerAddedUse = 4;
-
 template <typename Visit>
 KNASTER_HD void ForEachUsedRoot(const View& view, RowIndex row, Visit visit) {
   if (!view.IsLive(row)) return;
@@ -102,17 +99,9 @@ void InsertFrom(Device& device, EGraph& egraph, Journal& journal, RowIndex first
 }  // namespace
 
 template <typename Device>
-void IndexUses(Device& device, EGraph& egraph, Journal& journal, const Extent& indexed, bool needed) {
-  const Extent& extent = egraph.extent;
-  const uint64_t new_uses = extent.children - indexed.children;
-  if (!egraph.index.uses_stale &&
-      (journal.seen.added_uses + new_uses) * kImagePerAddedUse <= extent.rows + extent.classes + extent.children) {
-    AddUses(device, egraph, journal, indexed.rows, new_uses);
-  } else if (needed) {
-    BuildUses(device, egraph, journal);
-  } else {
-    egraph.index.uses_stale = true;
-  }
+void IndexUses(Device& device, EGraph& egraph, Journal& journal, const Extent& indexed) {
+  if (egraph.index.uses_stale || UsesAreOutgrown(egraph, indexed)) return BuildUses(device, egraph, journal);
+  AddUses(device, egraph, journal, indexed.rows, egraph.extent.children - indexed.children);
 }
 KNASTER_INSTANTIATE(IndexUses);
 
@@ -123,7 +112,7 @@ void IndexNewRows(Device& device, EGraph& egraph, Journal& journal) {
   const Extent& extent = egraph.extent;
   const uint64_t new_rows = extent.rows - journal.before.rows;
   if (new_rows == 0 && !egraph.index.uses_stale) return;
-  IndexUses(device, egraph, journal, journal.before, true);
+  IndexUses(device, egraph, journal, journal.before);
   if (egraph.slots.empty() || Max(extent.rows, journal.seen.slots_used + new_rows) > HashCons(egraph).Room()) {
     return Rehash(device, egraph, journal);
   }

@@ -10,10 +10,17 @@ namespace knaster::egraph {
 template <typename Device>
 void IndexNewRows(Device& device, EGraph& egraph, Journal& journal);
 
-// The part of that for the uses, which cover the rows of `indexed`. Unless they are `needed` now, an index that would
-// have to be rebuilt is left stale. The journal's copy of the progress is not read again.
+// Whether the index of uses, which covers the rows of `indexed`, is better rebuilt than added to. Walking a ring is
+// slower than reading `uses`, so added uses may reach only a quarter of the image.
+inline bool UsesAreOutgrown(const EGraph& egraph, const Extent& indexed) {
+  const Extent& extent = egraph.extent;
+  return (egraph.index.added_uses + extent.children - indexed.children) * 4 >
+         extent.rows + extent.classes + extent.children;
+}
+
+// The part of IndexNewRows for the uses. It leaves the journal's copy of the progress behind.
 template <typename Device>
-void IndexUses(Device& device, EGraph& egraph, Journal& journal, const Extent& indexed, bool needed);
+void IndexUses(Device& device, EGraph& egraph, Journal& journal, const Extent& indexed);
 
 // Builds the hash-cons anew, at the size that suits the rows. Waits for the device.
 template <typename Device>

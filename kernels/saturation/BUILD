@@ -24,6 +24,7 @@ kernel_library(
     name = "launches",
     srcs = [
         "commit.cc",
+        "congruence.cc",
         "frames.cc",
         "insert.cc",
         "snapshot.cc",
@@ -32,6 +33,7 @@ kernel_library(
         "arithmetic.h",
         "code.h",
         "commit.h",
+        "congruence.h",
         "frames.h",
         "insert.h",
         "machine.h",

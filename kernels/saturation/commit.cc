@@ -1,38 +1,8 @@
 #include "kernels/saturation/commit.h"
 
 #include "kernels/device/primitives.h"
-#include "kernels/egraph/indexes.h"
-#include "kernels/egraph/rebuild.h"
-#include "kernels/egraph/transaction.h"
 
 namespace knaster::saturation {
-namespace {
-
-template <typename Device>
-Buffer<Assignment> CollapsedValues(Device& device, const EGraph& egraph, const egraph::Journal& journal) {
-  const HashCons table(egraph);
-  const RowIndex* collapsed = journal.collapsed.data();
-  return Select<Assignment>(
-      device, journal.seen.collapsed,
-      [=] KNASTER_KERNEL(uint64_t i) { return (table.view.rows[collapsed[i]].shape & Row::kFunction) != 0; },
-      [=] KNASTER_KERNEL(uint64_t i) {
-        const RowIndex row = collapsed[i];
-        return Assignment{table.LookUp(table.view.Key(row)), row, table.view.Find(table.view.rows[row].eclass)};
-      });
-}
-
-template <typename Device>
-void UnitePending(Device& device, EGraph& egraph, egraph::Journal& journal, PendingUnions unions,
-                  const ClassIndex* losers, uint64_t count) {
-  const Buffer<ClassIndex> left =
-      Tabulate<ClassIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return losers[i]; });
-  const Buffer<ClassIndex> right =
-      Tabulate<ClassIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return unions.Find(losers[i]); });
-  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) { unions.parents[losers[i]] = kNone; });
-  egraph::Rebuild(device, egraph, journal, left, right, UINT64_MAX);
-}
-
-}  // namespace
 
 template <typename Device>
 Merges PlanMerges(Device& device, const Store& store, const Buffer<Assignment>& sets, RowIndex first_vacant,
@@ -145,23 +115,5 @@ void Abandon(Device& device, EGraph& egraph, Database& database, const RowIndex*
       });
 }
 KNASTER_INSTANTIATE(Abandon);
-
-template <typename Device>
-Buffer<Assignment> RestoreCongruence(Device& device, EGraph& egraph, Database& database, const egraph::Extent& indexed,
-                                     PendingUnions unions, const ClassIndex* losers, uint64_t count) {
-  const bool unites = count > 0 || egraph.extent.duplicates > 0;
-  if (!unites && (egraph.index.uses_stale || egraph.extent.children == indexed.children)) return {};
-  Buffer<Assignment> values;
-  device.Fail(egraph::Transact(device, egraph, [&](egraph::Journal& journal) {
-    egraph::IndexUses(device, egraph, journal, indexed, unites);
-    journal.seen = device.Read(journal.progress.data());
-    if (unites) UnitePending(device, egraph, journal, unions, losers, count);
-    if (!database.functions.empty()) values = CollapsedValues(device, egraph, journal);
-    return absl::OkStatus();
-  }));
-  database.counts.merged |= unites;
-  return values;
-}
-KNASTER_INSTANTIATE(RestoreCongruence);
 
 }  // namespace knaster::saturation

@@ -48,10 +48,4 @@ template <typename Device>
 void Abandon(Device& device, EGraph& egraph, Database& database, const RowIndex* marks, uint64_t count,
              RowIndex first_vacant);
 
-// Indexes the uses of the rows since `indexed`, applies and clears the pending unions, and restores congruence.
-// Returns the values of the functions' rows that collapsed. Waits for the device.
-template <typename Device>
-Buffer<Assignment> RestoreCongruence(Device& device, EGraph& egraph, Database& database, const egraph::Extent& indexed,
-                                     PendingUnions unions, const ClassIndex* losers, uint64_t count);
-
 }  // namespace knaster::saturation

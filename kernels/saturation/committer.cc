@@ -1,6 +1,7 @@
 #include "kernels/saturation/committer.h"
 
 #include "absl/time/clock.h"
+#include "kernels/saturation/congruence.h"
 
 namespace knaster::saturation {
 namespace {

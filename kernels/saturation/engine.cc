@@ -121,20 +121,19 @@ class DeviceEngine final : public Engine {
   absl::StatusOr<Matches> Search(const Rule& rule, uint64_t most, const Limits& limits) override {
     // Lookups alone need no snapshot, and so take no longer in a large e-graph.
     bool has_snapshot = false;
-    const auto rows_of = [&](const Step& wanted) {
+    const auto get_index = [&]() -> Index& {
       if (!std::exchange(has_snapshot, true)) {
         for (const Step& step : rule.query) {
           if (step.kind == Step::Kind::kRow) index_.TableOf(TableKey(step));
         }
         index_.TakeSnapshot();
       }
-      return index_.Rows(index_.TableOf(TableKey(wanted)));
+      return index_;
     };
-    const auto number_of = [&](const Pattern& pattern) { return index_.PatternOf(pattern); };
     const std::vector<uint64_t> strings = InternStrings(device_, database_, rule);
     const Scope scope{committer_.Functions(), strings};
     Emitter emitter(rule, scope);
-    KNASTER_RETURN_IF_ERROR(EmitQuery(rule, scope, {rows_of, number_of}, std::nullopt, emitter));
+    KNASTER_RETURN_IF_ERROR(EmitQuery(rule, scope, get_index, std::nullopt, emitter));
     Bundle bundle{.rules = {RuleFacts{}}};
     bundle.Add(emitter.FinishWithOutputs(), kFresh);
 
@@ -187,6 +186,7 @@ class DeviceEngine final : public Engine {
                                      const Iteration& iteration) {
     KNASTER_RETURN_IF_ERROR(device_.status());
     Bundle bundle{.rules = std::vector<RuleFacts>(rules.size())};
+    std::vector<std::pair<const Program*, uint32_t>> programs;
     uint32_t sets = 0;
     for (uint32_t i = 0; i < rules.size(); ++i) {
       if (iteration.rules[i].banned) continue;
@@ -196,8 +196,11 @@ class DeviceEngine final : public Engine {
       if (choice.programs.empty()) continue;
       bundle.rules[i] = {choice.since, sets, back_off ? Doubled(back_off->match_limit, rules[i]->bans) : UINT64_MAX};
       sets += choice.programs[0]->needs.sets;
-      for (const Program* program : choice.programs) bundle.Add(*program, choice.filters ? i : i | kFresh);
+      for (const Program* program : choice.programs) programs.emplace_back(program, choice.filters ? i : i | kFresh);
     }
+    // A row that one rule puts in a known class need not get a new one from another, nor its parents a duplicate.
+    std::ranges::stable_sort(programs, {}, [](const auto& entry) { return entry.first->growth.classes; });
+    for (const auto& [program, rule] : programs) bundle.Add(*program, rule);
     return bundle;
   }
 

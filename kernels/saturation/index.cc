@@ -1,6 +1,7 @@
 #include "kernels/saturation/index.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace knaster::saturation {
 namespace {
@@ -73,6 +74,24 @@ uint64_t Index::RowsChanged(uint32_t table, Epoch since) const {
   const auto later = std::ranges::upper_bound(changes, std::pair(since, UINT64_MAX));
   if (later == changes.end()) return 0;
   return Min(Rows(table), changes.back().second - (later == changes.begin() ? 0 : std::prev(later)->second));
+}
+
+double Index::FanOut(uint32_t number, uint32_t column) {
+  Table& table = tables_[number];
+  if (table.rows >= 2 * table.sampled_rows) {
+    table.fan_outs.clear();
+    table.sampled_rows = table.rows;
+  }
+  const auto [known, is_new] = table.fan_outs.try_emplace(column);
+  if (!is_new) return known->second;
+  // Such a sample has about 32 equal pairs for each further row that shares a class.
+  const auto stride = static_cast<uint32_t>(std::sqrt(table.rows) / 8) + 1;
+  absl::flat_hash_map<egraph::ClassIndex, uint32_t> seen;
+  uint64_t pairs = 0;
+  const std::vector<egraph::ClassIndex> sample =
+      On(device_, [&](auto& device) { return SampleColumn(device, egraph_, table.key, column, stride); });
+  for (const egraph::ClassIndex value : sample) pairs += seen[value]++;
+  return known->second = 1 + static_cast<double>(2 * pairs * stride) / static_cast<double>(sample.size() + 1);
 }
 
 Epoch Index::RootStamp(uint32_t root) {

@@ -26,6 +26,9 @@ class Index {
   uint64_t Rows(uint32_t table) const { return tables_[table].rows; }
   uint64_t RowsChanged(uint32_t table, Epoch since) const;
 
+  // About how many rows of a table share a column's class with one of them. Skew raises it, as it does a join's work.
+  double FanOut(uint32_t table, uint32_t column);
+
   Epoch RootStamp(uint32_t root);
 
   // Makes the patterns ready for scans, unless that takes more than `room` bytes of device memory.
@@ -40,6 +43,9 @@ class Index {
     uint64_t rows = 0;
     // After each census that found changes: its latest stamp, and the changes so far.
     std::vector<std::pair<Epoch, uint64_t>> changes;
+    // By column, as of when it had `sampled_rows`.
+    absl::flat_hash_map<uint32_t, double> fan_outs;
+    uint64_t sampled_rows = 0;
   };
 
   struct PatternState {

@@ -89,15 +89,21 @@ void RankMakers(Device& device, const Waiting& waiting, uint64_t end, Election& 
   election.growth = device.Read(total);
 }
 
+// A CPU's atomics wait for the stores before them, so here and below they have a stage of their own.
 struct WriteRows {
-  static constexpr int kStages = 1;
+  static constexpr int kStages = 2;
   struct State {
     uint32_t maker;
+    uint32_t slot;
     uint64_t rank;
     uint64_t hash;
   };
 
-  KNASTER_HD void Prepare(int /*stage*/, uint64_t i, State& state) const {
+  KNASTER_HD void Prepare(int stage, uint64_t i, State& state) const {
+    if (stage == 1) {
+      if (state.maker != kNone) state.slot = store.Enter(store.rows + Low(state.rank), state.hash);
+      return;
+    }
     const uint32_t maker = outcomes[i];
     state.maker = kNone;
     if (maker == kNone) return;
@@ -107,11 +113,12 @@ struct WriteRows {
     state.maker = maker;
     state.hash = KeyOf(waiting.frames, maker).Hash();
     Prefetch(store.table.slots + egraph::HomeSlot(state.hash, store.table.size));
+    Prefetch(&store[outcomes[i]]);
   }
 
   KNASTER_HD void operator()(const State& state) const {
     if (state.maker == kNone) return;
-    store.Make(KeyOf(waiting.frames, state.maker), state.hash, Low(state.rank), High(state.rank), *wide_rank);
+    store.Make(KeyOf(waiting.frames, state.maker), state.slot, Low(state.rank), High(state.rank), *wide_rank);
   }
 
   Store store;
@@ -123,13 +130,18 @@ struct WriteRows {
 };
 
 struct EnterRows {
-  static constexpr int kStages = 1;
+  static constexpr int kStages = 2;
   struct State {
     RowIndex row;
+    uint32_t slot;
     uint64_t hash;
   };
 
-  KNASTER_HD void Prepare(int /*stage*/, uint64_t i, State& state) const {
+  KNASTER_HD void Prepare(int stage, uint64_t i, State& state) const {
+    if (stage == 1) {
+      if (state.row != kNone) state.slot = store.Enter(state.row, state.hash);
+      return;
+    }
     state.row = store.table.view.IsLive(i) ? i : kNone;
     if (state.row == kNone) return;
     const Store& own = store;
@@ -138,7 +150,7 @@ struct EnterRows {
   }
 
   KNASTER_HD void operator()(const State& state) const {
-    if (state.row != kNone) store.Enter(state.row, state.hash);
+    if (state.row != kNone) store[state.row].slot = state.slot;
   }
 
   Store store;
@@ -150,7 +162,7 @@ template <typename Device>
 Election ElectMakers(Device& device, const Waiting& waiting, uint64_t room) {
   Election election;
   election.outcomes = device.template Allocate<uint32_t>(waiting.count);
-  Buffer<uint64_t> table = device.template Allocate<uint64_t>(waiting.count * 2);
+  Buffer<uint64_t> table = device.template Allocate<uint64_t>(std::bit_ceil(waiting.count + waiting.count / 2 + 1));
   device.FillBytes(table.data(), table.size(), 0xFF);
   uint32_t* outcomes = election.outcomes.data();
   const uint64_t* claims = table.data();

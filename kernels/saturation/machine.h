@@ -294,14 +294,14 @@ struct Machine {
 
   KNASTER_OUT_OF_LINE RowIndex MakeAlone(Key key, uint64_t hash) const {
     Growth& growth = counters->growth;
-    store.Make(key, hash, growth.rows, growth.classes, counters->wide_rank);
+    store.Make(key, store.Enter(store.rows + growth.rows, hash), growth.rows, growth.classes, counters->wide_rank);
     CountRow(*key.lookup, growth);
     return store.rows + growth.rows - 1;
   }
 
   // Runs until a sink is needed. With `kPrefetching` it also returns, still running, whenever it would wait for memory.
   template <bool kPrefetching>
-  KNASTER_OUT_OF_LINE Halt Advance(State& state) const {
+  KNASTER_HD Halt Advance(State& state) const {
     uint32_t* frame = state.frame;
     const HashCons& table = store.table;
     for (uint32_t left = kTurn; left > 0; --left) {

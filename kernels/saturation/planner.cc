@@ -10,23 +10,28 @@ namespace {
 
 using Kind = Step::Kind;
 
-// No table keeps statistics of its columns. A known column is taken to raise its rows to one of these powers.
+// Every call of a query this short is tried as its first scan.
+constexpr size_t kMostTriedSteps = 8;
+
+// Without a sample, a known column is taken to raise the rows to one of these powers.
 constexpr double kPowerOfClass = 0.2;
 constexpr double kPowerOfChild = 0.5;
 constexpr double kPowerOfLiteral = 0.75;
 
 class Planner {
  public:
-  Planner(const Rule& rule, const Scope& scope, const Tables& tables, std::optional<uint32_t> seed, Emitter& emitter)
+  // Without an emitter it only estimates the work.
+  Planner(const Rule& rule, const Scope& scope, absl::FunctionRef<Index&()> index, std::optional<uint32_t> seed,
+          Emitter* emitter)
       : rule_(rule),
         scope_(scope),
-        tables_(tables),
+        index_(index),
         seed_(seed),
         emitter_(emitter),
         steps_(rule.query.size()),
         variables_(rule.variables.size()) {}
 
-  absl::Status Run() {
+  absl::Status Run(std::optional<uint32_t> first) {
     for (uint32_t i = 0; i < steps_.size(); ++i) {
       const Step& step = rule_.query[i];
       steps_[i].unknown = step.arguments.size();
@@ -35,7 +40,7 @@ class Planner {
     }
     TakeReadySteps();
     for (uint32_t scans = 0;; ++scans) {
-      const std::optional<uint32_t> next = seed_ && !steps_[*seed_].done ? seed_ : BestScan();
+      const std::optional<uint32_t> next = first && !steps_[*first].done ? first : BestScan();
       if (!next) return absl::OkStatus();
       if (scans == kMostScans) {
         return absl::ResourceExhaustedError(
@@ -46,12 +51,16 @@ class Planner {
     }
   }
 
+  // The rows examined.
+  double work() const { return work_; }
+
  private:
   struct StepState {
     uint32_t unknown = 0;
     bool done = false;
-    // Of its table's rows, once they are asked for.
-    double log_rows = -1;
+    // Once they are asked for.
+    uint32_t table = kNone;
+    double log_rows = 0;
   };
 
   struct VariableState {
@@ -80,29 +89,35 @@ class Planner {
       const uint32_t i = ready_[taken_];
       if (std::exchange(steps_[i].done, true)) continue;
       const Step& step = rule_.query[i];
-      if (step.kind == Kind::kRow) {
-        emitter_.LookUp(step, FlagsOf(i));
-      } else {
-        emitter_.Evaluate(step);
-      }
+      if (emitter_ != nullptr) step.kind == Kind::kRow ? emitter_->LookUp(step, FlagsOf(i)) : emitter_->Evaluate(step);
       Learn(step.result, std::ranges::any_of(step.arguments, [&](Variable v) { return variables_[v].varies; }));
     }
   }
 
-  // Lower is better. A scan that shares nothing with the match so far makes a product, and so comes last.
+  // Whether a scan shares nothing with the match so far, and so makes a product; and the log of its rows a match.
   std::pair<int, double> CostOf(uint32_t i) {
     const Step& step = rule_.query[i];
-    if (steps_[i].log_rows < 0) steps_[i].log_rows = std::log2(Max<double>(tables_.rows_of(step), 1));
+    StepState& state = steps_[i];
+    Index& index = index_();
+    if (state.table == kNone) {
+      state.table = index.TableOf(TableKey(step));
+      state.log_rows = std::log2(Max<uint64_t>(index.Rows(state.table), 1));
+    }
     double power = 1;
     bool connected = false;
-    const auto weigh = [&](Variable variable, double power_of_class) {
+    const auto weigh = [&](uint32_t column, Variable variable, double guess) {
       if (!variables_[variable].known) return;
-      power *= rule_.variables[variable] == Type::kClass ? power_of_class : kPowerOfLiteral;
       connected |= variables_[variable].varies;
+      if (index.Rows(state.table) >= kLeastSampledRows) {
+        power *= std::log2(index.FanOut(state.table, column)) / state.log_rows;
+      } else {
+        power *= rule_.variables[variable] == Type::kClass ? guess : kPowerOfLiteral;
+      }
     };
-    for (const Variable argument : step.arguments) weigh(argument, kPowerOfChild);
-    weigh(step.result, scope_.functions.contains(step.target) ? kPowerOfChild : kPowerOfClass);
-    return {!connected && steps_[i].log_rows > 0, steps_[i].log_rows * power};
+    const uint32_t arity = step.arguments.size();
+    for (uint32_t column = 0; column < arity; ++column) weigh(column, step.arguments[column], kPowerOfChild);
+    weigh(arity, step.result, scope_.functions.contains(step.target) ? kPowerOfChild : kPowerOfClass);
+    return {!connected && state.log_rows > 0, state.log_rows * power};
   }
 
   std::optional<uint32_t> BestScan() {
@@ -118,7 +133,7 @@ class Planner {
     return best;
   }
 
-  void Scan(uint32_t i) {
+  void EmitScan(uint32_t i) {
     const Step& step = rule_.query[i];
     const uint32_t arity = step.arguments.size();
     Pattern pattern{.table = Pack(step.target, arity)};
@@ -132,8 +147,17 @@ class Planner {
       offer(arity, step.result, varying);
       for (uint32_t column = 0; column < arity; ++column) offer(column, step.arguments[column], varying);
     }
-    const std::span columns(pattern.columns, pattern.count);
-    emitter_.Scan(step, FlagsOf(i), tables_.number_of(pattern), columns);
+    emitter_->Scan(step, FlagsOf(i), index_().PatternOf(pattern), std::span(pattern.columns, pattern.count));
+  }
+
+  void Scan(uint32_t i) {
+    if (emitter_ != nullptr) {
+      EmitScan(i);
+    } else {
+      matches_ *= std::exp2(CostOf(i).second);
+      work_ += matches_;
+    }
+    const Step& step = rule_.query[i];
     steps_[i].done = true;
     for (const Variable argument : step.arguments) Learn(argument, true);
     Learn(step.result, true);
@@ -141,9 +165,11 @@ class Planner {
 
   const Rule& rule_;
   const Scope& scope_;
-  const Tables& tables_;
+  absl::FunctionRef<Index&()> index_;
   std::optional<uint32_t> seed_;
-  Emitter& emitter_;
+  Emitter* emitter_;
+  double matches_ = 1;
+  double work_ = 0;
   std::vector<StepState> steps_;
   std::vector<VariableState> variables_;
   // The steps whose arguments are known, and how many of them have been taken.
@@ -153,9 +179,18 @@ class Planner {
 
 }  // namespace
 
-absl::Status EmitQuery(const Rule& rule, const Scope& scope, const Tables& tables, std::optional<uint32_t> seed,
-                       Emitter& emitter) {
-  return Planner(rule, scope, tables, seed, emitter).Run();
+absl::Status EmitQuery(const Rule& rule, const Scope& scope, absl::FunctionRef<Index&()> index,
+                       std::optional<uint32_t> seed, Emitter& emitter) {
+  std::optional<uint32_t> first = seed;
+  double least_work = HUGE_VAL;
+  for (uint32_t i = 0; !seed && rule.query.size() <= kMostTriedSteps && i < rule.query.size(); ++i) {
+    if (rule.query[i].kind != Kind::kRow) continue;
+    Planner trial(rule, scope, index, seed, nullptr);
+    if (!trial.Run(i).ok() || trial.work() >= least_work) continue;
+    first = i;
+    least_work = trial.work();
+  }
+  return Planner(rule, scope, index, seed, &emitter).Run(first);
 }
 
 }  // namespace knaster::saturation

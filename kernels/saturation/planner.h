@@ -5,21 +5,23 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "kernels/saturation/emitter.h"
-#include "kernels/saturation/tiers.h"
+#include "kernels/saturation/index.h"
 
 namespace knaster::saturation {
 
 // Planning takes time in proportion to the scans times the steps.
 inline constexpr uint32_t kMostScans = 4096;
 
-struct Tables {
-  absl::FunctionRef<uint64_t(const Step&)> rows_of;
-  absl::FunctionRef<uint32_t(const Pattern&)> number_of;
-};
+// How Index knows the table of a kRow.
+inline uint64_t TableKey(const Step& step) { return Pack(step.target, step.arguments.size()); }
 
+// Smaller tables are not worth a sample.
+inline constexpr uint64_t kLeastSampledRows = 512;
+
+// `index()` gives an index with a snapshot of the rule's tables. It is not called for a query without scans.
 // With a `seed`, only the matches in which that step is the first whose row is new. RESOURCE_EXHAUSTED for more than
 // kMostScans.
-absl::Status EmitQuery(const Rule& rule, const Scope& scope, const Tables& tables, std::optional<uint32_t> seed,
-                       Emitter& emitter);
+absl::Status EmitQuery(const Rule& rule, const Scope& scope, absl::FunctionRef<Index&()> index,
+                       std::optional<uint32_t> seed, Emitter& emitter);
 
 }  // namespace knaster::saturation

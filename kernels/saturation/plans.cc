@@ -5,8 +5,9 @@
 namespace knaster::saturation {
 namespace {
 
-// A rule is planned again when one of its tables has grown by this factor.
-constexpr uint64_t kGrowthToReplan = 8;
+// A rule is planned again when one of its tables has grown by such a factor.
+constexpr uint64_t kGrowthToReplan = 2;
+constexpr uint64_t kGrowthToReplanSmall = 8;
 // What one more program costs for each of its calls, in rows examined.
 constexpr uint64_t kOverheadPerCall = 4;
 
@@ -37,7 +38,7 @@ absl::StatusOr<Plans::Choice> Plans::Choose(Epoch last_run, Index& index,
     const uint64_t rows = index.Rows(calls_[i].table);
     if (rows == 0) return choice;
     most_rows = Max(most_rows, rows);
-    outgrown |= rows >= planned_rows_[i] * kGrowthToReplan;
+    outgrown |= rows >= planned_rows_[i] * (rows < kLeastSampledRows ? kGrowthToReplanSmall : kGrowthToReplan);
     if (const uint64_t changed = index.RowsChanged(calls_[i].table, choice.since); changed > 0) {
       seeds.push_back(i);
       seeded_work += changed + calls_.size() * kOverheadPerCall;
@@ -54,14 +55,12 @@ absl::StatusOr<Plans::Choice> Plans::Choose(Epoch last_run, Index& index,
   }
 
   const Scope scope{functions, strings_};
-  const auto rows_of = [&](const Step& step) { return index.Rows(index.TableOf(TableKey(step))); };
-  const auto number_of = [&](const Pattern& pattern) { return index.PatternOf(pattern); };
+  const auto get_index = [&]() -> Index& { return index; };
   for (const uint32_t seed : seeds) {
     if (programs_[seed] == nullptr) {
       Emitter emitter(*rule_, scope);
-      KNASTER_RETURN_IF_ERROR(EmitQuery(*rule_, scope, {rows_of, number_of},
-                                        seed < calls_.size() ? std::optional(calls_[seed].step) : std::nullopt,
-                                        emitter));
+      KNASTER_RETURN_IF_ERROR(EmitQuery(
+          *rule_, scope, get_index, seed < calls_.size() ? std::optional(calls_[seed].step) : std::nullopt, emitter));
       programs_[seed] = std::make_unique<Program>(emitter.FinishWithActions());
     }
     choice.programs.push_back(programs_[seed].get());

@@ -43,7 +43,4 @@ class Plans {
   std::vector<std::unique_ptr<Program>> programs_;
 };
 
-// How Index knows the table of a kRow.
-inline uint64_t TableKey(const Step& step) { return Pack(step.target, step.arguments.size()); }
-
 }  // namespace knaster::saturation

@@ -46,6 +46,10 @@ struct RewriteRows {
 
 KNASTER_HD uint64_t TableOf(const View& view, RowIndex row) { return Pack(view.rows[row].op, view.Arity(row)); }
 
+KNASTER_HD ClassIndex ColumnOf(const View& view, RowIndex row, uint32_t column) {
+  return column == view.Arity(row) ? view.rows[row].eclass : view.Children(row)[column];
+}
+
 KNASTER_HD bool IsTableRow(const View& view, RowIndex row) {
   return view.IsLive(row) && !(view.rows[row].shape & Row::kLiteral);
 }
@@ -147,6 +151,21 @@ Census TakeCensus(Device& device, const EGraph& egraph, const Database& database
 KNASTER_INSTANTIATE(TakeCensus);
 
 template <typename Device>
+std::vector<ClassIndex> SampleColumn(Device& device, const EGraph& egraph, uint64_t table, uint32_t column,
+                                     uint32_t stride) {
+  const View view(egraph);
+  const uint64_t threshold = UINT64_MAX / stride;
+  return device.Download(Select<ClassIndex>(
+      device, egraph.extent.rows,
+      [=] KNASTER_KERNEL(uint64_t row) {
+        return egraph::Scramble(egraph::Scramble(row)) <= threshold && IsTableRow(view, row) &&
+               TableOf(view, row) == table;
+      },
+      [=] KNASTER_KERNEL(uint64_t row) { return ColumnOf(view, row, column); }));
+}
+KNASTER_INSTANTIATE(SampleColumn);
+
+template <typename Device>
 Tier BuildTier(Device& device, const EGraph& egraph, const Database& database, const std::vector<Listing>& listings,
                uint64_t room) {
   if (room == 0) return {};
@@ -170,9 +189,8 @@ Tier BuildTier(Device& device, const EGraph& egraph, const Database& database, c
     for (uint64_t i = LowerBound(keys, count, table); i < count && keys[i] == table; ++i) {
       const Pattern& pattern = listed[i].pattern;
       if (stamps[row] <= listed[i].after) continue;
-      const uint32_t hash = PatternHash(listed[i].number, pattern.count, [&](uint32_t key) {
-        return pattern.columns[key] == Low(table) ? view.rows[row].eclass : view.Children(row)[pattern.columns[key]];
-      });
+      const uint32_t hash = PatternHash(listed[i].number, pattern.count,
+                                        [&](uint32_t key) { return ColumnOf(view, row, pattern.columns[key]); });
       entries.Put(Pack(hash, row));
     }
   });

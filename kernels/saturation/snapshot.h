@@ -28,6 +28,11 @@ template <typename Device>
 Census TakeCensus(Device& device, const egraph::EGraph& egraph, const Database& database,
                   const std::vector<uint64_t>& tables, Epoch after, egraph::RowIndex first_added);
 
+// The roots in a column of about one in `stride` of a table's rows, in order. Waits for the device.
+template <typename Device>
+std::vector<egraph::ClassIndex> SampleColumn(Device& device, const egraph::EGraph& egraph, uint64_t table,
+                                             uint32_t column, uint32_t stride);
+
 // A pattern's rows with stamps after an epoch.
 struct Listing {
   Pattern pattern;

@@ -87,14 +87,14 @@ struct Store {
     }
   }
 
-  // Enters a row that has no equal.
-  KNASTER_HD void Enter(RowIndex row, uint64_t hash) const {
+  // Enters a row that has no equal, and returns its slot.
+  KNASTER_HD uint32_t Enter(RowIndex row, uint64_t hash) const {
     uint32_t slot = egraph::HomeSlot(hash, table.size);
     while (atomic::Load(table.slots[slot]) != HashCons::kEmpty ||
            atomic::CompareExchange(table.slots[slot], HashCons::kEmpty, table.Entry(hash, row)) != HashCons::kEmpty) {
       slot = egraph::NextSlot(slot, table.size);
     }
-    (*this)[row].slot = slot;
+    return slot;
   }
 
   KNASTER_HD void Remove(RowIndex row) const {
@@ -103,7 +103,7 @@ struct Store {
   }
 
   // Makes the row of a kMake, and its class if it needs one. The ranks count from the ends of the tables.
-  KNASTER_HD void Make(const Key& key, uint64_t hash, uint32_t row_rank, uint32_t class_rank,
+  KNASTER_HD void Make(const Key& key, uint32_t slot, uint32_t row_rank, uint32_t class_rank,
                        uint64_t& wide_rank) const {
     const Instruction& make = *key.lookup;
     const RowIndex row = rows + row_rank;
@@ -116,12 +116,11 @@ struct Store {
     const uint32_t flags =
         (key.IsLiteral() ? Row::kLiteral : 0) | (make.flags & Instruction::kFunctionRow ? Row::kFunction : 0);
     const uint32_t wide_begin = arity > Row::kInlineChildren ? wide_children + atomic::Add(wide_rank, arity) : 0;
-    (*this)[row] = {make.target, arity | flags, {wide_begin, 0}, eclass, Row::kDetached};
+    (*this)[row] = {make.target, arity | flags, {wide_begin, 0}, eclass, slot};
     ClassIndex* children = table.view.Children(row);
     for (uint32_t i = 0; i < make.count; ++i) children[i] = key[i];
     if (key.IsLiteral()) literals[eclass] = Pack(key[1], key[0]);
     if (costs != nullptr) costs[row] = egraph::EncodeCost(1);
-    Enter(row, hash);
   }
 
   // For a function's row.

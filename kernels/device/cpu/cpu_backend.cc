@@ -45,6 +45,8 @@ class CpuBackend final : public Backend {
 
   void Free(void* data, size_t bytes) override { pages_.Free(data, bytes); }
 
+  void* Extend(void* data, size_t bytes, size_t more_bytes) override { return pages_.Extend(data, bytes, more_bytes); }
+
   cpu::Threads threads_;
   cpu::PagePool pages_;
 };

@@ -44,7 +44,6 @@ void* Map(size_t bytes) {
 void* PagePool::Allocate(size_t bytes) {
   if (bytes < kLeastMappedBytes) return std::malloc(bytes);
   bytes = RoundUp(bytes, kPageBytes);
-  std::vector<Block> dropped;
   {
     const absl::MutexLock lock(mutex_);
     if (const auto block = std::ranges::find(idle_, bytes, &Block::bytes); block != idle_.end()) {
@@ -53,8 +52,16 @@ void* PagePool::Allocate(size_t bytes) {
       idle_.erase(block);
       return data;
     }
-    // A new size means that the work has changed, and dropping the idle blocks keeps them from adding to the peak. One
-    // that was dropped means that the work repeats.
+  }
+  return MapAnew(bytes);
+}
+
+// A new size means that the work has changed, and dropping the idle blocks keeps them from adding to the peak. One that
+// was dropped means that the work repeats.
+void* PagePool::MapAnew(size_t bytes) {
+  std::vector<Block> dropped;
+  {
+    const absl::MutexLock lock(mutex_);
     if (std::erase(dropped_sizes_, bytes) == 0) {
       dropped.swap(idle_);
       idle_bytes_ = 0;
@@ -64,6 +71,18 @@ void* PagePool::Allocate(size_t bytes) {
   }
   for (const Block& block : dropped) munmap(block.data, block.bytes);
   return Map(bytes);
+}
+
+void* PagePool::Extend(void* data, size_t bytes, size_t more_bytes) {
+  // The pages of a smaller block are not huge, and would stay so.
+  if (bytes < std::max(kLeastMappedBytes, 2 * kHugePageBytes)) return nullptr;
+  more_bytes = RoundUp(more_bytes, kPageBytes);
+  void* target = MapAnew(more_bytes);
+  if (target == nullptr) return nullptr;
+  if (mremap(data, RoundUp(bytes, kPageBytes), more_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, target) == target)
+    return target;
+  // The failed call may have unmapped the target, and another thread may have it by now, so it is not unmapped here.
+  return nullptr;
 }
 
 void PagePool::Free(void* data, size_t bytes) {

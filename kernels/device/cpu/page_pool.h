@@ -20,6 +20,8 @@ class PagePool {
   // Null when the system has no memory.
   void* Allocate(size_t bytes);
   void Free(void* data, size_t bytes);
+  // Moves a mapped block's pages to the start of a larger one. Null when it cannot, which leaves the block as it was.
+  void* Extend(void* data, size_t bytes, size_t more_bytes);
   void Trim();
 
  private:
@@ -27,6 +29,8 @@ class PagePool {
     void* data;
     size_t bytes;
   };
+
+  void* MapAnew(size_t bytes);
 
   absl::Mutex mutex_;
   std::vector<Block> idle_ ABSL_GUARDED_BY(mutex_);
