@@ -110,10 +110,11 @@ class Share {
     const std::string_view pattern(name, at);
     uint64_t start = 0;
     uint64_t end = 0;
-    if (pattern.empty() || *at != separator_ || !ReadDigits(++at, start) || *at != separator_ ||
-        !ReadDigits(++at, end)) {
-      return false;
-    }
+    const auto read_field = [&](uint64_t& value) {
+      if (*at != separator_) return false;
+      return ReadDigits(++at, value);
+    };
+    if (pattern.empty() || !read_field(start) || !read_field(end)) return false;
     if ((!EndsLine(*at) && *at != separator_) || start > end || end > UINT32_MAX) return false;
     Add(names_.Add(pattern).id, start, end);
     return true;

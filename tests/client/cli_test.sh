@@ -228,6 +228,7 @@ test_regions() {
 
 test_dispatch() {
   local saxpy=$examples/saxpy.txtpb
+  # shellcheck disable=SC2329 # prints calls it.
   floats() { tail -c +129 "$1" | od -An -tf4 | xargs; }
   printf "\\x93NUMPY\\1\\0\\x3a\\0{'descr': '|i1', 'fortran_order': False, 'shape': (3,), }\\n\\1\\2\\3" >x.npy
   prints '' private dispatch "$saxpy" --in x=x.npy --in y=x.npy --param a=0.5 --out y=y.npy

@@ -29,7 +29,8 @@ SANITIZED_TESTS = "//tests/kernels"
 TESTS_SHARE = 0.25
 SANITIZERS_SHARE = 0.2
 WORKERS = max(len(os.sched_getaffinity(0)) // 2, 2)
-# The search peers take minutes to load the large graphs. Of these, the kit holds the first three; the host may have the rest.
+# The search peers take minutes to load the large graphs. The kit holds the first three of these, and the host may
+# have the rest.
 PEERS = "egg,g++,plain-cuda,health-check,numpy,numpy+scipy,flight-put,flight-get"
 LOG_CHARACTERS = 20_000
 

@@ -22,7 +22,10 @@ constexpr uint64_t kLongestPart = 8;
 // The golden ratio's multiples fall in step with no pattern in the keys.
 uint64_t SampleMedian(Keys keys) {
   std::array<uint64_t, kSamples> samples;
-  for (uint64_t i = 0; i < kSamples; ++i) samples[i] = keys[__uint128_t{i * 0x9E3779B97F4A7C15} * keys.size() >> 64];
+  for (uint64_t i = 0; i < kSamples; ++i) {
+    const uint64_t fraction = i * 0x9E3779B97F4A7C15;
+    samples[i] = keys[__uint128_t{fraction} * keys.size() >> 64];
+  }
   std::ranges::nth_element(samples, samples.begin() + kSamples / 2);
   return samples[kSamples / 2];
 }
