@@ -55,7 +55,8 @@ enum class Code : uint8_t {
   kMake,
   kDelete,
 
-  // Of registers `result` and `extra`.
+  // Of registers `result` and `extra`. With a `target`, `extra` is from the kMake just before, as for
+  // Step::Kind::kPlace.
   kUnion,
   // Gives the row in register `result` the value in register `extra`. It is the rule's set number `target`.
   kSet,
@@ -144,7 +145,8 @@ struct Needs {
   uint32_t sets = 0;
   // Subsumptions and deletions.
   uint32_t marks = 0;
-  bool deletes = false;
+  // A bit for each op that may be deleted, modulo 64.
+  uint64_t deletes = 0;
 };
 
 // How much the tables grow.

@@ -5,6 +5,38 @@
 namespace knaster::saturation {
 
 template <typename Device>
+void PlaceRows(Device& device, const Store& store, Buffer<Assignment>& sets, PendingUnions unions, ClassIndex* losers,
+               Counters* counters) {
+  if (!device.ok()) return;
+  const Assignment* given = sets.data();
+  const auto moves = [=] KNASTER_KERNEL(uint64_t i) {
+    return given[i].order == Assignment::kPlacement && (atomic::Load(store[given[i].row].shape) & kToDelete);
+  };
+  device.ForEach(sets.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    if (moves(i)) atomic::Store(store[given[i].row].eclass, kNone);
+  });
+  device.ForEach(sets.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    if (moves(i)) atomic::Min(store[given[i].row].eclass, given[i].value);
+  });
+  device.ForEach(
+      sets.size(),
+      [=] KNASTER_KERNEL(uint64_t i, auto& lost) {
+        if (given[i].order != Assignment::kPlacement) return;
+        Row& row = store[given[i].row];
+        unions.Unite(store.Root(row.eclass), given[i].value, lost);
+        if (!moves(i)) return;
+        atomic::And(row.shape, ~(kToDelete | Row::kSubsumed));
+        if (given[i].row < store.stamped_rows) atomic::Store(store.stamps[given[i].row], store.epoch);
+        atomic::Max(counters->changed, 1);
+      },
+      Queue<ClassIndex>{losers, &counters->losers});
+  sets = Select<Assignment>(
+      device, sets.size(), [=] KNASTER_KERNEL(uint64_t i) { return given[i].order != Assignment::kPlacement; },
+      [=] KNASTER_KERNEL(uint64_t i) { return given[i]; });
+}
+KNASTER_INSTANTIATE(PlaceRows);
+
+template <typename Device>
 Merges PlanMerges(Device& device, const Store& store, const Buffer<Assignment>& sets, RowIndex first_vacant,
                   const Buffer<uint64_t>& functions, Counters* counters) {
   const uint64_t count = sets.size();

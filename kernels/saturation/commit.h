@@ -24,6 +24,12 @@ struct Merges {
   Buffer<ClassIndex> values;
 };
 
+// Takes the placements out of `sets`. Each becomes a pending union, or else keeps a row that is to be deleted. `losers`
+// has room for one more for each set. Waits for the device.
+template <typename Device>
+void PlaceRows(Device& device, const Store& store, Buffer<Assignment>& sets, PendingUnions unions, ClassIndex* losers,
+               Counters* counters);
+
 // Sorts values by row. A row from `first_vacant` on, or one that is to be deleted, takes its first without a merge.
 // `functions` are sorted, as Pack(op, number). Waits for the device.
 template <typename Device>

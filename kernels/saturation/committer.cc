@@ -103,13 +103,22 @@ Committed Committer::Commit(const egraph::Extent& before, uint64_t literals_befo
   Counters& seen = effects.seen;
   seen.fault = UINT64_MAX;
   Buffer<Assignment> sets = std::move(effects.sets);
-  sets.Truncate(whole ? seen.sets : 0);
+  sets.Truncate(seen.sets);
   seen.sets = 0;
   uint64_t withdrawn = egraph_.extent.live_rows;
   On(device_, [&](auto& device) {
     if (!whole) Abandon(device, egraph_, database_, effects.marks.data(), seen.marks, before.rows);
     withdrawn -= egraph_.extent.live_rows;
-    Merge(std::exchange(sets, {}), before.rows, committed);
+    if (effects.has_placements && !sets.empty()) {
+      device_.Grow(effects.losers, seen.losers, seen.losers + sets.size());
+      PlaceRows(device, Store(egraph_, database_), sets, {effects.parents.data()}, effects.losers.data(),
+                effects.counters.data());
+      const Counters placed = device_.Read(effects.counters.data());
+      seen.losers = placed.losers;
+      seen.changed = placed.changed;
+    }
+    if (whole) Merge(sets, before.rows, committed);
+    sets = {};
     if (whole && seen.marks > 0) {
       ApplyMarks(device, egraph_, database_, effects.marks.data(), seen.marks, effects.counters.data());
       seen.changed |= device_.Read(effects.counters.data()).changed;
@@ -125,6 +134,7 @@ Committed Committer::Commit(const egraph::Extent& before, uint64_t literals_befo
   });
   committed.changed |= seen.changed != 0;
   seen = {};
+  effects.has_placements = false;
   committed.rebuild_time = absl::Now() - start - committed.merge_time;
   return committed;
 }

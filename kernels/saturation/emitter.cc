@@ -138,14 +138,16 @@ void Emitter::Act(const Step& step, const Step* next) {
       } else {
         // A row that is about to be united with a class starts out in it.
         uint32_t into = kNone;
-        for (int side = 0; side < 2 && next != nullptr && next->kind == Kind::kUnion; ++side) {
+        for (int side = 0; side < 2 && next != nullptr && (next->kind == Kind::kUnion || next->kind == Kind::kPlace);
+             ++side) {
           if (next->arguments[side] == step.result) into = places_[next->arguments[1 - side]].eclass;
         }
         places_[step.result].eclass = Make(step.target, classes, 0, into);
       }
       break;
     case Kind::kUnion:
-      Emit({.code = Code::kUnion, .result = classes[0], .extra = classes[1]});
+    case Kind::kPlace:
+      Emit({.code = Code::kUnion, .target = step.kind == Kind::kPlace, .result = classes[0], .extra = classes[1]});
       ++needs.unions;
       break;
     case Kind::kSet: {
@@ -163,7 +165,7 @@ void Emitter::Act(const Step& step, const Step* next) {
     case Kind::kDelete:
       Emit({.code = Code::kDelete, .target = step.target}, classes);
       ++needs.marks;
-      needs.deletes = true;
+      needs.deletes |= uint64_t{1} << step.target % 64;
       break;
     case Kind::kDefineGlobal:
       Emit({.code = Code::kDefineGlobal, .target = scope_.next_root++, .result = classes[0]});

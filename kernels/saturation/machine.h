@@ -24,6 +24,9 @@ struct RuleFacts {
 };
 
 struct Assignment {
+  // The order of a constructor's row that is placed in a class while it may yet be deleted.
+  static constexpr uint32_t kPlacement = kNone;
+
   RowIndex row;
   // Values for one row are merged in this order.
   uint32_t order;
@@ -99,7 +102,7 @@ struct Machine {
   // Enough for three lookups after a scan to overlap their cache misses with those of other frames.
   static constexpr int kStages = 8;
   // Instructions before a frame lets the host look for a stop.
-  static constexpr uint32_t kTurn = 1 << 14;
+  static constexpr int kTurn = 1 << 14;
 
   enum class Halt : uint8_t { kRunning, kEnded, kEffect, kNeedsRow, kNeedsHost, kOutOfTurn };
   // How far the current instruction has got.
@@ -135,7 +138,9 @@ struct Machine {
         continue;
       }
       const Instruction& effect = *state.at;
-      if (effect.code == Code::kUnion) {
+      if (effect.code == Code::kUnion && IsPlacement(state)) {
+        sets.Put({state.row, Assignment::kPlacement, frame[effect.result]});
+      } else if (effect.code == Code::kUnion) {
         unions.Unite(frame[effect.result], frame[effect.extra], losers);
       } else if (effect.code == Code::kSet) {
         sets.Put({frame[effect.result], rules[rule].first_set + effect.target, frame[effect.extra]});
@@ -156,6 +161,13 @@ struct Machine {
     waiting.Put(state.number | (state.halt == Halt::kNeedsHost   ? kWaitsForHost
                                 : state.halt == Halt::kOutOfTurn ? kWaitsForTurn
                                                                  : 0));
+  }
+
+  KNASTER_HD bool MayBeDeleted(RowIndex row) const { return deletes != 0 && (deletes >> store[row].op % 64 & 1); }
+
+  // At a kUnion.
+  KNASTER_HD bool IsPlacement(const State& state) const {
+    return state.at->target != 0 && MayBeDeleted(state.row) && state.row < visible_rows;
   }
 
   KNASTER_HD uint32_t AddressOf(const Instruction* at) const {
@@ -304,8 +316,11 @@ struct Machine {
   KNASTER_HD Halt Advance(State& state) const {
     uint32_t* frame = state.frame;
     const HashCons& table = store.table;
-    for (uint32_t left = kTurn; left > 0; --left) {
+    for (int left = kTurn;; --left) {
       const Instruction& step = *state.at;
+      // These two need the row of the instruction before, which a frame that waits would lose.
+      if (!kPrefetching && left <= 0 && step.code != Code::kBind && step.code != Code::kUnion) return Halt::kOutOfTurn;
+      if (kPrefetching && left <= 0) return Halt::kRunning;
       if (step.code >= Code::kFind && step.code <= Code::kDelete) {
         const Key key{&step, frame};
         if (state.phase == Phase::kStart) {
@@ -331,7 +346,7 @@ struct Machine {
       } else if (step.code == Code::kBind) {
         if (!Bind(state)) return Halt::kEnded;
       } else if (step.code == Code::kUnion) {
-        if (frame[step.result] != frame[step.extra]) {
+        if (frame[step.result] != frame[step.extra] || IsPlacement(state)) {
           Prefetch(unions.parents + frame[step.result]);
           Prefetch(unions.parents + frame[step.extra]);
           return Halt::kEffect;
@@ -347,8 +362,6 @@ struct Machine {
         }
         if (kPrefetching && state.phase != Phase::kProbed) return PrefetchScan(state);
         if (const Halt halt = Scan(state); kPrefetching || halt != Halt::kRunning) return halt;
-        // A frame cannot wait between a scan and its kBind.
-        ++left;
         continue;
       } else {
         const Instruction* next = step.Next();
@@ -359,7 +372,6 @@ struct Machine {
       state.phase = Phase::kStart;
       state.at = step.Next();
     }
-    return Halt::kOutOfTurn;
   }
 
   KNASTER_HD Halt PrefetchScan(State& state) const {
@@ -405,7 +417,7 @@ struct Machine {
         break;
       case Code::kSet: {
         const RowIndex row = frame[step.result];
-        const bool is_idle = (step.flags & Instruction::kIdempotent) && !deletes && row < visible_rows &&
+        const bool is_idle = (step.flags & Instruction::kIdempotent) && !MayBeDeleted(row) && row < visible_rows &&
                              store.Root(store[row].eclass) == frame[step.extra];
         return is_idle ? Halt::kRunning : Halt::kEffect;
       }
@@ -452,8 +464,8 @@ struct Machine {
   RowIndex visible_rows = 0;
   // Whether there is one frame, which makes its rows itself.
   bool alone = false;
-  // Whether any of the rules deletes.
-  bool deletes = false;
+  // As in Needs.
+  uint64_t deletes = 0;
 };
 
 }  // namespace knaster::saturation

@@ -29,6 +29,9 @@ struct Step {
 
     // The rest are actions only, and have no result.
     kUnion,
+    // A union of `arguments[0]` with the row of the step just before, which makes `arguments[1]`. If the iteration
+    // also deletes that row, the row moves to the class instead, as in egglog.
+    kPlace,
     // The last of `arguments` is the value for function `target`.
     kSet,
     kSubsume,

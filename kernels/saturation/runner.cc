@@ -80,7 +80,7 @@ bool Runner::ReserveLists(const Job& job, uint64_t count) {
   const Growth growth = job.alone.value_or(Growth{});
   const uint64_t classes = job.needs.unions == 0 ? 0 : egraph_.extent.classes + growth.classes;
   const uint64_t losers = Min(seen.losers + count * job.needs.unions, classes);
-  const uint64_t sets = seen.sets + count * job.needs.sets;
+  const uint64_t sets = seen.sets + count * (job.needs.sets + (job.needs.deletes != 0 ? job.needs.unions : 0));
   const uint64_t marks = seen.marks + count * job.needs.marks;
   if (sets >= kNone) device_.Fail(absl::ResourceExhaustedError("an iteration has more than 4294967294 sets"));
   const uint64_t bytes = BytesToGrow(effects_.parents, classes) + BytesToGrow(effects_.losers, losers) +
@@ -94,6 +94,7 @@ bool Runner::ReserveLists(const Job& job, uint64_t count) {
   }
   device_.Grow(effects_.losers, seen.losers, losers);
   device_.Grow(effects_.sets, seen.sets, sets);
+  effects_.has_placements |= job.needs.deletes != 0 && job.needs.unions > 0;
   device_.Grow(effects_.marks, seen.marks, marks);
   device_.Grow(waiting_, 0, count);
   return true;

@@ -42,6 +42,7 @@ struct Effects {
   uint64_t covered = 0;
   Buffer<ClassIndex> losers;
   Buffer<Assignment> sets;
+  bool has_placements = false;
   Buffer<RowIndex> marks;
 };
 

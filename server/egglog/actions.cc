@@ -108,6 +108,11 @@ absl::Status ActionLowering::LowerLet(const Action& action) {
 }
 
 absl::Status ActionLowering::LowerUnion(const Action& action) {
+  const auto is_variable = [&](ItemId id) {
+    return tree_[id].kind == Item::Kind::kSymbol || walk_.numbers().contains(id);
+  };
+  const bool left_is_variable = is_variable(action.term);
+  const bool right_is_variable = is_variable(action.value);
   KNASTER_ASSIGN_OR_RETURN(const Variable left, Evaluate(action.term));
   const SortId sort = builder_.SortAt(left);
   if (!scope_.sort(sort).unionable) {
@@ -116,6 +121,19 @@ absl::Status ActionLowering::LowerUnion(const Action& action) {
     return tree_.origin.Invalid(action.span, what + " cannot be united");
   }
   KNASTER_ASSIGN_OR_RETURN(const Variable right, Evaluate(action.value, sort));
+  // egglog writes the row of a constructor that is united with a variable, and so keeps it from a deletion.
+  const ItemId call = left_is_variable ? action.value : action.term;
+  if (left_is_variable != right_is_variable && tree_[call].count > 0) {
+    KNASTER_ASSIGN_OR_RETURN(const Callee callee, ResolveCall(scope_, tree_, call));
+    if (callee.kind == Callee::Kind::kTable && !callee.is_function()) {
+      std::vector<Variable> arguments;
+      for (const ItemId argument : ArgumentsOf(tree_, call)) {
+        KNASTER_ASSIGN_OR_RETURN(arguments.emplace_back(), Evaluate(argument));
+      }
+      builder_.Place(left_is_variable ? left : right, left_is_variable ? right : left, callee.op, arguments);
+      return absl::OkStatus();
+    }
+  }
   builder_.Effect(Step::Kind::kUnion, 0, {{left, right}});
   return absl::OkStatus();
 }

@@ -74,6 +74,15 @@ void Builder::Effect(Step::Kind kind, uint32_t target, std::span<const Variable>
       {.kind = kind, .target = target, .arguments = {arguments.begin(), arguments.end()}, .site = site});
 }
 
+void Builder::Place(Variable eclass, Variable row, uint32_t op, std::span<const Variable> arguments) {
+  std::vector<Step>& actions = rule().actions;
+  if (actions.empty() || actions.back().kind != Step::Kind::kRow || actions.back().result != row) {
+    row = NewVariable(SortAt(row));
+    actions.push_back({Step::Kind::kRow, op, {arguments.begin(), arguments.end()}, row});
+  }
+  Effect(Step::Kind::kPlace, 0, {{eclass, row}});
+}
+
 void Builder::DefineGlobal(uint32_t root, Variable value) {
   Effect(Step::Kind::kDefineGlobal, 0, {{value}});
   results_[Key{static_cast<uint32_t>(Step::Kind::kGlobal), root}] = value;

@@ -38,6 +38,8 @@ class Builder {
 
   // A step without a result.
   void Effect(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint32_t site = 0);
+  // Unites `eclass` with `row`, which Row gave for the constructor `op` of `arguments`.
+  void Place(Variable eclass, Variable row, uint32_t op, std::span<const Variable> arguments);
   void DefineGlobal(uint32_t root, Variable value);
 
   uint32_t AddSite(Span span, std::string message);

@@ -154,6 +154,19 @@ TEST(CommandsTest, JoinedActionsBehaveAsSeparateOnes) {
       "false\n(Num 5)\nt:10:5: the function \"f\" is :no-merge, but got two values for one row: (set (f 2) (Num 9))");
 }
 
+TEST(CommandsTest, ADeletedRowThatIsUnitedWithAVariableMovesToItsClass) {
+  EXPECT_EQ(PrintMath(R"(
+    (let $old (Add (Num 1) (Num 1)))
+    (let $new (Num 2))
+    (let $other (Mul (Num 3) (Num 4)))
+    (rule ((Add x x)) ((delete (Add x x)) (union (Add x x) $new)))
+    (rewrite (Mul x y) (Num 4))
+    (run 1)
+    (check (= $new (Add (Num 1) (Num 1))) (!= $old $new) (= $other (Num 4)))
+    (print-size Add))"),
+            "1\n");
+}
+
 TEST(CommandsTest, SubsumedRowsAreCheckedButNeitherMatchedNorExtracted) {
   EXPECT_EQ(PrintMath(R"(
     (let $e (Add (Num 1) (Num 1)))
