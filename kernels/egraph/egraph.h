@@ -124,6 +124,10 @@ absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, st
 template <typename Device>
 absl::StatusOr<ExportedClasses> ExportClasses(Device& device, const EGraph& egraph);
 
+// The roots alone, in time that follows their number.
+template <typename Device>
+absl::StatusOr<Buffer<ClassId>> ExportRoots(Device& device, const EGraph& egraph);
+
 // INTERNAL, naming the invariant of tables.h that does not hold.
 template <typename Device>
 absl::Status CheckInvariants(Device& device, const EGraph& egraph);

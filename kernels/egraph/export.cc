@@ -121,6 +121,17 @@ absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, st
 KNASTER_INSTANTIATE(ExportRows);
 
 template <typename Device>
+absl::StatusOr<Buffer<ClassId>> ExportRoots(Device& device, const EGraph& egraph) {
+  const View view(egraph);
+  const ClassIndex* roots = egraph.roots.data();
+  Buffer<ClassId> ids = Tabulate<ClassId>(device, egraph.extent.roots,
+                                          [=] KNASTER_KERNEL(uint64_t i) { return view.Representative(roots[i]); });
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return ids;
+}
+KNASTER_INSTANTIATE(ExportRoots);
+
+template <typename Device>
 absl::StatusOr<ExportedClasses> ExportClasses(Device& device, const EGraph& egraph) {
   const View view(egraph);
   const Extent& extent = egraph.extent;
@@ -128,10 +139,8 @@ absl::StatusOr<ExportedClasses> ExportClasses(Device& device, const EGraph& egra
   uint32_t* mentioned = mentioned_bits.data();
   const ClassIndex* roots = egraph.roots.data();
   ExportedClasses result;
-  result.roots = Tabulate<ClassId>(device, extent.roots, [=] KNASTER_KERNEL(uint64_t i) {
-    ClaimBit(mentioned, view.Find(roots[i]));
-    return view.Representative(roots[i]);
-  });
+  KNASTER_ASSIGN_OR_RETURN(result.roots, ExportRoots(device, egraph));
+  device.ForEach(extent.roots, [=] KNASTER_KERNEL(uint64_t i) { ClaimBit(mentioned, view.Find(roots[i])); });
   device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t row) {
     if (!view.IsLive(row)) return;
     ClaimBit(mentioned, view.Find(view.rows[row].eclass));

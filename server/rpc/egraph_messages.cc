@@ -56,9 +56,7 @@ Naming ClassNaming(Call& call, const EGraphImage& image) {
 }
 
 absl::StatusOr<Buffer<ClassId>> RootsOf(Call& call, const EGraphImage& image) {
-  KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
-                           call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
-  return std::move(classes.roots);
+  return call.Run([&](auto& device) { return egraph::ExportRoots(device, *image.tables); });
 }
 
 PendingNames::PendingNames(EGraphImage& image) {

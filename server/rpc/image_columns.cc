@@ -38,9 +38,9 @@ absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const GraphImage&
 
 absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const EGraphImage& image, const std::string& column) {
   if (column == "roots") {
-    KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
-                             call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
-    return TypedColumn{std::move(classes.roots), Type::kU32};
+    KNASTER_ASSIGN_OR_RETURN(Buffer<egraph::ClassId> roots,
+                             call.Run([&](auto& device) { return egraph::ExportRoots(device, *image.tables); }));
+    return TypedColumn{std::move(roots), Type::kU32};
   }
   if (rows_ == nullptr) {
     KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
