@@ -41,6 +41,7 @@ cc_test(
     srcs = [
         "client_test.cc",
         "local_daemon_test.cc",
+        "rules_test.cc",
     ],
     tags = [
         "asan",

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The knaster command as a user runs it. Each test_ function gets an empty workspace on one shared daemon.
+# shellcheck disable=SC2016 # The names of egglog's globals begin with $.
 set -euo pipefail
 root=$PWD
 examples=$root/examples
@@ -80,6 +81,103 @@ test_canonicalize() {
   prints '(x<<1)/2+y:(x*2)/2+y|' knaster canonicalize @e
   prints '' knaster download e -o resident.json
   cmp resident.json <(gzip -dc closed.json.gz)
+}
+
+test_run() {
+  mentions '^(Shl (Add (Var ".") (Var ".")) (Num 3))$' private run "$examples/strength.egg"
+  echo '(datatype T (Z) (S T)) (let $two (S (S (Z))))' >numbers.egg
+  echo '(rewrite (S (S x)) x :name "halve") (run 5) (extract $two)' >halve.egg
+  prints '(Z)|' knaster run numbers.egg - -o halved.json <halve.egg
+  mentions '"op": "S"' cat halved.json
+  prints '' knaster ls
+
+  prints '' knaster run numbers.egg --keep n
+  exits 1 'pass --on @n' knaster run halve.egg --keep n
+  mentions '^knaster:   1 match in .*: halve$' knaster run halve.egg --on @n --dry-run --rule-progress
+  prints '$two:3:(S (S (Z)))|' knaster extract @n --roots '$two' --terms
+  mentions '^knaster: iteration 1: .* rows, 2 classes' knaster run halve.egg --on @n --progress
+  prints '$two:1:(Z)|' knaster extract @n --roots '$two' --terms
+
+  echo '{"nodes": {"z": {"op": "Z", "eclass": "0"}, "s": {"op": "S", "children": ["z"], "eclass": "1"}}}' >one.json
+  prints '1|' knaster run - --on one.json <<<'(datatype T (Z) (S T)) (check (S (Z))) (print-size S)'
+}
+
+test_run_points_at_what_failed() {
+  printf '(relation R (i64))\n  (R "x")' >typed.egg
+  exits 1 'typed.egg:2:6: ' knaster run - <<<'(include "typed.egg")'
+  echo '(relation R (i64))' >header.egg
+  exits 1 'standard input:2:24: ' knaster run - --keep r <<<$'\n(include "header.egg") (check (R 1))'
+  grep -qF '(check (R 1))' stderr || fail "no offending text in: $(cat stderr)"
+  echo '(include "loop.egg")' >loop.egg
+  exits 1 'loop.egg:1:1: the includes form a cycle' knaster run loop.egg
+  exits 1 'absent.egg: No such file' knaster run absent.egg
+  exits 1 'cannot write nowhere/a.json' knaster run header.egg --keep r -o nowhere/a.json
+  prints '' knaster ls
+  exits 2 'need --scheduler backoff' knaster run header.egg --ban-length 2
+  exits 2 'fork it first' knaster run header.egg --on @a --keep b
+  exits 2 'write --on @a' knaster run @a
+}
+
+test_run_reads_and_writes_files() {
+  mkdir facts
+  printf '1\t2\r\n2\t3\r\n' >facts/edges.tsv
+  echo stale >table.csv
+  echo '(relation E (i64 i64)) (input E "edges.tsv") (fail (input E "absent")) (output "log" 1 "a")
+    (print-function E 1 :file "table.csv" :mode csv) (print-size E)' >files.egg
+  prints '2|' knaster run files.egg -F facts
+  prints '2|' private run files.egg -F facts
+  prints '1|"a"|1|"a"|' cat facts/log
+  [[ $(cat table.csv) == E,1,2* ]] || fail "the table is $(cat table.csv)"
+}
+
+test_run_stops_at_a_limit() {
+  echo '(relation N (i64)) (N 0) (N 100) (rule ((N n)) ((N (+ n 1)))) (run 1000000000) (panic "unreached")' >count.egg
+  mentions 'count.egg:1:63: stopped at the iteration limit' knaster run count.egg --max-iterations 2 --keep n -q
+  prints '6|' knaster run - --on @n <<<'(print-size N)'
+  mentions 'row limit' knaster run count.egg --max-rows 9
+  mentions 'time limit' knaster run count.egg --max-time 50ms
+  mentions 'memory limit' knaster run count.egg --max-memory 1KiB
+  mentions 'banned' knaster run count.egg --max-iterations 3 --scheduler backoff --match-limit 1 --rule-progress
+  exits 1 'timed out' knaster run count.egg --timeout 0.3
+}
+
+test_extract() {
+  echo '{"nodes": {"a": {"op": "a", "eclass": "A", "cost": 2}, "b": {"op": "b", "eclass": "B", "cost": 3.5},
+    "f": {"op": "f", "children": ["a", "a"], "eclass": "top"}, "g": {"op": "g", "children": ["b"], "eclass": "top"}},
+    "root_eclasses": ["top", "none", "A", "top"]}' >e.json
+  prints 'top:4.5|none:inf|A:2|top:4.5|' private extract e.json
+  mentions e-graph knaster upload e.json --as e
+  prints 'top:3:(f a a)|none:inf|A:2:a|top:3:(f a a)|' knaster extract @e --dag --terms
+  prints 'top:4.5:(g b)|top:5:(f a a)|none:inf|' knaster extract @e --roots top,none --variants 3
+  printf 'op,cost\r\ng,inf\r\nzz,1\r\na,9\r\n' >costs.csv
+  prints 'top:1.5|' knaster extract @e --roots top --costs costs.csv --cost a=0.25
+  grep -qF 'costs.csv:3: the e-graph has no op "zz"' stderr || fail "no warning in: $(cat stderr)"
+  exits 1 '@e: ' knaster extract @e --cost zz=1
+  exits 1 'e.json: ' knaster extract e.json --roots nobody
+  exits 1 'standard input:1: "-1" is not a cost' knaster extract @e --costs - <<<'a -1'
+  exits 2 'is not OP=COST' knaster extract @e --cost a
+  sed 's/3.5/-1/' e.json >negative.json
+  exits 1 '"b"' knaster extract negative.json
+  mentions 'no roots' knaster extract - <<<'{"nodes": {}}'
+}
+
+test_search() {
+  prints 'x*2:x|' private search "$examples/division.json" '(* a 2)'
+  knaster run - --keep r <<<'(relation R (i64 String)) (R 1 "a") (R 2 "b") (R 3 "c")'
+  prints '():2:"b"|():3:"c"|' knaster search @r '(R n s) (> n 1)'
+  mentions 'matches are missing' knaster search @r '(R n s)' --max-matches 1
+  exits 1 ':1:' knaster search @r '(R n'
+}
+
+test_show() {
+  prints '' private show "$examples/division.json" -o all.dot
+  prints '10|' grep -c '^ *r[0-9]* \[' all.dot
+  knaster run "$examples/strength.egg" --keep s
+  mentions 'label="\\"x\\""' knaster show @s --around '$x' --depth 1
+  exits 1 'choose a part with --around' knaster show @s --max-rows 5 -o large.dot
+  exits 1 'lower --depth' knaster show @s --max-rows 5 --around '$sum' -o large.dot
+  exits 1 '@s: ' knaster show @s --around nobody
+  [[ ! -e large.dot ]] || fail 'a refusal left a file'
 }
 
 test_searches_spell_nodes_as_the_input_does() {
@@ -253,6 +351,7 @@ test_dispatch() {
 
 test_examples() {
   mentions '^17$' "$examples/tour.sh" "$program" "$knasterd" --backend "$backend"
+  grep -q '^(Shl (Add' both || fail 'the expression was not optimised'
   ! grep -q $'^16\t' both || fail 'the escaped name is tainted'
   prints 'node 0 has depth 0|node 1 has depth 1|node 2 has depth 2|node 3 has depth 2|' "$examples/reach_example"
 }

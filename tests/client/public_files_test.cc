@@ -1,7 +1,9 @@
 // Files that other tools wrote, from the folder that KNASTER_DATA_DIR names.
 #include <openssl/sha.h>
 
+#include <cmath>
 #include <filesystem>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -109,6 +111,62 @@ TEST_F(PublicFiles, EGraphsHaveTheExpectedCounts) {
               absl::StrCat(row[1], " ", row[2], " ", row[3]))
         << row[0];
   }
+}
+
+// The cost of each node's term, summed from the file's own rows, which must fit together.
+std::vector<double> TreeCosts(const client::EGraph& egraph, const client::TermDag& terms) {
+  const std::vector<reference::Row> rows = PlainRows(egraph.rows);
+  std::map<std::string, const reference::Row*> by_name;
+  for (size_t row = 0; row < rows.size(); ++row) by_name[egraph.rows.names[row]] = &rows[row];
+  std::vector<double> costs;
+  auto next_child = terms.children.begin();
+  for (size_t node = 0; node < terms.children_len.size(); ++node) {
+    const reference::Row& row = *by_name.at(terms.row_names.at(node));
+    CHECK(!row.subsumed && row.children.size() == terms.children_len[node]);
+    CHECK_EQ(egraph.classes.names[row.eclass], terms.eclass.names[node]);
+    double cost = row.cost;
+    for (const uint32_t eclass : row.children) {
+      CHECK_EQ(egraph.classes.names[eclass], terms.eclass.names.at(*next_child));
+      cost += costs.at(*next_child++);
+    }
+    costs.push_back(cost);
+  }
+  return costs;
+}
+
+void ExpectCost(double actual, const std::string& expected) {
+  EXPECT_NEAR(actual, std::stod(expected), 1e-9 * std::stod(expected));
+}
+
+TEST_F(PublicFiles, ExtractionFindsTheLeastTreeCosts) {
+  for (const Fields& row : Expected("egraphs")) {
+    SCOPED_TRACE(row[0]);
+    const client::EGraph egraph = ReadEGraph(DataFolder() / "egraphs" / row[0]);
+    const client::Extraction tree = Must(daemon_.client.Extract(egraph, {.as_names = true})).extraction;
+    const Fields per_root = absl::StrSplit(row[5], ',');
+    ASSERT_EQ(tree.costs.size(), per_root.size());
+    ExpectCost(tree.total_cost, row[4]);
+    const std::vector<double> term_costs = TreeCosts(egraph, tree.terms);
+    for (size_t root = 0; root < per_root.size(); ++root) {
+      ExpectCost(tree.costs[root], per_root[root]);
+      ExpectCost(term_costs.at(tree.nodes[root]), per_root[root]);
+      EXPECT_EQ(tree.terms.eclass.names[tree.nodes[root]], egraph.classes.names[egraph.roots[root]]);
+    }
+
+    const client::Extraction dag =
+        Must(daemon_.client.Extract(egraph, {.extraction = {.model = client::CostModel::kDag}, .as_names = true}))
+            .extraction;
+    EXPECT_LE(dag.total_cost, tree.total_cost * (1 + 1e-9));
+    for (size_t root = 0; root < per_root.size(); ++root) EXPECT_LE(dag.costs.at(root), dag.total_cost * (1 + 1e-9));
+    EXPECT_EQ(TreeCosts(egraph, dag.terms).size(), dag.terms.eclass.size());
+  }
+}
+
+TEST_F(PublicFiles, ExtractionExplainsOddEGraphs) {
+  EXPECT_THAT(daemon_.client.Extract(ReadEGraph(DataFolder() / "egraphs/odd/negative_costs.json")),
+              test::FailsWith(absl::StatusCode::kInvalidArgument, "negative cost"));
+  const client::EGraph rootless = ReadEGraph(DataFolder() / "egraphs/odd/root_without_nodes.json");
+  EXPECT_THAT(Must(daemon_.client.Extract(rootless)).extraction.costs, ::testing::Contains(INFINITY));
 }
 
 TEST_F(PublicFiles, EGraphsRoundTrip) {
