@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "absl/container/flat_hash_set.h"
@@ -41,6 +43,21 @@ absl::StatusOr<std::map<std::string, double>> CostsFor(Session& session, const s
   return costs;
 }
 
+// A refusal of the e-graph itself, as for a negative cost, names no field.
+absl::Status Explained(const Arguments& arguments, const absl::Status& status) {
+  absl::Status named = NamingInput(arguments, status);
+  if (named != status || !absl::IsInvalidArgument(status)) return named;
+  return absl::InvalidArgumentError(absl::StrCat(arguments.input, ": ", status.message()));
+}
+
+std::string Outcome(const client::Extraction& extraction, bool dag) {
+  const auto missing =
+      std::ranges::count(extraction.costs, INFINITY) + std::ranges::count(extraction.variant_counts, 0U);
+  return absl::StrCat("extracted ", Count(extraction.roots.size() - missing, "root"), " at a ", dag ? "DAG" : "tree",
+                      " cost of ", FormatCost(extraction.total_cost),
+                      missing == 0 ? "" : absl::StrCat(", and found no term for ", missing));
+}
+
 void WriteExtraction(const client::ExtractResult& result, bool with_terms, Output& output) {
   const client::Extraction& extraction = result.extraction;
   formats::TermWriter terms(extraction.terms, result.image.egraph.value_or(client::EGraphInfo()).has_egglog_state);
@@ -69,6 +86,9 @@ absl::Status Extract(Session& session, const Arguments& arguments) {
   }
   KNASTER_ASSIGN_OR_RETURN(const auto cost_rows,
                            formats::ReadOpCosts(cost_file, session.ReadOptions(arguments.header)));
+  if (!arguments.cost_file.empty() && cost_rows.empty()) {
+    session.Say(absl::StrCat("warning: ", cost_file.name(), " has no costs"));
+  }
   KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, OpenEGraph(session, arguments));
   KNASTER_ASSIGN_OR_RETURN(auto costs, CostsFor(session, image.name, cost_file, cost_rows));
   for (const auto& [op, cost] : arguments.op_costs) costs[op] = cost;
@@ -82,14 +102,14 @@ absl::Status Extract(Session& session, const Arguments& arguments) {
       .as_names = true,
       .call = session.CallOptions()};
   for (const auto& [op, cost] : costs) options.extraction.op_costs.push_back({op, cost});
-  KNASTER_ASSIGN_OR_RETURN(const client::ExtractResult result,
-                           NamingInput(arguments, session.client().Extract(client::Resident{image.name}, options)));
-  const size_t roots = result.extraction.roots.size();
-  session.Report(absl::StrCat("extracted ", Count(roots, "root"), " at a ", arguments.dag ? "DAG" : "tree", " cost of ",
-                              FormatCost(result.extraction.total_cost)),
-                 result.statistics);
-  if (roots == 0) session.Say("warning: the e-graph has no roots; name classes with --roots");
-  return session.Print([&](Output& output) { WriteExtraction(result, with_terms, output); });
+  absl::StatusOr<client::ExtractResult> result = session.client().Extract(client::Resident{image.name}, options);
+  if (!result.ok()) return Explained(arguments, result.status());
+  client::Extraction& extraction = result->extraction;
+  // The daemon would spell a global as its class.
+  if (!arguments.classes.empty()) extraction.roots.names = arguments.classes;
+  session.Report(Outcome(extraction, arguments.dag), result->statistics);
+  if (extraction.roots.size() == 0) session.Say("warning: the e-graph has no roots; name classes with --roots");
+  return session.Print([&](Output& output) { WriteExtraction(*result, with_terms, output); });
 }
 
 }  // namespace knaster::cli

@@ -64,7 +64,12 @@ absl::StatusOr<File> ReadFile(Session& session, const Arguments& arguments, std:
   KNASTER_ASSIGN_OR_RETURN(formats::Input input, session.Read(arguments.input, format == Format::kRaw));
   if (!format.has_value()) format = formats::DetectFormat(input);
   File file{.name = input.name()};
-  KNASTER_ASSIGN_OR_RETURN(file.content, Parse(session, arguments, std::move(input), *format));
+  absl::StatusOr<Content> content = Parse(session, arguments, std::move(input), *format);
+  if (!content.ok() && formats::Extension(file.name) == ".egg") {
+    return absl::InvalidArgumentError(absl::StrCat(
+        file.name, " is an egglog program; knaster run makes an e-graph of it, with --keep NAME or -o FILE.json"));
+  }
+  KNASTER_ASSIGN_OR_RETURN(file.content, std::move(content));
   return file;
 }
 
@@ -151,7 +156,8 @@ absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::strin
 absl::Status NamingInput(const Arguments& arguments, const absl::Status& status) {
   const std::string_view message = status.message();
   const std::string_view field = message.substr(0, message.find(' '));
-  if (!field.ends_with(':') || !absl::StrContains(field, "name")) return status;
+  const bool is_field = field.ends_with("]:") || (field.ends_with(':') && absl::StrContains(field, "names"));
+  if (!is_field) return status;
   return {status.code(), absl::StrCat(arguments.input, message.substr(field.size() - 1))};
 }
 

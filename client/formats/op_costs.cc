@@ -54,7 +54,7 @@ absl::StatusOr<std::vector<OpCostRow>> ReadOpCosts(const Input& input, const Rea
                                  " fields; put a name that has separators in quotes, and write decimals with a point"));
     }
     const std::optional<double> cost = ParseCost(table.to());
-    if (!cost.has_value()) return refuse(Complaint(table.to(), rows.empty()));
+    if (!cost.has_value()) return refuse(Complaint(table.to(), rows.empty() && table.header().empty()));
     if (!ops.emplace(table.from()).second) return refuse(absl::StrCat(Quoted(table.from()), " has a cost already"));
     rows.push_back({std::string(table.from()), *cost, table.position()});
   }

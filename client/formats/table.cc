@@ -133,7 +133,7 @@ std::optional<std::array<size_t, 2>> TableReader::PairColumns(const std::vector<
 bool TableReader::IsHeader(const std::vector<std::string_view>& fields) const {
   // "target source" alone is as likely to be an edge.
   const std::optional<std::array<size_t, 2>> columns = PairColumns(fields);
-  return columns.has_value() && (fields.size() > 2 || columns->front() == 0);
+  return columns.has_value() && (fields.size() > 2 || columns->front() == 0 || kind_.second_is_number);
 }
 
 // Network archives begin comments with "% ". Without the blank it is a name, as in LLVM's %1.

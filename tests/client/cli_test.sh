@@ -149,7 +149,7 @@ test_extract() {
   mentions e-graph knaster upload e.json --as e
   prints 'top:3:(f a a)|none:inf|A:2:a|top:3:(f a a)|' knaster extract @e --dag --terms
   prints 'top:4.5:(g b)|top:5:(f a a)|none:inf|' knaster extract @e --roots top,none --variants 3
-  printf 'op,cost\r\ng,inf\r\nzz,1\r\na,9\r\n' >costs.csv
+  printf 'cost,op\r\ninf,g\r\n1,zz\r\n9,a\r\n' >costs.csv
   prints 'top:1.5|' knaster extract @e --roots top --costs costs.csv --cost a=0.25
   grep -qF 'costs.csv:3: the e-graph has no op "zz"' stderr || fail "no warning in: $(cat stderr)"
   exits 1 '@e: ' knaster extract @e --cost zz=1
@@ -157,14 +157,17 @@ test_extract() {
   exits 1 'standard input:1: "-1" is not a cost' knaster extract @e --costs - <<<'a -1'
   exits 2 'is not OP=COST' knaster extract @e --cost a
   sed 's/3.5/-1/' e.json >negative.json
-  exits 1 '"b"' knaster extract negative.json
+  exits 1 'negative.json: row 1 ("b")' knaster extract negative.json
+  exits 1 'is an egglog program' knaster extract "$examples/strength.egg"
+  mentions 'has no costs' knaster extract @e --costs /dev/null
   mentions 'no roots' knaster extract - <<<'{"nodes": {}}'
 }
 
 test_search() {
   prints 'x*2:x|' private search "$examples/division.json" '(* a 2)'
   knaster run - --keep r <<<'(relation R (i64 String)) (R 1 "a") (R 2 "b") (R 3 "c")'
-  prints '():2:"b"|():3:"c"|' knaster search @r '(R n s) (> n 1)'
+  knaster search @r '(R n s) (> n 1)' >matches.tsv
+  prints '2:"b"|3:"c"|' cut -f2- matches.tsv
   mentions 'matches are missing' knaster search @r '(R n s)' --max-matches 1
   exits 1 ':1:' knaster search @r '(R n'
 }
