@@ -14,7 +14,7 @@ from pathlib import Path
 
 from compile_commands import write_compile_commands
 
-FILE_LIMIT = 12
+FILE_LIMIT = 6
 
 
 def git(*arguments: str) -> list[str]:

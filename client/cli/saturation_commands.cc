@@ -147,7 +147,7 @@ absl::Status Run(Session& session, const Arguments& arguments) {
                  result->statistics);
   if (const std::string_view limit = LimitOf(summary.stop_reason); !limit.empty()) {
     session.Say(absl::StrCat("warning: ", summary.stopped_at, summary.stopped_at.empty() ? "" : ": ", "stopped at ",
-                             limit, "; any commands after this one did not run"));
+                             limit, "; no rule ran after that"));
   }
   if (!arguments.name.empty()) session.WarnIfPrivate(arguments.name);
   if (json == nullptr) return absl::OkStatus();

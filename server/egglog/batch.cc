@@ -96,12 +96,8 @@ absl::Status Batch::AddRow(const Origin& origin, const Table& table, std::span<c
   return FlushIfFull();
 }
 
-// A step adds at most one row, so the command that passes the limit on rows is the last of its block.
 absl::Status Batch::FlushIfFull() {
-  const uint64_t steps = block().builder.rule().actions.size();
-  const uint64_t limit = runtime_.options().limits.rows;
-  const bool full = steps >= kMostSteps || (limit != UINT64_MAX && runtime_.engine().size().rows + steps > limit);
-  return full ? Flush() : absl::OkStatus();
+  return block().builder.rule().actions.size() >= kMostSteps ? Flush() : absl::OkStatus();
 }
 
 absl::Status Batch::Flush() {
@@ -109,15 +105,8 @@ absl::Status Batch::Flush() {
   Block block = *std::move(block_);
   block_.reset();
   if (block.builder.rule().actions.empty()) return absl::OkStatus();
-  saturation::Engine& engine = runtime_.engine();
-  const uint64_t rows_before = engine.size().rows;
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Executed executed, engine.Execute(block.builder.rule()));
-  if (executed.fault.has_value()) return FaultError(block, *executed.fault);
-
-  const saturation::Limits& limits = runtime_.options().limits;
-  if (engine.size().rows <= rows_before) return absl::OkStatus();
-  if (engine.size().rows > limits.rows) return LimitMet(StopReason::kRowLimit);
-  return AllocatedBytes(runtime_.egraph()) > limits.bytes ? LimitMet(StopReason::kMemoryLimit) : absl::OkStatus();
+  KNASTER_ASSIGN_OR_RETURN(const saturation::Executed executed, runtime_.engine().Execute(block.builder.rule()));
+  return executed.fault.has_value() ? FaultError(block, *executed.fault) : absl::OkStatus();
 }
 
 absl::Status Batch::FaultError(Block& block, const saturation::Fault& fault) const {

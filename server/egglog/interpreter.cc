@@ -47,10 +47,10 @@ class Interpreter {
       return command.fails == 0 ? Perform(tree, command) : ExpectFailure(tree, command);
     });
     // The actions that are waiting came first, so their error does too.
-    if (status.ok() || LimitOf(status).has_value() || DiagnosticOf(status).has_value()) {
+    if (status.ok() || DiagnosticOf(status).has_value()) {
       if (absl::Status waiting = batch_.Flush(); !waiting.ok()) status = std::move(waiting);
     }
-    if (LimitOf(status).has_value()) runtime_.outcome().stopped_at = current_.location();
+    if (status.ok()) return limit_;
     if (!absl::IsResourceExhausted(status) && !absl::IsInvalidArgument(status)) return status;
     if (DiagnosticOf(status).has_value()) return status;
     return Diagnostic{status.code(), std::string(status.message()), current_.location(), ""}.ToStatus();
@@ -71,6 +71,8 @@ class Interpreter {
     absl::Status status = Perform(tree, command);
     if (status.ok()) status = batch_.Flush();
     if (!status.ok() && !FailedAtRunTime(status)) return status;
+    // Nothing can be expected of a schedule that did not run to its end.
+    if (!limit_.ok() && std::holds_alternative<Schedule>(command.body)) return absl::OkStatus();
     if (status.ok() == (command.fails % 2 == 0)) return absl::OkStatus();
     return tree.Failed(tree.root(), "the command was expected to fail, but it succeeded");
   }
@@ -94,15 +96,22 @@ class Interpreter {
   }
 
   absl::Status AfterActions(const Tree& tree, const Schedule& schedule) {
-    return RunSchedule(runtime_, tree, schedule);
+    if (!limit_.ok()) return absl::OkStatus();
+    absl::Status status = RunSchedule(runtime_, tree, schedule);
+    if (!LimitOf(status).has_value()) return status;
+    limit_ = std::move(status);
+    runtime_.outcome().stopped_at = current_.location();
+    return absl::OkStatus();
   }
 
   absl::Status AfterActions(const Tree& tree, const Check& check) {
     Builder builder(runtime_.scope());
     KNASTER_RETURN_IF_ERROR(LowerQuery(tree, check.facts, Shadowing::kRefused, builder).status());
     builder.rule().matches_subsumed = true;
-    KNASTER_ASSIGN_OR_RETURN(const bool holds, runtime_.Holds(builder.rule()));
-    return holds ? absl::OkStatus() : tree.Failed(tree.root(), "the check failed");
+    KNASTER_ASSIGN_OR_RETURN(const bool holds, runtime_.Holds(builder.rule(), {}));
+    if (holds) return absl::OkStatus();
+    return tree.Failed(tree.root(),
+                       limit_.ok() ? "the check failed" : "the check failed, after a limit stopped the rules");
   }
 
   absl::Status AfterActions(const Tree& /*tree*/, const Push& push) { return runtime_.Push(push.levels); }
@@ -143,6 +152,8 @@ class Interpreter {
   const Program& program_;
   Batch batch_;
   Origin current_;
+  // The limit that has ended all schedules.
+  absl::Status limit_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "server/egglog/runtime.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "server/text/quote.h"
 
@@ -51,13 +50,6 @@ void Runtime::Begin(Options options) {
   row_counts_.reset();
 }
 
-absl::Status Runtime::Poll() const {
-  KNASTER_RETURN_IF_ERROR(device_.PollStop());
-  const absl::Time deadline = options_.limits.deadline;
-  if (deadline != absl::InfiniteFuture() && absl::Now() >= deadline) return LimitMet(StopReason::kTimeLimit);
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, const Origin& origin) {
   KNASTER_ASSIGN_OR_RETURN(const saturation::Executed executed, engine_->Execute(block.rule));
   if (const std::optional<Fault>& fault = executed.fault) {
@@ -71,14 +63,9 @@ absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, c
   return values;
 }
 
-absl::StatusOr<saturation::Matches> Runtime::Search(const saturation::Rule& query, uint64_t most) {
-  KNASTER_ASSIGN_OR_RETURN(saturation::Matches matches, engine_->Search(query, most, options_.limits));
-  if (matches.count < most) KNASTER_RETURN_IF_ERROR(StatusOf(matches.cut));
-  return matches;
-}
-
-absl::StatusOr<bool> Runtime::Holds(const saturation::Rule& query) {
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, Search(query, 1));
+absl::StatusOr<bool> Runtime::Holds(const saturation::Rule& query, const saturation::Limits& limits) {
+  KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, engine_->Search(query, 1, limits));
+  if (matches.count == 0) KNASTER_RETURN_IF_ERROR(StatusOf(matches.cut));
   return matches.count > 0;
 }
 

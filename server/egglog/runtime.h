@@ -22,13 +22,12 @@ class Runtime {
   // Starts a call, with a new outcome.
   void Begin(Options options);
 
-  // Between two pieces of work: whether the request has been stopped, or its time is up.
-  absl::Status Poll() const;
+  // Between two pieces of work: whether the request has been stopped.
+  absl::Status Poll() const { return device_.PollStop(); }
 
   // Gives the block's outputs.
   absl::StatusOr<std::vector<Value>> Execute(const CompiledRule& block, const Origin& origin);
-  absl::StatusOr<saturation::Matches> Search(const saturation::Rule& query, uint64_t most);
-  absl::StatusOr<bool> Holds(const saturation::Rule& query);
+  absl::StatusOr<bool> Holds(const saturation::Rule& query, const saturation::Limits& limits);
 
   // For any fault but kStep. A conflict between two values of a function is blamed on `origin`.
   absl::Status MergeError(const saturation::Fault& fault, const Origin& origin) const;

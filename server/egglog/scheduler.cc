@@ -1,6 +1,7 @@
 #include "server/egglog/scheduler.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "server/egglog/queries.h"
 #include "server/text/quote.h"
@@ -96,13 +97,14 @@ absl::StatusOr<bool> RunOnce(Runtime& runtime, const Run& run) {
   Outcome& outcome = runtime.outcome();
   const Options& options = runtime.options();
   if (run.until != nullptr) {
-    KNASTER_ASSIGN_OR_RETURN(const bool reached, runtime.Holds(*run.until));
+    KNASTER_ASSIGN_OR_RETURN(const bool reached, runtime.Holds(*run.until, runtime.options().limits));
     if (reached) {
       outcome.stop_reason = StopReason::kGoalReached;
       return false;
     }
   }
   if (outcome.iterations >= options.iterations) return LimitMet(StopReason::kIterationLimit);
+  if (absl::Now() >= options.limits.deadline) return LimitMet(StopReason::kTimeLimit);
   KNASTER_RETURN_IF_ERROR(runtime.Poll());
   KNASTER_ASSIGN_OR_RETURN(const saturation::Iteration iteration,
                            runtime.engine().Iterate(run.rules.states(), options.limits, options.back_off));

@@ -91,7 +91,7 @@ enum class StopReason : uint8_t {
   kSaturated,
   // The facts of the last :until held.
   kGoalReached,
-  // A limit ends a program: the commands after the one that met it do not run.
+  // A limit ends a schedule and skips the later ones. A program's other commands still run.
   kIterationLimit,
   kRowLimit,
   kMemoryLimit,

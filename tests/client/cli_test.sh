@@ -131,9 +131,10 @@ test_run_reads_and_writes_files() {
 }
 
 test_run_stops_at_a_limit() {
-  echo '(relation N (i64)) (N 0) (N 100) (rule ((N n)) ((N (+ n 1)))) (run 1000000000) (panic "unreached")' >count.egg
+  echo '(relation N (i64)) (N 0) (N 100) (rule ((N n)) ((N (+ n 1)))) (run 1000000000) (check (N 100))' >count.egg
   mentions 'count.egg:1:63: stopped at the iteration limit' knaster run count.egg --max-iterations 2 --keep n -q
   prints '6|' knaster run - --on @n <<<'(print-size N)'
+  exits 1 'the check failed, after a limit' knaster run count.egg - --max-iterations 2 <<<'(check (N 3))'
   mentions 'row limit' knaster run count.egg --max-rows 9
   mentions 'time limit' knaster run count.egg --max-time 50ms
   mentions 'memory limit' knaster run count.egg --max-memory 1KiB

@@ -303,21 +303,23 @@ TEST(CommandsTest, TellsWhyItStopped) {
   EXPECT_EQ(reason("(run 9 :until (n 3)) (ruleset none) (run none 1)"), StopReason::kSaturated);
 }
 
-TEST(CommandsTest, ALimitEndsTheProgramAndLeavesAUsableEGraph) {
-  const auto run = [](const Options& options, StopReason reason, uint32_t line) {
+TEST(CommandsTest, ALimitStopsTheRulesAndNoOtherCommand) {
+  const auto run = [](const Options& options, StopReason reason) {
     Workspace workspace;
     const Outcome outcome = workspace.Run(
-        absl::StrCat(kCounter, "(n -2)\n(fail (run-schedule (saturate (run))))\n(panic \"later\")"), options);
+        absl::StrCat(kCounter, "(n -2)\n(fail (run-schedule (saturate (run))))\n(run 5) (check (n x)) (print-size n)"),
+        options);
     EXPECT_FALSE(outcome.error.has_value());
     EXPECT_EQ(outcome.stop_reason, reason);
-    EXPECT_EQ(outcome.stopped_at.value_or(Location{.line = 0}).line, line);
-    EXPECT_EQ(workspace.Print("(print-size)"), line == 1 ? "()\n" : absl::StrCat("((n ", outcome.size.rows, "))\n"));
+    EXPECT_EQ(outcome.stopped_at.value_or(Location{.line = 0}).line, 3);
+    EXPECT_EQ(workspace.files[""], absl::StrCat(outcome.size.rows, "\n"));
     return outcome.size.rows;
   };
-  EXPECT_EQ(run({.iterations = 4}, StopReason::kIterationLimit, 3), 7);
-  EXPECT_LE(run({.limits = {.rows = 10}}, StopReason::kRowLimit, 3), 10);
-  EXPECT_EQ(run({.limits = {.rows = 1}}, StopReason::kRowLimit, 2), 2);
-  EXPECT_EQ(run({.limits = {.deadline = absl::Now()}}, StopReason::kTimeLimit, 1), 0);
+  EXPECT_EQ(run({.iterations = 4}, StopReason::kIterationLimit), 7);
+  EXPECT_EQ(run({.limits = {.rows = 10}}, StopReason::kRowLimit), 10);
+  EXPECT_EQ(run({.limits = {.rows = 1}}, StopReason::kRowLimit), 2);
+  EXPECT_EQ(run({.limits = {.bytes = 1}}, StopReason::kMemoryLimit), 2);
+  EXPECT_EQ(run({.limits = {.deadline = absl::Now()}}, StopReason::kTimeLimit), 2);
 }
 
 TEST(CommandsTest, ReportsProgressAndStopsWhenTheCallerDoes) {

@@ -106,7 +106,7 @@ TEST_F(EgglogTest, ALimitKeepsTheWorkAndSaysWhereItStopped) {
                                                {.limits = {.max_iterations = 10}}));
   EXPECT_EQ(result.summary.stop_reason, StopReason::kIterationLimit);
   EXPECT_EQ(result.summary.stopped_at, "program:2:9");
-  EXPECT_EQ(result.output, "");
+  EXPECT_EQ(result.output, "11\n");
   EXPECT_EQ(Run("e", "(print-size N) (run 1) (print-size N)"), "11\n12\n");
 }
 
