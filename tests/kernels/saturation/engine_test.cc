@@ -7,8 +7,8 @@
 #include "absl/time/clock.h"
 #include "kernels/egraph/egraph.h"
 #include "tests/kernels/harness.h"
-#include "tests/saturation/reference.h"
-#include "tests/saturation/rule_builder.h"
+#include "tests/kernels/saturation/reference.h"
+#include "tests/kernels/saturation/rule_builder.h"
 
 namespace knaster::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/saturation/reference.h"
+#include "tests/kernels/saturation/reference.h"
 
 #include <algorithm>
 #include <optional>

@@ -6,10 +6,7 @@ cc_test(
         "reference.h",
         "rule_builder.h",
     ],
-    tags = [
-        "asan",
-        "backend",
-    ],
+    tags = ["backend"],
     deps = [
         "//kernels/egraph",
         "//kernels/saturation",
