@@ -59,7 +59,8 @@ class Tokens {
     for (size_t i = 1; i < rest_.size(); ++i) {
       if (rest_[i] == '"') return i + 1;
       if (rest_[i] != '\\') continue;
-      if (++i == rest_.size() || std::string_view("nt\\\"").find(rest_[i]) == std::string_view::npos) break;
+      ++i;
+      if (i == rest_.size() || std::string_view("nt\\\"").find(rest_[i]) == std::string_view::npos) break;
     }
     return 0;
   }

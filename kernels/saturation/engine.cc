@@ -253,7 +253,7 @@ class DeviceEngine final : public Engine {
     std::vector<uint64_t> examined = device_.Download(loaded.examined);
     for (const uint64_t seed : bundle.seeds) ++examined[Low(seed) & ~kFresh];
     const absl::Duration time = absl::Now() - start;
-    const double all_examined = Max<uint64_t>(std::reduce(examined.begin(), examined.end()), 1);
+    const auto all_examined = static_cast<double>(std::reduce(examined.begin(), examined.end()));
     for (size_t i = 0; i < rules.size(); ++i) {
       iteration.rules[i].matches = matches[i];
       if (examined[i] > 0) iteration.rules[i].time = time * (static_cast<double>(examined[i]) / all_examined);

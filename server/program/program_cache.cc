@@ -68,7 +68,8 @@ absl::StatusOr<ProgramCache::Found> ProgramCache::Build(const std::string& file,
   KNASTER_ASSIGN_OR_RETURN(const Hold turn, compiles_.Take(stop));
   auto compiled = std::make_shared<CompiledProgram>(CompiledProgram{.digest = digest});
   std::optional<std::string> stored = disk_ != nullptr ? disk_->Read(file) : std::nullopt;
-  if (stored.has_value()) {
+  const bool from_disk = stored.has_value();
+  if (from_disk) {
     compiled->code = *std::move(stored);
   } else {
     KNASTER_ASSIGN_OR_RETURN(compiled->code, compiler_.Compile(ir, [&] { return stop.Check(); }));
@@ -78,7 +79,7 @@ absl::StatusOr<ProgramCache::Found> ProgramCache::Build(const std::string& file,
     }
   }
   KNASTER_ASSIGN_OR_RETURN(compiled->executable, compiler_.Load(ir, compiled->code));
-  return Found{std::move(compiled), stored.has_value()};
+  return Found{std::move(compiled), from_disk};
 }
 
 absl::StatusOr<std::string> ProgramCache::CompileToPtx(const CheckedProgram& checked, const Stop& stop) {

@@ -51,9 +51,9 @@ absl::Status Columns::Receive(Channel& channel, Message& request) {
     });
     KNASTER_RETURN_IF_ERROR(device_.status());
 
-    if (const uint64_t size = part->SpaceUsedLong(); (other_bytes += size) > kUnchargedBytes) {
-      KNASTER_RETURN_IF_ERROR(other_bytes_.Add(size));
-    }
+    const uint64_t size = part->SpaceUsedLong();
+    other_bytes += size;
+    if (other_bytes > kUnchargedBytes) KNASTER_RETURN_IF_ERROR(other_bytes_.Add(size));
     if (other_bytes > kMostOtherBytes) {
       return absl::ResourceExhaustedError(absl::StrCat("a request's names and values take at most ", kMostOtherBytes,
                                                        " bytes of memory; send ids as packed columns"));

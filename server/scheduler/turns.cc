@@ -5,7 +5,7 @@ namespace knaster::server {
 absl::StatusOr<Hold> Turns::Take(const Stop& stop) {
   const absl::MutexLock lock(mutex_);
   const auto place = queue_.insert(queue_.end(), &stop);
-  const absl::Status status = stop.Await(mutex_, [&] { return running_ < count_ && place == queue_.begin(); });
+  absl::Status status = stop.Await(mutex_, [&] { return running_ < count_ && place == queue_.begin(); });
   queue_.erase(place);
   if (!status.ok()) return status;
   ++running_;

@@ -68,7 +68,7 @@ class Generator : Case {
 
   std::vector<uint64_t> Elements(Type type, uint32_t length) {
     std::vector<uint64_t> elements(length);
-    for (uint64_t& element : elements) element = type == kBool ? Below(3) * 127 : Bits(type);
+    for (uint64_t& element : elements) element = type == kBool ? Below(3) * uint64_t{127} : Bits(type);
     return elements;
   }
 

@@ -6,8 +6,8 @@ namespace {
 
 using ImagesTest = ServiceTest;
 
-const Ids kZero = {0};
-const Ids kOne = {1};
+constexpr std::array<uint32_t, 1> kZero = {0};
+constexpr std::array<uint32_t, 1> kOne = {1};
 
 TEST_F(ImagesTest, EveryChangeRaisesTheVersionAndMayExpectOne) {
   EXPECT_EQ(Must(knaster().UploadEGraph("e", TwoChains(2), {.change = {0}})).image.version, 1);

@@ -8,8 +8,8 @@
 namespace knaster::test {
 namespace {
 
-const Ids kZero = {0};
-const Ids kOne = {1};
+constexpr std::array<uint32_t, 1> kZero = {0};
+constexpr std::array<uint32_t, 1> kOne = {1};
 
 class JobsTest : public ServiceTest {
  protected:

@@ -235,6 +235,7 @@ TEST_F(ProgramsTest, SimultaneousDispatchesCompileOnceAndLoseNoUpdate) {
   Upload("a", {0});
   Upload("b", {0});
   std::vector<std::jthread> clients;
+  clients.reserve(8);
   for (int i = 0; i < 8; ++i) {
     clients.emplace_back([this, i] {
       client::DispatchStep second = Add(1);

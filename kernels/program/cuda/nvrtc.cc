@@ -54,6 +54,7 @@ class MemoryFile {
   const int descriptor_;
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a cast needs none.
 #define KNASTER_NVRTC(function) reinterpret_cast<decltype(function)*>(dlsym(library, #function))
 
 std::string TextOf(nvrtcProgram program, decltype(nvrtcGetPTXSize)* get_size, decltype(nvrtcGetPTX)* get_text) {
@@ -70,9 +71,9 @@ absl::StatusOr<std::string> CompileHere(const std::string& source) {
   // NVRTC looks for its builtins without our RPATH, and finds them if they are already open.
   for (const char* name : {"libnvrtc-builtins.so.13.0", "libnvrtc.so.13"}) {
     library = dlopen(name, RTLD_LAZY);
+    if (library != nullptr) continue;
     // NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread.
-    if (library == nullptr)
-      return absl::FailedPreconditionError(absl::StrCat("compiling for CUDA needs NVRTC 13.0: ", dlerror()));
+    return absl::FailedPreconditionError(absl::StrCat("compiling for CUDA needs NVRTC 13.0: ", dlerror()));
   }
   nvrtcProgram program = nullptr;
   nvrtcResult result = KNASTER_NVRTC(nvrtcCreateProgram)(&program, source.c_str(), "program.cu", 0, {}, {});

@@ -20,7 +20,7 @@ using saturation::Iteration;
 using saturation::Limits;
 using ::testing::ElementsAre;
 
-enum Op : uint32_t { kLeaf, kNumber, kNegate, kAdd, kMultiply, kChoose, kCost, kOps };
+enum Op : uint8_t { kLeaf, kNumber, kNegate, kAdd, kMultiply, kChoose, kCost, kOps };
 
 Rule Commute(uint32_t op) {
   RuleBuilder rule;
@@ -100,7 +100,9 @@ class EngineTest : public KernelTest {
     return iteration;
   }
 
-  void Saturate() { while (Iterate().changed); }
+  void Saturate() {
+    for (bool changed = true; changed;) changed = Iterate().changed;
+  }
 
   std::vector<int64_t> Costs() {
     RuleBuilder query;
@@ -481,7 +483,8 @@ TEST_P(EngineTest, TranscendentalsGiveTheNearestDouble) {
     block.rule.outputs.push_back(block.Call(primitive, arguments, Type::kF64));
     expected.push_back(egraph::BitsOf(nearest));
   };
-  const std::vector<double> edges = {0, 1, -1, 2, -2, 3, 0.5, -0.5, 10, 1e300, -1e300, INFINITY, -INFINITY, NAN};
+  const std::vector<double> edges = {0,    1,  -1,    2,      -2,       3,         0.5,
+                                     -0.5, 10, 1e300, -1e300, HUGE_VAL, -HUGE_VAL, std::nan("")};
   for (const double a : edges) {
     expect(Primitive::kFloatExp, {a}, std::exp(a));
     if (!(a <= 0)) expect(Primitive::kFloatLog, {a}, std::log(a));
