@@ -44,7 +44,6 @@ cc_test(
         "rules_test.cc",
     ],
     tags = [
-        "asan",
         "backend",
     ],
     deps = [

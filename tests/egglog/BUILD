@@ -16,7 +16,10 @@ cc_test(
         "errors_test.cc",
         "forms_test.cc",
     ],
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+    ],
     deps = [":workspace"],
 )
 

@@ -13,7 +13,10 @@ cc_library(
 cc_test(
     name = "device_test",
     srcs = ["device_test.cc"],
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+    ],
     deps = [":harness"],
 )
 

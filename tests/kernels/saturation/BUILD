@@ -6,7 +6,10 @@ cc_test(
         "reference.h",
         "rule_builder.h",
     ],
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+    ],
     deps = [
         "//kernels/egraph",
         "//kernels/saturation",
