@@ -1,7 +1,6 @@
 #include "server/scheduler/workers.h"
 
 #include <system_error>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
 
@@ -13,11 +12,13 @@ constexpr absl::Duration kIdleThreadLife = absl::Minutes(1);
 }  // namespace
 
 Workers::~Workers() {
+  std::jthread last;
   const absl::MutexLock lock(mutex_);
   closing_ = true;
   work_arrived_.SignalAll();
-  const auto all_gone = [this] { return threads_ == 0; };
+  const auto all_gone = [this] { return threads_.empty(); };
   mutex_.Await(absl::Condition(&all_gone));
+  last = std::move(last_ended_);
 }
 
 absl::Status Workers::Start(absl::AnyInvocable<void()> task) {
@@ -26,13 +27,14 @@ absl::Status Workers::Start(absl::AnyInvocable<void()> task) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the daemon is serving its limit of ", most_calls_, " calls; retry, or raise --max-calls"));
   }
-  if (calls_ == threads_) {
+  if (calls_ == threads_.size()) {
+    const auto own = threads_.emplace(threads_.end());
     try {
-      std::thread(&Workers::Serve, this).detach();
+      *own = std::jthread([this, own] { Serve(own); });
     } catch (const std::system_error& error) {
+      threads_.erase(own);
       return absl::ResourceExhaustedError(absl::StrCat("the system refused a thread: ", error.what()));
     }
-    ++threads_;
   }
   ++calls_;
   tasks_.push_back(std::move(task));
@@ -40,7 +42,8 @@ absl::Status Workers::Start(absl::AnyInvocable<void()> task) {
   return absl::OkStatus();
 }
 
-void Workers::Serve() {
+void Workers::Serve(Threads::iterator own) {
+  std::jthread previous;
   const absl::MutexLock lock(mutex_);
   for (bool expired = false; !tasks_.empty() || !(expired || closing_);) {
     if (tasks_.empty()) {
@@ -55,7 +58,8 @@ void Workers::Serve() {
     --calls_;
     expired = false;
   }
-  --threads_;
+  previous = std::exchange(last_ended_, std::move(*own));
+  threads_.erase(own);
 }
 
 }  // namespace knaster::server
