@@ -104,6 +104,7 @@ toolchain(
 cc_library(
     name = "absl",
     linkopts = ABSL_LIBS,
+    deps = ["@knaster//tools/bazel:precompiled"],
 )
 
 cc_library(
@@ -175,4 +176,12 @@ cc_library(
 cc_library(
     name = "zlib",
     linkopts = ["-lz"],
+)
+
+cc_library(
+    name = "prometheus",
+    linkopts = [
+        "-lprometheus-cpp-pull",
+        "-lprometheus-cpp-core",
+    ],
 )
