@@ -1,6 +1,8 @@
 cc_binary(
     name = "knaster",
     srcs = [
+        "argument_conflicts.cc",
+        "argument_conflicts.h",
         "arguments.cc",
         "arguments.h",
         "commands.h",
@@ -13,6 +15,7 @@ cc_binary(
         "interrupts.cc",
         "interrupts.h",
         "main.cc",
+        "option_types.h",
         "program_commands.cc",
         "progress_bar.cc",
         "progress_bar.h",

@@ -1,0 +1,55 @@
+#include "client/cli/argument_conflicts.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "client/cli/commands.h"
+#include "client/formats/text.h"
+
+namespace knaster::cli {
+namespace {
+
+using formats::Quoted;
+
+std::string ConflictInRun(const Arguments& arguments) {
+  if (arguments.output == "-") return "-o needs a file, since the program prints to standard output";
+  if (arguments.input.starts_with('@') && !arguments.name.empty()) {
+    return "--on @NAME changes that image, so --keep has no use; for a copy, fork it first";
+  }
+  if (!arguments.back_off && (arguments.bans.match_limit.has_value() || arguments.bans.ban_length.has_value())) {
+    return "--match-limit and --ban-length need --scheduler backoff";
+  }
+  for (const std::string& program : arguments.programs) {
+    if (!program.starts_with('@')) continue;
+    return absl::StrCat("a program is a file; write --on ", program, " to run it on that image");
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string Conflict(const Arguments& arguments) {
+  const auto dashes = [](const Assignments& files) {
+    return std::ranges::count(files, "-", &Assignments::value_type::second);
+  };
+  if (int{arguments.input == "-"} + int{arguments.merge == "-"} + int{arguments.cost_file == "-"} +
+          dashes(arguments.inputs) + std::ranges::count(arguments.programs, "-") >
+      1) {
+    return "only one input can be standard input";
+  }
+  std::set<std::string_view> targets;
+  for (const auto& [buffer, target] : arguments.outputs) {
+    if (!targets.insert(target).second) return absl::StrCat("--out names ", Quoted(target), " twice");
+  }
+  if (arguments.command == Canonicalize && arguments.output == "-") {
+    return "-o needs a file, since the rewrites go to standard output";
+  }
+  if (arguments.input.starts_with('@') && (arguments.command == Upload || arguments.command == Explode)) {
+    return absl::StrCat("this command reads a file, not an image; write ./", arguments.input,
+                        " for a file of that name");
+  }
+  return arguments.command == Run ? ConflictInRun(arguments) : "";
+}
+
+}  // namespace knaster::cli

@@ -1,0 +1,136 @@
+// The kinds of values that options take, and how each is checked. Only for arguments.cc.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "client/cli/arguments.h"
+#include "client/formats/op_costs.h"
+#include "client/formats/table.h"
+#include "client/formats/text.h"
+
+namespace knaster::cli {
+
+// Adds an option whose value `store` checks and keeps. It returns a complaint, or an empty string.
+inline CLI::Option* AddValue(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
+                             const std::function<std::string(const std::string&)>& store) {
+  const auto store_all = [flag, store](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      const std::string complaint = formats::IsUtf8(value) ? store(value) : "is not UTF-8 text";
+      if (!complaint.empty()) throw CLI::ValidationError(flag, absl::StrCat(formats::Quoted(value), " ", complaint));
+    }
+    return true;
+  };
+  return app.add_option(flag, CLI::callback_t(store_all), help)->type_name(type);
+}
+
+// Always decimal, where CLI11 would read 010 as 8.
+template <typename T>
+CLI::Option* AddNumber(CLI::App& app, const std::string& flag, const std::string& help, std::optional<T>& number,
+                       T least = 0, T most = std::numeric_limits<T>::max()) {
+  return AddValue(app, flag, "N", help, [&number, least, most](const std::string& text) {
+    T value = 0;
+    const bool valid = absl::SimpleAtoi(text, &value) && value >= least && value <= most;
+    number = value;
+    return valid ? "" : absl::StrCat("is not a whole number from ", least, " to ", most);
+  });
+}
+
+inline CLI::Option* AddList(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
+                            std::vector<std::string>& items) {
+  const auto store = [&items](const std::string& text) {
+    formats::FieldSplitter splitter(/*comments=*/false);
+    std::vector<std::string_view> fields;
+    if (!splitter.Split(text, ',', fields)) return "has a quote that is not closed";
+    if (fields.empty() || std::ranges::count(fields, "") > 0) return "has an empty item";
+    items.insert(items.end(), fields.begin(), fields.end());
+    return "";
+  };
+  return AddValue(app, flag, type, help, store)->take_all();
+}
+
+inline void AddAssignments(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
+                           Assignments& assignments, bool are_lengths = false) {
+  AddValue(app, flag, type, help, [&assignments, type, are_lengths](const std::string& text) -> std::string {
+    const std::pair<std::string, std::string> pair = absl::StrSplit(text, absl::MaxSplits('=', 1));
+    uint32_t length = 0;
+    if (pair.first.empty() || pair.second.empty() || pair.second == "@" ||
+        (are_lengths && !absl::SimpleAtoi(pair.second, &length))) {
+      return absl::StrCat("is not ", type);
+    }
+    return assignments.insert(pair).second ? "" : "repeats a name";
+  })->take_all();
+}
+
+inline std::string StoreGrid(std::string_view text, std::array<uint32_t, 3>& grid) {
+  const std::vector<std::string_view> sizes = absl::StrSplit(text, absl::ByAnyChar(",x"));
+  grid = {1, 1, 1};
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (axis == grid.size() || !absl::SimpleAtoi(sizes[axis], &grid[axis]))
+      return "is not one to three whole numbers, as in 64,64";
+  }
+  return "";
+}
+
+inline std::string StoreTime(const std::string& text, absl::Duration& time) {
+  const bool valid = absl::ParseDuration(text, &time) || absl::ParseDuration(text + "s", &time);
+  return valid && time > absl::ZeroDuration() ? "" : "is not a time such as 30, 500ms or 2m";
+}
+
+// An op may have an equals sign in its name.
+inline std::string StoreOpCost(std::string_view text, std::map<std::string, double>& costs) {
+  const size_t equals = text.rfind('=');
+  const std::optional<double> cost = formats::ParseCost(text.substr(equals + 1));
+  if (equals == std::string_view::npos || !cost.has_value()) return "is not OP=COST, with a number from 0 up or inf";
+  return costs.emplace(text.substr(0, equals), *cost).second ? "" : "repeats an op";
+}
+
+// Where only an image can be meant, the @ is optional.
+inline std::string StoreImageName(std::string_view text, std::string& name) {
+  name = absl::StripPrefix(text, "@");
+  return name.empty() ? "is not a name" : "";
+}
+
+inline CLI::Option* AddImageName(CLI::App& app, const std::string& flag, const std::string& help, std::string& name) {
+  return AddValue(app, flag, flag.starts_with('-') ? "NAME" : "", help,
+                  [&name](const std::string& text) { return StoreImageName(text, name); });
+}
+
+inline void AddFormat(CLI::App& app, const std::string& help, Arguments& arguments) {
+  AddValue(app, "--format", "F", help, [&arguments](const std::string& text) {
+    const auto format = formats::FormatsByName().find(text);
+    if (format == formats::FormatsByName().end())
+      return "is not one of egraph, mtx, edges, rules, csr, bed, program, npy and raw";
+    arguments.format = format->second;
+    return "";
+  });
+}
+
+inline void AddInput(CLI::App& command, const std::string& name, const std::string& help, Arguments& arguments) {
+  command.add_option(name, arguments.input, help)->required()->type_name("");
+}
+
+inline void AddHeader(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--header", arguments.header, "Skip the first row of the table, whatever it says");
+}
+
+inline void AddTimeAndMemoryLimits(CLI::App& command, client::SaturationLimits& limits) {
+  AddValue(command, "--max-time", "TIME", "Stop after this long, such as 30, 500ms or 2m",
+           [&](const std::string& text) {
+             absl::Duration time;
+             std::string complaint = StoreTime(text, time);
+             limits.max_seconds = absl::ToDoubleSeconds(time);
+             return complaint;
+           });
+  AddNumber(command, "--max-memory", "Stop before the device holds more, such as 2GiB", limits.max_memory_bytes)
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+      ->type_name("SIZE");
+}
+
+}  // namespace knaster::cli
