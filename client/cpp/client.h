@@ -105,6 +105,11 @@ class Client {
   // `target` is exactly one node.
   absl::StatusOr<FindPathResult> FindPath(std::string_view name, const NodeSetView& sources, const IdsView& target,
                                           const FindPathOptions& options = {}) const;
+  // Each of `sources` starts a search of its own, unless `options.source_offsets` groups them.
+  absl::StatusOr<BatchReachResult> BatchReach(std::string_view name, const IdsView& sources,
+                                              const BatchReachOptions& options = {}) const;
+  absl::StatusOr<EditGraphResult> EditGraph(std::string_view name, const GraphEdit& edit,
+                                            const ChangeOptions& options = {}) const;
 
   // Dataflow.
   absl::StatusOr<ExplodeResult> Explode(const ExplodeRulesView& rules, const ExplodeOptions& options = {}) const;

@@ -29,6 +29,15 @@ void EncodeFilter(const std::optional<EdgeFilter>& filter, Request& request) {
   wire::Encode(filter->allow_names, request.mutable_filter()->mutable_allow_names());
 }
 
+void EncodeEdges(const EdgeListView& edges, v1::EdgeList* out) {
+  wire::Encode(edges.sources, out->mutable_sources());
+  wire::Encode(edges.targets, out->mutable_targets());
+  out->set_kinds(BorrowColumn(edges.kinds));
+  out->set_sites(BorrowColumn(edges.sites));
+  wire::Encode(edges.kind_names, out->mutable_kind_names());
+  wire::Encode(edges.site_names, out->mutable_site_names());
+}
+
 v1::NodeSetFormat EncodeFormat(NodeSetFormat format) {
   switch (format) {
     case NodeSetFormat::kIds:
@@ -153,12 +162,57 @@ absl::StatusOr<ReachResult> Client::Reach(std::string_view name, const NodeSetVi
   if (options.max_depth.has_value()) request.set_max_depth(*options.max_depth);
   request.set_with_depths(options.with_depths);
   request.set_narrow_depths(options.with_depths);
+  request.set_matched_calls(options.matched_calls);
   ReachResult result;
   v1::ReachResponse reply;
   KNASTER_RETURN_IF_ERROR(
       Traverse(connection_, "/knaster.v1.GraphService/Reach", std::move(request), options, reply, result));
   KNASTER_ASSIGN_OR_RETURN(result.depths, DecodeDepths(reply));
   result.max_depth = reply.max_depth();
+  return result;
+}
+
+absl::StatusOr<BatchReachResult> Client::BatchReach(std::string_view name, const IdsView& sources,
+                                                    const BatchReachOptions& options) const {
+  v1::BatchReachRequest request;
+  request.set_name(name);
+  wire::Encode(sources, request.mutable_sources());
+  request.set_source_offsets(BorrowColumn(options.source_offsets));
+  EncodeFilter(options.filter, request);
+  request.set_backward(options.backward);
+  if (options.max_depth.has_value()) request.set_max_depth(*options.max_depth);
+  request.set_matched_calls(options.matched_calls);
+  if (options.sinks.has_value()) wire::Encode(*options.sinks, request.mutable_sinks());
+  request.set_format(EncodeFormat(options.format));
+  BatchReachResult result;
+  v1::BatchReachResponse reply;
+  KNASTER_RETURN_IF_ERROR(Exchange(connection_, "/knaster.v1.GraphService/BatchReach", std::move(request), reply,
+                                   options.call,
+                                   {SinkInto("counts", result.counts), SinkInto("nodes.packed", result.nodes.ids),
+                                    SinkInto("table", result.table)}));
+  wire::DecodeImageResult(reply, result);
+  result.nodes.names = wire::Take(reply.mutable_nodes()->mutable_names());
+  return result;
+}
+
+absl::StatusOr<EditGraphResult> Client::EditGraph(std::string_view name, const GraphEdit& edit,
+                                                  const ChangeOptions& options) const {
+  v1::EditGraphRequest request;
+  request.set_name(name);
+  wire::Encode(options.change, request.mutable_change());
+  EncodeEdges(edit.remove, request.mutable_remove());
+  request.set_ignore_missing(edit.ignore_missing);
+  EncodeEdges(edit.add, request.mutable_add());
+  wire::Encode(edit.new_node_names, request.mutable_new_node_names());
+  request.set_new_node_count(edit.new_node_count);
+  v1::EditGraphResponse reply;
+  KNASTER_RETURN_IF_ERROR(
+      Exchange(connection_, "/knaster.v1.GraphService/EditGraph", std::move(request), reply, options.call));
+  EditGraphResult result;
+  wire::DecodeImageResult(reply, result);
+  result.removed_edges = reply.removed_edges();
+  result.added_edges = reply.added_edges();
+  result.added_nodes = reply.added_nodes();
   return result;
 }
 

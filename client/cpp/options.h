@@ -177,6 +177,40 @@ struct ReachOptions {
   NodeSetFormat format = NodeSetFormat::kIds;
   Keep keep;
   CallOptions call;
+  // Follows only paths whose returns match their calls. It excludes `max_depth` and `with_depths`.
+  bool matched_calls = false;
+};
+
+struct BatchReachOptions {
+  // Search i starts from the sources between offsets i and i + 1.
+  absl::Span<const uint64_t> source_offsets;
+  std::optional<EdgeFilter> filter;
+  bool backward = false;
+  std::optional<uint32_t> max_depth;
+  bool matched_calls = false;
+  // The nodes that the result is about, in its order. Without them, all nodes.
+  std::optional<IdsView> sinks;
+  // kBitset fills `table`, and kNone only `counts`.
+  NodeSetFormat format = NodeSetFormat::kIds;
+  CallOptions call;
+};
+
+// graph.proto says what these two mean.
+struct EdgeListView {
+  IdsView sources;
+  IdsView targets;
+  absl::Span<const uint32_t> kinds;
+  absl::Span<const int32_t> sites;
+  absl::Span<const std::string> kind_names;
+  absl::Span<const std::string> site_names;
+};
+
+struct GraphEdit {
+  EdgeListView remove;
+  bool ignore_missing = false;
+  EdgeListView add;
+  absl::Span<const std::string> new_node_names;
+  uint64_t new_node_count = 0;
 };
 
 struct FindPathOptions {

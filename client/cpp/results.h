@@ -242,6 +242,21 @@ struct ReachResult : ImageResult {
   std::optional<ImageInfo> kept;
 };
 
+struct BatchReachResult : ImageResult {
+  // For each search, how many of the sinks it reaches.
+  std::vector<uint64_t> counts;
+  // Those sinks, search after search.
+  Ids nodes;
+  // A row of ceil(sinks / 32) words for each search. Bit j, low bit first, says that it reaches sink j.
+  std::vector<uint32_t> table;
+};
+
+struct EditGraphResult : ImageResult {
+  uint64_t removed_edges = 0;
+  uint64_t added_edges = 0;
+  uint64_t added_nodes = 0;
+};
+
 struct FindPathResult : ImageResult {
   bool found = false;
   Ids nodes;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "kernels/device/device.h"
 #include "kernels/device/portable.h"
@@ -78,13 +80,37 @@ class Derived {
   mutable std::atomic<uint64_t> bytes_ = 0;
 };
 
+struct Graph;
+
+// The graphs with summary edges (see summaries.h) of the filters that were used last. Thread-safe.
+class SummaryCache {
+ public:
+  static constexpr size_t kMostFilters = 4;
+
+  // Null when there is none.
+  std::shared_ptr<const Graph> Find(std::optional<uint32_t> allow_mask) const;
+  void Insert(std::optional<uint32_t> allow_mask, std::shared_ptr<const Graph> summarized) const;
+  uint64_t allocated_bytes() const;
+
+ private:
+  struct Entry {
+    std::optional<uint32_t> allow_mask;
+    std::shared_ptr<const Graph> summarized;
+  };
+
+  mutable std::mutex mutex_;
+  // The latest first.
+  mutable std::vector<Entry> entries_;
+};
+
 // Any number of threads may search one graph.
 struct Graph {
   uint64_t edge_count() const { return forward.neighbours.size(); }
 
   uint64_t allocated_bytes() const {
     return forward.allocated_bytes() + sites.allocated_bytes() + reverse.allocated_bytes() +
-           forward_pull.allocated_bytes() + backward_pull.allocated_bytes() + matrix.allocated_bytes();
+           forward_pull.allocated_bytes() + backward_pull.allocated_bytes() + matrix.allocated_bytes() +
+           summaries.allocated_bytes();
   }
 
   uint64_t node_count = 0;
@@ -98,6 +124,7 @@ struct Graph {
   Derived<PullIndex> forward_pull;
   Derived<PullIndex> backward_pull;
   Derived<BitMatrix> matrix;
+  SummaryCache summaries;
 };
 
 }  // namespace knaster::graph

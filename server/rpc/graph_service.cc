@@ -131,10 +131,21 @@ absl::Status FindPath(Call& call, const v1::FindPathRequest& request, v1::FindPa
   return absl::OkStatus();
 }
 
+template <typename Request, typename Response>
+absl::Status Unimplemented(Call&, const Request&, Response&) {
+  return absl::UnimplementedError("this call has no kernel yet");
+}
+
 }  // namespace
 
 std::vector<Method> GraphMethods() {
-  return {MethodOf(UploadGraph), MethodOf(DownloadGraph), MethodOf(Step), MethodOf(Reach), MethodOf(FindPath)};
+  return {MethodOf(UploadGraph),
+          MethodOf(DownloadGraph),
+          MethodOf(Step),
+          MethodOf(Reach),
+          MethodOf(FindPath),
+          MethodOf(Unimplemented<v1::BatchReachRequest, v1::BatchReachResponse>),
+          MethodOf(Unimplemented<v1::EditGraphRequest, v1::EditGraphResponse>)};
 }
 
 }  // namespace knaster::server
