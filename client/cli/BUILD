@@ -6,6 +6,7 @@ cc_binary(
         "arguments.cc",
         "arguments.h",
         "commands.h",
+        "dataflow_commands.cc",
         "egraph_commands.cc",
         "extraction_commands.cc",
         "graph_commands.cc",

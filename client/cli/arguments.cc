@@ -49,10 +49,12 @@ class Commands {
   void AddImageCommands() {
     CLI::App& upload = Add("upload", "Make a file resident on the server", Upload,
                            "knaster --server 127.0.0.1:7470 upload calls.csv --as calls");
-    AddInput(upload, "FILE", "An e-graph, a graph, regions, a program or an array; - for standard input", arguments_);
+    AddInput(upload, "FILE", "An e-graph, a graph, a dataflow problem, regions, a program or an array", arguments_);
     AddImageName(upload, "--as", "The image's name; an image that has it is replaced", arguments_.name)->required();
-    AddFormat(upload, "egraph, mtx, edges, rules, csr, bed, program, npy or raw (default: by content)", arguments_);
+    AddFormat(upload, "egraph, mtx, edges, rules, csr, dataflow, bed, program, npy or raw (default: by content)",
+              arguments_);
     AddHeader(upload, arguments_);
+    AddProblemOptions(upload, arguments_);
     upload.add_flag("--durable", arguments_.durable, "Keep the image across restarts; this release refuses it");
 
     CLI::App& download =
@@ -181,6 +183,21 @@ class Commands {
   }
 
   void AddDataflowCommands() {
+    CLI::App& solve = Add("dataflow", "Solve an IFDS problem, with each return matched to its call", Dataflow,
+                          "knaster dataflow problem.json --why m2:y",
+                          "Prints node<TAB>fact for each pair that holds, the zero fact left out.\n"
+                          "With --why, prints the pairs of a path from a seed, and exits with 1 when there is none.");
+    AddInput(solve, "PROBLEM", "The problem as JSON, or @NAME", arguments_);
+    AddNodeFacts(solve, "--seed", "Start here, and not at the problem's seeds; may be repeated", arguments_.seeds);
+    AddProblemOptions(solve, arguments_);
+    CLI::Option* why =
+        AddNodeFacts(solve, "--why", "Print how this pair comes to hold; may be repeated", arguments_.why);
+    solve.add_flag("--fold-calls", arguments_.fold_calls, "Take one step over a call that returns")->needs(why);
+    solve.add_flag("--moves", arguments_.moves, "Say in a third column how each step was taken")->needs(why);
+    AddList(solve, "--nodes", "A,B", "Print only the pairs of these nodes", arguments_.nodes)->excludes(why);
+    solve.add_flag("--with-zero", arguments_.with_zero, "Print the zero fact too")->excludes(why);
+    solve.add_flag("--count", arguments_.count_only, "Print only how many pairs there are")->excludes(why);
+
     CLI::App& explode = Add("explode", "Build the exploded supergraph of a gen/kill problem", Explode,
                             "knaster explode rules.json --keep flow",
                             "Prints {\"row_ptr\": [...], \"col_idx\": [...]}.\n"

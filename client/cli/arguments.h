@@ -82,6 +82,16 @@ struct Arguments {
 
   bool omit_csr = false;
 
+  // Each of these two holds NODE:FACT texts.
+  std::vector<std::string> seeds;
+  std::vector<std::string> why;
+  std::vector<std::string> nodes;
+  std::optional<bool> unbalanced_returns;
+  bool with_zero = false;
+  bool count_only = false;
+  bool fold_calls = false;
+  bool moves = false;
+
   bool sort_only = false;
 
   Assignments inputs;

@@ -31,6 +31,9 @@ absl::Status Reach(Session& session, const Arguments& arguments);
 absl::Status Path(Session& session, const Arguments& arguments);
 absl::Status Explode(Session& session, const Arguments& arguments);
 
+// dataflow_commands.cc
+absl::Status Dataflow(Session& session, const Arguments& arguments);
+
 // program_commands.cc
 absl::Status Dispatch(Session& session, const Arguments& arguments);
 absl::Status Compile(Session& session, const Arguments& arguments);

@@ -9,6 +9,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/images.h"
 #include "client/formats/csr_json.h"
+#include "client/formats/dataflow_json.h"
 #include "client/formats/edge_list.h"
 #include "client/formats/matrix_market.h"
 #include "client/formats/program_file.h"
@@ -82,6 +83,7 @@ absl::StatusOr<client::Statistics> DownloadGraph(Session& session, const Argumen
 Format OnlyFormatOf(const client::ImageInfo& image) {
   if (image.egraph.has_value()) return Format::kEGraphJson;
   if (image.regions.has_value()) return Format::kRegions;
+  if (image.dataflow.has_value()) return Format::kDataflowJson;
   return image.program.has_value() ? Format::kProgram : Format::kRaw;
 }
 
@@ -96,6 +98,12 @@ absl::StatusOr<client::Statistics> DownloadInto(Session& session, const Argument
   if (image.regions.has_value()) {
     KNASTER_ASSIGN_OR_RETURN(const auto result, session.client().DownloadRegions(image.name, session.CallOptions()));
     formats::WriteRegions(result.regions, output);
+    return result.statistics;
+  }
+  if (image.dataflow.has_value()) {
+    KNASTER_ASSIGN_OR_RETURN(const auto result,
+                             session.client().DownloadProblem(image.name, {.call = session.CallOptions()}));
+    formats::WriteDataflowJson(result.problem, output);
     return result.statistics;
   }
   if (image.program.has_value()) {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/formats/csr_json.h"
+#include "client/formats/dataflow_json.h"
 #include "client/formats/edge_list.h"
 #include "client/formats/egraph_json.h"
 #include "client/formats/explode_rules.h"
@@ -21,8 +22,8 @@ namespace knaster::cli {
 namespace {
 
 using formats::Format;
-using Content =
-    std::variant<client::EGraph, client::Graph, client::ExplodeRules, client::Regions, v1::Program, formats::Input>;
+using Content = std::variant<client::EGraph, client::Graph, client::ExplodeRules, client::DataflowProblem,
+                             client::Regions, v1::Program, formats::Input>;
 
 struct File {
   std::string name;
@@ -44,6 +45,12 @@ absl::StatusOr<Content> Parse(Session& session, const Arguments& arguments, form
       KNASTER_ASSIGN_OR_RETURN(formats::EdgeList list, formats::ReadEdgeList(input, options));
       if (arguments.kinds.empty() || list.kinds_status.ok()) return std::move(list.graph);
       return absl::InvalidArgumentError(absl::StrCat(list.kinds_status.message(), ", so --kinds cannot be used"));
+    }
+    case Format::kDataflowJson: {
+      KNASTER_ASSIGN_OR_RETURN(client::DataflowProblem problem, formats::ReadDataflowJson(input, options));
+      problem.backward |= arguments.backward;
+      problem.unbalanced_returns = arguments.unbalanced_returns.value_or(problem.unbalanced_returns);
+      return problem;
     }
     case Format::kRegions:
       return formats::ReadRegions(input, options);
@@ -85,6 +92,7 @@ absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, con
                                  client.Explode(rules, {.keep = {name}, .omit_csr = true, .call = call}));
         return client::ImageResult{result.kept.value_or(client::ImageInfo()), result.statistics};
       },
+      [&](const client::DataflowProblem& problem) { return client.UploadProblem(name, problem, {.call = call}); },
       [&](const client::Regions& regions) { return client.UploadRegions(name, regions, {.call = call}); },
       [&](const v1::Program& program) -> absl::StatusOr<client::ImageResult> {
         KNASTER_ASSIGN_OR_RETURN(const auto result, client.CompileProgram(program, {.keep = {name}, .call = call}));
@@ -96,8 +104,9 @@ absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, con
                                    {.call = call});
       }};
   absl::StatusOr<client::ImageResult> result = std::visit(send, file.content);
-  if (!absl::IsInvalidArgument(result.status())) return result;
-  return absl::InvalidArgumentError(absl::StrCat("cannot upload ", file.name, ": ", result.status().message()));
+  const absl::Status& status = result.status();
+  if (!absl::IsInvalidArgument(status) && !absl::IsResourceExhausted(status)) return result;
+  return absl::Status(status.code(), absl::StrCat("cannot upload ", file.name, ": ", status.message()));
 }
 
 absl::StatusOr<client::ImageInfo> SendAsTemporary(Session& session, const File& file) {
@@ -109,6 +118,11 @@ absl::StatusOr<client::ImageInfo> SendAsTemporary(Session& session, const File& 
 
 absl::StatusOr<client::ImageResult> UploadFile(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, arguments.format));
+  if ((arguments.backward || arguments.unbalanced_returns.has_value()) &&
+      !std::holds_alternative<client::DataflowProblem>(file.content)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(file.name, " is not a dataflow problem, so --backward and --unbalanced-returns have no use"));
+  }
   return Send(session, file, arguments.name);
 }
 
@@ -146,6 +160,16 @@ absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& a
   return SendAsTemporary(session, file);
 }
 
+absl::StatusOr<OpenedProblem> OpenProblem(Session& session, const Arguments& arguments) {
+  if (arguments.input.starts_with('@')) {
+    KNASTER_ASSIGN_OR_RETURN(client::ImageInfo image, FindResident(session, arguments, "dataflow"));
+    return OpenedProblem{.image = std::move(image)};
+  }
+  KNASTER_ASSIGN_OR_RETURN(File file, ReadFile(session, arguments, Format::kDataflowJson));
+  KNASTER_ASSIGN_OR_RETURN(client::ImageInfo image, SendAsTemporary(session, file));
+  return OpenedProblem{std::move(image), std::get<client::DataflowProblem>(std::move(file.content))};
+}
+
 absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::string& name, formats::Output& output) {
   KNASTER_ASSIGN_OR_RETURN(const client::DownloadEGraphResult result,
                            session.client().DownloadEGraph(name, {.call = session.CallOptions()}));
@@ -166,6 +190,7 @@ std::string KindOf(const client::ImageInfo& image) {
   if (image.graph.has_value()) return "graph";
   if (image.program.has_value()) return "program";
   if (image.regions.has_value()) return "regions";
+  if (image.dataflow.has_value()) return "dataflow";
   return image.buffer.has_value() ? "buffer" : "unknown";
 }
 
@@ -175,6 +200,11 @@ std::string ContentsOf(const client::ImageInfo& image) {
   }
   if (image.graph.has_value()) {
     return absl::StrCat(Count(image.graph->nodes, "node"), ", ", Count(image.graph->edges, "edge"));
+  }
+  if (image.dataflow.has_value()) {
+    return absl::StrCat(Count(image.dataflow->procedures, "procedure"), ", ", Count(image.dataflow->nodes, "node"),
+                        ", ", Count(image.dataflow->edges, "edge"), ", ", Count(image.dataflow->calls, "call"),
+                        image.dataflow->backward ? ", backward" : "");
   }
   if (image.program.has_value()) return Count(image.program->nodes, "node");
   if (image.regions.has_value()) return Count(image.regions->rows, "row");

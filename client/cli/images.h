@@ -1,6 +1,7 @@
 // Between a command's files and resident images.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -22,6 +23,14 @@ absl::StatusOr<client::ImageInfo> FindResident(Session& session, const Arguments
 // The resident image that the input names, or a temporary one made from its file. These connect.
 absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& arguments);
 absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& arguments);
+
+struct OpenedProblem {
+  client::ImageInfo image;
+  // What the file said, if the input is one.
+  std::optional<client::DataflowProblem> problem;
+};
+
+absl::StatusOr<OpenedProblem> OpenProblem(Session& session, const Arguments& arguments);
 
 // Downloads an e-graph and writes it as JSON.
 absl::StatusOr<client::Statistics> SaveEGraph(Session& session, const std::string& name, formats::Output& output);

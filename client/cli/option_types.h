@@ -55,6 +55,22 @@ inline CLI::Option* AddList(CLI::App& app, const std::string& flag, const std::s
   return AddValue(app, flag, type, help, store)->take_all();
 }
 
+// A tab may stand for the colon, as it does in the output.
+inline CLI::Option* AddNodeFacts(CLI::App& app, const std::string& flag, const std::string& help,
+                                 std::vector<std::string>& pairs) {
+  const auto store = [&pairs](const std::string& text) {
+    pairs.push_back(text);
+    return text.find_first_of(":\t") == std::string::npos ? "is not NODE:FACT" : "";
+  };
+  return AddValue(app, flag, "NODE:FACT", help, store)->take_all();
+}
+
+inline void AddProblemOptions(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--backward", arguments.backward, "A dataflow problem's facts travel against the edges");
+  command.add_flag("--unbalanced-returns,!--no-unbalanced-returns", arguments.unbalanced_returns,
+                   "Facts return from a seed's procedure into all its callers");
+}
+
 inline void AddAssignments(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
                            Assignments& assignments, bool are_lengths = false) {
   AddValue(app, flag, type, help, [&assignments, type, are_lengths](const std::string& text) -> std::string {
@@ -106,7 +122,7 @@ inline void AddFormat(CLI::App& app, const std::string& help, Arguments& argumen
   AddValue(app, "--format", "F", help, [&arguments](const std::string& text) {
     const auto format = formats::FormatsByName().find(text);
     if (format == formats::FormatsByName().end())
-      return "is not one of egraph, mtx, edges, rules, csr, bed, program, npy and raw";
+      return "is not one of egraph, mtx, edges, rules, csr, dataflow, bed, program, npy and raw";
     arguments.format = format->second;
     return "";
   });

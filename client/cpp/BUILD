@@ -10,6 +10,7 @@ cc_library(
     name = "columns",
     hdrs = [
         "columns.h",
+        "dataflow.h",
         "dispatch.h",
         "rules.h",
     ],
@@ -35,6 +36,7 @@ cc_library(
         "call.cc",
         "client.cc",
         "connection.cc",
+        "dataflow_calls.cc",
         "egraph_calls.cc",
         "egraph_wire.h",
         "exchange.cc",

@@ -113,6 +113,11 @@ class Client {
 
   // Dataflow.
   absl::StatusOr<ExplodeResult> Explode(const ExplodeRulesView& rules, const ExplodeOptions& options = {}) const;
+  absl::StatusOr<ImageResult> UploadProblem(std::string_view name, const DataflowProblemView& problem,
+                                            const ChangeOptions& options = {}) const;
+  absl::StatusOr<DownloadProblemResult> DownloadProblem(std::string_view name,
+                                                        const DownloadProblemOptions& options = {}) const;
+  absl::StatusOr<SolveResult> Solve(std::string_view name, const SolveOptions& options = {}) const;
 
   // Programs. program_builder.h writes them.
   absl::StatusOr<CompileProgramResult> CompileProgram(const ProgramSource& program,

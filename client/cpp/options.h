@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "client/cpp/call.h"
 #include "client/cpp/columns.h"
+#include "client/cpp/dataflow.h"
 #include "client/cpp/dispatch.h"
 #include "client/cpp/rules.h"
 
@@ -223,6 +224,32 @@ struct ExplodeOptions {
   Keep keep;
   // Returns only the counts.
   bool omit_csr = false;
+  CallOptions call;
+};
+
+struct DownloadProblemOptions {
+  bool omit_names = false;
+  CallOptions call;
+};
+
+// The first two fill a result's `pairs`.
+enum class SolutionFormat : uint8_t { kIds, kNames, kRows, kNone };
+
+struct SolveOptions {
+  // Without these two, the problem's own count.
+  std::optional<NodeFactsView> seeds;
+  std::optional<bool> unbalanced_returns;
+  // The nodes to report on, in the order wanted. Without them, all.
+  std::optional<IdsView> nodes;
+  bool with_zero = false;
+  SolutionFormat format = SolutionFormat::kIds;
+  // The pairs that need a witness.
+  NodeFactsView explain;
+  // A witness takes one step over a call that returns.
+  bool fold_calls = false;
+  bool witnesses_as_names = false;
+  // Neither reads the image's summaries nor adds to them.
+  bool without_summaries = false;
   CallOptions call;
 };
 

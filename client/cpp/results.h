@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "client/cpp/columns.h"
+#include "client/cpp/dataflow.h"
 #include "client/cpp/dispatch.h"
 
 namespace knaster::client {
@@ -68,6 +69,19 @@ struct RegionsInfo {
   uint64_t named_patterns = 0;
 };
 
+struct DataflowInfo {
+  uint64_t procedures = 0;
+  uint64_t nodes = 0;
+  uint64_t edges = 0;
+  uint64_t calls = 0;
+  uint64_t globals = 0;
+  uint64_t local_facts = 0;
+  uint64_t seeds = 0;
+  bool backward = false;
+  bool unbalanced_returns = false;
+  uint64_t summarized_contexts = 0;
+};
+
 struct ImageInfo {
   std::string name;
   uint64_t version = 0;
@@ -78,6 +92,7 @@ struct ImageInfo {
   std::optional<BufferInfo> buffer;
   std::optional<ProgramInfo> program;
   std::optional<RegionsInfo> regions;
+  std::optional<DataflowInfo> dataflow;
 };
 
 struct DeviceInfo {
@@ -269,6 +284,21 @@ struct ExplodeResult {
   std::vector<uint32_t> col_idx;
   std::optional<ImageInfo> kept;
   Statistics statistics;
+};
+
+struct DownloadProblemResult : ImageResult {
+  DataflowProblem problem;
+};
+
+struct SolveResult : ImageResult {
+  NodeFacts pairs;
+  // For each node a bitset of its procedure's facts, in whole words.
+  std::vector<uint32_t> rows;
+  uint64_t pair_count = 0;
+  uint64_t reached_contexts = 0;
+  uint64_t new_contexts = 0;
+  // One for each pair of `explain`.
+  std::vector<Witness> witnesses;
 };
 
 struct CompileProgramResult {

@@ -48,6 +48,18 @@ ImageInfo Decode(const v1::ImageInfo& image) {
     info.program = ProgramInfo{image.program().nodes()};
   } else if (image.has_regions()) {
     info.regions = {image.regions().rows(), image.regions().named_patterns()};
+  } else if (image.has_dataflow()) {
+    const v1::DataflowInfo& problem = image.dataflow();
+    info.dataflow = {problem.procedures(),
+                     problem.nodes(),
+                     problem.edges(),
+                     problem.calls(),
+                     problem.globals(),
+                     problem.local_facts(),
+                     problem.seeds(),
+                     problem.backward(),
+                     problem.unbalanced_returns(),
+                     problem.summarized_contexts()};
   }
   return info;
 }

@@ -2,6 +2,10 @@ cc_library(
     name = "formats",
     srcs = [
         "csr_json.cc",
+        "dataflow_document.cc",
+        "dataflow_document.h",
+        "dataflow_json_reader.cc",
+        "dataflow_json_writer.cc",
         "edge_list_reader.cc",
         "edge_list_writer.cc",
         "egglog_output.cc",
@@ -34,6 +38,7 @@ cc_library(
     ],
     hdrs = [
         "csr_json.h",
+        "dataflow_json.h",
         "edge_list.h",
         "egglog_output.h",
         "egglog_program.h",

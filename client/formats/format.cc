@@ -24,6 +24,14 @@ bool BeginsJsonObject(std::string_view text) {
   return text.empty() || text.starts_with('"') || text == "}";
 }
 
+// Unlike a string that merely has this text, a key has a colon after it.
+bool HasKey(std::string_view text, std::string_view quoted) {
+  for (size_t at = text.find(quoted); at != std::string_view::npos; at = text.find(quoted, at + 1)) {
+    if (absl::StripLeadingAsciiWhitespace(text.substr(at + quoted.size())).starts_with(':')) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 const std::map<std::string, Format>& FormatsByName() {
@@ -37,6 +45,7 @@ const std::map<std::string, Format>& FormatsByName() {
       {"edgelist", Format::kEdgeList},
       {"rules", Format::kExplodeRules},
       {"csr", Format::kCsrJson},
+      {"dataflow", Format::kDataflowJson},
       {"bed", Format::kRegions},
       {"regions", Format::kRegions},
       {"program", Format::kProgram},
@@ -58,6 +67,8 @@ std::string_view Describe(Format format) {
       return "rules for explode";
     case Format::kCsrJson:
       return "CSR JSON";
+    case Format::kDataflowJson:
+      return "a dataflow problem";
     case Format::kRegions:
       return "BED";
     case Format::kProgram:
@@ -83,6 +94,9 @@ Format DetectFormat(const Input& input) {
   if (std::ranges::count(kProgramExtensions, extension) > 0) return Format::kProgram;
   const std::string_view text = input.text();
   if (BeginsJsonObject(text) || extension == ".json") {
+    if (HasKey(text, "\"procedures\"") && !HasKey(text, "\"eclass\"") && !HasKey(text, "\"num_procs\"")) {
+      return Format::kDataflowJson;
+    }
     if (absl::StrContains(text, "\"eclass\"")) return Format::kEGraphJson;
     if (absl::StrContains(text, "\"num_procs\"")) return Format::kExplodeRules;
     if (absl::StrContains(text, "\"OP_")) return Format::kProgram;

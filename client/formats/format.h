@@ -19,7 +19,8 @@ enum class Format : uint8_t {
   kRegions,
   kProgram,
   kNpy,
-  kRaw
+  kRaw,
+  kDataflowJson
 };
 
 // The spellings that --format takes.

@@ -6,7 +6,11 @@ kernel_library(
         "check_rules.cc",
         "explode.cc",
     ],
-    hdrs = ["explode.h"],
+    hdrs = [
+        "explode.h",
+        "ifds.h",
+        "problem.h",
+    ],
     private_hdrs = ["check_rules.h"],
     visibility = [
         "//server:__subpackages__",

@@ -7,6 +7,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//kernels/dataflow",
         "//kernels/egraph",
         "//kernels/graph",
         "//kernels/regions",

@@ -23,10 +23,15 @@ absl::Status Missing(const ImageKey& key) {
   return absl::NotFoundError(absl::StrCat("workspace ", key.workspace, " has no image named ", Quote(key.name)));
 }
 
-// A graph grows without a new version, when a search first needs something derived from it.
+// A graph grows without a new version, when a search first needs something derived from it, and so does a dataflow
+// problem with its summaries.
 v1::ImageInfo CurrentInfo(const Version& version) {
   v1::ImageInfo info = version.info;
   if (info.has_graph()) info.set_size_bytes(Describe(version.image).size_bytes());
+  if (info.has_dataflow()) {
+    info.clear_dataflow();
+    info.MergeFrom(Describe(version.image));
+  }
   return info;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/status_macros.h"
 #include "kernels/egraph/egraph.h"
+#include "server/catalog/resident_problem.h"
 #include "server/egglog/state.h"
 #include "server/program/checked_program.h"
 
@@ -64,6 +65,23 @@ void Fill(const RegionsImage& image, v1::ImageInfo& info) {
   info.set_size_bytes(image.table->allocated_bytes() + image.pattern_names->size_bytes());
   info.mutable_regions()->set_rows(image.table->pattern.size());
   info.mutable_regions()->set_named_patterns(image.pattern_names->size());
+}
+
+void Fill(const DataflowImage& image, v1::ImageInfo& info) {
+  const ResidentProblem& resident = *image.resident;
+  const dataflow::Problem& problem = *resident.problem;
+  info.set_size_bytes(resident.fixed_bytes + resident.summaries.allocated_bytes);
+  v1::DataflowInfo& dataflow = *info.mutable_dataflow();
+  dataflow.set_procedures(problem.procedure_count());
+  dataflow.set_nodes(problem.node_count);
+  dataflow.set_edges(problem.columns.edges.size() / 3);
+  dataflow.set_calls(problem.columns.calls.size() / 5);
+  dataflow.set_globals(problem.columns.global_count);
+  dataflow.set_local_facts(problem.local_fact_count);
+  dataflow.set_seeds(problem.columns.seeds.size() / 2);
+  dataflow.set_backward(problem.columns.backward);
+  dataflow.set_unbalanced_returns(resident.unbalanced_returns);
+  dataflow.set_summarized_contexts(resident.summaries.context_count);
 }
 
 }  // namespace

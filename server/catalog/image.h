@@ -18,6 +18,7 @@ class State;
 namespace knaster::server {
 
 struct CheckedProgram;
+struct ResidentProblem;
 
 struct EGraphImage {
   static constexpr char kNoun[] = "an e-graph";
@@ -70,7 +71,13 @@ struct RegionsImage {
   std::shared_ptr<NameTable> pattern_names;
 };
 
-using Image = std::variant<EGraphImage, GraphImage, BufferImage, ProgramImage, RegionsImage>;
+struct DataflowImage {
+  static constexpr char kNoun[] = "a dataflow problem";
+
+  std::shared_ptr<ResidentProblem> resident;
+};
+
+using Image = std::variant<EGraphImage, GraphImage, BufferImage, ProgramImage, RegionsImage, DataflowImage>;
 
 // With no tables yet, and no names.
 EGraphImage NewEGraphImage(MemoryBudget& host_budget);

@@ -76,6 +76,16 @@ void Reply::AddTexts(std::string path, SharedBytes keys, Speller speller) {
   if (count > 0) fields_.push_back({std::move(path), Form::kTexts, count, std::move(keys), {}, std::move(speller)});
 }
 
+void Reply::AddTexts(std::string path, uint64_t count, Speller speller) {
+  if (count > 0) fields_.push_back({std::move(path), Form::kTexts, count, {}, {}, std::move(speller)});
+}
+
+void Reply::AddPairTexts(std::string path, SharedBytes high, SharedBytes low, Speller speller) {
+  const uint64_t count = high.size() / sizeof(uint32_t);
+  if (count == 0) return;
+  fields_.push_back({std::move(path), Form::kTexts, count, std::move(high), {}, std::move(speller), std::move(low)});
+}
+
 absl::Status Reply::PostTranscript(Channel& channel) const {
   if (transcript_ == nullptr) return absl::OkStatus();
   for (const std::string& part : transcript_->parts) {
@@ -86,8 +96,22 @@ absl::Status Reply::PostTranscript(Channel& channel) const {
 
 uint64_t Reply::held_bytes() const {
   uint64_t bytes = transcript_ != nullptr ? transcript_->memory.bytes() : 0;
-  for (const Field& field : fields_) bytes += field.bytes.size();
+  for (const Field& field : fields_) bytes += field.bytes.size() + field.low.size();
   return bytes;
+}
+
+std::vector<uint64_t> Reply::ReadKeys(AnyDevice& device, const Field& field, uint64_t at) {
+  std::vector<uint64_t> keys(std::min(field.length - at, kIdsAtOnce));
+  if (field.low.size() > 0) {
+    std::vector<uint32_t> halves(keys.size());
+    for (const SharedBytes* ids : {&field.bytes, &field.low}) {
+      device.Read(reinterpret_cast<const uint32_t*>(ids->data()) + at, std::span(halves));
+      for (size_t i = 0; i < keys.size(); ++i) keys[i] = keys[i] << 32 | halves[i];
+    }
+  } else if (field.bytes.size() > 0) {
+    device.Read(reinterpret_cast<const uint64_t*>(field.bytes.data()) + at, std::span(keys));
+  }
+  return keys;
 }
 
 uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t& room, Message& part) {
@@ -103,8 +127,7 @@ uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t
     return at + size;
   }
   if (field.form == Form::kFloats || field.form == Form::kTexts) {
-    std::vector<uint64_t> keys(std::min(field.length - at, kIdsAtOnce));
-    device.Read(reinterpret_cast<const uint64_t*>(field.bytes.data()) + at, std::span(keys));
+    const std::vector<uint64_t> keys = ReadKeys(device, field, at);
     if (!device.ok()) return field.length;
     for (auto key = keys.begin(); key != keys.end() && room > 0; ++key, ++at) {
       if (field.form == Form::kFloats) {
@@ -126,7 +149,9 @@ uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t
   }
   for (const uint32_t id : ids) {
     if (room <= 0) break;
-    if (field.form == Form::kValues) {
+    if (descriptor->enum_type() != nullptr) {
+      reflection.AddEnumValue(holder, descriptor, static_cast<int>(id));
+    } else if (field.form == Form::kValues) {
       reflection.AddUInt32(holder, descriptor, id);
     } else {
       std::string name = field.spelling.NameOf(id);

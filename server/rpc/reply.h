@@ -64,6 +64,7 @@ class Reply {
 
   // Each of these appends to the field at a dotted path.
   void AddColumn(std::string path, SharedBytes bytes);
+  // For a list of u32 or of an enum.
   void AddValues(std::string path, SharedBytes ids);
   void AddNames(std::string path, SharedBytes ids, Spelling spelling);
   // The names of the ids from 0 to `names->size()`.
@@ -71,6 +72,10 @@ class Reply {
   // These two take 8 bytes an entry.
   void AddFloats(std::string path, SharedBytes values);
   void AddTexts(std::string path, SharedBytes keys, Speller speller);
+  // The texts of `count` entries that hold nothing.
+  void AddTexts(std::string path, uint64_t count, Speller speller);
+  // Each key has an id of `high` above the id of `low` at the same index.
+  void AddPairTexts(std::string path, SharedBytes high, SharedBytes low, Speller speller);
 
   // A reply that is repeated posts its transcript again before it is sent.
   void SetTranscript(std::shared_ptr<const Transcript> transcript) { transcript_ = std::move(transcript); }
@@ -93,7 +98,11 @@ class Reply {
     SharedBytes bytes;
     Spelling spelling;
     Speller speller;
+    // The low halves of the keys, when `bytes` has only the high ones.
+    SharedBytes low;
   };
+
+  static std::vector<uint64_t> ReadKeys(AnyDevice& device, const Field& field, uint64_t at);
 
   // Puts some of `field`, from `at` on, into `part`, taking about as many bytes from `room`. Returns where it ended.
   static uint64_t Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t& room,
