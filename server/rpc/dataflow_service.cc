@@ -62,8 +62,18 @@ absl::Status Explode(Call& call, const v1::ExplodeRequest& request, v1::ExplodeR
   return absl::OkStatus();
 }
 
+template <typename Request, typename Response>
+absl::Status Refuse(Call& /*call*/, const Request& /*request*/, Response& /*response*/) {
+  return absl::UnimplementedError("this build has no IFDS solver");
+}
+
 }  // namespace
 
-std::vector<Method> DataflowMethods() { return {MethodOf(Explode, Method::Style::kColumnsOnHost)}; }
+std::vector<Method> DataflowMethods() {
+  return {MethodOf(Explode, Method::Style::kColumnsOnHost),
+          MethodOf(Refuse<v1::UploadProblemRequest, v1::UploadProblemResponse>),
+          MethodOf(Refuse<v1::DownloadProblemRequest, v1::DownloadProblemResponse>),
+          MethodOf(Refuse<v1::SolveRequest, v1::SolveResponse>)};
+}
 
 }  // namespace knaster::server
