@@ -6,6 +6,13 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
+PUBLIC_HDRS = [
+    "batch.h",
+    "edit.h",
+    "graph.h",
+    "summaries.h",
+]
+
 cc_library(
     name = "interface",
     srcs = ["graph.cc"],
@@ -26,10 +33,10 @@ kernel_library(
         ["*.cc"],
         exclude = ["graph.cc"],
     ),
-    hdrs = ["graph.h"],
+    hdrs = PUBLIC_HDRS,
     private_hdrs = glob(
         ["*.h"],
-        exclude = ["graph.h"],
+        exclude = PUBLIC_HDRS,
     ),
     deps = [":interface"],
 )

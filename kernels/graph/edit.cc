@@ -1,0 +1,207 @@
+#include "kernels/graph/edit.h"
+
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "kernels/device/primitives.h"
+#include "kernels/graph/edges.h"
+#include "kernels/graph/hash.h"
+
+namespace knaster::graph {
+namespace {
+
+// An entry's place in its list is the low half of a sort key, or a slot of a table.
+constexpr uint64_t kMostEntries = UINT32_MAX;
+
+// The optional columns of some edges.
+struct Labels {
+  KNASTER_HD uint32_t Kind(uint64_t edge) const { return kinds != nullptr ? kinds[edge] : 1; }
+  KNASTER_HD int32_t Site(uint64_t edge) const { return sites != nullptr ? sites[edge] : 0; }
+
+  const uint32_t* kinds;
+  const int32_t* sites;
+};
+
+// The distinct entries of `remove`, in a hash table.
+struct Removals {
+  struct Key {
+    uint64_t nodes;
+    uint64_t labels;
+  };
+
+  KNASTER_HD Key KeyOf(NodeId source, NodeId target, const Labels& of, uint64_t edge) const {
+    return {Pack(source, target),
+            Pack(labels.kinds != nullptr ? of.Kind(edge) : 0, labels.sites != nullptr ? of.Site(edge) : 0)};
+  }
+  KNASTER_HD Key KeyOf(uint64_t entry) const { return KeyOf(sources[entry], targets[entry], labels, entry); }
+
+  // The entry that stands for all with this key, or kNone. `offer` becomes that entry if there is none.
+  KNASTER_HD uint32_t Find(Key key, uint32_t offer = kNone) const {
+    for (uint64_t slot = Scramble(key.nodes + Scramble(key.labels));; ++slot) {
+      uint32_t& held = slots[slot & slot_mask];
+      const uint32_t entry = offer == kNone ? held : atomic::CompareExchange(held, kNone, offer);
+      if (entry == kNone) return offer;
+      if (const Key found = KeyOf(entry); found.nodes == key.nodes && found.labels == key.labels) return entry;
+    }
+  }
+
+  const NodeId* sources;
+  const NodeId* targets;
+  Labels labels;
+  uint32_t* slots;
+  uint64_t slot_mask;
+};
+
+// Sets the bits of the edges to remove, and returns the first entry that has none, or kNotFound.
+template <typename Device>
+uint64_t MarkRemoved(Device& device, const Graph& graph, const EdgeList& remove, uint32_t* removed) {
+  const uint64_t entries = remove.sources.size();
+  if (entries == 0) return kNotFound;
+  const uint64_t nodes = graph.node_count;
+  Buffer<uint32_t> slots = device.template Allocate<uint32_t>(std::bit_ceil(2 * entries));
+  device.FillBytes(slots.data(), slots.size(), 0xff);
+  Buffer<uint32_t> source_set = device.template Zeros<uint32_t>(WordsFor(nodes));
+  Buffer<uint32_t> matched_set = device.template Zeros<uint32_t>(WordsFor(entries));
+  uint32_t* is_source = source_set.data();
+  uint32_t* matched = matched_set.data();
+  const Removals removals{remove.sources.data(),
+                          remove.targets.data(),
+                          {remove.kinds.data(), remove.sites.data()},
+                          slots.data(),
+                          slots.size() - 1};
+  const Buffer<NodeId> rows =
+      Collect<NodeId>(device, entries, entries, [=] KNASTER_KERNEL(uint64_t entry, auto& distinct) {
+        removals.Find(removals.KeyOf(entry), entry);
+        const NodeId source = removals.sources[entry];
+        if (source < nodes && ClaimBit(is_source, source)) distinct.Put(source);
+      });
+
+  const Edges edges(graph.forward);
+  const Labels labels{edges.kinds, graph.sites.data()};
+  device.ForEachInSegments(rows.size(), graph.edge_count(), ListedEdges{edges, rows.data()},
+                           [=] KNASTER_KERNEL(const NodeEdges& row, uint64_t edge) {
+                             const uint32_t entry =
+                                 removals.Find(removals.KeyOf(row.node, edges.neighbours[edge], labels, edge));
+                             if (entry == kNone) return;
+                             ClaimBit(matched, entry);
+                             ClaimBit(removed, edge);
+                           });
+  return FindFirst(device, entries, [=] KNASTER_KERNEL(uint64_t entry) {
+    return !HasBit(matched, removals.Find(removals.KeyOf(entry)));
+  });
+}
+
+struct KeptEdges {
+  KNASTER_HD uint64_t Before(uint64_t edge) const {
+    return edge - word_ranks[edge / kWordBits] - PopCount(removed[edge / kWordBits] & (BitOf(edge) - 1));
+  }
+  // The node may be a new one.
+  KNASTER_HD uint64_t BeforeRow(uint64_t node) const { return nodes == 0 ? 0 : Before(offsets[Min(node, nodes)]); }
+
+  const uint32_t* removed;
+  const uint64_t* word_ranks;
+  const uint64_t* offsets;
+  uint64_t nodes;
+};
+
+struct EdgeWriter {
+  KNASTER_HD void Write(uint64_t at, NodeId target, const Labels& from, uint64_t edge) const {
+    targets[at] = target;
+    if (kinds != nullptr) kinds[at] = from.Kind(edge);
+    if (sites != nullptr) sites[at] = from.Site(edge);
+  }
+
+  NodeId* targets;
+  uint32_t* kinds;
+  int32_t* sites;
+};
+
+// The rows of the old graph, each with the number of edges that are added before it.
+struct ShiftedRows {
+  struct Row : NodeEdges {
+    uint64_t added_before;
+  };
+
+  KNASTER_HD Row operator()(uint64_t node) const { return {edges(node), new_offsets[node] - kept.BeforeRow(node)}; }
+
+  Edges edges;
+  KeptEdges kept;
+  const uint64_t* new_offsets;
+};
+
+struct MoveKept {
+  KNASTER_HD void operator()(const ShiftedRows::Row& row, uint64_t edge) const {
+    if (!HasBit(kept.removed, edge)) writer.Write(kept.Before(edge) + row.added_before, targets[edge], labels, edge);
+  }
+
+  KeptEdges kept;
+  const NodeId* targets;
+  Labels labels;
+  EdgeWriter writer;
+};
+
+// Fills the columns of `merged`, which have their sizes.
+template <typename Device>
+void Merge(Device& device, const Graph& graph, const KeptEdges& kept, const EdgeList& add, Graph& merged) {
+  const uint64_t added = add.sources.size();
+  const NodeId* sources = add.sources.data();
+  Buffer<uint64_t> keys =
+      Tabulate<uint64_t>(device, added, [=] KNASTER_KERNEL(uint64_t i) { return Pack(sources[i], i); });
+  device.Sort(keys);
+  const uint64_t* order = keys.data();
+  merged.forward.offsets = Tabulate<uint64_t>(device, merged.node_count + 1, [=] KNASTER_KERNEL(uint64_t node) {
+    return kept.BeforeRow(node) + LowerBound(order, added, Pack(node, 0));
+  });
+
+  const Edges edges(graph.forward);
+  const EdgeWriter writer{merged.forward.neighbours.data(), merged.forward.kinds.data(), merged.sites.data()};
+  device.ForEachInSegments(graph.node_count, graph.edge_count(),
+                           ShiftedRows{edges, kept, merged.forward.offsets.data()},
+                           MoveKept{kept, edges.neighbours, {edges.kinds, graph.sites.data()}, writer});
+  const NodeId* targets = add.targets.data();
+  const Labels labels{add.kinds.data(), add.sites.data()};
+  device.ForEach(added, [=] KNASTER_KERNEL(uint64_t i) {
+    const uint32_t entry = Low(order[i]);
+    writer.Write(kept.BeforeRow(uint64_t{High(order[i])} + 1) + i, targets[entry], labels, entry);
+  });
+}
+
+}  // namespace
+
+template <typename Device>
+absl::StatusOr<Edited> ApplyEdit(Device& device, const Graph& graph, const Edit& edit) {
+  if (edit.new_nodes > kMostNodes - graph.node_count) {
+    return absl::InvalidArgumentError(absl::StrCat("the graph has ", graph.node_count, " nodes and would gain ",
+                                                   edit.new_nodes, ", but at most ", kMostNodes, " are allowed"));
+  }
+  if (Max(edit.remove.sources.size(), edit.add.sources.size()) > kMostEntries) {
+    return absl::ResourceExhaustedError(absl::StrCat("a list has at most ", kMostEntries, " edges"));
+  }
+  Edited result;
+  // One bit more, for the end of the last row.
+  Buffer<uint32_t> removed = device.template Zeros<uint32_t>(WordsFor(graph.edge_count() + 1));
+  const uint64_t missing = MarkRemoved(device, graph, edit.remove, removed.data());
+  if (missing != kNotFound) result.first_missing = missing;
+  const Buffer<uint64_t> ranks = RankWords(device, removed.data(), removed.size());
+  result.removed_edges = TotalOf(device, ranks);
+
+  const uint64_t edges = graph.edge_count() - result.removed_edges + edit.add.sources.size();
+  auto merged = std::make_shared<Graph>();
+  merged->node_count = graph.node_count + edit.new_nodes;
+  merged->forward.neighbours = device.template Allocate<NodeId>(edges);
+  merged->forward.kinds =
+      device.template Allocate<uint32_t>(graph.forward.kinds.empty() && edit.add.kinds.empty() ? 0 : edges);
+  merged->sites = device.template Allocate<int32_t>(graph.sites.empty() && edit.add.sites.empty() ? 0 : edges);
+  Merge(device, graph, {removed.data(), ranks.data(), graph.forward.offsets.data(), graph.node_count}, edit.add,
+        *merged);
+  const uint32_t* kinds = merged->forward.kinds.data();
+  merged->kind_bits = Reduce<AnyBits>(device, merged->forward.kinds.size(),
+                                      [=] KNASTER_KERNEL(uint64_t i, auto& bits) { bits.Put(kinds[i]); });
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  result.graph = std::move(merged);
+  return result;
+}
+KNASTER_INSTANTIATE(ApplyEdit);
+
+}  // namespace knaster::graph
