@@ -34,13 +34,17 @@ std::string Conflict(const Arguments& arguments) {
     return std::ranges::count(files, "-", &Assignments::value_type::second);
   };
   if (int{arguments.input == "-"} + int{arguments.merge == "-"} + int{arguments.cost_file == "-"} +
-          dashes(arguments.inputs) + std::ranges::count(arguments.programs, "-") >
+          int{arguments.add_file == "-"} + int{arguments.remove_file == "-"} + dashes(arguments.inputs) +
+          std::ranges::count(arguments.programs, "-") >
       1) {
     return "only one input can be standard input";
   }
   std::set<std::string_view> targets;
   for (const auto& [buffer, target] : arguments.outputs) {
     if (!targets.insert(target).second) return absl::StrCat("--out names ", Quoted(target), " twice");
+  }
+  if (arguments.command == Edit && arguments.add_file.empty() && arguments.remove_file.empty()) {
+    return "--add or --remove is required";
   }
   if (arguments.command == Canonicalize && arguments.output == "-") {
     return "-o needs a file, since the rewrites go to standard output";

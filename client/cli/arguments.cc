@@ -172,7 +172,15 @@ class Commands {
                                 "knaster reach calls.csv --from main --kinds call,jump",
                                 "Prints node<TAB>depth for each reached node. Sources have depth 0.");
     reach.add_flag("--backward", arguments_.backward, "Follow edges from target to source");
-    AddNumber(reach, "--max-depth", "Go at most this many hops", arguments_.max_depth);
+    CLI::Option* depth = AddNumber(reach, "--max-depth", "Go at most this many hops", arguments_.max_depth);
+    reach.add_flag("--matched-calls", arguments_.matched_calls, "Return only to the site of the call; no depths")
+        ->excludes(depth);
+    CLI::Option* each = reach.add_flag("--each", arguments_.each, "Search from each source apart; source<TAB>node");
+    CLI::Option* sinks = AddList(reach, "--sinks", "A,B", "Report only these nodes", arguments_.sinks)->needs(each);
+    CLI::Option* counts = reach.add_flag("--counts", arguments_.counts, "Print source<TAB>count")->needs(each);
+    reach.add_flag("--table", arguments_.table, "Print a row for each source, with 1 or 0 for each sink")
+        ->needs(sinks)
+        ->excludes(counts);
 
     CLI::App& path = AddSearch("path", "Find a shortest path", Path, "knaster path calls.csv --from main --to exit",
                                "Prints the nodes in order, one a line. Exits with 1 when there is no path.");
@@ -180,6 +188,25 @@ class Commands {
       arguments_.to = text;
       return text.empty() ? "is not a node" : "";
     })->required();
+  }
+
+  void AddEditCommand() {
+    CLI::App& edit = Add("edit", "Remove and add edges of a resident graph", Edit,
+                         "knaster edit calls --remove old.csv --add new.csv",
+                         "Removes first. The edit is made whole or not at all, and forks keep their edges.");
+    AddImageName(edit, "NAME", "The graph", arguments_.name)->required();
+    edit.add_option("--add", arguments_.add_file, "An edge list; it may have new nodes, kinds and sites")
+        ->type_name("FILE");
+    CLI::Option* remove =
+        edit.add_option("--remove", arguments_.remove_file, "An edge list; a row removes every edge that equals it")
+            ->type_name("FILE");
+    edit.add_flag("--ignore-missing", arguments_.ignore_missing, "Let a row of --remove match no edge")->needs(remove);
+    AddHeader(edit, arguments_);
+    AddNumber(edit, "--expected-version", "Fail unless the graph is at this version", arguments_.expected_version);
+    AddValue(edit, "--request-id", "ID", "Makes it safe to repeat the command", [this](const std::string& text) {
+      arguments_.request_id = text;
+      return text.empty() ? "is not an id" : "";
+    });
   }
 
   void AddDataflowCommands() {
@@ -301,6 +328,7 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   commands.AddEGraphQueries();
   commands.AddEGraphCommands();
   commands.AddGraphCommands();
+  commands.AddEditCommand();
   commands.AddDataflowCommands();
   commands.AddRegionCommands();
   commands.AddProgramCommands();

@@ -79,6 +79,17 @@ struct Arguments {
   std::optional<uint32_t> dense_threshold_pct;
   std::optional<uint32_t> max_depth;
   bool backward = false;
+  bool matched_calls = false;
+  bool each = false;
+  std::vector<std::string> sinks;
+  bool counts = false;
+  bool table = false;
+
+  std::string add_file;
+  std::string remove_file;
+  bool ignore_missing = false;
+  std::optional<uint64_t> expected_version;
+  std::string request_id;
 
   bool omit_csr = false;
 

@@ -29,6 +29,7 @@ absl::Status Extract(Session& session, const Arguments& arguments);
 absl::Status Step(Session& session, const Arguments& arguments);
 absl::Status Reach(Session& session, const Arguments& arguments);
 absl::Status Path(Session& session, const Arguments& arguments);
+absl::Status Edit(Session& session, const Arguments& arguments);
 absl::Status Explode(Session& session, const Arguments& arguments);
 
 // dataflow_commands.cc

@@ -1,6 +1,9 @@
 #include "kernels/device/bitset.h"
+#include "kernels/graph/batch.h"
 #include "kernels/graph/graph.h"
+#include "kernels/graph/summaries.h"
 #include "knaster/v1/graph.pb.h"
+#include "server/rpc/graph_edit.h"
 #include "server/rpc/graph_messages.h"
 #include "server/rpc/services.h"
 
@@ -80,19 +83,45 @@ uint32_t DepthBytes(const v1::ReachRequest& request, uint32_t max_depth) {
   return max_depth > UINT8_MAX ? sizeof(uint16_t) : sizeof(uint8_t);
 }
 
+graph::Direction DirectionOf(const auto& request) {
+  return request.backward() ? graph::Direction::kBackward : graph::Direction::kForward;
+}
+
+absl::Status NoDepthsFor(const char* field) {
+  return absl::InvalidArgumentError(
+      absl::StrCat(field, " cannot be used with matched_calls, since a summary stands for paths of any length"));
+}
+
+absl::Status CheckNoDepthLimit(const auto& request) {
+  return request.matched_calls() && request.has_max_depth() ? NoDepthsFor("max_depth") : absl::OkStatus();
+}
+
+// Null when a plain search gives the answer.
+absl::StatusOr<std::shared_ptr<const graph::Graph>> SummarizeIfMatched(Call& call, const auto& request,
+                                                                       const GraphImage& image, graph::AllowMask mask) {
+  if (!request.matched_calls()) return nullptr;
+  KNASTER_ASSIGN_OR_RETURN(graph::Summarized summarized,
+                           call.Run([&](auto& device) { return graph::Summarize(device, *image.tables, mask); }));
+  if (summarized.was_cached) call.CountCacheHit();
+  return std::move(summarized.graph);
+}
+
 absl::Status Reach(Call& call, const v1::ReachRequest& request, v1::ReachResponse& response) {
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.format()));
+  KNASTER_RETURN_IF_ERROR(CheckNoDepthLimit(request));
+  if (request.matched_calls() && request.with_depths()) return NoDepthsFor("with_depths");
   KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request));
   KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
-  graph::ReachOptions options{
-      .direction = request.backward() ? graph::Direction::kBackward : graph::Direction::kForward,
-      .with_depths = request.with_depths()};
+  graph::ReachOptions options{.direction = DirectionOf(request), .with_depths = request.with_depths()};
   KNASTER_ASSIGN_OR_RETURN(options.allow_mask, AllowMaskOf(request, image));
   if (request.has_max_depth()) options.max_depth = request.max_depth();
   KNASTER_ASSIGN_OR_RETURN(const NodeBits sources, TakeNodeSet(call, request.sources(), "sources", image));
 
+  KNASTER_ASSIGN_OR_RETURN(const auto summarized, SummarizeIfMatched(call, request, image, options.allow_mask));
   KNASTER_ASSIGN_OR_RETURN(graph::Reached reached, call.Run([&](auto& device) {
-    return graph::Reach(device, *image.tables, WordsOf(sources), options);
+    return summarized == nullptr
+               ? graph::Reach(device, *image.tables, WordsOf(sources), options)
+               : graph::ReachMatched(device, *image.tables, *summarized, WordsOf(sources), options.direction);
   }));
   if (request.with_depths()) {
     response.set_depth_bytes(DepthBytes(request, reached.max_depth));
@@ -105,7 +134,7 @@ absl::Status Reach(Call& call, const v1::ReachRequest& request, v1::ReachRespons
   KNASTER_RETURN_IF_ERROR(AddNodeSet(call, nodes, request.format(), image));
   *response.mutable_image() = image.info;
   response.set_node_count(reached.node_count);
-  response.set_max_depth(reached.max_depth);
+  if (!request.matched_calls()) response.set_max_depth(reached.max_depth);
   if (claim.has_value()) *response.mutable_kept() = claim->Publish(BufferImage{nodes});
   return absl::OkStatus();
 }
@@ -131,21 +160,68 @@ absl::Status FindPath(Call& call, const v1::FindPathRequest& request, v1::FindPa
   return absl::OkStatus();
 }
 
-template <typename Request, typename Response>
-absl::Status Unimplemented(Call&, const Request&, Response&) {
-  return absl::UnimplementedError("this call has no kernel yet");
+absl::StatusOr<graph::Batch> TakeBatch(Call& call, const v1::BatchReachRequest& request, const GraphImage& image) {
+  graph::Batch batch{.source_offsets = call.columns().Take<uint64_t>("source_offsets")};
+  KNASTER_ASSIGN_OR_RETURN(batch.sources, TakeIds(call, request.sources(), "sources", NodeNaming(image)));
+  KNASTER_ASSIGN_OR_RETURN(Buffer<graph::NodeId> sinks, TakeIds(call, request.sinks(), "sinks", NodeNaming(image)));
+  if (request.has_sinks() || !sinks.empty()) batch.sinks = std::move(sinks);
+  KNASTER_RETURN_IF_ERROR(call.Run([&](auto& device) { return graph::CheckBatch(device, *image.tables, batch); }));
+  return batch;
+}
+
+graph::BatchForm FormOf(v1::NodeSetFormat format) {
+  if (format == v1::NODE_SET_FORMAT_NONE) return graph::BatchForm::kCounts;
+  return format == v1::NODE_SET_FORMAT_BITSET ? graph::BatchForm::kTable : graph::BatchForm::kLists;
+}
+
+absl::Status BatchReach(Call& call, const v1::BatchReachRequest& request, v1::BatchReachResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormat(request.format()));
+  KNASTER_RETURN_IF_ERROR(CheckNoDepthLimit(request));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
+  graph::BatchOptions options{.direction = DirectionOf(request), .form = FormOf(request.format())};
+  KNASTER_ASSIGN_OR_RETURN(options.allow_mask, AllowMaskOf(request, image));
+  if (request.has_max_depth()) options.max_depth = request.max_depth();
+  KNASTER_ASSIGN_OR_RETURN(const graph::Batch batch, TakeBatch(call, request, image));
+
+  KNASTER_ASSIGN_OR_RETURN(const auto summarized, SummarizeIfMatched(call, request, image, options.allow_mask));
+  options.summarized = summarized.get();
+  KNASTER_ASSIGN_OR_RETURN(graph::BatchReached reached, call.Run([&](auto& device) {
+    return graph::BatchReach(device, *image.tables, batch, options);
+  }));
+  *response.mutable_image() = image.info;
+  call.reply().AddColumn("counts", std::move(reached.counts));
+  call.reply().AddColumn("table", std::move(reached.table));
+  if (options.form == graph::BatchForm::kLists) {
+    // The formats that are lists have the numbers that IdFormat gives them.
+    AddIds(call, "nodes", std::move(reached.lists), static_cast<v1::IdFormat>(request.format()),
+           NodeNaming(image).spelling);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status EditGraph(Call& call, const v1::EditGraphRequest& request, v1::EditGraphResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(GraphImage image, call.Read<GraphImage>(request.name()));
+  KNASTER_ASSIGN_OR_RETURN(const graph::Edit edit, TakeEdit(call, request, image));
+
+  KNASTER_ASSIGN_OR_RETURN(graph::Edited edited,
+                           call.Run([&](auto& device) { return graph::ApplyEdit(device, *image.tables, edit); }));
+  if (edited.first_missing.has_value() && !request.ignore_missing()) {
+    return NoSuchEdge(call, request, edit.remove, *edited.first_missing);
+  }
+  image.tables = std::move(edited.graph);
+  *response.mutable_image() = claim.Publish(std::move(image));
+  response.set_removed_edges(edited.removed_edges);
+  response.set_added_edges(edit.add.sources.size());
+  response.set_added_nodes(edit.new_nodes);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 std::vector<Method> GraphMethods() {
-  return {MethodOf(UploadGraph),
-          MethodOf(DownloadGraph),
-          MethodOf(Step),
-          MethodOf(Reach),
-          MethodOf(FindPath),
-          MethodOf(Unimplemented<v1::BatchReachRequest, v1::BatchReachResponse>),
-          MethodOf(Unimplemented<v1::EditGraphRequest, v1::EditGraphResponse>)};
+  return {MethodOf(UploadGraph), MethodOf(DownloadGraph), MethodOf(Step),     MethodOf(Reach),
+          MethodOf(FindPath),    MethodOf(BatchReach),    MethodOf(EditGraph)};
 }
 
 }  // namespace knaster::server
