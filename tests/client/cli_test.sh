@@ -204,6 +204,59 @@ test_searches_spell_nodes_as_the_input_does() {
   prints '\x1b[2J|' knaster step - --from '"a,b"' < <(printf 'a,b\t\033[2J\n')
 }
 
+test_each_source_has_its_own_search() {
+  local each=(knaster reach "$examples/modules.csv" --each --from 'lexer,mocks')
+  prints 'lexer:lexer|lexer:unicode|mocks:mocks|mocks:clock|' "${each[@]}"
+  prints 'lexer:3|mocks:2|' "${each[@]}" --counts --backward
+  prints 'lexer:unicode|mocks:clock|' "${each[@]}" --sinks clock,app,unicode
+  prints ':clock:lexer|lexer:0:1|mocks:0:0|' "${each[@]}" --sinks clock,lexer --table --max-depth 0
+  exits 1 'modules.csv: there is no node "nobody"' "${each[@]}" --sinks nobody
+  exits 2 '--table requires --sinks' "${each[@]}" --table
+}
+
+test_returns_match_their_calls() {
+  printf 'a x call s1\nb x CALL_I s2\nx y copy\ny ra ret s1\ny rb ret_i s2\n' >flow.txt
+  prints 'a|x|y|ra|' private reach flow.txt --from a --matched-calls
+  mentions 'version 1' knaster upload flow.txt --as g
+  prints 'x|y|ra|rb|' knaster reach @g --from x --matched-calls
+  prints 'x|b|y|rb|' knaster reach @g --from rb --matched-calls --backward
+  grep -q cached stderr || fail 'the summaries were computed again'
+  prints 'a|x|' knaster reach @g --from a --matched-calls --kinds call,ret
+  prints 'a:ra|b:rb|' knaster reach @g --from a,b --matched-calls --each --sinks ra,rb
+  exits 2 'excludes' knaster reach @g --from a --matched-calls --max-depth 2
+  mentions 'every path is valid' knaster reach "$examples/modules.csv" --from app --matched-calls
+}
+
+test_edits_are_whole_and_leave_forks_alone() {
+  printf 'a x call s1\nx y copy\ny ra ret s1\n' >flow.txt
+  mentions 'version 1' knaster upload flow.txt --as g
+  prints 'a|x|y|ra|' knaster reach @g --from a --matched-calls
+  mentions 'version 1' knaster fork g old
+  printf 'y rb ret s2\nb x call s2\nrb log store\n' >new.txt
+  printf 'y ra\nx nowhere\n' >gone.txt
+  exits 1 'gone.txt: there is no edge from "x" to "nowhere"' knaster edit g --add new.txt --remove gone.txt
+  local edit=(knaster edit @g --add new.txt --remove gone.txt --ignore-missing --expected-version 1)
+  prints 'g: 7 nodes, 5 edges, version 2|' "${edit[@]}" --request-id once
+  prints 'g: 7 nodes, 5 edges, version 2|' "${edit[@]}" --request-id once
+  exits 1 'version' "${edit[@]}"
+  prints 'a:3|b:5|' knaster reach @g --from a,b --matched-calls --each --counts
+  prints 'a|x|y|ra|' knaster reach @old --from a --matched-calls
+  exits 1 'no node "b"' knaster reach @old --from b
+  mentions 'version 3' knaster edit g --add - <<<'a plain'
+  prints 'x|' knaster step @g --from a --kinds call
+  prints 'x|plain|' knaster step @g --from a
+  exits 1 'is a weight' knaster edit g --add - <<<'a b 0.5'
+  exits 2 '--add or --remove' knaster edit g
+  exits 1 'no image' knaster edit absent --add new.txt
+
+  printf '%%%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n' >m.mtx
+  mentions '2 nodes' knaster upload m.mtx --as m
+  mentions '5 nodes' knaster edit m --add - <<<'2 5'
+  prints '1:0|2:1|5:2|' knaster reach @m --from 1
+  exits 1 'numbered from 1' knaster edit m --add - <<<'2 0'
+  exits 1 'not an edge list' knaster edit m --add m.mtx
+}
+
 test_weights_only_stand_in_the_way_of_kinds() {
   printf 'a b 1\nb c 0.5\n' >weighted.txt
   mentions '3 nodes' knaster upload weighted.txt --as w

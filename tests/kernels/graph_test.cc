@@ -2,59 +2,13 @@
 
 #include <algorithm>
 
-#include "tests/kernels/harness.h"
-#include "tests/reference/graph.h"
+#include "tests/kernels/graph_fixture.h"
 
 namespace knaster::testing {
 namespace {
 
-using reference::Edges;
-using reference::Nodes;
-using Graph = std::shared_ptr<const graph::Graph>;
-
-enum class Shape : uint8_t { kUniform, kHubs, kLocal, kDense };
-
-class GraphTest : public KernelTest {
+class GraphTest : public GraphFixture {
  protected:
-  absl::StatusOr<Graph> Create(graph::GraphColumns columns) {
-    return On(*device_, [&](auto& device) { return graph::Create(device, std::move(columns)); });
-  }
-
-  Graph FromEdgeList(uint32_t nodes, const Edges& edges, bool with_kinds = false) {
-    Nodes sources, targets, kinds;
-    for (const reference::Edge& edge : edges) {
-      sources.push_back(edge.source);
-      targets.push_back(edge.target);
-      if (with_kinds) kinds.push_back(edge.kind);
-    }
-    return Unwrap(Create({.node_count = nodes, .sources = Up(sources), .targets = Up(targets), .kinds = Up(kinds)}));
-  }
-
-  Edges RandomEdges(uint32_t nodes, Shape shape, bool with_kinds) {
-    Edges edges(shape == Shape::kDense ? nodes * nodes / 4 : nodes * (1 + Below(6)));
-    for (auto& [source, target, kind] : edges) {
-      source = shape == Shape::kHubs && Below(3) == 0 ? Below(2) * (nodes - 1) : Below(nodes);
-      target = shape == Shape::kLocal ? (source + Below(40)) % nodes : Below(nodes);
-      if (shape == Shape::kHubs && Below(2) == 0) std::swap(source, target);
-      kind = with_kinds ? std::array{0U, 1U, 4U, 5U, 1U << 31}[Below(5)] : 1;
-    }
-    return edges;
-  }
-
-  Nodes RandomNodes(uint32_t nodes) {
-    Nodes chosen(std::array{0U, 1U, 1U, 3U, nodes / 10, nodes}[Below(6)]);
-    std::ranges::generate(chosen, [&] { return Below(nodes); });
-    return chosen;
-  }
-
-  Buffer<uint32_t> SetOf(const Graph& graph, const Nodes& nodes) {
-    return Unwrap(On(*device_, [&](auto& device) { return graph::SetOfNodes(device, *graph, Up(nodes), "nodes"); }));
-  }
-
-  Nodes ListOf(const Graph& graph, const Buffer<uint32_t>& set) {
-    return Down(Unwrap(On(*device_, [&](auto& device) { return graph::ListNodes(device, *graph, set.data()); })));
-  }
-
   void CheckStep(const Graph& graph, const Edges& passing, graph::AllowMask mask, const Nodes& frontier) {
     const Nodes before = Below(2) == 0 ? Nodes() : RandomNodes(graph->node_count);
     Nodes expected = reference::Step(passing, frontier);
@@ -203,13 +157,7 @@ TEST_P(GraphTest, AStopAtAnyPointLeavesTheGraphUsable) {
   const Graph graph = FromEdgeList(3000, edges);
   const Buffer<uint32_t> sources = SetOf(graph, {0});
   const graph::ReachOptions options{.direction = graph::Direction::kBackward, .with_depths = true};
-  for (uint64_t poll = 0;; poll += 1 + poll / 16) {
-    const absl::Status status = On(*DeviceThatStopsAt(poll), [&](auto& device) {
-      return graph::Reach(device, *graph, sources.data(), options).status();
-    });
-    if (status.ok()) break;
-    ASSERT_TRUE(absl::IsCancelled(status)) << status;
-  }
+  StopEverywhere([&](auto& device) { return graph::Reach(device, *graph, sources.data(), options).status(); });
   CheckReach(graph, reference::Reversed(edges), {0}, options);
 }
 

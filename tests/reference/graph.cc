@@ -13,6 +13,36 @@ std::map<uint32_t, Nodes> Successors(const Edges& edges) {
   return successors;
 }
 
+using Relation = std::vector<std::vector<bool>>;
+
+void CloseTransitively(Relation& relation) {
+  for (size_t via = 0; via < relation.size(); ++via) {
+    for (std::vector<bool>& from : relation) {
+      for (size_t to = 0; from[via] && to < relation.size(); ++to) from[to] = from[to] || relation[via][to];
+    }
+  }
+}
+
+Relation BalancedPaths(uint32_t node_count, const Edges& edges) {
+  Relation balanced(node_count, std::vector<bool>(node_count));
+  for (uint32_t node = 0; node < node_count; ++node) balanced[node][node] = true;
+  for (const Edge& edge : edges) {
+    if (edge.site == 0) balanced[edge.source][edge.target] = true;
+  }
+  for (Relation before; before != balanced;) {
+    before = balanced;
+    CloseTransitively(balanced);
+    for (const Edge& call : edges) {
+      for (const Edge& ret : edges) {
+        if (call.site > 0 && ret.site == -call.site && balanced[call.target][ret.source]) {
+          balanced[call.source][ret.target] = true;
+        }
+      }
+    }
+  }
+  return balanced;
+}
+
 }  // namespace
 
 Csr ToCsr(uint64_t node_count, const Edges& edges) {
@@ -23,6 +53,7 @@ Csr ToCsr(uint64_t node_count, const Edges& edges) {
     for (const Edge& edge : row) {
       csr.targets.push_back(edge.target);
       csr.kinds.push_back(edge.kind);
+      csr.sites.push_back(edge.site);
     }
     csr.offsets.push_back(csr.targets.size());
   }
@@ -78,6 +109,46 @@ Nodes Path(const Edges& edges, const Nodes& sources, uint32_t target) {
   }
   std::ranges::reverse(path);
   return path;
+}
+
+Relation ValidPaths(uint32_t node_count, const Edges& edges) {
+  Relation returning = BalancedPaths(node_count, edges);
+  Relation calling = returning;
+  for (const Edge& edge : edges) (edge.site < 0 ? returning : calling)[edge.source][edge.target] = true;
+  CloseTransitively(returning);
+  CloseTransitively(calling);
+  Relation valid = returning;
+  for (uint32_t from = 0; from < node_count; ++from) {
+    for (uint32_t via = 0; via < node_count; ++via) {
+      for (uint32_t to = 0; returning[from][via] && to < node_count; ++to) {
+        if (calling[via][to]) valid[from][to] = true;
+      }
+    }
+  }
+  return valid;
+}
+
+Nodes WalkValidPaths(const Edges& edges, const Nodes& sources) {
+  using State = std::pair<uint32_t, std::vector<int32_t>>;
+  std::set<State> seen;
+  std::set<uint32_t> reached;
+  std::queue<State> queue;
+  for (const uint32_t source : sources) queue.push({source, {}});
+  for (; !queue.empty(); queue.pop()) {
+    if (!seen.insert(queue.front()).second) continue;
+    reached.insert(queue.front().first);
+    for (const Edge& edge : edges) {
+      if (edge.source != queue.front().first) continue;
+      std::vector<int32_t> open = queue.front().second;
+      if (edge.site > 0) open.push_back(edge.site);
+      if (edge.site < 0 && !open.empty()) {
+        if (open.back() != -edge.site) continue;
+        open.pop_back();
+      }
+      queue.push({edge.target, open});
+    }
+  }
+  return {reached.begin(), reached.end()};
 }
 
 Edges Explode(const Rules& rules) {

@@ -13,6 +13,7 @@ struct Edge {
   uint32_t source;
   uint32_t target;
   uint32_t kind = 1;
+  int32_t site = 0;
 };
 
 using Edges = std::vector<Edge>;
@@ -22,6 +23,7 @@ struct Csr {
   std::vector<uint64_t> offsets;
   std::vector<uint32_t> targets;
   std::vector<uint32_t> kinds;
+  std::vector<int32_t> sites;
 };
 
 struct Rules {
@@ -43,6 +45,11 @@ Nodes Step(const Edges& edges, const Nodes& frontier);
 std::map<uint32_t, uint32_t> Reach(const Edges& edges, const Nodes& sources, uint32_t max_depth = UINT32_MAX);
 // Empty when there is none.
 Nodes Path(const Edges& edges, const Nodes& sources, uint32_t target);
+
+// Whether a valid path leads from one node to another, by the grammar of such paths.
+std::vector<std::vector<bool>> ValidPaths(uint32_t node_count, const Edges& edges);
+// What valid paths reach, by walking them with their stacks of open calls. The graph must have no cycle.
+Nodes WalkValidPaths(const Edges& edges, const Nodes& sources);
 
 // Sorted.
 Edges Explode(const Rules& rules);
