@@ -48,17 +48,18 @@ TEST_F(GraphCallsTest, ABatchGivesListsCountsAndTables) {
                                        .format = NodeSetFormat::kBitset}))
                   .table,
               ElementsAre(0, 0b11111, 0b10));
-  EXPECT_THAT(Must(client_.BatchReach("g", {.ids = {0, 1, 2}},
-                                      {.matched_calls = true,
-                                       .sinks = IdsView{.names = {"rb", "ra"}},
-                                       .format = NodeSetFormat::kNames}))
-                  .nodes.names,
-              ElementsAre("ra", "rb", "rb", "ra"));
+  EXPECT_THAT(
+      Must(client_.BatchReach(
+               "g", {.ids = {0, 1, 2}},
+               {.matched_calls = true, .sinks = IdsView{.names = {"rb", "ra"}}, .format = NodeSetFormat::kNames}))
+          .nodes.names,
+      ElementsAre("ra", "rb", "rb", "ra"));
   EXPECT_THAT(Must(client_.BatchReach("g", {.ids = {0}}, {.sinks = IdsView()})).counts, ElementsAre(0));
   EXPECT_THAT(Must(client_.BatchReach("g", {})).counts, IsEmpty());
 
   EXPECT_THAT(client_.BatchReach("g", {.ids = {0, 6}}), FailsWith(StatusCode::kNotFound, "sources[1]"));
-  EXPECT_THAT(client_.BatchReach("g", {}, {.sinks = IdsView{.ids = {9}}}), FailsWith(StatusCode::kNotFound, "sinks[0]"));
+  EXPECT_THAT(client_.BatchReach("g", {}, {.sinks = IdsView{.ids = {9}}}),
+              FailsWith(StatusCode::kNotFound, "sinks[0]"));
   EXPECT_THAT(client_.BatchReach("g", {.ids = {0}}, {.source_offsets = {0, 2}}),
               FailsWith(StatusCode::kInvalidArgument, "source_offsets[1] is 2"));
   EXPECT_THAT(client_.BatchReach("g", {}, {.max_depth = 1, .matched_calls = true}),
@@ -122,7 +123,8 @@ TEST_F(GraphCallsTest, ARefusedEditChangesNothing) {
   EXPECT_THAT(edit({.add = {{.ids = {0, 0}}, {.ids = {0, 0}}, {~1U, 1}, {}, {"one more"}}}), invalid("32 kinds"));
   EXPECT_THAT(edit({.new_node_names = {"new", "a"}}), invalid("new_node_names[1]"));
   EXPECT_THAT(edit({.new_node_count = 1}), invalid("the nodes have names"));
-  EXPECT_THAT(client_.EditGraph("g", {}, {.change = {.expected_version = 2}}), FailsWith(StatusCode::kAborted, "version"));
+  EXPECT_THAT(client_.EditGraph("g", {}, {.change = {.expected_version = 2}}),
+              FailsWith(StatusCode::kAborted, "version"));
   EXPECT_THAT(client_.EditGraph("absent", {}), FailsWith(StatusCode::kNotFound, "absent"));
   const DownloadGraphResult after = Must(client_.DownloadGraph("g"));
   EXPECT_EQ(after.graph, before);

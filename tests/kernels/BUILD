@@ -52,7 +52,11 @@ cc_test(
 
 cc_test(
     name = "graph_test",
-    srcs = ["graph_fixture.h", "graph_queries_test.cc", "graph_test.cc"],
+    srcs = [
+        "graph_fixture.h",
+        "graph_queries_test.cc",
+        "graph_test.cc",
+    ],
     tags = ["backend"],
     deps = [
         ":harness",

@@ -146,7 +146,8 @@ class GraphQueriesTest : public GraphFixture {
     for (uint32_t source = 0; source < nodes; ++source) {
       searches.push_back({source});
       for (uint32_t node = 0; node < nodes; ++node) {
-        if (direction == Direction::kForward ? valid[source][node] : valid[node][source]) reached[source].push_back(node);
+        if (direction == Direction::kForward ? valid[source][node] : valid[node][source])
+          reached[source].push_back(node);
       }
     }
     const Graph summarized = Unwrap(Summarize(graph, mask)).graph;
@@ -256,7 +257,8 @@ TEST_P(GraphQueriesTest, ValidPathsMatchAWalkWithAStack) {
     Edges edges = RandomLabelledEdges(kNodes);
     for (reference::Edge& edge : edges) edge.target = edge.source + 1 + edge.target % 4;
     const Nodes sources = {Below(kNodes), Below(3)};
-    EXPECT_EQ(Matched(FromEdgeList(kNodes + 4, edges, false, true), sources), reference::WalkValidPaths(edges, sources));
+    EXPECT_EQ(Matched(FromEdgeList(kNodes + 4, edges, false, true), sources),
+              reference::WalkValidPaths(edges, sources));
   }
 }
 
