@@ -1,7 +1,12 @@
 load("//tools/bazel:cuda.bzl", "kernel_library")
 
+USERS = [
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+]
+
 kernel_library(
-    name = "dataflow",
+    name = "explode",
     srcs = [
         "check_rules.cc",
         "explode.cc",
@@ -12,9 +17,68 @@ kernel_library(
         "problem.h",
     ],
     private_hdrs = ["check_rules.h"],
-    visibility = [
-        "//server:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+    visibility = USERS,
     deps = ["//kernels/graph"],
+)
+
+cc_library(
+    name = "problem",
+    srcs = ["faults.cc"],
+    hdrs = [
+        "check_problem.h",
+        "faults.h",
+        "ifds.h",
+        "problem.h",
+        "tables.h",
+    ],
+    deps = [
+        "//base",
+        "//kernels/device",
+        "//kernels/device:primitives",
+    ],
+)
+
+kernel_library(
+    name = "columns",
+    srcs = [
+        "check_problem.cc",
+        "create.cc",
+        "results.cc",
+    ],
+    hdrs = [],
+    deps = [":problem"],
+)
+
+kernel_library(
+    name = "solver",
+    srcs = [
+        "solve.cc",
+        "tabulate.cc",
+    ],
+    hdrs = [],
+    private_hdrs = [
+        "contexts.h",
+        "progress.h",
+        "stages.h",
+        "walker.h",
+    ],
+    deps = [":columns"],
+)
+
+cc_library(
+    name = "dataflow",
+    srcs = [
+        "predecessors.cc",
+        "predecessors.h",
+        "witness.cc",
+    ],
+    hdrs = [
+        "ifds.h",
+        "problem.h",
+    ],
+    visibility = USERS,
+    deps = [
+        ":explode",
+        ":solver",
+    ],
 )

@@ -71,7 +71,7 @@ cc_test(
     tags = ["backend"],
     deps = [
         ":harness",
-        "//kernels/dataflow",
+        "//kernels/dataflow:explode",
         "//tests/reference:graph",
     ],
 )
@@ -101,5 +101,16 @@ cc_test(
         ":harness",
         "//kernels/regions",
         "//tests/reference:regions",
+    ],
+)
+
+cc_test(
+    name = "ifds_test",
+    srcs = ["ifds_test.cc"],
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//kernels/dataflow",
+        "//tests/reference:dataflow",
     ],
 )

@@ -5,6 +5,7 @@
     hdrs = [name + ".h"],
     visibility = ["//tests:__subpackages__"],
 ) for name in [
+    "dataflow",
     "egraph",
     "graph",
     "regions",

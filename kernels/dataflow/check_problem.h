@@ -1,0 +1,18 @@
+// Refusals that name the first tuple that is wrong.
+#pragma once
+
+#include "kernels/dataflow/tables.h"
+
+namespace knaster::dataflow {
+
+// Of `tables` it needs only the procedures.
+template <typename Device>
+absl::Status CheckProblem(Device& device, const ProblemColumns& columns, const Tables& tables,
+                          const FunctionIndex& functions, const Spellings& spellings);
+
+// A request's list of nodes (`width` 1) or of (node, fact) tuples. NOT_FOUND for one that the problem lacks.
+template <typename Device>
+absl::Status CheckListed(Device& device, const Tables& tables, const Buffer<uint32_t>& list, uint32_t width,
+                         const char* name, const Spellings& spellings);
+
+}  // namespace knaster::dataflow

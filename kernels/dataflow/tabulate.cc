@@ -1,0 +1,206 @@
+// The tabulation of Reps, Horwitz and Sagiv (POPL 1995), with contexts made on demand (Naeem, Lhoták and Rodriguez,
+// CC 2010). Planes are walked apart from each other, in rounds. Between stages the host makes room.
+#include "absl/strings/str_cat.h"
+#include "kernels/dataflow/stages.h"
+#include "kernels/device/primitives.h"
+
+namespace knaster::dataflow {
+namespace {
+
+// A Loop returns to the host after this many stages, or this many visits of nodes.
+constexpr uint32_t kStagesPerLoop = 4096;
+constexpr uint64_t kVisitsPerLoop = uint64_t{1} << 16;
+
+// Deliveries and links are known by 32 bits.
+constexpr uint64_t kMostMessages = kNone;
+
+KNASTER_HD uint64_t NewLinks(const Progress& now) { return now.links - now.first_new_link; }
+
+KNASTER_HD Capacity Needs(const Progress& now) {
+  Capacity needs{now.extent, now.root_cells, now.links, now.room, now.received};
+  if (now.stage == Stage::kWalk) needs.links += now.room;
+  if (now.stage == Stage::kEnter) needs.extent.contexts += NewLinks(now);
+  return needs;
+}
+
+struct Stages {
+  KNASTER_HD bool Fits(const Progress& now) const {
+    const Capacity needs = Needs(now);
+    return needs.extent.contexts <= has.extent.contexts && needs.extent.planes <= has.extent.planes &&
+           needs.extent.cells <= has.extent.cells && needs.root_cells <= has.root_cells && needs.links <= has.links &&
+           needs.deliveries <= has.deliveries && needs.walks <= has.walks;
+  }
+
+  KNASTER_HD bool IsNarrow(const Progress& now) const {
+    return Max(now.received, NewLinks(now)) * (now.stage == Stage::kWalk ? kItemsPerWalk : 1) <= narrow;
+  }
+
+  KNASTER_EITHER_SIDE
+  template <typename Executor>
+  KNASTER_HD void Run(Executor& executor, const Progress& now) const {
+    Workspace at = space;
+    at.received = queues[now.round % 2];
+    at.sent = queues[1 - now.round % 2];
+    Progress* progress = at.progress;
+    if (now.stage == Stage::kPost) {
+      executor.ForEach(now.received, Post{at}, Queue<Walk>{at.walks, &progress->walks});
+    } else if (now.stage == Stage::kWalk) {
+      executor.ForEachInSegments(DivideUp(now.walks, kGroupSize), now.walks * kItemsPerWalk, Group{},
+                                 WalkPlanes{at, now.walks, now.links, now.room}, Sum{&progress->visits});
+    } else if (now.stage == Stage::kEnter) {
+      executor.ForEach(NewLinks(now), MakeContext{at, now.first_new_link});
+      executor.ForEach(NewLinks(now), FindContext{at, now.first_new_link});
+    } else if (now.stage == Stage::kAnswer) {
+      const uint64_t contexts = now.extent.contexts - now.first_new_context;
+      const uint64_t items = contexts + now.walks + NewLinks(now);
+      executor.ForEachInSegments(
+          DivideUp(items, kGroupSize), items, Group{},
+          Answer{at, now.first_new_context, contexts, now.walks, now.first_new_link, NewLinks(now), has.deliveries});
+    } else {
+      executor.ForEach(NewLinks(now), Subscribe{at, now.first_new_link});
+    }
+    executor.Once(EndStage{progress, has.deliveries});
+  }
+
+  // The body of a Loop.
+  KNASTER_EITHER_SIDE
+  template <typename Team>
+  KNASTER_HD void operator()(Team& team) const {
+    const uint64_t last_visit = space.progress->visits + kVisitsPerLoop;
+    for (uint32_t stage = 0; stage < kStagesPerLoop; ++stage) {
+      const Progress now = *space.progress;
+      if (now.stage == Stage::kDone || now.visits > last_visit || !Fits(now) || !IsNarrow(now)) return;
+      Run(team, now);
+    }
+  }
+
+  Workspace space;
+  Delivery* queues[2];
+  Capacity has;
+  uint64_t narrow;
+};
+
+// The buffers of one attempt.
+struct Buffers {
+  void Grow(AnyDevice& device, const Progress& now) {
+    const Capacity needs = Needs(now);
+    if (Max(needs.links, needs.deliveries) > kMostMessages) {
+      return device.Fail(absl::ResourceExhaustedError(
+          absl::StrCat("the seeds lead to more than ", kMostMessages, " calls or pending facts; use fewer seeds")));
+    }
+    const auto grow = [&](auto& buffer, uint64_t used, uint64_t size) {
+      device.Grow(buffer, Min<uint64_t>(used, buffer.size()), size);
+    };
+    grow(contexts.contexts, now.extent.contexts, needs.extent.contexts);
+    grow(first_links, first_links.size(), contexts.contexts.size() - found.first_context);
+    grow(contexts.planes, now.extent.planes, needs.extent.planes);
+    grow(contexts.cells, now.extent.cells, needs.extent.cells);
+    grow(found.root_cells, now.root_cells, needs.root_cells);
+    grow(found.links, now.links, needs.links);
+    grow(walks, now.walks, needs.walks);
+    grow(queues[now.round % 2], now.received, needs.deliveries);
+    grow(queues[1 - now.round % 2], now.sent, needs.deliveries);
+  }
+
+  Stages View(const Problem& problem, const SolveOptions& options, uint64_t narrow) {
+    return {.space = {.tables = problem.tables->View(),
+                      .backward = problem.columns.backward,
+                      .unbalanced_returns = options.unbalanced_returns,
+                      .first_context = Low(found.first_context),
+                      .progress = progress.data(),
+                      .context_of = contexts.context_of.data(),
+                      .contexts = contexts.contexts.data(),
+                      .first_links = first_links.data(),
+                      .planes = contexts.planes.data(),
+                      .cells = contexts.cells.data(),
+                      .root_planes = found.root_planes.data(),
+                      .root_cells = found.root_cells.data(),
+                      .links = found.links.data(),
+                      .walks = walks.data()},
+            .queues = {queues[0].data(), queues[1].data()},
+            .has = {{contexts.contexts.size(), contexts.planes.size(), contexts.cells.size()},
+                    found.root_cells.size(),
+                    Min<uint64_t>(found.links.size(), kMostMessages),
+                    Min<uint64_t>(Min(queues[0].size(), queues[1].size()), kMostMessages),
+                    walks.size()},
+            .narrow = narrow};
+  }
+
+  Contexts& contexts;
+  Tabulation found;
+  Buffer<Progress> progress;
+  Buffer<uint32_t> first_links;
+  Buffer<Walk> walks;
+  Buffer<Delivery> queues[2];
+};
+
+// Each seed, and the zero fact at its node.
+template <typename Device>
+Buffer<Delivery> Sow(Device& device, TablesView tables, const Buffer<uint32_t>& seeds) {
+  const uint32_t* tuples = seeds.data();
+  return Tabulate<Delivery>(device, seeds.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    const uint32_t node = tuples[i - i % kPairWidth];
+    const uint32_t fact = i % kPairWidth == 0 ? 0 : tuples[i];
+    const uint32_t procedure = tables.procedure_of[node];
+    return Delivery{kRoot | procedure, fact / kWordBits, node - tables.procedures[procedure].first_node, BitOf(fact),
+                    kNone};
+  });
+}
+
+template <typename Device>
+void ForgetUnfinished(Device& device, const Tables& tables, Contexts& contexts, uint64_t end) {
+  const Procedure* procedures = tables.procedures.data();
+  const Context* unfinished = contexts.contexts.data() + contexts.extent.contexts;
+  uint32_t* context_of = contexts.context_of.data();
+  device.ForEach(end - contexts.extent.contexts, [=] KNASTER_KERNEL(uint64_t i) {
+    context_of[procedures[unfinished[i].procedure].first_fact + unfinished[i].fact] = kNone;
+  });
+}
+
+template <typename Device>
+Buffer<Plane> EmptyPlanes(Device& device, uint64_t count) {
+  return Tabulate<Plane>(device, count, [] KNASTER_KERNEL(uint64_t) { return Plane{}; });
+}
+
+}  // namespace
+
+template <typename Device>
+Tabulation RunTabulation(Device& device, const Problem& problem, Contexts& contexts, const Buffer<uint32_t>& seeds,
+                         const SolveOptions& options) {
+  const Tables& tables = *problem.tables;
+  const uint64_t narrow = device.traits().narrow_limit / 4;
+  // The room at least doubles with each attempt, and only nodes with very many steps make a second one.
+  for (uint64_t room = Max(narrow, EndStage::kRoomPerItem * seeds.size());;) {
+    Progress now{.extent = contexts.extent,
+                 .first_new_context = contexts.extent.contexts,
+                 .received = seeds.size(),
+                 .room = room,
+                 .stage = Stage::kPost};
+    Buffers buffers{
+        .contexts = contexts,
+        .found = {.first_context = contexts.extent.contexts, .root_planes = EmptyPlanes(device, tables.word_count)},
+        .progress = device.UploadOne(now),
+        .queues = {Sow(device, tables.View(), seeds), {}}};
+    for (; device.ok() && now.stage != Stage::kDone; now = device.Read(buffers.progress.data())) {
+      buffers.Grow(device, now);
+      const Stages stages = buffers.View(problem, options, narrow);
+      if (stages.IsNarrow(now)) {
+        device.Loop(stages);
+      } else {
+        stages.Run(device, now);
+      }
+    }
+    if (!device.ok()) return {};
+    if (!now.lost) {
+      contexts.extent = now.extent;
+      buffers.found.links.Truncate(now.links);
+      buffers.found.root_cell_count = now.root_cells;
+      return std::move(buffers.found);
+    }
+    ForgetUnfinished(device, tables, contexts, now.extent.contexts);
+    room = EndStage::kRoomPerItem * Max(now.sent, NewLinks(now));
+  }
+}
+KNASTER_INSTANTIATE(RunTabulation);
+
+}  // namespace knaster::dataflow
