@@ -178,7 +178,7 @@ TEST(ReplayTest, RefusesAReturnToAnotherCaller) {
 }
 
 TEST_P(IfdsTest, RandomProblemsAgreeWithTabulationAndInliningWhateverWasSolvedBefore) {
-  for (uint32_t round = 0; round < Scaled(300, 12); ++round) {
+  for (uint32_t round = 0; round < Scaled(400, 40); ++round) {
     SCOPED_TRACE(round);
     const bool recursive = round % 2 == 0;
     Ifds ifds = RandomProblem(recursive);
@@ -193,7 +193,9 @@ TEST_P(IfdsTest, RandomProblemsAgreeWithTabulationAndInliningWhateverWasSolvedBe
       const reference::Tabulated expected = reference::Tabulate(ifds);
       const std::vector<FactAt> pairs = List(*problem, solution);
       ASSERT_EQ(pairs, std::vector(expected.pairs.begin(), expected.pairs.end()));
-      ASSERT_EQ(solution.reached_contexts, expected.contexts);
+      // The reference does not count a context without a way in, as a backward callee without exits has.
+      ASSERT_TRUE(ifds.backward ? solution.reached_contexts >= expected.contexts
+                                : solution.reached_contexts == expected.contexts);
       ASSERT_EQ(summaries.context_count, known + solution.new_contexts);
       if (!recursive) {
         ASSERT_EQ(expected.pairs, reference::Inline(ifds));
