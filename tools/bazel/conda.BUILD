@@ -141,6 +141,7 @@ cc_library(
         "-lgmock",
         "-lgtest",
     ],
+    deps = ["@knaster//tools/bazel:precompiled_for_tests"],
 )
 
 cc_library(

@@ -11,7 +11,7 @@ def _precompiled_header_impl(ctx):
         variables = cc_common.create_compile_variables(
             feature_configuration = features,
             cc_toolchain = toolchain,
-            user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts,
+            user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + ctx.attr.copts,
             use_pic = True,
         ),
     )
@@ -23,15 +23,17 @@ def _precompiled_header_impl(ctx):
     ctx.actions.run(
         executable = toolchain.compiler_executable,
         arguments = flags + ["-x", "c++-header", "-c", header.path, "-o", compiled.path],
-        inputs = depset([header], transitive = [toolchain.all_files, depset(ctx.files._forced_includes)]),
+        inputs = depset([header] + ctx.files.hdrs, transitive = [toolchain.all_files, depset(ctx.files._forced_includes)]),
         outputs = [compiled],
         mnemonic = "Precompile",
     )
-    return [CcInfo(compilation_context = cc_common.create_compilation_context(headers = depset([header, compiled])))]
+    return [CcInfo(compilation_context = cc_common.create_compilation_context(headers = depset([header, compiled] + ctx.files.hdrs)))]
 
 precompiled_header = rule(
     implementation = _precompiled_header_impl,
     attrs = {
+        "copts": attr.string_list(),
+        "hdrs": attr.label_list(allow_files = [".h"]),
         "src": attr.label(allow_single_file = [".h"]),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
         "_forced_includes": attr.label(default = "//tools/bazel:sanitizer_abi.h", allow_files = True),

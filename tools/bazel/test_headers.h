@@ -1,0 +1,4 @@
+// The same for the files of test cases. They are not optimised, since that took two thirds of their time to compile.
+#include <gmock/gmock.h>
+
+#include "tools/bazel/library_headers.h"
