@@ -3,6 +3,7 @@ package(default_visibility = ["//tests:__subpackages__"])
 filegroup(
     name = "files",
     srcs = [
+        "calls.json",
         "division.json",
         "division-merges.txt",
         "modules.csv",

@@ -40,6 +40,11 @@ knaster reach @taint --from 0
 say "Node 17 (the path, where the file is opened) is reached, and node 16 (the name) is not. This is how:"
 knaster path @taint --from 0 --to 17
 
+say "== Matching calls with returns" \
+  "main runs text = copy(input) and path = copy(name). Only input is tainted, and so text is, but path is not."
+knaster dataflow examples/calls.json --nodes "done"
+knaster dataflow examples/calls.json --why done:text --moves
+
 say "== The images are still resident"
 knaster ls
 say "docs/cli.md describes every command."

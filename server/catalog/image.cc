@@ -70,7 +70,7 @@ void Fill(const RegionsImage& image, v1::ImageInfo& info) {
 void Fill(const DataflowImage& image, v1::ImageInfo& info) {
   const ResidentProblem& resident = *image.resident;
   const dataflow::Problem& problem = *resident.problem;
-  info.set_size_bytes(resident.fixed_bytes + resident.summaries.allocated_bytes);
+  info.set_size_bytes(problem.allocated_bytes() + resident.names->size_bytes() + resident.summaries.allocated_bytes);
   v1::DataflowInfo& dataflow = *info.mutable_dataflow();
   dataflow.set_procedures(problem.procedure_count());
   dataflow.set_nodes(problem.node_count);

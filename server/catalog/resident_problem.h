@@ -16,8 +16,6 @@ struct ResidentProblem {
   std::shared_ptr<const ProblemNames> names;
   // For a solve that does not say.
   bool unbalanced_returns = false;
-  // Of the problem and its names.
-  uint64_t fixed_bytes = 0;
 
   dataflow::Summaries summaries;
   // Its only key is the empty one.

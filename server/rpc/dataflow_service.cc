@@ -2,6 +2,7 @@
 
 #include "kernels/dataflow/explode.h"
 #include "knaster/v1/dataflow.pb.h"
+#include "server/rpc/dataflow_messages.h"
 #include "server/rpc/services.h"
 #include "server/text/digest.h"
 
@@ -62,18 +63,118 @@ absl::Status Explode(Call& call, const v1::ExplodeRequest& request, v1::ExplodeR
   return absl::OkStatus();
 }
 
-template <typename Request, typename Response>
-absl::Status Refuse(Call& /*call*/, const Request& /*request*/, Response& /*response*/) {
-  return absl::UnimplementedError("this build has no IFDS solver");
+absl::Status UploadProblem(Call& call, const v1::UploadProblemRequest& request, v1::UploadProblemResponse& response) {
+  const auto resident = std::make_shared<ResidentProblem>();
+  dataflow::ProblemColumns columns = TakeProblemColumns(call, request.problem());
+  KNASTER_ASSIGN_OR_RETURN(resident->names, TakeProblemNames(call, request.problem(), columns));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(resident->problem, call.Run([&](auto& device) {
+    return dataflow::Create(device, std::move(columns), SpellingsOf(*resident->names));
+  }));
+  resident->unbalanced_returns = request.problem().unbalanced_returns();
+  *response.mutable_image() = claim.Publish(DataflowImage{resident});
+  return absl::OkStatus();
+}
+
+// With the summaries as they are now.
+v1::ImageInfo CurrentInfo(const Leased<DataflowImage>& image) {
+  v1::ImageInfo info = Describe(DataflowImage{image.resident});
+  info.set_name(image.info.name());
+  info.set_version(image.info.version());
+  return info;
+}
+
+absl::Status DownloadProblem(Call& call, const v1::DownloadProblemRequest& request,
+                             v1::DownloadProblemResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<DataflowImage>(request.name()));
+  *response.mutable_image() = CurrentInfo(image);
+  AddProblem(call, *image.resident, !request.omit_names(), *response.mutable_problem());
+  return absl::OkStatus();
+}
+
+absl::Status CheckFormats(const v1::SolveRequest& request) {
+  if (!v1::SolutionFormat_IsValid(request.format())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("format is ", static_cast<int>(request.format()), ", which is no SolutionFormat"));
+  }
+  if (v1::IdFormat_IsValid(request.witness_format())) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("witness_format is ", static_cast<int>(request.witness_format()), ", which is no IdFormat"));
+}
+
+// The summaries are let go as soon as the facts are known, before they are listed or explained.
+absl::StatusOr<dataflow::Solution> FindFacts(Call& call, const v1::SolveRequest& request, ResidentProblem& resident,
+                                             const Buffer<uint32_t>& seeds) {
+  dataflow::Summaries own_summaries;
+  Hold sole_user;
+  if (!request.without_summaries()) {
+    KNASTER_ASSIGN_OR_RETURN(sole_user, call.Lock(resident.summaries_in_use, ""));
+  }
+  const dataflow::SolveOptions options{.unbalanced_returns = request.has_unbalanced_returns()
+                                                                 ? request.unbalanced_returns()
+                                                                 : resident.unbalanced_returns};
+  return call.Run([&](auto& device) {
+    return dataflow::Solve(device, *resident.problem, sole_user ? resident.summaries : own_summaries, seeds, options,
+                           SpellingsOf(*resident.names));
+  });
+}
+
+// Returns how many pairs there are.
+absl::StatusOr<uint64_t> AddFacts(Call& call, v1::SolutionFormat format, const ResidentProblem& resident,
+                                  const dataflow::Solution& solution, const dataflow::Selection& selection) {
+  const dataflow::Problem& problem = *resident.problem;
+  if (format == v1::SOLUTION_FORMAT_ROWS) {
+    KNASTER_ASSIGN_OR_RETURN(Buffer<uint32_t> rows, call.Run([&](auto& device) {
+      return dataflow::ListRows(device, problem, solution, selection);
+    }));
+    call.reply().AddColumn("rows", std::move(rows));
+  }
+  if (format == v1::SOLUTION_FORMAT_ROWS || format == v1::SOLUTION_FORMAT_NONE) {
+    return call.Run([&](auto& device) { return dataflow::CountPairs(device, problem, solution, selection); });
+  }
+  KNASTER_ASSIGN_OR_RETURN(dataflow::Pairs pairs, call.Run([&](auto& device) {
+    return dataflow::ListPairs(device, problem, solution, selection);
+  }));
+  const uint64_t count = pairs.nodes.size();
+  // The formats that are lists have the numbers that IdFormat gives them.
+  AddNodeFacts(call, "pairs", std::move(pairs), static_cast<v1::IdFormat>(format), resident.names);
+  return count;
+}
+
+absl::Status Solve(Call& call, const v1::SolveRequest& request, v1::SolveResponse& response) {
+  KNASTER_RETURN_IF_ERROR(CheckFormats(request));
+  KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<DataflowImage>(request.name()));
+  ResidentProblem& resident = *image.resident;
+  const ProblemNames& names = *resident.names;
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<uint32_t> seeds, TakeNodeFacts(call, request.seeds(), "seeds", names));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<uint32_t> nodes, TakeIds(call, request.nodes(), "nodes", NodeNaming(names)));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<uint32_t> asked, TakeNodeFacts(call, request.explain(), "explain", names));
+
+  KNASTER_ASSIGN_OR_RETURN(
+      const dataflow::Solution solution,
+      FindFacts(call, request, resident, request.has_seeds() ? seeds : resident.problem->columns.seeds));
+  const dataflow::Selection selection{.nodes = request.has_nodes() ? &nodes : nullptr,
+                                      .with_zero = request.with_zero()};
+  KNASTER_ASSIGN_OR_RETURN(const uint64_t pair_count, AddFacts(call, request.format(), resident, solution, selection));
+  if (!asked.empty()) {
+    KNASTER_ASSIGN_OR_RETURN(const std::vector<dataflow::Witness> witnesses,
+                             dataflow::Explain(call.device(), call.state().host.budget(), *resident.problem, solution,
+                                               asked, request.fold_calls(), SpellingsOf(names)));
+    AddWitnesses(call, witnesses, request.witness_format(), resident.names);
+  }
+  if (solution.new_contexts < solution.reached_contexts) call.CountCacheHit();
+  *response.mutable_image() = CurrentInfo(image);
+  response.set_pair_count(pair_count);
+  response.set_reached_contexts(solution.reached_contexts);
+  response.set_new_contexts(solution.new_contexts);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 std::vector<Method> DataflowMethods() {
-  return {MethodOf(Explode, Method::Style::kColumnsOnHost),
-          MethodOf(Refuse<v1::UploadProblemRequest, v1::UploadProblemResponse>),
-          MethodOf(Refuse<v1::DownloadProblemRequest, v1::DownloadProblemResponse>),
-          MethodOf(Refuse<v1::SolveRequest, v1::SolveResponse>)};
+  return {MethodOf(Explode, Method::Style::kColumnsOnHost), MethodOf(UploadProblem), MethodOf(DownloadProblem),
+          MethodOf(Solve)};
 }
 
 }  // namespace knaster::server

@@ -14,6 +14,7 @@ cc_test(
     size = "small",
     srcs = [
         "array_formats_test.cc",
+        "dataflow_json_test.cc",
         "egglog_formats_test.cc",
         "files.h",
         "formats_test.cc",

@@ -381,6 +381,92 @@ test_regions() {
   exits 1 'bad.bed:2: the start 9 is past the end 8' knaster regions bad.bed
 }
 
+test_dataflow() {
+  cat >id.json <<'JSON'
+{"procedures": [{"name": "main", "nodes": ["m0", "m1", "m2"], "entry": "m0", "exits": ["m2"]},
+                {"name": "id", "nodes": ["i0", "i1"], "entry": "i0", "exits": ["i1"]}],
+ "edges": [{"from": "m0", "to": "m1", "flow": [["0", "x"]]},
+           {"from": "m1", "to": "m2", "kill": ["y"]},
+           {"from": "i0", "to": "i1", "flow": [["p", "r"]]}],
+ "calls": [{"site": "m1", "callee": "id", "return": "m2", "in": [["x", "p"]], "out": [["r", "y"]]}],
+ "globals": [],
+ "seeds": [["m0", "0"]]}
+JSON
+  local input facts='m1:x|m2:x|m2:y|i0:p|i1:p|i1:r|'
+  prints "$facts" private dataflow - <id.json
+  prints 'id: dataflow, 2 procedures, 5 nodes, 3 edges, 1 call, version 1|' knaster upload id.json --as id
+  prints '' knaster download id -o again.json.gz
+  for input in again.json.gz @id; do
+    prints "$facts" knaster dataflow $input
+    prints 'i0:0|i0:p|m0:0|' knaster dataflow $input --nodes i0,m0 --with-zero
+    prints '3|' knaster dataflow $input --seed i0:p --count
+    prints 'm2:y|i0:p|i1:p|i1:r|' knaster dataflow $input --seed i0:p --unbalanced-returns
+    prints 'm0:0|m1:x|i0:p|i1:r|m2:y||m0:0|' knaster dataflow $input --why m2:y --why m0:0
+    prints 'm0:0:seed|m1:x:edge|m2:y:folded-call|' knaster dataflow $input --why m2:y --fold-calls --moves
+    exits 1 'fact "y" does not hold at node "m1"' knaster dataflow $input --why m1:y
+    exits 1 "$input: there is no fact \"p\" in procedure \"main\"" knaster dataflow $input --why m1:p
+    exits 1 "$input: there is no node \"m9\"" knaster dataflow $input --seed m9:0
+  done
+  mentions cached knaster dataflow @id --seed m1:x
+  mentions '^id  dataflow  v1' knaster ls
+  exits 2 'is not NODE:FACT' knaster dataflow @id --why m2
+  exits 1 'is of the kind dataflow' knaster reach @id --from m0
+  sed 's/"callee": "id"/"callee": "di"/' id.json >bad.json
+  exits 1 'bad.json:6: the call at "m1" has the unknown callee "di"' knaster dataflow bad.json
+  prints 'done:input|done:text|' knaster dataflow "$examples/calls.json" --nodes 'done'
+
+  # Backward from m2, x enters id at its exit as p, and r leaves it at its entry as y.
+  facts='m0:x|m0:y|m1:x|m1:y|m2:x|i0:p|i0:r|i1:p|'
+  prints "$facts" knaster dataflow id.json --backward --seed m2:x
+  exits 1 'is a forward problem' knaster dataflow @id --backward
+  mentions 'backward' knaster upload id.json --as id --backward --unbalanced-returns
+  prints "$facts" knaster dataflow @id --seed m2:x
+  prints 'm1:y|' knaster dataflow @id --seed i0:r --nodes m1
+  prints '' knaster dataflow @id --seed i0:r --nodes m1 --no-unbalanced-returns
+  exits 1 'is not a dataflow problem' knaster upload "$examples/modules.csv" --as modules --backward
+}
+
+test_dataflow_with_recursion_and_colons() {
+  # f swaps its two arguments and may call itself. Its result is the first.
+  cat >swap.json <<'JSON'
+{"procedures": [{"name": "f", "nodes": ["f.c:1", "f.c:1:7", "f.c:3"], "entry": "f.c:1", "exits": ["f.c:3"],
+                 "facts": ["7:0"]}],
+ "edges": [{"from": "f.c:1", "to": "f.c:1:7"}, {"from": "f.c:1", "to": "f.c:3", "flow": [["n::a", "r"]], "kill": ["n::a", "n::b"]}],
+ "calls": [{"site": "f.c:1:7", "callee": "f", "return": "f.c:3", "in": [["n::a", "n::b"], ["n::b", "n::a"]], "out": [["r", "r"]]}],
+ "seeds": [["f.c:1", "n::b"]]}
+JSON
+  local input
+  knaster upload swap.json --as swap
+  for input in swap.json @swap; do
+    prints 'f.c:3:r|' knaster dataflow $input --nodes f.c:3
+    prints 'f.c:1:n::b|f.c:1:7:n::b|' knaster dataflow $input --why f.c:1:7:n::b
+    exits 1 'may be about node "f.c:1" or node "f.c:1:7"' knaster dataflow $input --why f.c:1:7:0
+    prints 'f.c:1:7:0|' knaster dataflow $input --seed $'f.c:1:7\t0' --why $'f.c:1:7\t0'
+    exits 1 'there is no fact "n::c"' knaster dataflow $input --why f.c:3:n::c
+  done
+}
+
+# Each procedure hands x to the next, and gets it back.
+call_chain() {
+  awk -v n="$1" 'BEGIN {
+    printf "{\"seeds\": [[\"a0\", \"x\"]], \"edges\": [{\"from\": \"a%d\", \"to\": \"b%d\"}], \"procedures\": [", n, n
+    for (i = 0; i <= n; i++)
+      printf "%s{\"name\": %d, \"nodes\": [\"a%d\", \"b%d\"], \"entry\": \"a%d\", \"exits\": [\"b%d\"]}\n", i ? "," : "", i, i, i, i, i
+    printf "], \"calls\": ["
+    for (i = 0; i < n; i++)
+      printf "%s{\"site\": \"a%d\", \"callee\": %d, \"return\": \"b%d\", \"in\": [[\"x\", \"x\"]], \"out\": [[\"x\", \"x\"]]}\n", i ? "," : "", i, i + 1, i
+    print "]}"
+  }'
+}
+
+test_dataflow_down_a_long_call_chain() {
+  local depth=100000
+  call_chain $depth >chain.json
+  knaster dataflow chain.json --why b0:x >path.txt
+  cmp path.txt <(seq -f $'a%.0f\tx' 0 $depth && seq -f $'b%.0f\tx' $depth -1 0)
+  exits 1 'cannot upload chain.json: over the memory limit' private dataflow chain.json --memory-limit 2MiB
+}
+
 test_dispatch() {
   local saxpy=$examples/saxpy.txtpb
   # shellcheck disable=SC2329 # prints calls it.

@@ -13,6 +13,7 @@ cc_library(
 cc_test(
     name = "service_test",
     srcs = [
+        "dataflow_test.cc",
         "egglog_test.cc",
         "extraction_test.cc",
         "images_test.cc",
@@ -27,6 +28,7 @@ cc_test(
     deps = [
         ":harness",
         "//examples:programs",
+        "//proto:dataflow",
         "//proto:graph",
         "//proto:images",
         "//proto:saturation",
