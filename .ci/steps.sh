@@ -71,6 +71,15 @@ test_on_simulator() {
   done
 }
 
+# With the daemon that the last Bazel step built.
+test_c_front_end() {
+  local start=$SECONDS counts=$scratch/counts good=0 bad=1 left_out=0
+  echo "== C front end"
+  examples/c_dataflow/tests/run "$counts"
+  if [[ -s $counts ]]; then read -r good bad left_out <"$counts"; fi
+  tally "C front end" "$start" "$good" $((good + bad == 0 ? 1 : bad)) "$left_out"
+}
+
 simulator_flags() {
   echo --test_env=KNASTER_TEST_BACKEND=cuda
   echo --test_env=LD_PRELOAD="$("$shared/cudasim/cudasim" --print-lib)"

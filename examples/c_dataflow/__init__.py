@@ -1,0 +1,1 @@
+"""Taint and uninitialised variables in C, solved by a Knaster daemon."""
