@@ -69,6 +69,14 @@ class TargetTest(unittest.TestCase):
         self.assertIs(target(Result([took(14, memory=10)]), earlier).met, False)
         self.assertIs(target(Result([took(10, memory=14)]), earlier).met, False)
 
+    def test_memory_must_shrink_with_the_contexts(self) -> None:
+        def reached(contexts: int, memory: int) -> Result:
+            return Result([Measurement("knaster", 2, {"contexts": [contexts], "summary_bytes": [memory]})])
+
+        target, earlier = targets.memory_follows_contexts("base", 1.5), {"base": reached(100, 1000)}
+        self.assertIs(target(reached(10, 140), earlier).met, True)
+        self.assertIs(target(reached(10, 160), earlier).met, False)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -1,3 +1,4 @@
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,34 @@ Digest DepthOfEveryNode(const client::ReachResult& result, size_t nodes) {
   return Digest().Add(depths);
 }
 
+client::Graph ReadGraph(const Run& run) {
+  return {.offsets = run.workload.Read<uint64_t>("offsets"), .targets = run.workload.Read("targets")};
+}
+
+// Uploads the graph, and returns the sources.
+std::vector<uint32_t> LoadBatch(const Run& run) {
+  const client::Graph graph = ReadGraph(run);
+  Timed("load_seconds", [&] { return run.client.UploadGraph(kImage, graph); });
+  return run.workload.Read("sources");
+}
+
+client::DataflowProblem ReadProblem(const Folder& workload) {
+  return {.global_count = workload.Read("global_count").at(0),
+          .node_counts = workload.Read("node_counts"),
+          .local_fact_counts = workload.Read("local_fact_counts"),
+          .entries = workload.Read("entries"),
+          .exits = workload.Read("exits"),
+          .edges = workload.Read("edges"),
+          .calls = workload.Read("calls"),
+          .flows = workload.Read("flows"),
+          .kills = workload.Read("kills"),
+          .seeds = workload.Read("seeds")};
+}
+
 }  // namespace
 
 void Reach(const Run& run) {
-  const client::Graph graph{.offsets = run.workload.Read<uint64_t>("offsets"), .targets = run.workload.Read("targets")};
+  const client::Graph graph = ReadGraph(run);
   const std::vector<uint32_t> sources = run.workload.Read("sources");
   const auto search = [&](size_t query, const client::ReachOptions& options) {
     return run.client.Reach(kImage, {.ids = {&sources[query], 1}}, options);
@@ -41,6 +66,70 @@ void Reach(const Run& run) {
       QCHECK_EQ(kept.node_count, result.node_count);
       run.ReportDeviceTime(kept.statistics, "resident_seconds");
     }
+  });
+  run.ReportDevicePeak();
+}
+
+void ReachInBatch(const Run& run, std::optional<uint32_t> max_depth) {
+  const std::vector<uint32_t> sources = LoadBatch(run);
+  const auto search = [&](client::NodeSetFormat format) {
+    return run.client.BatchReach(kImage, {.ids = sources}, {.max_depth = max_depth, .format = format});
+  };
+  Timed("first_seconds", [&] { return search(client::NodeSetFormat::kBitset); });
+  run.Repeat([&](int /*pass*/) {
+    const auto result = Timed("seconds", [&] { return search(client::NodeSetFormat::kBitset); });
+    run.ReportDeviceTime(result.statistics);
+    ReportAnswer(0, Digest().Add(result.table));
+    if (!run.measures_resident()) return;
+    run.ReportDeviceTime(OrExit(search(client::NodeSetFormat::kNone)).statistics, "resident_seconds");
+  });
+  run.ReportDevicePeak();
+}
+
+void ReachSingly(const Run& run, std::optional<uint32_t> max_depth) {
+  const std::vector<uint32_t> sources = LoadBatch(run);
+  const auto search = [&](const uint32_t& source) {
+    return run.client.Reach(kImage, {.ids = {&source, 1}},
+                            {.max_depth = max_depth, .format = client::NodeSetFormat::kBitset});
+  };
+  Timed("first_seconds", [&] { return search(sources.at(0)); });
+  run.Repeat([&](int /*pass*/) {
+    double seconds = 0, device_seconds = 0;
+    Digest answer;
+    for (const uint32_t source : sources) {
+      const Stopwatch stopwatch;
+      const auto result = OrExit(search(source));
+      seconds += stopwatch.Seconds();
+      device_seconds += result.statistics.run_seconds;
+      answer.Add(result.nodes.bitset);
+    }
+    Report("seconds", seconds);
+    Report("device_seconds", device_seconds);
+    ReportAnswer(0, answer);
+  });
+  run.ReportDevicePeak();
+}
+
+void Solve(const Run& run) {
+  const client::DataflowProblem problem = ReadProblem(run.workload);
+  const auto solve = [&] {
+    return run.client.Solve(kImage, {.with_zero = true, .format = client::SolutionFormat::kRows});
+  };
+  const auto image_bytes = [&] { return static_cast<double>(OrExit(run.client.GetImage(kImage)).size_bytes); };
+  run.Repeat([&](int pass) {
+    if (pass > 0) OrExit(run.client.DeleteImage(kImage));
+    Timed("load_seconds", [&] { return run.client.UploadProblem(kImage, problem); });
+    const double problem_bytes = image_bytes();
+
+    const auto first = Timed("seconds", solve);
+    QCHECK_EQ(first.statistics.cache_hits, 0u) << "the image had summaries";
+    run.ReportDeviceTime(first.statistics);
+    ReportAnswer(0, Digest().Add(first.rows));
+    Report("contexts", static_cast<double>(first.reached_contexts));
+    Report("summary_bytes", image_bytes() - problem_bytes);
+
+    const auto second = Timed("again_seconds", solve);
+    ReportAnswer(0, Digest().Add(second.rows));
   });
   run.ReportDevicePeak();
 }

@@ -11,6 +11,9 @@
 namespace knaster::bench {
 namespace {
 
+// It cuts no search short, but makes a batch go level by level instead of sharing what one hub reaches.
+constexpr uint32_t kAmpleDepth = 1000;
+
 int Usage() {
   std::cerr << "usage: driver ADDRESS BACKEND describe\n"
                "       driver ADDRESS BACKEND OPERATION FOLDER REPETITIONS BUDGET_SECONDS THREADS\n";
@@ -37,6 +40,11 @@ int Main(int argc, char** argv) {
       {"extract", ExtractSaturated},
       {"extract-uploaded", ExtractUploaded},
       {"reach", Reach},
+      {"batch", [](const Run& run) { ReachInBatch(run, std::nullopt); }},
+      {"batch-singly", [](const Run& run) { ReachSingly(run, std::nullopt); }},
+      {"limited-batch", [](const Run& run) { ReachInBatch(run, kAmpleDepth); }},
+      {"limited-batch-singly", [](const Run& run) { ReachSingly(run, kAmpleDepth); }},
+      {"solve", Solve},
       {"explode", Explode},
       {"upload", Upload},
       {"download", Download},

@@ -1,6 +1,9 @@
 // Knaster's side of each workload. `seconds` is always what the client waits for, from the call to the whole result.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "bench/driver/run.h"
 
 namespace knaster::bench {
@@ -20,6 +23,11 @@ void ExtractUploaded(const Run& run);
 
 // A search from each source that returns the reached set and its depths.
 void Reach(const Run& run);
+// The reached set of every source as a bitset: from one call, or from a call for each.
+void ReachInBatch(const Run& run, std::optional<uint32_t> max_depth);
+void ReachSingly(const Run& run, std::optional<uint32_t> max_depth);
+// The rows of all nodes, from a fresh upload each time. A second solve then finds the summaries of the first.
+void Solve(const Run& run);
 // With a cold cache, and the result kept as a graph image.
 void Explode(const Run& run);
 

@@ -10,6 +10,7 @@ from harness.targets import (
     faster,
     growth_over,
     leaner,
+    memory_follows_contexts,
     resident_level_within,
     resident_within,
     second_core_gain,
@@ -24,7 +25,7 @@ class Case:
     name: str
     # What the driver is asked to do.
     operation: str
-    # Or the name of a public program, which has one size.
+    # Or the name of a public program or of a C library, which have one size.
     shape: str
     size: int
     quick_size: int
@@ -59,6 +60,18 @@ def _public(name: str, program: str, on_cpu: float, on_h100: float, second_core:
 def _search(shape: str, scale: int, h100_targets: Sequence[Target] = ()) -> Case:
     cpu_targets = (faster(6), _GAINS_FROM_SECOND_CORE)
     return Case(f"bfs/{shape}-{scale}", "reach", shape, scale, scale - 10, _SEARCHERS, cpu_targets, h100_targets)
+
+
+def _batch(name: str, operation: str) -> Case:
+    cpu_targets = (faster(4), _GAINS_FROM_SECOND_CORE)
+    h100_targets = (faster(4, quantity="resident_seconds", theirs="device_seconds"),)
+    return Case(name, operation, "kronecker-batch", 20, 8, ("single-searches",), cpu_targets, h100_targets)
+
+
+def _dataflow(variant: str, shape: str, nodes: int, *more: Target) -> Case:
+    cpu_targets = (faster(20), *more)
+    h100_targets = (faster(100, quantity="device_seconds"),)
+    return Case(f"dataflow/{variant}", "solve", shape, nodes, nodes // 500, ("ascent",), cpu_targets, h100_targets)
 
 
 def _dispatch(shape: str, length: int) -> Case:
@@ -143,6 +156,8 @@ CASES = (
         cpu_targets=(faster(1.5), _LOSES_NOTHING_TO_SECOND_CORE),
         h100_targets=(resident_level_within(5e-6),),
     ),
+    _batch("bfs-batch/unlimited", "batch"),
+    _batch("bfs-batch/by-levels", "limited-batch"),
     Case(
         "explode",
         "explode",
@@ -153,6 +168,10 @@ CASES = (
         cpu_targets=(faster(5), share_of_copy_bandwidth(3), _GAINS_FROM_SECOND_CORE),
         h100_targets=(share_of_copy_bandwidth(2, "device_seconds"),),
     ),
+    _dataflow("stb-image", "stb_image.h", 0, _LOSES_NOTHING_TO_SECOND_CORE),
+    _dataflow("100k", "taint", 100_000, _LOSES_NOTHING_TO_SECOND_CORE),
+    _dataflow("1m", "taint", 1_000_000, _GAINS_FROM_SECOND_CORE, growth_over("dataflow/100k", 13)),
+    _dataflow("1m-few-seeds", "taint-few-seeds", 1_000_000, memory_follows_contexts("dataflow/1m", 1.5)),
     _dispatch("saxpy", 2**24),
     _dispatch("hash", 2**24),
     _dispatch("row-sums", 2**21),

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from harness import options as command_line
 from harness import programs
+from harness.c_libraries import C_LIBRARIES
 from harness.cases import Case
 from harness.measurement import BenchmarkError
 from harness.peers import FROM_ELSEWHERE, PEERS, CompiledPeer, RustPeer
@@ -42,7 +43,7 @@ def _run(options: argparse.Namespace) -> bool:
     found = _programs(options)
     runner = Runner(
         programs=found,
-        workloads=Workloads(found["generate"], options.workloads, options.seed, options.data),
+        workloads=Workloads(found["generate"], options.workloads, options.seed, options.data, not options.programs),
         backend=options.backend,
         thread_counts=options.threads,
         peers=options.peers,
@@ -62,8 +63,8 @@ def _run(options: argparse.Namespace) -> bool:
     timings_count = not options.quick and daemon["device"] != "cudasim"
     results: dict[str, Result] = {}
     for case in options.cases:
-        # A public program has no tiny size.
-        once = options.quick and case.shape in PUBLIC_PROGRAMS
+        # A real program has no tiny size.
+        once = options.quick and case.shape in (*PUBLIC_PROGRAMS, *C_LIBRARIES)
         results[case.name] = (dataclasses.replace(runner, repetitions=1) if once else runner).run(case)
         verdicts = _judge(case, options.backend, results)
         if not timings_count:

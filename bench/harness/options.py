@@ -7,11 +7,11 @@ import os
 from pathlib import Path
 
 from harness.cases import CASES
-from harness.peers import HEALTH_CHECK, PEERS
+from harness.peers import HEALTH_CHECK, PEERS, SINGLE_SEARCHES
 from harness.programs import CACHE, ROOT
 from harness.runner import CORES
 
-_PEER_NAMES = [*PEERS, HEALTH_CHECK]
+_PEER_NAMES = [*PEERS, HEALTH_CHECK, SINGLE_SEARCHES]
 _DATA = Path(os.environ.get("KNASTER_DATA_DIR") or ROOT.parent / "shared/data")
 
 

@@ -16,6 +16,8 @@ from harness.programs import ROOT
 _FOLDER = ROOT / "bench/peers"
 # gRPC's health check is asked of the daemon under test, by the driver, in turns with its own calls.
 HEALTH_CHECK = "health-check"
+# Knaster itself, with a call for each source of a batch.
+SINGLE_SEARCHES = "single-searches"
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ ONLY_BESIDE_CUDA = "plain-cuda"
 PEERS: dict[str, RustPeer | PythonPeer | CompiledPeer | Bedtools] = {
     "egg": RustPeer("egg"),
     "egglog": RustPeer("egglog", parallel=True),
+    "ascent": RustPeer("ascent", parallel=True),
     "python-graphblas": PythonPeer("bfs_graphblas.py", ("python-graphblas", "suitesparse-graphblas"), parallel=True),
     "scipy": PythonPeer("bfs_scipy.py", ("numpy", "scipy")),
     "networkit": PythonPeer("bfs_networkit.py", ("networkit",)),

@@ -19,7 +19,7 @@ _BAZEL_PACKAGES = {
     "serial_loops": "bench/peers",
     "cuda_loops": "bench/peers",
 }
-_CARGO_FEATURES = {"egg-peer": [], "egglog-peer": ["--features=egglog"]}
+_CARGO_FEATURES = {"egg-peer": [], "egglog-peer": ["--features=egglog"], "ascent-peer": ["--features=ascent"]}
 
 
 def build(names: Collection[str]) -> dict[str, Path]:

@@ -23,8 +23,12 @@ _COLUMNS: Sequence[tuple[str, str, Callable[[float], str]]] = (
     ("device time", "device_seconds", units.duration),
     ("left resident", "resident_seconds", units.duration),
     ("first query", "first_seconds", units.duration),
+    ("second solve", "again_seconds", units.duration),
     ("upload/load", "load_seconds", units.duration),
     ("device peak", "device_peak_bytes", units.mebibytes),
+    ("summaries", "summary_bytes", units.mebibytes),
+    ("contexts", "contexts", "{:,.0f}".format),
+    ("path edges", "path_edges", "{:,.0f}".format),
 )
 
 

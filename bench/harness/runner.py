@@ -8,13 +8,13 @@ import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.cases import Case
 from harness.daemon import private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
-from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, RustPeer, file_to_file
+from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, SINGLE_SEARCHES, RustPeer, file_to_file
 from harness.results import Result
 from harness.workloads import Workloads
 
@@ -39,8 +39,8 @@ class Runner:
             return dict(json.loads(subprocess.check_output(command)))
 
     def run(self, case: Case) -> Result:
-        if missing := self.workloads.missing(case.shape):
-            return Result(not_run={"knaster": f"there is no {missing}; see --data"})
+        if reason := self.workloads.obstacle(case.shape):
+            return Result(not_run={"knaster": reason})
         folder = self.workloads.folder(case.shape, case.quick_size if self.quick else case.size)
         result = Result()
         for threads in self.thread_counts:
@@ -74,6 +74,9 @@ class Runner:
             for ours in result.knaster[-1:]:
                 samples = {"seconds": ours.samples["health_check_seconds"]}
                 result.peers.append(Measurement(name, ours.threads, samples, ours.peak_rss_bytes))
+        elif name == SINGLE_SEARCHES:
+            singly = self._run_knaster(f"{operation}-singly", folder, self.thread_counts[-1])
+            result.peers.append(replace(singly, contender=name))
         elif missing := PEERS[name].missing(self.programs):
             result.not_run[name] = f"this host lacks {', '.join(missing)}"
         else:

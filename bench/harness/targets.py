@@ -21,7 +21,7 @@ class Verdict:
 Target = Callable[[Result, Mapping[str, Result]], Verdict]
 
 
-def faster(factor: float, than: str | None = None, quantity: str = "seconds") -> Target:
+def faster(factor: float, than: str | None = None, quantity: str = "seconds", theirs: str = "seconds") -> Target:
     """Against the fastest peer, unless one is named."""
 
     def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
@@ -30,7 +30,7 @@ def faster(factor: float, than: str | None = None, quantity: str = "seconds") ->
         peer = result.fastest_peer(than)
         if peer is None or (than is None and result.not_run):
             return Verdict(target, "a peer did not run", None)
-        gain = peer.seconds / result.ours.median(quantity)
+        gain = peer.median(theirs) / result.ours.median(quantity)
         return Verdict(target, f"{units.ratio(gain)} the speed of {peer.contender}", gain >= factor)
 
     return judge
@@ -105,5 +105,21 @@ def growth_over(base_case: str, at_most: float) -> Target:
         # The daemon's own count, because the fixed part of its RSS would flatter the growth.
         memory = result.ours.median("device_peak_bytes") / base.ours.median("device_peak_bytes")
         return Verdict(target, f"time {units.ratio(time)}, memory {units.ratio(memory)}", max(time, memory) <= at_most)
+
+    return judge
+
+
+def memory_follows_contexts(base_case: str, slack: float) -> Target:
+    """The summaries' bytes a context, against those of a case that reaches more of the same program."""
+
+    def judge(result: Result, earlier: Mapping[str, Result]) -> Verdict:
+        target = f"memory a context within {slack:g}x of {base_case}'s"
+        base = earlier.get(base_case)
+        if base is None or base.errors:
+            return Verdict(target, f"needs {base_case}", None)
+        memory, contexts = (result.ours.median(each) / base.ours.median(each) for each in ("summary_bytes", "contexts"))
+        return Verdict(
+            target, f"{memory:.3f} of the memory for {contexts:.3f} of the contexts", memory <= slack * contexts
+        )
 
     return judge

@@ -8,11 +8,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from harness import c_libraries
+from harness.c_libraries import C_LIBRARIES
 from harness.public_programs import PUBLIC_PROGRAMS, source_of, write_workload
 
 
 class Workloads:
-    def __init__(self, generator: Path, cache: Path, seed: int, data: Path) -> None:
+    def __init__(self, generator: Path, cache: Path, seed: int, data: Path, may_build: bool) -> None:
+        self._may_build = may_build
         self._generator = generator
         self._cache = cache
         self._seed = seed
@@ -20,10 +23,15 @@ class Workloads:
         # A workload is stale once the generator or the seed has changed.
         self._stamp = f"{hashlib.sha256(generator.read_bytes()).hexdigest()} {seed}"
 
-    def missing(self, shape: str) -> Path | None:
-        """The public file that the workload needs, if it is not there."""
-        source = source_of(shape, self._data)
-        return source if shape in PUBLIC_PROGRAMS and not source.exists() else None
+    def obstacle(self, shape: str) -> str | None:
+        """Why the workload cannot be had."""
+        if shape in PUBLIC_PROGRAMS and not (source := source_of(shape, self._data)).exists():
+            return f"there is no {source}; see --data"
+        if shape not in C_LIBRARIES:
+            return None
+        if self._may_build:
+            return c_libraries.fetch()
+        return None if (self._cache / f"{shape}-0/expected").exists() else "only a run without --programs makes it"
 
     def folder(self, shape: str, size: int) -> Path:
         folder = self._cache / f"{shape}-{size}"
@@ -34,6 +42,10 @@ class Workloads:
             if shape in PUBLIC_PROGRAMS:
                 folder.mkdir(exist_ok=True)
                 write_workload(shape, self._data, folder)
+            elif shape in C_LIBRARIES:
+                if self._may_build:
+                    c_libraries.write_problem(shape, folder)
+                    subprocess.run([self._generator, "tabulated-answer", "1", str(self._seed), folder], check=True)
             elif not stamp.exists() or stamp.read_text() != self._stamp:
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()

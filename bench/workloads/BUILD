@@ -17,6 +17,7 @@ cc_library(
 cc_binary(
     name = "generate",
     srcs = [
+        "dataflow.cc",
         "egraphs.cc",
         "generate.cc",
         "graphs.cc",
@@ -26,6 +27,7 @@ cc_binary(
         "rewriting.cc",
         "rules.cc",
         "shapes.h",
+        "tabulation.cc",
         "transport.cc",
     ],
     deps = [

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint64_t kEdgesPerNode = 16;
 constexpr size_t kSources = 5;
+constexpr size_t kBatchSources = 512;
 
 using Edge = std::pair<uint32_t, uint32_t>;
 
@@ -66,6 +67,11 @@ std::vector<uint32_t> Depths(const Csr& graph, uint32_t source) {
   return depths;
 }
 
+// Up to half the nodes of a Kronecker graph are isolated, and nearly all others lie in one component.
+bool ReachesLargeComponent(const std::vector<uint32_t>& depths) {
+  return depths.size() - std::ranges::count(depths, kUnreached) >= depths.size() / 4;
+}
+
 void WriteSearches(uint32_t nodes, std::vector<Edge> edges, Random& random, const Folder& folder) {
   const Csr graph = Undirected(nodes, std::move(edges));
   std::vector<uint32_t> sources;
@@ -73,8 +79,7 @@ void WriteSearches(uint32_t nodes, std::vector<Edge> edges, Random& random, cons
   while (sources.size() < kSources) {
     const uint32_t source = random.Below(nodes);
     const std::vector<uint32_t> depths = Depths(graph, source);
-    // Up to half the nodes of a Kronecker graph are isolated, and nearly all others lie in one component.
-    if (nodes - std::ranges::count(depths, kUnreached) < nodes / 4) continue;
+    if (!ReachesLargeComponent(depths)) continue;
     sources.push_back(source);
     answers.push_back(Digest().Add(depths));
   }
@@ -103,9 +108,7 @@ uint32_t NodesAtScale(uint32_t scale) {
   return uint32_t{1} << scale;
 }
 
-}  // namespace
-
-void WriteKroneckerGraph(uint32_t scale, Random& random, const Folder& folder) {
+std::vector<Edge> DrawKroneckerEdges(uint32_t scale, Random& random) {
   const uint32_t nodes = NodesAtScale(scale);
   std::vector<uint32_t> shuffled(nodes);
   std::iota(shuffled.begin(), shuffled.end(), 0);
@@ -113,7 +116,39 @@ void WriteKroneckerGraph(uint32_t scale, Random& random, const Folder& folder) {
   std::vector<Edge> edges(kEdgesPerNode * nodes);
   for (Edge& edge : edges) edge = DrawKroneckerEdge(scale, random);
   for (Edge& edge : edges) edge = {shuffled[edge.first], shuffled[edge.second]};
-  WriteSearches(nodes, std::move(edges), random, folder);
+  return edges;
+}
+
+}  // namespace
+
+void WriteKroneckerGraph(uint32_t scale, Random& random, const Folder& folder) {
+  WriteSearches(NodesAtScale(scale), DrawKroneckerEdges(scale, random), random, folder);
+}
+
+void WriteKroneckerBatch(uint32_t scale, Random& random, const Folder& folder) {
+  const uint32_t nodes = NodesAtScale(scale);
+  const Csr graph = Undirected(nodes, DrawKroneckerEdges(scale, random));
+  std::vector<uint32_t> depths;
+  do {
+    depths = Depths(graph, random.Below(nodes));
+  } while (!ReachesLargeComponent(depths));
+  std::vector<uint32_t> component((size_t{nodes} + 31) / 32);
+  for (uint32_t node = 0; node < nodes; ++node)
+    component[node / 32] |= uint32_t{depths[node] != kUnreached} << node % 32;
+
+  // The graph is undirected, so each source reaches just its component.
+  std::vector<uint32_t> sources;
+  Digest answer;
+  while (sources.size() < kBatchSources) {
+    const uint32_t source = random.Below(nodes);
+    if (depths[source] == kUnreached) continue;
+    sources.push_back(source);
+    answer.Add(component);
+  }
+  folder.Write("offsets", graph.offsets);
+  folder.Write("targets", graph.targets);
+  folder.Write("sources", sources);
+  folder.WriteExpected({answer});
 }
 
 void WriteUniformGraph(uint32_t scale, Random& random, const Folder& folder) {

@@ -50,10 +50,26 @@ void WriteUniformGraph(uint32_t scale, Random& random, const Folder& folder);
 // A square grid in row order, where each node has up to four neighbours.
 void WriteGridGraph(uint32_t side, Random& random, const Folder& folder);
 
+// The Kronecker graph with 512 sources, which are one query. The answer is the reached set of each as a bitset.
+void WriteKroneckerBatch(uint32_t scale, Random& random, const Folder& folder);
+
 // Rules for the exploded supergraph, none repeated: 64 blocks and 256 facts a procedure, 1.3 edges, 2 gens and 2 kills
 // a block, and 2 calls a procedure. Columns: `dimensions` (procedures, blocks, facts) and the four lists of
 // ExplodeRules. The answer is `row_ptr` (u64) and `col_idx`.
 void WriteExplodeRules(uint32_t procedures, Random& random, const Folder& folder);
+
+// Forward IFDS problems. Columns: `global_count` and those of a DataflowProblem. The answer is the bitset row of every
+// node, with the zero fact.
+
+// Taint in a program of `nodes` nodes. A procedure has 200 on average, a variable for every six, nested branches and
+// loops, and a call in every twelfth statement. There are 8 globals, and one assignment in a hundred reads input.
+// Procedures call within their module of 50, at times recursively, and into a library, which is a tenth of the
+// program. The first procedure of each module has a seed.
+void WriteTaintProgram(uint32_t nodes, Random& random, const Folder& folder);
+// The same program, with a seed in every 32nd module.
+void WriteTaintProgramWithFewSeeds(uint32_t nodes, Random& random, const Folder& folder);
+// Only the answer, to a problem that is already in the folder.
+void WriteTabulatedAnswer(uint32_t size, Random& random, const Folder& folder);
 
 // A kernel of loops.h over `length` elements. Columns: `kernel`, `x`, `y`, `offsets` and `picks`; a row has 0 to 16
 // picks. The answer is `y` after one pass.

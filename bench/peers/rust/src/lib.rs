@@ -1,4 +1,4 @@
-//! What the e-graph peers share: reading a workload, and timing and reporting an operation on it.
+//! What the Rust peers share: reading a workload, and timing and reporting an operation on it.
 //!
 //! `bench/workloads/shapes.h` describes the files, and `bench/harness/measurement.py` the arguments and the output.
 
