@@ -60,3 +60,15 @@ cc_library(
     hdrs = ["framing.h"],
     deps = ["@conda//:protobuf"],
 )
+
+cc_library(
+    name = "call_headers",
+    hdrs = ["call_headers.h"],
+)
+
+cc_library(
+    name = "credentials",
+    srcs = ["credentials.cc"],
+    hdrs = ["credentials.h"],
+    deps = ["@conda//:absl"],
+)

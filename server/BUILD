@@ -6,7 +6,10 @@ cc_binary(
     ]),
     visibility = ["//:__subpackages__"],
     deps = [
+        "//kernels/device",
         "//proto:health",
+        "//server/access",
+        "//server/observe",
         "//server/rpc",
         "@conda//:grpc++_reflection",
     ],

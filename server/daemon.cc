@@ -1,6 +1,9 @@
 #include "server/daemon.h"
 
+#include <atomic>
+
 #include "absl/strings/str_cat.h"
+#include "base/version.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
@@ -8,6 +11,8 @@
 #include "grpcpp/server_builder.h"
 #include "proto/framing.h"
 #include "server/address.h"
+#include "server/device_fault.h"
+#include "server/health_port.h"
 #include "server/rpc/router.h"
 #include "server/rpc/services.h"
 
@@ -45,29 +50,113 @@ absl::StatusOr<Backends> ChooseBackends(const Options& options) {
   return backends;
 }
 
+std::vector<std::vector<Method>> AllServices() {
+  return {DaemonMethods(), ImageMethods(),    EGraphMethods(),  SaturationMethods(), ExtractionMethods(),
+          GraphMethods(),  DataflowMethods(), ProgramMethods(), RegionMethods()};
+}
+
 class GrpcDaemon final : public Daemon {
  public:
-  GrpcDaemon(const Options& options, Backends backends, std::unique_ptr<ProgramCache> programs)
-      : backends_(std::move(backends)),
+  GrpcDaemon(const Options& options, Backends backends, std::unique_ptr<ProgramCache> programs,
+             std::function<void()> on_fault)
+      : options_(options),
+        on_fault_(std::move(on_fault)),
+        log_(options.log_level),
+        backends_(std::move(backends)),
         programs_(std::move(programs)),
         state_(backends_.computing(), *backends_.cpu, *programs_, options.max_jobs),
-        workers_(options.max_calls) {
-    const Router router{state_, workers_, options.idle_time};
-    for (const auto& methods :
-         {DaemonMethods(), ImageMethods(), EGraphMethods(), SaturationMethods(), ExtractionMethods(), GraphMethods(),
-          DataflowMethods(), ProgramMethods(), RegionMethods()}) {
-      services_.push_back(router.MakeService(methods));
-    }
-  }
+        report_{backends_.report},
+        workers_(options.max_calls) {}
 
   ~GrpcDaemon() override { GrpcDaemon::Shutdown(absl::ZeroDuration()); }
 
-  absl::Status Listen(const std::string& address) {
+  // Nothing listens until the files that protect it have been read.
+  absl::Status Open() {
+    const absl::MutexLock lock(mutex_);
+    KNASTER_ASSIGN_OR_RETURN(const auto credentials, CredentialsFrom(options_.tls));
+    if (!options_.token_file.empty()) {
+      KNASTER_ASSIGN_OR_RETURN(tokens_, TokenFile::Open(options_.token_file, log_));
+    }
+    const std::vector<std::vector<Method>> services = AllServices();
+    if (!options_.metrics_listen.empty()) KNASTER_RETURN_IF_ERROR(ServeMetrics(services));
+    const Router router{state_,        workers_,       options_.idle_time,       log_,
+                        tokens_.get(), metrics_.get(), [this] { CheckDevice(); }};
+    for (const std::vector<Method>& methods : services) services_.push_back(router.MakeService(methods));
+    KNASTER_RETURN_IF_ERROR(Listen(options_.listen, credentials));
+    if (!options_.health_listen.empty()) {
+      KNASTER_ASSIGN_OR_RETURN(health_port_, HealthPort::Listen(options_.health_listen));
+      report_.push_back(absl::StrCat("serving health on ", health_port_->address()));
+    }
+    serving_ = true;
+    log_.Write(LogLevel::kInfo, "started",
+               {{"version", kVersion}, {"address", address_}, {"device", backends_.report}});
+    return absl::OkStatus();
+  }
+
+  const std::string& address() const override { return address_; }
+  const std::vector<std::string>& report() const override { return report_; }
+
+  absl::Status fault() const override {
+    const absl::MutexLock lock(mutex_);
+    return fault_;
+  }
+
+  void Shutdown(absl::Duration grace) override {
+    if (server_ == nullptr) return;
+    log_.Write(LogLevel::kInfo, "stopping", {{"grace_seconds", grace}});
+    {
+      const absl::MutexLock lock(mutex_);
+      FailHealth();
+    }
+    server_->Shutdown(absl::ToChronoTime(absl::Now() + grace));
+    server_.reset();
+  }
+
+ private:
+  absl::Status ServeMetrics(const std::vector<std::vector<Method>>& services) {
+    std::vector<std::string> names;
+    for (const std::vector<Method>& methods : services) {
+      for (const Method& method : methods) names.push_back(NameOf(method));
+    }
+    const auto read = [this] {
+      return Readings{.info = InfoOf(state_),
+                      .serving = serving_,
+                      .most_calls = options_.max_calls,
+                      .most_jobs = options_.max_jobs,
+                      .tokens = tokens_ != nullptr ? tokens_->table()->size() : 0,
+                      .token_file_valid = tokens_ == nullptr || tokens_->valid(),
+                      .dropped_log_lines = log_.dropped_lines()};
+    };
+    KNASTER_ASSIGN_OR_RETURN(metrics_, Metrics::Serve(options_.metrics_listen, names, read));
+    report_.push_back(
+        absl::StrCat("serving metrics on http://", WithPort(options_.metrics_listen, metrics_->port()), "/metrics"));
+    return absl::OkStatus();
+  }
+
+  // After any failure, since a device reports only its first, which may be a mere cancellation.
+  void CheckDevice() {
+    const absl::Status fault = backends_.cuda != nullptr ? StickyCudaError() : absl::OkStatus();
+    if (fault.ok()) return;
+    const absl::MutexLock lock(mutex_);
+    if (!fault_.ok()) return;
+    fault_ = fault;
+    FailHealth();
+    log_.Write(LogLevel::kError, "device_fault", {{"message", fault.message()}});
+    on_fault_();
+  }
+
+  void FailHealth() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (!serving_.exchange(false)) return;
+    server_->GetHealthCheckService()->Shutdown();
+    if (health_port_ != nullptr) health_port_->Fail();
+  }
+
+  absl::Status Listen(const std::string& address, const std::shared_ptr<grpc::ServerCredentials>& credentials) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     int port = 0;
-    builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
+    builder.AddListeningPort(address, credentials, &port);
     builder.SetMaxReceiveMessageSize(kLargestPart);
     // A part then travels as one frame, and not as 64.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 * framing::kPartBytes);
@@ -87,20 +176,19 @@ class GrpcDaemon final : public Daemon {
     return absl::OkStatus();
   }
 
-  const std::string& address() const override { return address_; }
-  const std::string& device_report() const override { return backends_.report; }
-
-  void Shutdown(absl::Duration grace) override {
-    if (server_ == nullptr) return;
-    server_->GetHealthCheckService()->Shutdown();
-    server_->Shutdown(absl::ToChronoTime(absl::Now() + grace));
-    server_.reset();
-  }
-
- private:
+  const Options options_;
+  const std::function<void()> on_fault_;
+  mutable absl::Mutex mutex_;
+  absl::Status fault_ ABSL_GUARDED_BY(mutex_);
+  std::atomic<bool> serving_ = false;
+  Log log_;
   Backends backends_;
   std::unique_ptr<ProgramCache> programs_;
   State state_;
+  std::vector<std::string> report_;
+  std::unique_ptr<TokenFile> tokens_;
+  std::unique_ptr<Metrics> metrics_;
+  std::unique_ptr<HealthPort> health_port_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   Workers workers_;
   std::unique_ptr<grpc::Server> server_;
@@ -109,12 +197,12 @@ class GrpcDaemon final : public Daemon {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Options& options) {
-  KNASTER_RETURN_IF_ERROR(CheckListenAddress(options.listen, options.insecure));
+absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Options& options, std::function<void()> on_fault) {
+  KNASTER_RETURN_IF_ERROR(CheckListenAddresses(options));
   KNASTER_ASSIGN_OR_RETURN(Backends backends, ChooseBackends(options));
   KNASTER_ASSIGN_OR_RETURN(auto programs, ProgramCache::Open(backends.computing().traits().kind, options.programs));
-  auto daemon = std::make_unique<GrpcDaemon>(options, std::move(backends), std::move(programs));
-  KNASTER_RETURN_IF_ERROR(daemon->Listen(options.listen));
+  auto daemon = std::make_unique<GrpcDaemon>(options, std::move(backends), std::move(programs), std::move(on_fault));
+  KNASTER_RETURN_IF_ERROR(daemon->Open());
   return daemon;
 }
 

@@ -2,17 +2,27 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <iostream>
 
 #include "absl/log/initialize.h"
+#include "absl/strings/str_cat.h"
 #include "server/daemon.h"
 
 namespace {
 
 // How long calls in progress get to end after SIGTERM or SIGINT.
 constexpr absl::Duration kGrace = absl::Seconds(5);
+// They can then only report their errors.
+constexpr absl::Duration kGraceAfterFault = absl::Seconds(1);
+
+constexpr int kCannotStart = 1;
+constexpr int kDeviceFault = 3;
+
+// In one write, so that no line of the log can land inside it.
+void Say(std::string_view message) { std::cerr << absl::StrCat("knasterd: ", message, "\n"); }
 
 // Blocks the signals that end the daemon, in every thread started later, and returns a descriptor that reports them.
 int WatchSignals() {
@@ -45,13 +55,21 @@ int main(int argc, char** argv) {
   absl::InitializeLog();
   const int signals = WatchSignals();
 
-  const auto daemon = knaster::server::Daemon::Start(*options);
+  auto daemon = knaster::server::Daemon::Start(*options, [] { kill(getpid(), SIGTERM); });
   if (!daemon.ok()) {
-    std::cerr << "knasterd: " << daemon.status().message() << '\n';
-    return 1;
+    Say(daemon.status().message());
+    return kCannotStart;
   }
-  std::cerr << "knasterd: " << (*daemon)->device_report() << '\n';
+  for (const std::string& line : (*daemon)->report()) Say(line);
   std::cout << "listening on " << (*daemon)->address() << '\n' << std::flush;
-  (*daemon)->Shutdown(WaitForEnd(signals, options->exit_with_stdin));
-  return 0;
+  const absl::Duration grace = WaitForEnd(signals, options->exit_with_stdin);
+  (*daemon)->Shutdown((*daemon)->fault().ok() ? grace : std::min(grace, kGraceAfterFault));
+  const absl::Status fault = (*daemon)->fault();
+  daemon->reset();
+  if (fault.ok()) return 0;
+  // Otherwise the log has said it, or tried to, and standard error may be full.
+  if (options->log_level == knaster::server::LogLevel::kOff) {
+    Say(absl::StrCat("the GPU has failed, and only a new process can use it again: ", fault.message()));
+  }
+  return kDeviceFault;
 }

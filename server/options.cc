@@ -1,11 +1,34 @@
 #include "server/options.h"
 
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "base/version.h"
 #include "proto/framing.h"
 
 namespace knaster::server {
+namespace {
+
+void AddAccessOptions(CLI::App& app, Options& options) {
+  // An unset shell variable must not turn a protection off.
+  const auto add_file = [&](const char* flag, std::string& path, const char* help) {
+    return app.add_option(flag, path, help)->type_name("FILE")->check([](const std::string& given) {
+      return given.empty() ? "the path is empty" : "";
+    });
+  };
+  CLI::Option* certificate =
+      add_file("--tls-cert", options.tls.certificate, "Serves TLS with this PEM certificate chain");
+  certificate->needs(add_file("--tls-key", options.tls.key, "The certificate's private key")->needs(certificate));
+  add_file("--tls-client-ca", options.tls.client_ca, "Requires a client certificate from one of these authorities")
+      ->needs(certificate);
+  add_file("--tokens", options.token_file,
+           "Requires a bearer token. Each line is TOKEN read:WORKSPACES write:WORKSPACES");
+  app.add_flag("--insecure", options.insecure,
+               "Allows listening beyond loopback without both encryption and authentication");
+  app.add_flag("--insecure-metrics", options.insecure_metrics, "Allows that for the metrics alone");
+}
+
+}  // namespace
 
 std::variant<Options, int> ParseOptions(int argc, char** argv) {
   constexpr int kUsageError = 2;
@@ -13,6 +36,9 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   Options options{.listen = framing::kDefaultAddress};
   BackendOptions& backend = options.backend_options;
   double idle_seconds = absl::ToDoubleSeconds(options.idle_time);
+  std::string log_level;
+  const std::map<std::string, LogLevel> log_levels = {
+      {"info", LogLevel::kInfo}, {"warning", LogLevel::kWarning}, {"error", LogLevel::kError}, {"off", LogLevel::kOff}};
 
   CLI::App app("Keeps e-graphs, graphs and programs resident on a GPU or the CPU, and serves them over gRPC.",
                "knasterd");
@@ -48,8 +74,11 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   app.add_option("--idle-timeout", idle_seconds, "Seconds that a call may wait for its client to send or receive")
       ->check(CLI::Range(0.01, 86400.0))
       ->capture_default_str();
-  app.add_flag("--insecure", options.insecure,
-               "Allows listening beyond loopback, with no encryption or authentication");
+  AddAccessOptions(app, options);
+  app.add_option("--health-listen", options.health_listen, "HOST:PORT or unix:PATH for plaintext gRPC health checks");
+  app.add_option("--metrics-listen", options.metrics_listen, "HOST:PORT for Prometheus metrics, over HTTP at /metrics");
+  app.add_option("--log-level", log_level, "info logs every call. Default: info, or off with --exit-with-stdin")
+      ->transform(CLI::IsMember(log_levels, CLI::ignore_case));
   app.add_flag("--exit-with-stdin", options.exit_with_stdin,
                "Exits when standard input ends, as a private daemon does");
   try {
@@ -61,6 +90,8 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
   options.idle_time = absl::Seconds(idle_seconds);
+  if (log_level.empty()) log_level = options.exit_with_stdin ? "off" : "info";
+  options.log_level = log_levels.at(log_level);
   return options;
 }
 

@@ -7,12 +7,20 @@
 
 #include "absl/time/time.h"
 #include "kernels/device/backend.h"
+#include "server/access/tls.h"
+#include "server/observe/log.h"
 #include "server/program/cache_options.h"
 
 namespace knaster::server {
 
 struct Options {
   std::string listen;
+  // These three may be empty.
+  std::string health_listen;
+  std::string metrics_listen;
+  std::string token_file;
+  TlsFiles tls;
+  LogLevel log_level = LogLevel::kInfo;
   // "auto", "cuda" or "cpu".
   std::string backend = "auto";
   BackendOptions backend_options;
@@ -21,6 +29,7 @@ struct Options {
   uint32_t max_calls = 1024;
   absl::Duration idle_time = absl::Minutes(1);
   bool insecure = false;
+  bool insecure_metrics = false;
   bool exit_with_stdin = false;
 };
 

@@ -29,7 +29,9 @@ cc_library(
         "//proto:images",
         "//proto:regions",
         "//proto:saturation",
+        "//server/access:caller",
         "//server/catalog",
+        "//server/observe:profiler_range",
         "//server/program:cache",
     ],
 )
@@ -40,6 +42,9 @@ cc_library(
     hdrs = [name + ".h" for name in GRPC_FILES],
     deps = [
         ":handlers",
+        "//proto:call_headers",
+        "//server/access",
+        "//server/observe",
         "@conda//:grpc++",
     ],
 )

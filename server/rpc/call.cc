@@ -1,7 +1,10 @@
 #include "server/rpc/call.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "proto/framing.h"
+#include "server/observe/profiler_range.h"
+#include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {
@@ -41,15 +44,20 @@ absl::StatusOr<std::optional<Ledger::Change>> ChangeOf(const Message& request, c
       .fingerprint = absl::StrCat(request.GetTypeName(), " ", request.ByteSizeLong(), " ", columns.total_bytes())};
 }
 
-absl::StatusOr<Reply> Compute(State& state, const Method& method, const std::string& workspace, Channel& channel,
+absl::StatusOr<Reply> Compute(State& state, const Method& method, const Caller& caller, Channel& channel,
                               AnyDevice& device, v1::Statistics& statistics) {
   const std::unique_ptr<AnyDevice> host =
       method.style == Method::Style::kColumnsOnHost ? state.host.NewDevice(nullptr) : nullptr;
   Columns columns(host != nullptr ? *host : device, state.host.budget());
   const std::unique_ptr<Message> request(method.request->New());
-  KNASTER_RETURN_IF_ERROR(columns.Receive(channel, *request));
+  {
+    const ProfilerRange range("receive");
+    KNASTER_RETURN_IF_ERROR(columns.Receive(channel, *request));
+  }
 
-  KNASTER_ASSIGN_OR_RETURN(const std::optional<Ledger::Change> change, ChangeOf(*request, workspace, columns));
+  KNASTER_ASSIGN_OR_RETURN(std::optional<Ledger::Change> change, ChangeOf(*request, caller.workspace, columns));
+  // A reader changes nothing, and must neither replay a writer's change nor use up its id.
+  if (!caller.may_write) change.reset();
   Hold sole_attempt;
   if (change.has_value()) {
     KNASTER_ASSIGN_OR_RETURN(sole_attempt, state.request_ids_in_progress.Take(change->key, channel.stop()));
@@ -63,7 +71,8 @@ absl::StatusOr<Reply> Compute(State& state, const Method& method, const std::str
 
   const std::shared_ptr<Message> response(method.response->New());
   Reply reply(response);
-  Call call(state, workspace, channel, device, columns, reply, statistics);
+  const ProfilerRange range("run");
+  Call call(state, caller, channel, device, columns, reply, statistics);
   const absl::Status status = method.handle(call, *request, *response);
   // A failed device explains whatever the handler made of its empty buffers.
   KNASTER_RETURN_IF_ERROR(device.Wait());
@@ -80,6 +89,7 @@ Call::~Call() {
 
 template <typename Wait>
 auto Call::Queued(Wait wait) {
+  const ProfilerRange range("queue");
   const absl::Time start = absl::Now();
   auto result = wait();
   statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(absl::Now() - start));
@@ -87,12 +97,16 @@ auto Call::Queued(Wait wait) {
 }
 
 absl::StatusOr<Lease> Call::ReadAny(const std::string& name) {
-  return Queued([&] { return state_.catalog.Read({workspace_, name}, stop_); });
+  return Queued([&] { return state_.catalog_.Read({workspace(), name}, stop_); });
 }
 
 absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, const v1::Change& change) {
+  if (!caller_.may_write) {
+    return absl::PermissionDeniedError(absl::StrCat("the token may only read workspace ", workspace(),
+                                                    ", and this request would change image ", Quote(name)));
+  }
   const auto expected = change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt;
-  return Queued([&] { return state_.catalog.ClaimName({workspace_, name}, expected, stop_); });
+  return Queued([&] { return state_.catalog_.ClaimName({workspace(), name}, expected, stop_); });
 }
 
 absl::StatusOr<EGraphImage> Call::Exclude(Catalog::Claim& claim) {
@@ -108,7 +122,8 @@ absl::StatusOr<Hold> Call::Lock(KeyedLock& lock, const std::string& key) {
 }
 
 absl::StatusOr<std::shared_ptr<const CompiledProgram>> Call::Compile(const CheckedProgram& program) {
-  KNASTER_ASSIGN_OR_RETURN(ProgramCache::Found found, state_.programs.Get(workspace_, program, stop_));
+  const ProfilerRange range("compile");
+  KNASTER_ASSIGN_OR_RETURN(ProgramCache::Found found, state_.programs.Get(workspace(), program, stop_));
   if (found.hit) CountCacheHit();
   return std::move(found.program);
 }
@@ -121,11 +136,10 @@ absl::Status Call::TakeTurn() {
   return device_.status();
 }
 
-absl::Status Serve(State& state, const Method& method, const std::string& workspace, Channel& channel) {
+absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,
+                   v1::Statistics& statistics) {
   const std::unique_ptr<AnyDevice> device = state.backend.NewDevice([&] { return channel.stop().Check(); });
-  v1::Statistics statistics;
-  KNASTER_ASSIGN_OR_RETURN(const Reply reply, Compute(state, method, workspace, channel, *device, statistics));
-  return reply.Send(*device, channel, [&] {
+  const auto count = [&] {
     const DeviceCounters& counters = device->counters();
     statistics.set_backend(ToProto(device->traits().kind));
     statistics.set_device(device->traits().name);
@@ -134,7 +148,11 @@ absl::Status Serve(State& state, const Method& method, const std::string& worksp
     statistics.set_bytes_to_device(counters.bytes_to_device);
     statistics.set_bytes_from_device(counters.bytes_from_device);
     return statistics;
-  });
+  };
+  const absl::Cleanup count_last = [&] { count(); };
+  KNASTER_ASSIGN_OR_RETURN(const Reply reply, Compute(state, method, caller, channel, *device, statistics));
+  const ProfilerRange range("send");
+  return reply.Send(*device, channel, count);
 }
 
 v1::Backend ToProto(BackendKind kind) { return kind == BackendKind::kCuda ? v1::BACKEND_CUDA : v1::BACKEND_CPU; }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/status_macros.h"
+#include "server/access/caller.h"
 #include "server/rpc/columns.h"
 #include "server/rpc/state.h"
 
@@ -21,10 +22,10 @@ struct Leased : Kind {
 
 class Call {
  public:
-  Call(State& state, std::string workspace, Channel& channel, AnyDevice& device, Columns& columns, Reply& reply,
+  Call(State& state, const Caller& caller, Channel& channel, AnyDevice& device, Columns& columns, Reply& reply,
        v1::Statistics& statistics)
       : state_(state),
-        workspace_(std::move(workspace)),
+        caller_(caller),
         channel_(channel),
         stop_(channel.stop()),
         device_(device),
@@ -44,6 +45,7 @@ class Call {
     return Leased<Kind>{std::move(image), std::move(lease.info), std::move(lease.hold)};
   }
 
+  // Every change to an image begins here. PERMISSION_DENIED for a caller who may only read.
   absl::StatusOr<Catalog::Claim> Claim(const std::string& name, const v1::Change& change);
 
   // A claim on the request's `keep`, if it has one.
@@ -76,7 +78,7 @@ class Call {
   }
 
   State& state() const { return state_; }
-  const std::string& workspace() const { return workspace_; }
+  const std::string& workspace() const { return caller_.workspace; }
   const Stop& stop() const { return stop_; }
   AnyDevice& device() const { return device_; }
   Columns& columns() const { return columns_; }
@@ -91,7 +93,7 @@ class Call {
   auto Queued(Wait wait);
 
   State& state_;
-  const std::string workspace_;
+  const Caller& caller_;
   Channel& channel_;
   const Stop& stop_;
   AnyDevice& device_;
@@ -113,8 +115,7 @@ struct Method {
   const google::protobuf::Message* response;
   // One of these is set. An instant method neither waits nor computes, and is answered on gRPC's own thread.
   std::function<absl::Status(Call&, const google::protobuf::Message&, google::protobuf::Message&)> handle;
-  std::function<absl::Status(State&, const std::string& workspace, const google::protobuf::Message&,
-                             google::protobuf::Message&)>
+  std::function<absl::Status(const State&, const Caller&, const google::protobuf::Message&, google::protobuf::Message&)>
       answer_instantly;
   Style style = Style::kOrdinary;
 };
@@ -133,17 +134,17 @@ Method MethodOf(absl::Status (*handler)(Call&, const Request&, Response&),
 }
 
 template <typename Request, typename Response>
-Method MethodOf(absl::Status (*handler)(State&, const std::string&, const Request&, Response&)) {
-  return {
-      .request = &Request::default_instance(),
-      .response = &Response::default_instance(),
-      .answer_instantly = [handler](State& state, const std::string& workspace, const auto& request, auto& response) {
-        return handler(state, workspace, static_cast<const Request&>(request), static_cast<Response&>(response));
-      }};
+Method MethodOf(absl::Status (*handler)(const State&, const Caller&, const Request&, Response&)) {
+  return {.request = &Request::default_instance(),
+          .response = &Response::default_instance(),
+          .answer_instantly = [handler](const State& state, const Caller& caller, const auto& request, auto& response) {
+            return handler(state, caller, static_cast<const Request&>(request), static_cast<Response&>(response));
+          }};
 }
 
-// Receives the request, runs or replays it, and sends the reply.
-absl::Status Serve(State& state, const Method& method, const std::string& workspace, Channel& channel);
+// Receives the request, runs or replays it, and sends the reply. `statistics` also covers a call that fails.
+absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,
+                   v1::Statistics& statistics);
 
 v1::Backend ToProto(BackendKind kind);
 

@@ -7,9 +7,9 @@ namespace {
 
 constexpr uint32_t kLargestPage = 1000;
 
-absl::Status GetImage(State& state, const std::string& workspace, const v1::GetImageRequest& request,
+absl::Status GetImage(const State& state, const Caller& caller, const v1::GetImageRequest& request,
                       v1::GetImageResponse& response) {
-  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), state.catalog.Get({workspace, request.name()}));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), state.catalog.Get({caller.workspace, request.name()}));
   return absl::OkStatus();
 }
 

@@ -3,9 +3,13 @@
 
 #include <vector>
 
+#include "knaster/v1/daemon.pb.h"
 #include "server/rpc/call.h"
 
 namespace knaster::server {
+
+// With the figures of all workspaces together.
+v1::GetInfoResponse InfoOf(const State& state);
 
 std::vector<Method> DaemonMethods();
 std::vector<Method> ImageMethods();

@@ -12,7 +12,12 @@
 
 namespace knaster::server {
 
-struct State {
+class State {
+  // A name is claimed only through a Call, which checks that its caller may write.
+  friend class Call;
+  Catalog catalog_;
+
+ public:
   // `host` holds names, and input that may not need the device. It is `backend` itself when that is the CPU.
   State(Backend& backend, Backend& host, ProgramCache& programs, uint32_t most_jobs)
       : backend(backend), host(host), programs(programs), turns(most_jobs), exploded(backend.budget().limit() / 4) {
@@ -22,7 +27,7 @@ struct State {
   Backend& backend;
   Backend& host;
   ProgramCache& programs;
-  Catalog catalog;
+  const Catalog& catalog = catalog_;
   Turns turns;
   GraphCache exploded;
   KeyedLock digests_in_progress;
