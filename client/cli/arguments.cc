@@ -21,6 +21,29 @@ constexpr char kFooter[] =
     "Exit status: 0 for success, 1 for bad input, a failed check or a server error, 2 for wrong usage.\n"
     "Run knaster COMMAND --help for a command's options.";
 
+// No flag takes a token itself, since every user of the machine can see a command line.
+void AddAccessOptions(CLI::App& app, client::ConnectOptions& access) {
+  const auto tls = [&access]() -> client::TlsOptions& {
+    return access.tls.has_value() ? *access.tls : access.tls.emplace();
+  };
+  const auto add_tls = [&](const char* flag, const char* type, const char* help,
+                           std::string client::TlsOptions::* field) {
+    app.add_option_function<std::string>(
+           flag, [=](const std::string& text) { tls().*field = text; }, help)
+        ->type_name(type);
+  };
+  app.add_flag_callback("--tls", tls, "Connect to the server with TLS. Each --tls option implies it");
+  add_tls("--tls-ca", "FILE", "Who vouches for the server (default: the system's authorities)",
+          &client::TlsOptions::ca_file);
+  add_tls("--tls-cert", "FILE", "A client certificate", &client::TlsOptions::certificate_file);
+  add_tls("--tls-key", "FILE", "Its private key", &client::TlsOptions::key_file);
+  add_tls("--tls-server-name", "NAME", "The name in the server's certificate (default: its host)",
+          &client::TlsOptions::server_name);
+  app.add_option("--token-file", access.token_file, "Holds a token for the server; or set KNASTER_TOKEN")
+      ->type_name("FILE");
+  app.add_flag("--insecure", access.insecure, "Allow a token to travel without TLS beyond loopback");
+}
+
 void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   app.set_version_flag("--version", absl::StrCat("knaster ", kVersion));
   app.add_option("--server", global.server, "A running daemon: HOST:PORT or unix:PATH")
@@ -29,6 +52,7 @@ void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   app.add_option("--workspace", global.workspace, "Whose images to use (default: default)")
       ->envname("KNASTER_WORKSPACE")
       ->type_name("NAME");
+  AddAccessOptions(app, global.access);
   AddValue(app, "--backend", "auto|cuda|cpu", "The device to compute on (default: auto)", [&](const std::string& text) {
     global.backend = text;
     return text == "auto" || text == "cuda" || text == "cpu" ? "" : "is not one of auto, cuda and cpu";

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "client/cpp/call.h"
 #include "client/cpp/rules.h"
 #include "client/formats/format.h"
 
@@ -24,6 +25,8 @@ inline constexpr int kExitUsage = 2;
 struct GlobalArguments {
   std::string server;
   std::string workspace;
+  // The environment's TLS settings and token, and the flags over them.
+  client::ConnectOptions access = client::ConnectOptions::FromEnvironment();
   std::string backend = "auto";
   std::optional<uint32_t> threads;
   std::string memory_limit;

@@ -205,8 +205,16 @@ absl::Status Info(Session& session, const Arguments& /*arguments*/) {
       output.Write("device: ", client::BackendName(device.backend), ", ", Printable(device.name), ", ",
                    Count(device.processors, device.backend == client::Backend::kCuda ? "multiprocessor" : "thread"),
                    "\n");
+      if (info.usage_withheld) {
+        output.Write("memory: ", HumanBytes(device.memory_limit_bytes), " limit\n");
+        continue;
+      }
       output.Write("memory: ", HumanBytes(device.memory_used_bytes), " used, ", HumanBytes(device.memory_peak_bytes),
                    " at the peak, ", HumanBytes(device.memory_limit_bytes), " limit\n");
+    }
+    if (info.usage_withheld) {
+      output.Write("usage: shown only to a token that reads every workspace\n");
+      return;
     }
     output.Write("jobs: ", info.running_jobs, " running, ", info.queued_jobs, " queued\n");
     for (const client::CacheInfo& cache : info.caches) {

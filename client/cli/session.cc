@@ -1,9 +1,11 @@
 #include "client/cli/session.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <random>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -30,8 +32,10 @@ absl::Status Session::Connect() {
   if (client_ != nullptr) return absl::OkStatus();
   interrupts_.emplace(cancellation_);
   if (arguments_.server.empty()) KNASTER_RETURN_IF_ERROR(StartPrivateDaemon());
-  const std::string& address = daemon_ ? daemon_->address() : arguments_.server;
-  KNASTER_ASSIGN_OR_RETURN(client::Connection connection, client::Connection::Open({address, arguments_.workspace}));
+  client::ConnectOptions options = daemon_ ? client::ConnectOptions() : arguments_.access;
+  options.address = daemon_ ? daemon_->address() : arguments_.server;
+  options.workspace = arguments_.workspace;
+  KNASTER_ASSIGN_OR_RETURN(client::Connection connection, client::Connection::Open(options));
   client_ = std::make_unique<client::Client>(std::move(connection));
   return daemon_ ? absl::OkStatus() : CheckServer();
 }
@@ -109,11 +113,25 @@ void Session::Disconnect() {
     for (const auto& [image, file] : temporaries_) {
       const absl::Status status = client_->DeleteImage(image, {.call = {.timeout = kCleanupTimeout}}).status();
       if (status.ok() || absl::IsNotFound(status) || absl::IsUnavailable(status)) continue;
+      // The upload was then refused too.
+      if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) continue;
       std::cerr << "knaster: warning: the temporary image " << image << " may be left on the server\n";
     }
   }
   client_.reset();
   daemon_.reset();
+}
+
+std::string Session::Advice(const absl::Status& status) const {
+  const std::string id = client::RequestIdOf(status);
+  if (arguments_.server.empty() || id.empty()) return "";
+  if (absl::IsUnauthenticated(status)) return "; give one with --token-file or KNASTER_TOKEN";
+  if (absl::IsInternal(status)) return absl::StrCat(" (request ", id, " in the server's log)");
+  const auto is_named = [&](const auto& temporary) { return absl::StrContains(status.message(), temporary.first); };
+  if (absl::IsPermissionDenied(status) && std::ranges::any_of(temporaries_, is_named)) {
+    return "; a file becomes a temporary image, so use a resident one, as in @NAME";
+  }
+  return "";
 }
 
 int Session::Finish(const absl::Status& status) {
@@ -123,7 +141,7 @@ int Session::Finish(const absl::Status& status) {
   if (status.ok()) return EXIT_SUCCESS;
   const bool timed_out = absl::IsDeadlineExceeded(status) && arguments_.timeout != absl::InfiniteDuration();
   Say(timed_out ? absl::StrCat("timed out: the deadline of ", absl::FormatDuration(arguments_.timeout), " was exceeded")
-                : status.message());
+                : absl::StrCat(status.message(), Advice(status)));
   return kExitFailure;
 }
 

@@ -54,6 +54,8 @@ class Session {
   absl::Status StartPrivateDaemon();
   absl::Status CheckServer();
   void Disconnect();
+  // The end of a failure's message.
+  std::string Advice(const absl::Status& status) const;
 
   const GlobalArguments& arguments_;
   ProgressBar progress_;

@@ -4,20 +4,49 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <optional>
 #include <string>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 
 namespace knaster::client {
 
+// Paths of PEM files, which are read once.
+struct TlsOptions {
+  // The authorities that may vouch for the daemon. Empty for the system's.
+  std::string ca_file;
+  // For a daemon that requires a client certificate.
+  std::string certificate_file;
+  std::string key_file;
+  // The name that the daemon's certificate must have, if that is not the host of the address.
+  std::string server_name;
+};
+
 struct ConnectOptions {
+  // From KNASTER_SERVER, KNASTER_TOKEN and the other variables that the `knaster` command obeys. Nothing else in the
+  // library reads them.
+  static ConnectOptions FromEnvironment();
+
   // `HOST:PORT` or `unix:PATH`. Empty for the daemon's default address.
   std::string address;
   // Printable ASCII. Empty for the daemon's default workspace.
   std::string workspace;
+  // Without it, the connection is plaintext.
+  std::optional<TlsOptions> tls;
+  // A bearer token, or a file that holds only one and is read once. The file comes first.
+  std::string token;
+  std::string token_file;
+  // Allows a token to travel in plaintext beyond loopback.
+  bool insecure = false;
 };
+
+// Of a failed call: its id in the daemon's log. Empty if the daemon never answered.
+std::string RequestIdOf(const absl::Status& status);
+// Of a call that the daemon refused for overload, and so never began: how long to wait before trying again.
+std::optional<absl::Duration> RetryDelayOf(const absl::Status& status);
 
 // Stops the calls that were given it, running and future ones alike. Thread-safe. It must outlive those calls.
 class Cancellation {

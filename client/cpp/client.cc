@@ -40,7 +40,10 @@ absl::StatusOr<DaemonInfo> Client::GetInfo(const CallOptions& options) const {
   v1::GetInfoResponse reply;
   KNASTER_RETURN_IF_ERROR(
       Exchange(connection_, "/knaster.v1.DaemonService/GetInfo", v1::GetInfoRequest(), reply, options));
-  DaemonInfo info{.version = reply.version(), .running_jobs = reply.running_jobs(), .queued_jobs = reply.queued_jobs()};
+  DaemonInfo info{.version = reply.version(),
+                  .running_jobs = reply.running_jobs(),
+                  .queued_jobs = reply.queued_jobs(),
+                  .usage_withheld = reply.usage_withheld()};
   for (const v1::DeviceInfo& device : reply.devices()) {
     info.devices.push_back({wire::Decode(device.backend()), device.name(), device.processors(),
                             device.memory_used_bytes(), device.memory_peak_bytes(), device.memory_limit_bytes()});

@@ -14,13 +14,18 @@
 #include "absl/log/check.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
+#include "base/status_macros.h"
+#include "client/cpp/credentials.h"
 #include "google/protobuf/message_lite.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "grpcpp/security/credentials.h"
+#include "proto/call_headers.h"
+#include "proto/credentials.h"
 #include "proto/framing.h"
 
 namespace knaster::client {
@@ -35,8 +40,17 @@ constexpr int kWindowBytes = 4 * framing::kPartBytes;
 // The write of a call that has ended completes at once, unless the socket is full.
 constexpr absl::Duration kStuckAfter = absl::Milliseconds(50);
 
-bool IsLoopback(std::string_view address) {
-  return address.starts_with("127.") || address.starts_with("localhost:") || address.starts_with("[::1]");
+// A failed call's trailers travel with its status, under this prefix.
+constexpr std::string_view kPayloadPrefix = "knaster.v1/";
+
+std::string TrailerOf(const absl::Status& status, std::string_view name) {
+  return std::string(status.GetPayload(absl::StrCat(kPayloadPrefix, name)).value_or(absl::Cord()));
+}
+
+std::shared_ptr<grpc::ChannelCredentials> ToGrpc(const std::optional<Credentials::Tls>& tls) {
+  if (!tls.has_value()) return grpc::InsecureChannelCredentials();
+  return grpc::SslCredentials(
+      {.pem_root_certs = tls->ca, .pem_private_key = tls->key, .pem_cert_chain = tls->certificate});
 }
 
 grpc::ChannelArguments ChannelArgumentsFor(std::string_view address) {
@@ -108,6 +122,8 @@ class CordLender {
 struct Connection::Channel {
   std::string address;
   grpc::GenericStub stub;
+  // The value of the header, or empty.
+  std::string authorization;
 };
 
 class Stream::State {
@@ -118,6 +134,7 @@ class Stream::State {
         can_end_early_(options.cancellation != nullptr || options.timeout != absl::InfiniteDuration()),
         headers_sent_(!corked) {
     if (!connection.workspace_.empty()) context_.AddMetadata(framing::kWorkspaceHeader, connection.workspace_);
+    if (!channel_->authorization.empty()) context_.AddMetadata(credentials::kTokenHeader, channel_->authorization);
     if (options.timeout != absl::InfiniteDuration()) {
       context_.set_deadline(absl::ToChronoTime(absl::Now() + options.timeout));
     }
@@ -246,8 +263,17 @@ class Stream::State {
 
   absl::Status Convert(const grpc::Status& status) const {
     const auto code = static_cast<absl::StatusCode>(status.error_code());
-    if (code != absl::StatusCode::kUnavailable) return {code, status.error_message()};
-    return {code, absl::StrCat("knasterd at ", channel_->address, " is unavailable: ", status.error_message())};
+    if (status.ok()) return absl::OkStatus();
+    absl::Status converted(
+        code, code != absl::StatusCode::kUnavailable
+                  ? status.error_message()
+                  : absl::StrCat("knasterd at ", channel_->address, " is unavailable: ", status.error_message()));
+    for (const auto& [name, value] : context_.GetServerTrailingMetadata()) {
+      if (name != call_headers::kRequestId && name != call_headers::kRetryMilliseconds) continue;
+      converted.SetPayload(absl::StrCat(kPayloadPrefix, std::string_view(name.data(), name.size())),
+                           absl::Cord(std::string_view(value.data(), value.size())));
+    }
+    return converted;
   }
 
   // First, so that it is destroyed after everything that can hold a loan.
@@ -288,12 +314,25 @@ bool Stream::Read(google::protobuf::MessageLite& part) { return state_->Read(par
 absl::Status Stream::Finish() { return state_->Finish(); }
 void Stream::Cancel() { state_->Cancel(); }
 
+std::string RequestIdOf(const absl::Status& status) { return TrailerOf(status, call_headers::kRequestId); }
+
+std::optional<absl::Duration> RetryDelayOf(const absl::Status& status) {
+  uint32_t milliseconds = 0;
+  if (!absl::SimpleAtoi(TrailerOf(status, call_headers::kRetryMilliseconds), &milliseconds)) return std::nullopt;
+  return absl::Milliseconds(milliseconds);
+}
+
 absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
   const std::string address = options.address.empty() ? framing::kDefaultAddress : options.address;
+  KNASTER_ASSIGN_OR_RETURN(const Credentials loaded, LoadCredentials(options, address));
+  grpc::ChannelArguments arguments = ChannelArgumentsFor(address);
+  if (options.tls.has_value() && !options.tls->server_name.empty()) {
+    arguments.SetSslTargetNameOverride(options.tls->server_name);
+  }
   Connection connection;
   connection.channel_ = std::make_shared<Channel>(
-      address, grpc::GenericStub(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(),
-                                                           ChannelArgumentsFor(address))));
+      address, grpc::GenericStub(grpc::CreateCustomChannel(address, ToGrpc(loaded.tls), arguments)),
+      loaded.token.empty() ? "" : absl::StrCat(credentials::kTokenScheme, loaded.token));
   return connection.InWorkspace(options.workspace);
 }
 

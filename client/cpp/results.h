@@ -119,6 +119,8 @@ struct DaemonInfo {
   std::vector<CacheInfo> caches;
   uint32_t running_jobs = 0;
   uint32_t queued_jobs = 0;
+  // Caches, jobs and the memory used are left out, since the token may not read every workspace.
+  bool usage_withheld = false;
 };
 
 // The image as the call left it, and what the call cost.
