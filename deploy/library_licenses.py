@@ -20,6 +20,10 @@ def main() -> None:
         (folder / "PACKAGE").write_text(f"{package['name']} {package['version']}: {package['license']}\n")
         texts = [prefix / file for file in package["files"] if file.startswith("share/licenses/")]
         texts += [path for path in Path(package["extracted_package_dir"], "info/licenses").rglob("*") if path.is_file()]
+        if package["name"] == "prometheus-cpp":
+            # CivetWeb is compiled into its HTTP server, and the package has that licence only atop a header.
+            header = (prefix / "include/prometheus/civetweb.h").read_text()
+            (folder / "LICENSE.civetweb").write_text(header[: header.index("*/")] + "*/\n")
         if not texts:
             print(f"warning: the package cache has no licence text for {package['name']}", file=sys.stderr)
         for text in texts:
