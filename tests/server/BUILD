@@ -13,6 +13,7 @@ cc_library(
 cc_test(
     name = "service_test",
     srcs = [
+        "access_test.cc",
         "dataflow_test.cc",
         "egglog_test.cc",
         "extraction_test.cc",
@@ -51,4 +52,25 @@ sh_test(
     srcs = ["command_line_test.sh"],
     args = ["$(rootpath //server:knasterd)"],
     data = ["//server:knasterd"],
+)
+
+cc_binary(
+    name = "librange_printer.so",
+    testonly = True,
+    srcs = ["range_printer.cc"],
+    linkshared = True,
+    deps = ["@conda//:absl"],
+)
+
+sh_test(
+    name = "operator_test",
+    srcs = ["operator_test.py"],
+    data = [
+        ":librange_printer.so",
+        "//:deploy/grafana-dashboard.json",
+        "//:docs/daemon.md",
+        "//client/cli:knaster",
+        "//examples:files",
+        "//server:knasterd",
+    ],
 )

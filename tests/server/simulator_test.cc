@@ -1,5 +1,7 @@
 // What the CUDA simulator counts for itself, apart from the daemon's own statistics, and the faults that it can plant.
 // It prints its counters when the daemon exits, so a query's share is the difference between two runs.
+#include <sys/wait.h>
+
 #include <fstream>
 #include <sstream>
 
@@ -73,11 +75,17 @@ TEST_F(SimulatorTest, AGpuThatRunsOutOfMemoryFailsOnlyThatRequest) {
   Search();
 }
 
-TEST_F(SimulatorTest, AFailedLaunchIsAnErrorAndNeverAFallback) {
+TEST_F(SimulatorTest, AStickyErrorFailsItsCallAndHealthAndThenEndsTheDaemon) {
   Start({.environment = {{"CUDASIM_FAIL_LAUNCH_AFTER", "3"}}});
+  EXPECT_THAT(knaster().DownloadGraph("g"), FailsWith(Code::kNotFound, "no image"));
+  EXPECT_EQ(knaster().CheckHealth(), absl::OkStatus());
   EXPECT_THAT(knaster().UploadGraph("g", Chain(5)), FailsWith(Code::kInternal, "cudaErrorLaunchFailure"));
-  EXPECT_THAT(knaster().UploadGraph("g", Chain(5)), FailsWith(Code::kInternal, "CUDA"));
-  EXPECT_THAT(knaster().GetImage("g"), FailsWith(Code::kNotFound, "no image"));
+  EXPECT_NE(knaster().CheckHealth(), absl::OkStatus());
+  EXPECT_TRUE(Eventually([&] {
+    siginfo_t ended{};
+    return waitid(P_PID, daemon_->pid(), &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
+  }));
+  EXPECT_THAT(std::exchange(daemon_, nullptr)->Stop(), FailsWith(Code::kInternal, "exited with status 3"));
 }
 
 }  // namespace

@@ -133,7 +133,11 @@ TEST_F(StreamsTest, RefusesCallsPastItsLimitAndRecovers) {
   client::Stream first = knaster().connection().Start(kUpload);
   first.Write(Part("ab", true));
   EXPECT_TRUE(Eventually([&] { return MemoryUsed() > 0; }));
-  EXPECT_THAT(knaster().ListImages(), FailsWith(Code::kResourceExhausted, "limit of 1 calls"));
+  const absl::Status refusal = knaster().ListImages().status();
+  EXPECT_THAT(refusal, FailsWith(Code::kResourceExhausted, "limit of 1 calls"));
+  EXPECT_GT(client::RetryDelayOf(refusal), absl::ZeroDuration());
+  EXPECT_EQ(client::RequestIdOf(refusal).size(), 16);
+  EXPECT_EQ(client::RetryDelayOf(knaster().GetImage("b").status()), std::nullopt);
   EXPECT_EQ(knaster().CheckHealth(), absl::OkStatus());
   first.Cancel();
   EXPECT_TRUE(Eventually([&] { return knaster().ListImages().ok(); }));
