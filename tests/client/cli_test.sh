@@ -462,9 +462,14 @@ call_chain() {
 test_dataflow_down_a_long_call_chain() {
   local depth=100000
   call_chain $depth >chain.json
+  exits 1 'cannot upload chain.json: over the memory limit' private dataflow chain.json --memory-limit 2MiB
+  # The simulator takes a minute over the whole depth.
+  if [[ $backend == cuda ]]; then
+    depth=2000
+    call_chain $depth >chain.json
+  fi
   knaster dataflow chain.json --why b0:x >path.txt
   cmp path.txt <(seq -f $'a%.0f\tx' 0 $depth && seq -f $'b%.0f\tx' $depth -1 0)
-  exits 1 'cannot upload chain.json: over the memory limit' private dataflow chain.json --memory-limit 2MiB
 }
 
 test_dispatch() {
