@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/graph/derived.h"
 #include "kernels/graph/edges.h"
 #include "kernels/graph/hash.h"
 
@@ -23,8 +24,38 @@ struct Labels {
   const int32_t* sites;
 };
 
+// An EdgeList, as the rows of one direction have its edges.
+struct Entries {
+  Entries(const EdgeList& list, Direction direction)
+      : sources(list.sources.data()),
+        targets(list.targets.data()),
+        labels{list.kinds.data(), list.sites.data()},
+        count(list.sources.size()) {
+    if (direction == Direction::kBackward) std::swap(sources, targets);
+  }
+
+  const NodeId* sources;
+  const NodeId* targets;
+  Labels labels;
+  uint64_t count;
+};
+
+// The rows of one direction. Only those that go forward have sites.
+struct Rows {
+  const Adjacency& adjacency;
+  uint64_t nodes;
+  const int32_t* sites;
+};
+
+struct EditedRows {
+  Adjacency adjacency;
+  Buffer<int32_t> sites;
+  uint64_t removed_edges = 0;
+  uint64_t first_missing = kNotFound;
+};
+
 // The distinct entries of `remove`, in a hash table.
-struct Removals {
+struct Removals : Entries {
   struct Key {
     uint64_t nodes;
     uint64_t labels;
@@ -46,30 +77,23 @@ struct Removals {
     }
   }
 
-  const NodeId* sources;
-  const NodeId* targets;
-  Labels labels;
   uint32_t* slots;
   uint64_t slot_mask;
 };
 
 // Sets the bits of the edges to remove, and returns the first entry that has none, or kNotFound.
 template <typename Device>
-uint64_t MarkRemoved(Device& device, const Graph& graph, const EdgeList& remove, uint32_t* removed) {
-  const uint64_t entries = remove.sources.size();
+uint64_t MarkRemoved(Device& device, const Rows& old, const Entries& remove, uint32_t* removed) {
+  const uint64_t entries = remove.count;
   if (entries == 0) return kNotFound;
-  const uint64_t nodes = graph.node_count;
+  const uint64_t nodes = old.nodes;
   Buffer<uint32_t> slots = device.template Allocate<uint32_t>(std::bit_ceil(2 * entries));
   device.FillBytes(slots.data(), slots.size(), 0xff);
   Buffer<uint32_t> source_set = device.template Zeros<uint32_t>(WordsFor(nodes));
   Buffer<uint32_t> matched_set = device.template Zeros<uint32_t>(WordsFor(entries));
   uint32_t* is_source = source_set.data();
   uint32_t* matched = matched_set.data();
-  const Removals removals{remove.sources.data(),
-                          remove.targets.data(),
-                          {remove.kinds.data(), remove.sites.data()},
-                          slots.data(),
-                          slots.size() - 1};
+  const Removals removals{remove, slots.data(), slots.size() - 1};
   const Buffer<NodeId> rows =
       Collect<NodeId>(device, entries, entries, [=] KNASTER_KERNEL(uint64_t entry, auto& distinct) {
         removals.Find(removals.KeyOf(entry), entry);
@@ -77,9 +101,9 @@ uint64_t MarkRemoved(Device& device, const Graph& graph, const EdgeList& remove,
         if (source < nodes && ClaimBit(is_source, source)) distinct.Put(source);
       });
 
-  const Edges edges(graph.forward);
-  const Labels labels{edges.kinds, graph.sites.data()};
-  device.ForEachInSegments(rows.size(), graph.edge_count(), ListedEdges{edges, rows.data()},
+  const Edges edges(old.adjacency);
+  const Labels labels{edges.kinds, old.sites};
+  device.ForEachInSegments(rows.size(), old.adjacency.neighbours.size(), ListedEdges{edges, rows.data()},
                            [=] KNASTER_KERNEL(const NodeEdges& row, uint64_t edge) {
                              const uint32_t entry =
                                  removals.Find(removals.KeyOf(row.node, edges.neighbours[edge], labels, edge));
@@ -141,30 +165,58 @@ struct MoveKept {
   EdgeWriter writer;
 };
 
-// Fills the columns of `merged`, which have their sizes.
+// Fills the columns of `merged`, which have their sizes, and makes its offsets.
 template <typename Device>
-void Merge(Device& device, const Graph& graph, const KeptEdges& kept, const EdgeList& add, Graph& merged) {
-  const uint64_t added = add.sources.size();
-  const NodeId* sources = add.sources.data();
+void Merge(Device& device, const Rows& old, const KeptEdges& kept, const Entries& add, uint64_t nodes,
+           EditedRows& merged) {
   Buffer<uint64_t> keys =
-      Tabulate<uint64_t>(device, added, [=] KNASTER_KERNEL(uint64_t i) { return Pack(sources[i], i); });
+      Tabulate<uint64_t>(device, add.count, [=] KNASTER_KERNEL(uint64_t i) { return Pack(add.sources[i], i); });
   device.Sort(keys);
   const uint64_t* order = keys.data();
-  merged.forward.offsets = Tabulate<uint64_t>(device, merged.node_count + 1, [=] KNASTER_KERNEL(uint64_t node) {
-    return kept.BeforeRow(node) + LowerBound(order, added, Pack(node, 0));
+  Adjacency& adjacency = merged.adjacency;
+  adjacency.offsets = Tabulate<uint64_t>(device, nodes + 1, [=] KNASTER_KERNEL(uint64_t node) {
+    return kept.BeforeRow(node) + LowerBound(order, add.count, Pack(node, 0));
   });
 
-  const Edges edges(graph.forward);
-  const EdgeWriter writer{merged.forward.neighbours.data(), merged.forward.kinds.data(), merged.sites.data()};
-  device.ForEachInSegments(graph.node_count, graph.edge_count(),
-                           ShiftedRows{edges, kept, merged.forward.offsets.data()},
-                           MoveKept{kept, edges.neighbours, {edges.kinds, graph.sites.data()}, writer});
-  const NodeId* targets = add.targets.data();
-  const Labels labels{add.kinds.data(), add.sites.data()};
-  device.ForEach(added, [=] KNASTER_KERNEL(uint64_t i) {
+  const Edges edges(old.adjacency);
+  const EdgeWriter writer{adjacency.neighbours.data(), adjacency.kinds.data(), merged.sites.data()};
+  device.ForEachInSegments(old.nodes, old.adjacency.neighbours.size(),
+                           ShiftedRows{edges, kept, adjacency.offsets.data()},
+                           MoveKept{kept, edges.neighbours, {edges.kinds, old.sites}, writer});
+  device.ForEach(add.count, [=] KNASTER_KERNEL(uint64_t i) {
     const uint32_t entry = Low(order[i]);
-    writer.Write(kept.BeforeRow(uint64_t{High(order[i])} + 1) + i, targets[entry], labels, entry);
+    writer.Write(kept.BeforeRow(uint64_t{High(order[i])} + 1) + i, add.targets[entry], add.labels, entry);
   });
+}
+
+template <typename Device>
+EditedRows EditRows(Device& device, const Rows& old, const Edit& edit, Direction direction) {
+  EditedRows result;
+  const uint64_t old_edges = old.adjacency.neighbours.size();
+  // One bit more, for the end of the last row.
+  Buffer<uint32_t> removed = device.template Zeros<uint32_t>(WordsFor(old_edges + 1));
+  result.first_missing = MarkRemoved(device, old, Entries(edit.remove, direction), removed.data());
+  const Buffer<uint64_t> ranks = RankWords(device, removed.data(), removed.size());
+  result.removed_edges = TotalOf(device, ranks);
+
+  const uint64_t edges = old_edges - result.removed_edges + edit.add.sources.size();
+  const bool has_kinds = !old.adjacency.kinds.empty() || !edit.add.kinds.empty();
+  const bool has_sites = direction == Direction::kForward && (old.sites != nullptr || !edit.add.sites.empty());
+  result.adjacency.neighbours = device.template Allocate<NodeId>(edges);
+  result.adjacency.kinds = device.template Allocate<uint32_t>(has_kinds ? edges : 0);
+  result.sites = device.template Allocate<int32_t>(has_sites ? edges : 0);
+  Merge(device, old, {removed.data(), ranks.data(), old.adjacency.offsets.data(), old.nodes},
+        Entries(edit.add, direction), old.nodes + edit.new_nodes, result);
+  return result;
+}
+
+// Editing the reverse adjacency takes a sequential copy, and building it again a scattered write for each edge. It has
+// no sites, so it cannot follow a removal by site.
+template <typename Device>
+void CarryReverse(Device& device, const Graph& graph, const Edit& edit, const Graph& edited) {
+  if (graph.reverse.allocated_bytes() == 0 || !edit.remove.sites.empty()) return;
+  const Rows old{*AdjacencyOf(device, graph, Direction::kBackward), graph.node_count, nullptr};
+  edited.reverse.Get(device, [&] { return EditRows(device, old, edit, Direction::kBackward).adjacency; });
 }
 
 }  // namespace
@@ -178,23 +230,14 @@ absl::StatusOr<Edited> ApplyEdit(Device& device, const Graph& graph, const Edit&
   if (Max(edit.remove.sources.size(), edit.add.sources.size()) > kMostEntries) {
     return absl::ResourceExhaustedError(absl::StrCat("a list has at most ", kMostEntries, " edges"));
   }
-  Edited result;
-  // One bit more, for the end of the last row.
-  Buffer<uint32_t> removed = device.template Zeros<uint32_t>(WordsFor(graph.edge_count() + 1));
-  const uint64_t missing = MarkRemoved(device, graph, edit.remove, removed.data());
-  if (missing != kNotFound) result.first_missing = missing;
-  const Buffer<uint64_t> ranks = RankWords(device, removed.data(), removed.size());
-  result.removed_edges = TotalOf(device, ranks);
-
-  const uint64_t edges = graph.edge_count() - result.removed_edges + edit.add.sources.size();
+  EditedRows rows = EditRows(device, {graph.forward, graph.node_count, graph.sites.data()}, edit, Direction::kForward);
+  Edited result{.removed_edges = rows.removed_edges};
+  if (rows.first_missing != kNotFound) result.first_missing = rows.first_missing;
   auto merged = std::make_shared<Graph>();
   merged->node_count = graph.node_count + edit.new_nodes;
-  merged->forward.neighbours = device.template Allocate<NodeId>(edges);
-  merged->forward.kinds =
-      device.template Allocate<uint32_t>(graph.forward.kinds.empty() && edit.add.kinds.empty() ? 0 : edges);
-  merged->sites = device.template Allocate<int32_t>(graph.sites.empty() && edit.add.sites.empty() ? 0 : edges);
-  Merge(device, graph, {removed.data(), ranks.data(), graph.forward.offsets.data(), graph.node_count}, edit.add,
-        *merged);
+  merged->forward = std::move(rows.adjacency);
+  merged->sites = std::move(rows.sites);
+  CarryReverse(device, graph, edit, *merged);
   const uint32_t* kinds = merged->forward.kinds.data();
   merged->kind_bits = Reduce<AnyBits>(device, merged->forward.kinds.size(),
                                       [=] KNASTER_KERNEL(uint64_t i, auto& bits) { bits.Put(kinds[i]); });

@@ -1,4 +1,4 @@
-// A graph never changes, so an edit makes a new one, whose indexes and summaries are derived again on first use.
+// A graph never changes, so an edit makes a new one. Its pull indexes and summaries are derived again on first use.
 #pragma once
 
 #include "kernels/graph/graph.h"
