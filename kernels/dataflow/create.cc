@@ -43,7 +43,12 @@ struct RuleColumns {
   KNASTER_HD const uint32_t* Tuple(uint64_t i) const {
     return i < flow_count ? flows + i * kFlowWidth : kills + (i - flow_count) * kPairWidth;
   }
-  KNASTER_HD uint64_t Rule(uint64_t i) const { return Pack(Tuple(i)[1], i < flow_count ? Tuple(i)[2] : kNone); }
+
+  // A kill of the zero fact becomes a pair that keeps it.
+  KNASTER_HD uint64_t Rule(uint64_t i) const {
+    const uint32_t from = Tuple(i)[1];
+    return Pack(from, i < flow_count ? Tuple(i)[2] : from == 0 ? 0 : kNone);
+  }
 
   const uint32_t* flows;
   const uint32_t* kills;
@@ -165,8 +170,10 @@ void Connect(Device& device, const ProblemColumns& columns, FunctionIndex functi
   tables.callers = Group<uint32_t>(device, tables.procedures.size(), call_count, CallerItems{calls});
   tables.calls = Tabulate<CallSite>(device, call_count, [=] KNASTER_KERNEL(uint64_t i) {
     const uint32_t* call = calls + i * kCallWidth;
-    return CallSite{places.procedure_of[call[0]], call[1], places.Local(call[backward ? 0 : 2]),
-                    functions.Find(call[4])};
+    const Procedure& callee = places.procedures[call[1]];
+    return CallSite{
+        places.procedure_of[call[0]], call[1], callee.first_fact, callee.words(), places.Local(call[backward ? 0 : 2]),
+        functions.Find(call[4])};
   });
 }
 

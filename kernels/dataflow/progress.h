@@ -25,18 +25,17 @@ struct Walk {
   uint32_t returning;
 };
 
-// A round has these in turn. What one stage reads, it does not change, except for a walk's own plane.
+// A round has these in turn.
 enum class Stage : uint8_t {
   // Deliveries go into their planes' inboxes.
   kPost,
-  // Each plane carries what it got along the edges, and sends on what leaves it.
+  // Each plane carries what it got along the edges, and over calls by their summaries so far. It sends on the rest.
   kWalk,
-  // The new links get their contexts.
+  // The new links join their callees' contexts, which are made if need be.
   kEnter,
-  // New contexts begin, new summaries return over the old links, and all summaries over the new links.
+  // New contexts begin, and what summaries have gained returns over every link. So a link misses nothing, whether or
+  // not its walk saw the gains of the same round.
   kAnswer,
-  // The new links become old ones.
-  kSubscribe,
   kDone,
 };
 
@@ -86,6 +85,14 @@ struct Workspace {
 
   KNASTER_HD uint32_t* CellsOf(uint32_t context, const Plane& plane) const {
     return (context & kRoot ? root_cells : cells) + plane.cells;
+  }
+
+  // Calls `deliver(word, bits)` for what `bits` of `word` at an exit become in the caller.
+  template <typename Deliver>
+  KNASTER_HD void Return(const CallSite& call, uint32_t word, uint32_t bits, Deliver deliver) const {
+    const auto yield = [&](uint32_t fact) { deliver(fact / kWordBits, BitOf(fact)); };
+    const uint32_t shared = tables.Apply(call.out, word, bits, yield) & tables.Shared(word);
+    if (shared != 0) deliver(word, shared);
   }
 
   TablesView tables;

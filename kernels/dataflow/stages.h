@@ -7,7 +7,8 @@
 namespace knaster::dataflow {
 
 // A walk takes about as long as this many items of another stage.
-inline constexpr uint64_t kItemsPerWalk = 16;
+inline constexpr uint64_t kItemsPerWalk = 64;
+inline constexpr uint64_t kItemsPerAnswer = 4;
 
 // Items that one thread takes in a row, so that they share its outboxes.
 #ifdef __CUDACC__
@@ -50,13 +51,16 @@ struct WalkPlanes {
     Outbox<Delivery> deliveries(space.sent, &space.progress->sent, room / 2, room);
     Outbox<Link> links(space.links, &space.progress->links, first_link + room / 2, first_link + room);
     const Segment items = ItemsOfGroup(group, count);
-    for (uint64_t i = items.begin; i < items.end; ++i)
-      visits.Put(Walker(space, space.walks[i], deliveries, links).Run());
+    for (uint64_t i = items.begin; i < items.end; ++i) {
+      visits.Put(Walker(space, space.walks[order != nullptr ? Low(order[i]) : i], deliveries, links).Run());
+    }
     deliveries.Flush();
     links.Flush();
   }
 
   Workspace space;
+  // Null, or the walks' numbers in the low halves.
+  const uint64_t* order;
   uint64_t count;
   uint64_t first_link;
   uint64_t room;
@@ -67,13 +71,12 @@ struct MakeContext {
   KNASTER_HD void operator()(uint64_t i) const {
     constexpr uint32_t kClaimed = kNone - 1;
     const Link& link = space.links[first_link + i];
-    const uint32_t number = space.tables.calls[link.call].callee;
-    const Procedure& callee = space.tables.procedures[number];
-    uint32_t& id = space.context_of[callee.first_fact + link.callee];
+    const CallSite& call = space.tables.calls[link.call];
+    uint32_t& id = space.context_of[call.first_fact + link.callee];
     if (atomic::Load(id) != kNone || atomic::CompareExchange(id, kNone, kClaimed) != kNone) return;
     Extent& extent = space.progress->extent;
     const uint32_t made = Low(atomic::Add(extent.contexts, 1));
-    space.contexts[made] = {atomic::Add(extent.planes, callee.words()), number, link.callee};
+    space.contexts[made] = {atomic::Add(extent.planes, call.words), call.callee, link.callee};
     space.first_links[made - space.first_context] = kNone;
     atomic::Store(id, made);
   }
@@ -82,29 +85,29 @@ struct MakeContext {
   uint64_t first_link;
 };
 
-struct FindContext {
+struct Subscribe {
   KNASTER_HD void operator()(uint64_t i) const {
     Link& link = space.links[first_link + i];
-    link.callee =
-        space.context_of[space.tables.procedures[space.tables.calls[link.call].callee].first_fact + link.callee];
+    link.callee = space.context_of[space.tables.calls[link.call].first_fact + link.callee];
+    // A finished context gains nothing, and so needs no list of its callers.
+    if (link.callee < space.first_context) return;
+    link.next = atomic::Exchange(space.first_links[link.callee - space.first_context], first_link + i);
   }
 
   Workspace space;
   uint64_t first_link;
 };
 
-// Over the new contexts, the walks and the new links. It can be run again when what it sends does not fit.
+// Over the new contexts and the walks. It can be run again when what it sends does not fit.
 struct Answer {
   KNASTER_HD void operator()(const Segment&, uint64_t group) const {
     Outbox<Delivery> out(space.sent, &space.progress->sent, room, room);
-    const Segment items = ItemsOfGroup(group, context_count + walk_count + link_count);
+    const Segment items = ItemsOfGroup(group, context_count + walk_count);
     for (uint64_t i = items.begin; i < items.end; ++i) {
       if (i < context_count) {
         Begin(Low(first_context + i), out);
-      } else if (i < context_count + walk_count) {
-        ReturnGain(space.walks[i - context_count], out);
       } else {
-        ReturnSummary(space.links[first_link + i - context_count - walk_count], out);
+        ReturnGain(space.walks[i - context_count], out);
       }
     }
     out.Flush();
@@ -136,47 +139,20 @@ struct Answer {
     }
   }
 
-  KNASTER_HD void ReturnSummary(const Link& link, Outbox<Delivery>& out) const {
-    if (link.callee >= first_context) return;
-    const CallSite& call = space.tables.calls[link.call];
-    const Plane* planes = space.PlanesOf(link.callee);
-    for (uint32_t word = 0, words = space.tables.procedures[call.callee].words(); word < words; ++word) {
-      if (planes[word].summary != 0) Return(link.caller, call, word, planes[word].summary, out);
-    }
-  }
-
   KNASTER_HD void Return(uint32_t caller, const CallSite& call, uint32_t word, uint32_t bits,
                          Outbox<Delivery>& out) const {
-    const auto send = [&](uint32_t to_word, uint32_t to_bits) {
+    space.Return(call, word, bits, [&](uint32_t to_word, uint32_t to_bits) {
       const Plane& plane = space.PlanesOf(caller)[to_word];
       if (plane.cells != kNoCells) to_bits &= ~space.CellsOf(caller, plane)[call.return_node];
       if (to_bits != 0) out.Put({caller, to_word, call.return_node, to_bits, kNone});
-    };
-    const uint32_t shared = space.tables.Apply(call.out, word, bits, [&](uint32_t fact) {
-      send(fact / kWordBits, BitOf(fact));
-    }) & space.tables.Shared(word);
-    if (shared != 0) send(word, shared);
+    });
   }
 
   Workspace space;
   uint64_t first_context;
   uint64_t context_count;
   uint64_t walk_count;
-  uint64_t first_link;
-  uint64_t link_count;
   uint64_t room;
-};
-
-// A finished context gains nothing, and so needs no list of its callers.
-struct Subscribe {
-  KNASTER_HD void operator()(uint64_t i) const {
-    Link& link = space.links[first_link + i];
-    if (link.callee < space.first_context) return;
-    link.next = atomic::Exchange(space.first_links[link.callee - space.first_context], first_link + i);
-  }
-
-  Workspace space;
-  uint64_t first_link;
 };
 
 struct EndStage {
@@ -195,7 +171,6 @@ struct EndStage {
         now.sent = now.sent_by_walks;
         return;
       }
-    } else if (now.stage == Stage::kSubscribe) {
       now.received = now.sent;
       now.sent = now.walks = 0;
       now.first_new_context = now.extent.contexts;

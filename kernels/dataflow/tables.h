@@ -3,6 +3,7 @@
 
 #include "kernels/dataflow/ifds.h"
 #include "kernels/device/bitset.h"
+#include "kernels/device/launch.h"
 
 namespace knaster::dataflow {
 
@@ -45,6 +46,9 @@ struct Step {
 struct CallSite {
   uint32_t caller;
   uint32_t callee;
+  // The callee's.
+  uint32_t first_fact;
+  uint32_t words;
   uint32_t return_node;
   Function out;
 };
@@ -73,21 +77,28 @@ struct TablesView {
     return word * kWordBits > global_count ? 0 : BitsInRange(word, global_count + 1);
   }
 
+  // Rules that include all those for the facts of `word`.
+  KNASTER_HD Segment RulesFor(const Function& function, uint32_t word) const {
+    constexpr uint32_t kLongestScan = 8;
+    const uint32_t size = function.end - function.begin;
+    if (size <= kLongestScan) return {function.begin, function.end};
+    return {function.begin + LowerBound(rules + function.begin, size, Pack(word * kWordBits, 0)),
+            function.begin + LowerBound(rules + function.begin, size, Pack((word + 1) * kWordBits, 0))};
+  }
+
   // Calls `yield(fact)` for each pair that one of `bits`, which are of `word`, begins. Returns those not killed.
   template <typename Yield>
   KNASTER_HD uint32_t Apply(const Function& function, uint32_t word, uint32_t bits, Yield yield) const {
-    constexpr uint32_t kLongestScan = 8;
     if (!(bits & function.touched)) return bits;
     uint32_t kept = bits;
-    uint32_t at = function.begin;
-    if (function.end - at > kLongestScan) at += LowerBound(rules + at, function.end - at, Pack(word * kWordBits, 0));
-    for (; at < function.end && High(rules[at]) / kWordBits <= word; ++at) {
-      const uint32_t source = High(rules[at]);
-      if (source / kWordBits != word || !(bits & BitOf(source))) continue;
+    const Segment range = RulesFor(function, word);
+    for (uint64_t at = range.begin; at < range.end; ++at) {
+      const uint32_t from = High(rules[at]);
+      if (from / kWordBits != word || !(bits & BitOf(from))) continue;
       if (Low(rules[at]) != kNone) {
         yield(Low(rules[at]));
-      } else if (source != 0) {
-        kept &= ~BitOf(source);
+      } else {
+        kept &= ~BitOf(from);
       }
     }
     return kept;

@@ -37,7 +37,7 @@ struct Stages {
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Run(Executor& executor, const Progress& now) const {
+  KNASTER_HD void Run(Executor& executor, const Progress& now, const uint64_t* order = nullptr) const {
     Workspace at = space;
     at.received = queues[now.round % 2];
     at.sent = queues[1 - now.round % 2];
@@ -46,18 +46,14 @@ struct Stages {
       executor.ForEach(now.received, Post{at}, Queue<Walk>{at.walks, &progress->walks});
     } else if (now.stage == Stage::kWalk) {
       executor.ForEachInSegments(DivideUp(now.walks, kGroupSize), now.walks * kItemsPerWalk, Group{},
-                                 WalkPlanes{at, now.walks, now.links, now.room}, Sum{&progress->visits});
+                                 WalkPlanes{at, order, now.walks, now.links, now.room}, Sum{&progress->visits});
     } else if (now.stage == Stage::kEnter) {
       executor.ForEach(NewLinks(now), MakeContext{at, now.first_new_link});
-      executor.ForEach(NewLinks(now), FindContext{at, now.first_new_link});
-    } else if (now.stage == Stage::kAnswer) {
-      const uint64_t contexts = now.extent.contexts - now.first_new_context;
-      const uint64_t items = contexts + now.walks + NewLinks(now);
-      executor.ForEachInSegments(
-          DivideUp(items, kGroupSize), items, Group{},
-          Answer{at, now.first_new_context, contexts, now.walks, now.first_new_link, NewLinks(now), has.deliveries});
-    } else {
       executor.ForEach(NewLinks(now), Subscribe{at, now.first_new_link});
+    } else {
+      const uint64_t contexts = now.extent.contexts - now.first_new_context;
+      executor.ForEachInSegments(DivideUp(contexts + now.walks, kGroupSize), (contexts + now.walks) * kItemsPerAnswer,
+                                 Group{}, Answer{at, now.first_new_context, contexts, now.walks, has.deliveries});
     }
     executor.Once(EndStage{progress, has.deliveries});
   }
@@ -147,6 +143,15 @@ Buffer<Delivery> Sow(Device& device, TablesView tables, const Buffer<uint32_t>& 
   });
 }
 
+// By procedure, so that walks in a row read the same steps.
+template <typename Device>
+Buffer<uint64_t> OrderOfWalks(Device& device, Workspace space, uint64_t count) {
+  Buffer<uint64_t> order = Tabulate<uint64_t>(
+      device, count, [=] KNASTER_KERNEL(uint64_t i) { return Pack(space.ProcedureNumber(space.walks[i].context), i); });
+  device.Sort(order);
+  return order;
+}
+
 template <typename Device>
 void ForgetUnfinished(Device& device, const Tables& tables, Contexts& contexts, uint64_t end) {
   const Procedure* procedures = tables.procedures.data();
@@ -186,6 +191,8 @@ Tabulation RunTabulation(Device& device, const Problem& problem, Contexts& conte
       const Stages stages = buffers.View(problem, options, narrow);
       if (stages.IsNarrow(now)) {
         device.Loop(stages);
+      } else if (now.stage == Stage::kWalk) {
+        stages.Run(device, now, OrderOfWalks(device, stages.space, now.walks).data());
       } else {
         stages.Run(device, now);
       }

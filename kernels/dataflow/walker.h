@@ -1,4 +1,4 @@
-// One thread's walk over one plane: it carries the new facts along the edges until none is left, and needs no atomics.
+// One thread's walk over one plane: it carries the new facts along the edges until none is left, and takes no lock.
 // Only bits that a node lacked move on, so a fact crosses an edge once in a context.
 #pragma once
 
@@ -49,7 +49,7 @@ class Walker {
     }
     plane_.inbox = kNone;
     walk_.returning = exited_ & ~plane_.summary;
-    plane_.summary |= exited_;
+    atomic::Store(plane_.summary, plane_.summary | exited_);
     return visits;
   }
 
@@ -58,6 +58,7 @@ class Walker {
   static constexpr uint32_t kVisits = 4096;
   // Far more branches than are open at once in structured code. Further nodes wait for the next round.
   static constexpr uint32_t kDepth = 32;
+  static constexpr uint32_t kGatheredWords = 4;
 
   struct Pending {
     uint32_t key;
@@ -66,23 +67,66 @@ class Walker {
 
   KNASTER_HD void Take(const Step& step, uint32_t bits) {
     if (step.target < Step::kCall) [[likely]] {
-      uint32_t yielded = 0;
-      const uint32_t kept = space_.tables.Apply(step.function, word_, bits, [&](uint32_t fact) {
-        if (fact / kWordBits == word_) {
-          yielded |= BitOf(fact);
-        } else {
-          Send(fact / kWordBits, step.target, BitOf(fact));
-        }
-      });
-      Arrive(step.target, kept | yielded);
+      Arrive(step.target, bits & step.function.touched ? Carry(step, bits) : bits);
     } else if (step.target == Step::kExit) {
       exited_ |= bits;
     } else {
-      const auto call = [&](uint64_t fact) {
-        links_.Put({walk_.context, step.target ^ Step::kCall, Low(fact), kNone});
-      };
-      ForEachBit(word_, space_.tables.Apply(step.function, word_, bits, call) & space_.tables.Shared(word_), call);
+      Call(step, bits);
     }
+  }
+
+  // Which rules apply cannot be predicted, so only those that lead to another plane take a branch.
+  KNASTER_HD uint32_t Carry(const Step& step, uint32_t bits) {
+    const uint32_t word = word_;
+    uint32_t killed = 0;
+    uint32_t yielded = 0;
+    const Segment rules = space_.tables.RulesFor(step.function, word);
+    for (uint64_t at = rules.begin; at < rules.end; ++at) {
+      const uint32_t from = High(space_.tables.rules[at]);
+      const uint32_t to = Low(space_.tables.rules[at]);
+      const uint32_t holds = uint32_t{from / kWordBits == word} & bits >> from % kWordBits;
+      const uint32_t kills = to == kNone;
+      const uint32_t stays = to / kWordBits == word;
+      killed |= (holds & kills) << from % kWordBits;
+      yielded |= (holds & stays) << to % kWordBits;
+      if (holds > (kills | stays)) Send(to / kWordBits, step.target, BitOf(to));
+    }
+    return (bits & ~killed) | yielded;
+  }
+
+  KNASTER_HD void Call(const Step& step, uint32_t bits) {
+    const uint32_t number = step.target ^ Step::kCall;
+    const CallSite& call = space_.tables.calls[number];
+    // Most procedures have so few words that the summaries of all entering facts can return together.
+    uint32_t returning[kGatheredWords] = {};
+    uint32_t returned = 0;
+    const auto give_back = [&](uint32_t word, uint32_t summary) {
+      if (summary == 0) return;
+      space_.Return(call, word, summary, [&](uint32_t to_word, uint32_t to_bits) {
+        if (to_word == word_) {
+          returned |= to_bits;
+        } else {
+          Send(to_word, call.return_node, to_bits);
+        }
+      });
+    };
+    const auto enter = [&](uint64_t fact) {
+      links_.Put({walk_.context, number, Low(fact), kNone});
+      const uint32_t callee = space_.context_of[call.first_fact + fact];
+      if (callee == kNone) return;
+      const Plane* planes = space_.planes + space_.contexts[callee].first_plane;
+      for (uint32_t word = 0; word < call.words; ++word) {
+        const uint32_t summary = atomic::Load(planes[word].summary);
+        if (word < kGatheredWords) {
+          returning[word] |= summary;
+        } else {
+          give_back(word, summary);
+        }
+      }
+    };
+    ForEachBit(word_, space_.tables.Apply(step.function, word_, bits, enter) & space_.tables.Shared(word_), enter);
+    for (uint32_t word = 0; word < Min(call.words, kGatheredWords); ++word) give_back(word, returning[word]);
+    Arrive(call.return_node, returned);
   }
 
   // Nodes are visited in the order of the program's text, so that the facts of two branches go on from their join

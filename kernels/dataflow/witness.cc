@@ -177,8 +177,9 @@ class Search {
 absl::StatusOr<std::vector<Witness>> Explain(AnyDevice& device, MemoryBudget& host_budget, const Problem& problem,
                                              const Solution& solution, const Buffer<uint32_t>& pairs, bool fold_calls,
                                              const Spellings& spellings) {
-  KNASTER_RETURN_IF_ERROR(On(
-      device, [&](auto& typed) { return CheckListed(typed, *problem.tables, pairs, kPairWidth, "why", spellings); }));
+  KNASTER_RETURN_IF_ERROR(On(device, [&](auto& typed) {
+    return CheckListed(typed, *problem.tables, pairs, kPairWidth, "explain", spellings);
+  }));
   std::vector<Witness> witnesses;
   if (pairs.empty()) return witnesses;
   Reservation memory(host_budget);

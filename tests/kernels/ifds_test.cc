@@ -327,7 +327,7 @@ TEST_P(IfdsTest, RefusalsNameTheTuple) {
   const Solution solution = Unwrap(Solve(*problem, summaries, Example()));
   EXPECT_REFUSAL(Solve(*problem, summaries, {.seeds = {{0, 0}, {5, 0}}}).status(), kNotFound, "seeds[1] names node 5");
   EXPECT_EQ(summaries.context_count, 2);
-  EXPECT_REFUSAL(Explain(*problem, solution, {{4, 3}}).status(), kNotFound, "why[0] names fact 3");
+  EXPECT_REFUSAL(Explain(*problem, solution, {{4, 3}}).status(), kNotFound, "explain[0] names fact 3");
 }
 
 TEST_P(IfdsTest, AStopAtAnyPointLeavesLaterAnswersRight) {
