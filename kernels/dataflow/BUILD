@@ -11,11 +11,7 @@ kernel_library(
         "check_rules.cc",
         "explode.cc",
     ],
-    hdrs = [
-        "explode.h",
-        "ifds.h",
-        "problem.h",
-    ],
+    hdrs = ["explode.h"],
     private_hdrs = ["check_rules.h"],
     visibility = USERS,
     deps = ["//kernels/graph"],
