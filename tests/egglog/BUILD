@@ -17,7 +17,6 @@ cc_test(
         "forms_test.cc",
     ],
     tags = [
-        "asan",
         "backend",
     ],
     deps = [":workspace"],

@@ -107,7 +107,10 @@ cc_test(
 cc_test(
     name = "ifds_test",
     srcs = ["ifds_test.cc"],
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+    ],
     deps = [
         ":harness",
         "//kernels/dataflow",

@@ -7,7 +7,6 @@ cc_test(
         "rule_builder.h",
     ],
     tags = [
-        "asan",
         "backend",
     ],
     deps = [
