@@ -9,7 +9,7 @@
 namespace knaster::bench {
 namespace {
 
-constexpr uint32_t kGlobals = 8;
+constexpr uint32_t kGlobals = 4;
 constexpr uint32_t kProceduresPerModule = 50;
 constexpr uint32_t kMeanNodes = 200;
 constexpr uint32_t kDeepestNesting = 4;
@@ -82,7 +82,7 @@ class ProgramWriter {
 
   // Some variables are used far more than others.
   uint32_t Variable() {
-    if (Percent(2)) return 1 + random_.Below(kGlobals);
+    if (Percent(1)) return 1 + random_.Below(kGlobals);
     return kFirstParameter + random_.Below(1 + random_.Below(procedures_[current_].variables));
   }
 
@@ -139,8 +139,8 @@ class ProgramWriter {
     const uint32_t target = Variable(), draw = random_.Below(100);
     Function function{{target}, {}};
     if (draw < 1) function.flows.push_back({0, target});
-    if (draw >= 30) function.flows.push_back({Variable(), target});
-    if (draw >= 70) function.flows.push_back({Variable(), target});
+    if (draw >= 45) function.flows.push_back({Variable(), target});
+    if (draw >= 85) function.flows.push_back({Variable(), target});
     return Step(node, function);
   }
 

@@ -62,7 +62,7 @@ void WriteExplodeRules(uint32_t procedures, Random& random, const Folder& folder
 // node, with the zero fact.
 
 // Taint in a program of `nodes` nodes. A procedure has 200 on average, a variable for every six, nested branches and
-// loops, and a call in every twelfth statement. There are 8 globals, and one assignment in a hundred reads input.
+// loops, and a call in every twelfth statement. There are 4 globals, and one assignment in a hundred reads input.
 // Procedures call within their module of 50, at times recursively, and into a library, which is a tenth of the
 // program. The first procedure of each module has a seed.
 void WriteTaintProgram(uint32_t nodes, Random& random, const Folder& folder);
