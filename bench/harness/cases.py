@@ -71,7 +71,7 @@ def _batch(name: str, operation: str) -> Case:
 def _dataflow(variant: str, shape: str, nodes: int, *more: Target) -> Case:
     cpu_targets = (faster(20), *more)
     h100_targets = (faster(100, quantity="device_seconds"),)
-    return Case(f"dataflow/{variant}", "solve", shape, nodes, nodes // 500, ("ascent",), cpu_targets, h100_targets)
+    return Case(f"dataflow/{variant}", "solve", shape, nodes, nodes // 200, ("ascent",), cpu_targets, h100_targets)
 
 
 def _dispatch(shape: str, length: int) -> Case:

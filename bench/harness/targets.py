@@ -117,6 +117,8 @@ def memory_follows_contexts(base_case: str, slack: float) -> Target:
         base = earlier.get(base_case)
         if base is None or base.errors:
             return Verdict(target, f"needs {base_case}", None)
+        if base.ours.median("contexts") == 0:
+            return Verdict(target, f"{base_case} reached no context", None)
         memory, contexts = (result.ours.median(each) / base.ours.median(each) for each in ("summary_bytes", "contexts"))
         return Verdict(
             target, f"{memory:.3f} of the memory for {contexts:.3f} of the contexts", memory <= slack * contexts

@@ -57,7 +57,7 @@ class ProgramWriter {
       if (current_ < library_ && current_ % (kProceduresPerModule * modules_per_seed) == 0) {
         seeds.insert(seeds.end(), {entry, 0});
       }
-      const uint32_t last = Block(entry, std::max(procedures_[current_].nodes, 2u) - 2, 0);
+      const uint32_t last = Body(entry);
       exits.push_back(Step(last, {{}, {{Variable(), kResult}}}));
       entries.push_back(entry);
       node_counts.push_back(next_node_ - entry);
@@ -103,6 +103,15 @@ class ProgramWriter {
     const uint32_t to = NewNode();
     Join(from, to, function);
     return to;
+  }
+
+  // Keeps room at the end for the calls that it still owes by then.
+  uint32_t Body(uint32_t entry) {
+    const Procedure& procedure = procedures_[current_];
+    const auto reserved = static_cast<uint32_t>(procedure.owed_calls.size());
+    uint32_t node = Block(entry, std::max(procedure.nodes, reserved + 2) - reserved - 2, 0);
+    for (uint32_t i = 0; i < reserved; ++i) node = procedure.owed_calls.empty() ? Assignment(node) : Call(node, 0);
+    return node;
   }
 
   // Each of these adds `nodes` nodes after `node`, or else one, and returns the last.
