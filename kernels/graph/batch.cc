@@ -181,7 +181,7 @@ absl::StatusOr<BatchReached> BatchReach(Device& device, const Graph& graph, cons
   uint64_t listed = 0;
   for (Pass pass{}; pass.first < searches && device.ok(); pass.first += pass.searches) {
     pass.mask_words = MaskWordsFor(device, searched, searches - pass.first);
-    pass.searches = Min<uint64_t>(searches - pass.first, pass.mask_words * kMaskWordBits);
+    pass.searches = Min<uint64_t>(searches - pass.first, uint64_t{pass.mask_words} * kMaskWordBits);
     KNASTER_ASSIGN_OR_RETURN(Buffer<uint64_t> masks, Search(device, searched, batch, options, pass));
     const Buffer<uint64_t> tiles = TilesOf(device, masks, sinks, pass.mask_words);
     masks = {};

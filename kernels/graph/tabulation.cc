@@ -55,7 +55,7 @@ struct Summary {
   uint32_t next;
 };
 
-enum Shortage : uint64_t { kOfCells = 1, kOfSummaries = 2 };
+enum Shortage : uint8_t { kOfCells = 1, kOfSummaries = 2 };
 
 struct Progress {
   uint64_t cells;

@@ -127,7 +127,7 @@ class GraphQueriesTest : public GraphFixture {
   Edges RandomLabelledEdges(uint32_t nodes) {
     const uint32_t sites = std::array{1U, 2U, 5U, nodes}[Below(4)];
     const uint32_t plain_pct = std::array{0U, 30U, 60U}[Below(3)];
-    Edges edges(nodes + Below(2 * nodes));
+    Edges edges(nodes + Below(uint64_t{2} * nodes));
     for (auto& [source, target, kind, site] : edges) {
       source = Below(nodes);
       target = Below(nodes);
@@ -290,9 +290,9 @@ TEST_P(GraphQueriesTest, RefusesSummariesPastTheMemoryLimit) {
   for (reference::Edge& edge : edges) edge.site = std::clamp(edge.site, -1, 1);
   const Graph graph = FromEdgeList(2401, edges, false, true);
   const Reservation rest = LimitMemoryTo(1'000'000);
-  const absl::Status status =
-      On(*backend_->NewDevice(nullptr), [&](auto& device) { return graph::Summarize(device, *graph, {}).status(); });
-  EXPECT_REFUSAL(status, kResourceExhausted, "summaries of matched calls: over the memory limit");
+  const auto summarize = [&](auto& device) { return graph::Summarize(device, *graph, {}).status(); };
+  EXPECT_REFUSAL(On(*backend_->NewDevice(nullptr), summarize), kResourceExhausted,
+                 "summaries of matched calls: over the memory limit");
   EXPECT_EQ(graph->summaries.allocated_bytes(), 0);
 }
 

@@ -117,7 +117,7 @@ absl::StatusOr<std::string> Ask(const Client& knaster, const MethodDescriptor& m
                                  {"$to", "buffers { name: 'to' zero_bytes: 4000 download: true }"}}),
       request.get()));
   const std::string path = absl::StrCat("/", method.service()->full_name(), "/", method.name());
-  const absl::Status status = client::Exchange(knaster.connection(), path, std::move(*request), *reply);
+  absl::Status status = client::Exchange(knaster.connection(), path, std::move(*request), *reply);
   if (!status.ok()) return status;
   if (const auto* field = method.output_type()->FindFieldByName("statistics")) {
     reply->GetReflection()->ClearField(reply.get(), field);
