@@ -12,6 +12,7 @@ cc_library(
         "egraph.h",
         "literals.h",
         "tables.h",
+        "touched.h",
     ],
     visibility = ["//kernels:__subpackages__"],
     deps = [

@@ -10,6 +10,8 @@ struct Caller {
   bool may_write = false;
   // Only such a caller learns figures that cover the whole daemon.
   bool reads_every_workspace = false;
+  // What the call asks to run on, or empty.
+  std::string device;
 };
 
 }  // namespace knaster::server

@@ -1,10 +1,18 @@
+package(default_visibility = [
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+IMAGE_FILES = [
+    "image",
+    "name_table",
+    "problem_names",
+]
+
 cc_library(
-    name = "catalog",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    visibility = [
-        "//server:__subpackages__",
-    ],
+    name = "image",
+    srcs = [name + ".cc" for name in IMAGE_FILES],
+    hdrs = [name + ".h" for name in IMAGE_FILES] + ["resident_problem.h"],
     deps = [
         "//base",
         "//kernels/dataflow",
@@ -12,10 +20,25 @@ cc_library(
         "//kernels/graph",
         "//kernels/regions",
         "//proto:common",
-        "//proto:daemon",
         "//server/egglog",
         "//server/program:checked_program",
         "//server/scheduler",
         "//server/text",
+    ],
+)
+
+cc_library(
+    name = "catalog",
+    srcs = glob(
+        ["*.cc"],
+        exclude = [name + ".cc" for name in IMAGE_FILES],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [name + ".h" for name in IMAGE_FILES] + ["resident_problem.h"],
+    ),
+    deps = [
+        ":image",
+        "//proto:daemon",
     ],
 )

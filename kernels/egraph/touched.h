@@ -1,0 +1,27 @@
+// Lets the caller of an edit see what it did, and refuse it, before it is final.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernels/egraph/tables.h"
+
+namespace knaster::egraph {
+
+// The entries that were there before an edit and that it changed, in any order and with repeats. Shortened paths of
+// the union-find, and the indexes, do not count as changes.
+struct Touched {
+  Extent before;
+  std::vector<RowIndex> rows;
+  std::vector<ClassIndex> classes;
+};
+
+// Downloads the lists, so only those who need them pay.
+using ListTouched = std::function<absl::StatusOr<Touched>()>;
+
+// The last step of an edit, while the e-graph is as the edit leaves it. An error rolls the edit back, and after OK
+// nothing can fail. Empty approves.
+using Approval = std::function<absl::Status(const ListTouched&)>;
+
+}  // namespace knaster::egraph

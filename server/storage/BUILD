@@ -1,0 +1,19 @@
+package(default_visibility = [
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "sections",
+    srcs = ["section_io.cc"],
+    hdrs = [
+        "section_io.h",
+        "sections.h",
+    ],
+    deps = [
+        "//base",
+        "//kernels/device",
+        "@conda//:absl",
+        "@conda//:protobuf",
+    ],
+)
