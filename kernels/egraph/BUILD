@@ -25,12 +25,18 @@ kernel_library(
     name = "egraph",
     srcs = glob(
         ["*.cc"],
-        exclude = ["egraph.cc"],
+        exclude = [
+            "egraph.cc",
+            "restore.cc",
+        ],
     ),
     hdrs = ["egraph.h"],
     private_hdrs = glob(
         ["*.h"],
-        exclude = ["egraph.h"],
+        exclude = [
+            "egraph.h",
+            "restore.h",
+        ],
     ),
     deps = [":interface"],
 )
@@ -38,7 +44,10 @@ kernel_library(
 # For the other kernels that work on an e-graph's tables.
 cc_library(
     name = "internals",
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["restore.h"],
+    ),
     visibility = ["//kernels:__subpackages__"],
     deps = [":egraph"],
 )

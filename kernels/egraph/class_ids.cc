@@ -3,49 +3,10 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
-#include "kernels/egraph/view.h"
+#include "kernels/egraph/id_map.h"
 
 namespace knaster::egraph {
 namespace {
-
-struct IdMap {
-  static constexpr uint64_t kEmpty = UINT64_MAX;
-  // The index of an id whose class a rollback removed.
-  static constexpr ClassIndex kForgotten = kNone - 1;
-
-  IdMap(const Buffer<uint64_t>& buffer, uint64_t direct_ids)
-      : entries(const_cast<uint64_t*>(buffer.data())), size(buffer.size()), direct_ids(direct_ids) {}
-  explicit IdMap(const EGraph& egraph) : IdMap(egraph.id_map, egraph.extent.direct_ids) {}
-
-  // The slot that has `id`, or the empty one where it would go.
-  KNASTER_HD uint32_t SlotOf(ClassId id) const {
-    for (uint32_t slot = HomeSlot(Scramble(Scramble(id)), size);; slot = NextSlot(slot, size)) {
-      const uint64_t entry = atomic::Load(entries[slot]);
-      if (entry == kEmpty || High(entry) == id) return slot;
-    }
-  }
-
-  // kNone for an unknown id.
-  KNASTER_HD ClassIndex IndexOf(ClassId id) const {
-    if (id < direct_ids) return id;
-    const ClassIndex index = size == 0 ? kNone : Low(entries[SlotOf(id)]);
-    return index == kForgotten ? kNone : index;
-  }
-
-  // Threads must set different ids.
-  KNASTER_HD void Set(ClassId id, ClassIndex index) const {
-    while (true) {
-      uint64_t& entry = entries[SlotOf(id)];
-      const uint64_t found = atomic::CompareExchange(entry, kEmpty, Pack(id, index));
-      if (found == kEmpty) return;
-      if (High(found) == id) return atomic::Store(entry, Pack(id, index));
-    }
-  }
-
-  uint64_t* entries;
-  uint32_t size;
-  uint64_t direct_ids;
-};
 
 // Item i is a row, or past the rows a loose id.
 struct MentionList {
@@ -112,12 +73,11 @@ void AppendClasses(Device& device, EGraph& egraph, uint64_t count, const uint64_
 template <typename Device>
 void ReserveIdMap(Device& device, EGraph& egraph, uint64_t count) {
   const uint64_t needed = egraph.index.id_map_used + count;
-  if (needed * 3 <= egraph.id_map.size() * 2) return;
-  const uint64_t kept = egraph.extent.classes - egraph.extent.direct_ids;
-  Buffer<uint64_t> larger = device.template Allocate<uint64_t>(Min<uint64_t>((kept + count) * 2 + 2, UINT32_MAX));
-  device.FillBytes(larger.data(), larger.size(), 0xFF);
   const IdMap from(egraph);
-  const IdMap to(larger, 0);
+  if (needed * 3 <= uint64_t{from.size} * 2) return;
+  const uint64_t kept = egraph.extent.classes - egraph.extent.direct_ids;
+  Buffer<uint64_t> larger = IdMap::Allocate(device, kept + count);
+  const IdMap to(larger, from.direct_ids);
   device.ForEach(from.size, [=] KNASTER_KERNEL(uint64_t slot) {
     const uint64_t entry = from.entries[slot];
     if (Low(entry) < IdMap::kForgotten) to.Set(High(entry), Low(entry));

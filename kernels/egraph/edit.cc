@@ -106,14 +106,18 @@ absl::StatusOr<ClassPairs> CheckAsResolved(Device& device, const EGraph& egraph,
   return Unpack(device, keys);
 }
 
-// Merging leaves the smallest id on each root, but a rewrite's target keeps its own. It is the change's last step,
-// since the journal can only undo ids that fall.
+// Merging leaves the smallest id on each root, but a rewrite's target keeps its own. It must be the last step.
 template <typename Device>
-void RestoreTargetIds(Device& device, EGraph& egraph, const Buffer<ClassIndex>& indexes, const Buffer<ClassId>& ids) {
-  if (!device.ok()) return;
-  const AnyDevice::Unstoppable unstoppable(device);
+void RestoreTargetIds(Device& device, EGraph& egraph, Journal& journal, const Buffer<ClassIndex>& indexes,
+                      const Buffer<ClassId>& ids) {
   const View view(egraph);
   const ClassIndex* index = indexes.data();
+  Buffer<Rename> raised = Tabulate<Rename>(device, ids.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    const ClassIndex root = view.Find(index[i]);
+    return Rename{root, view.classes[root].id};
+  });
+  if (!device.Wait().ok()) return;
+  journal.raised = std::move(raised);
   const ClassId* id = ids.data();
   device.ForEach(ids.size(),
                  [=] KNASTER_KERNEL(uint64_t i) { atomic::Store(view.classes[view.Find(index[i])].id, id[i]); });
@@ -122,12 +126,13 @@ void RestoreTargetIds(Device& device, EGraph& egraph, const Buffer<ClassIndex>& 
 }  // namespace
 
 template <typename Device>
-absl::Status AddRows(Device& device, EGraph& egraph, Additions additions) {
-  return Transact(device, egraph, [&](Journal& journal) {
+absl::Status AddRows(Device& device, EGraph& egraph, Additions additions, const Approval& approve) {
+  const auto change = [&](Journal& journal) {
     KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
     IndexNewRows(device, egraph, journal);
     return absl::OkStatus();
-  });
+  };
+  return Transact(device, egraph, change, approve);
 }
 KNASTER_INSTANTIATE(AddRows);
 
@@ -144,10 +149,10 @@ KNASTER_INSTANTIATE(Create);
 
 template <typename Device>
 absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Additions additions, ClassPairs merges,
-                                           std::optional<uint64_t> max_rounds) {
+                                           std::optional<uint64_t> max_rounds, const Approval& approve) {
   KNASTER_RETURN_IF_ERROR(CheckPaired(merges));
   Canonicalized result;
-  KNASTER_RETURN_IF_ERROR(Transact(device, egraph, [&](Journal& journal) -> absl::Status {
+  const auto change = [&](Journal& journal) -> absl::Status {
     KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
     KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> left, ResolveClasses(device, egraph, merges.left));
     KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> right, ResolveClasses(device, egraph, merges.right));
@@ -157,16 +162,17 @@ absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Addit
     result.rounds = journal.seen.rounds;
     result.rewrites = ListRewrites(device, egraph, journal);
     return absl::OkStatus();
-  }));
+  };
+  KNASTER_RETURN_IF_ERROR(Transact(device, egraph, change, approve));
   return result;
 }
 KNASTER_INSTANTIATE(Canonicalize);
 
 template <typename Device>
-absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites) {
+absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, const Approval& approve) {
   KNASTER_RETURN_IF_ERROR(CheckPaired(rewrites));
   KNASTER_RETURN_IF_ERROR(CheckAsGiven(device, rewrites));
-  return Transact(device, egraph, [&](Journal& journal) -> absl::Status {
+  const auto change = [&](Journal& journal) -> absl::Status {
     KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> sources, ResolveClasses(device, egraph, rewrites.left));
     Buffer<ClassId> new_targets = device.Clone(rewrites.right.ids);
     InternClasses(device, egraph, {.loose = &new_targets});
@@ -176,9 +182,10 @@ absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites) 
     KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> keepers, ResolveClasses(device, egraph, effective.right));
     IndexNewRows(device, egraph, journal);
     Rebuild(device, egraph, journal, sources, targets, /*max_rounds=*/0);
-    RestoreTargetIds(device, egraph, keepers, effective.right.ids);
+    RestoreTargetIds(device, egraph, journal, keepers, effective.right.ids);
     return absl::OkStatus();
-  });
+  };
+  return Transact(device, egraph, change, approve);
 }
 KNASTER_INSTANTIATE(ApplyRewrites);
 

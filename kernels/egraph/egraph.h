@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "kernels/device/device.h"
 #include "kernels/egraph/tables.h"
+#include "kernels/egraph/touched.h"
 
 namespace knaster::egraph {
 
@@ -91,14 +92,14 @@ template <typename Device>
 absl::StatusOr<EGraph> Create(Device& device, Additions contents);
 
 template <typename Device>
-absl::Status AddRows(Device& device, EGraph& egraph, Additions additions);
+absl::Status AddRows(Device& device, EGraph& egraph, Additions additions, const Approval& approve = {});
 
 template <typename Device>
 absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Additions additions, ClassPairs merges,
-                                           std::optional<uint64_t> max_rounds);
+                                           std::optional<uint64_t> max_rounds, const Approval& approve = {});
 
 template <typename Device>
-absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites);
+absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, const Approval& approve = {});
 
 // Equal rows of a function prove nothing.
 template <typename Device>

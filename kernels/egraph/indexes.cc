@@ -44,6 +44,7 @@ template <typename Device>
 void BuildUses(Device& device, EGraph& egraph, Journal& journal) {
   const View view(egraph);
   const Extent& extent = egraph.extent;
+  journal.rebuilt_uses = true;
   egraph.index.uses_stale = true;
   egraph.uses = {};
   egraph.added_uses = {};

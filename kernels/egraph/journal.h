@@ -11,7 +11,7 @@ struct Merge {
   uint32_t weight;
 };
 
-// A root that took a smaller id.
+// A root that took another id.
 struct Rename {
   ClassIndex root;
   ClassId old_id;
@@ -50,6 +50,7 @@ struct Journal {
   Extent before;
   // Set before the first write to a table entry or an index that was there before the change.
   bool reached_old_entries = false;
+  bool rebuilt_uses = false;
 
   Buffer<Progress> progress;
   // As of the last wait.
@@ -59,6 +60,8 @@ struct Journal {
   Buffer<Rename> renames;
   Buffer<RowIndex> collapsed;
   Buffer<Inheritance> inheritances;
+  // Roots that were given a greater id after all the rest. The whole buffer counts.
+  Buffer<Rename> raised;
 };
 
 }  // namespace knaster::egraph

@@ -15,9 +15,12 @@ struct Touched {
   Extent before;
   std::vector<RowIndex> rows;
   std::vector<ClassIndex> classes;
+  // Beside `classes`, those whose weights may have changed. With `all_reweighed` any may have.
+  std::vector<ClassIndex> reweighed;
+  bool all_reweighed = false;
 };
 
-// Downloads the lists, so only those who need them pay.
+// Makes the lists on the device, in memory that follows the edit, and downloads them, so only those who need them pay.
 using ListTouched = std::function<absl::StatusOr<Touched>()>;
 
 // The last step of an edit, while the e-graph is as the edit leaves it. An error rolls the edit back, and after OK
