@@ -41,6 +41,8 @@ struct ConnectOptions {
   std::string token_file;
   // Allows a token to travel in plaintext beyond loopback.
   bool insecure = false;
+  // Where calls run: `cpu`, `cuda:N`, or `cuda` for any GPU. Empty for where their images are.
+  std::string device;
 };
 
 // Of a failed call: its id in the daemon's log. Empty if the daemon never answered.

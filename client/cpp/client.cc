@@ -24,6 +24,27 @@ absl::Status ReceiveBuffer(const Connection& connection, std::string_view name, 
   return absl::OkStatus();
 }
 
+WorkspaceInfo Decode(const v1::WorkspaceInfo& workspace) {
+  WorkspaceInfo info{workspace.name(), workspace.images(), workspace.size_bytes()};
+  if (workspace.has_quota_images()) info.quota_images = workspace.quota_images();
+  if (workspace.has_quota_bytes()) info.quota_bytes = workspace.quota_bytes();
+  return info;
+}
+
+StorageInfo Decode(const v1::StorageInfo& storage) {
+  return {.images_on_device = storage.images_on_device(),
+          .images_on_host = storage.images_on_host(),
+          .images_on_disk = storage.images_on_disk(),
+          .durable_images = storage.durable_images(),
+          .durable_bytes = storage.durable_bytes(),
+          .evicted_host_bytes = storage.evicted_host_bytes(),
+          .evicted_disk_bytes = storage.evicted_disk_bytes(),
+          .evictions = storage.evictions(),
+          .loads = storage.loads(),
+          .expirations = storage.expirations(),
+          .damaged_files = storage.damaged_files()};
+}
+
 }  // namespace
 
 absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
@@ -36,6 +57,11 @@ absl::StatusOr<Client> Client::InWorkspace(std::string workspace) const {
   return Client(std::move(connection));
 }
 
+absl::StatusOr<Client> Client::OnDevice(std::string device) const {
+  KNASTER_ASSIGN_OR_RETURN(Connection connection, connection_.OnDevice(std::move(device)));
+  return Client(std::move(connection));
+}
+
 absl::StatusOr<DaemonInfo> Client::GetInfo(const CallOptions& options) const {
   v1::GetInfoResponse reply;
   KNASTER_RETURN_IF_ERROR(
@@ -43,10 +69,14 @@ absl::StatusOr<DaemonInfo> Client::GetInfo(const CallOptions& options) const {
   DaemonInfo info{.version = reply.version(),
                   .running_jobs = reply.running_jobs(),
                   .queued_jobs = reply.queued_jobs(),
-                  .usage_withheld = reply.usage_withheld()};
+                  .usage_withheld = reply.usage_withheld(),
+                  .workspace = Decode(reply.workspace()),
+                  .can_store = reply.can_store(),
+                  .storage = Decode(reply.storage())};
   for (const v1::DeviceInfo& device : reply.devices()) {
     info.devices.push_back({wire::Decode(device.backend()), device.name(), device.processors(),
-                            device.memory_used_bytes(), device.memory_peak_bytes(), device.memory_limit_bytes()});
+                            device.memory_used_bytes(), device.memory_peak_bytes(), device.memory_limit_bytes(),
+                            device.id()});
   }
   for (const v1::CacheInfo& cache : reply.caches()) {
     info.caches.push_back(
@@ -62,6 +92,19 @@ absl::Status Client::CheckHealth(const CallOptions& options) const {
       Exchange(connection_, "/grpc.health.v1.Health/Check", health::HealthCheckRequest(), reply, options));
   if (reply.status() == health::HealthCheckResponse::SERVING) return absl::OkStatus();
   return absl::UnavailableError("knasterd is running but not serving");
+}
+
+absl::StatusOr<std::vector<WorkspaceInfo>> Client::ListWorkspaces(const CallOptions& options) const {
+  std::vector<WorkspaceInfo> workspaces;
+  v1::ListWorkspacesResponse reply;
+  do {
+    v1::ListWorkspacesRequest request;
+    request.set_page_token(reply.next_page_token());
+    KNASTER_RETURN_IF_ERROR(
+        Exchange(connection_, "/knaster.v1.DaemonService/ListWorkspaces", std::move(request), reply, options));
+    for (const v1::WorkspaceInfo& workspace : reply.workspaces()) workspaces.push_back(Decode(workspace));
+  } while (!reply.next_page_token().empty());
+  return workspaces;
 }
 
 absl::StatusOr<ImageInfo> Client::GetImage(std::string_view name, const CallOptions& options) const {
@@ -137,11 +180,8 @@ absl::StatusOr<ImageResult> Client::DownloadBufferInto(std::string_view name, ab
 absl::StatusOr<ImageResult> Client::StreamBuffer(std::string_view name,
                                                  const std::function<absl::Status(absl::Span<const uint8_t>)>& consume,
                                                  const CallOptions& options) const {
-  const auto append = [&](std::string_view piece) {
-    return consume({reinterpret_cast<const uint8_t*>(piece.data()), piece.size()});
-  };
   ImageResult result;
-  KNASTER_RETURN_IF_ERROR(ReceiveBuffer(connection_, name, {.path = "data", .append = append}, options, result));
+  KNASTER_RETURN_IF_ERROR(ReceiveBuffer(connection_, name, wire::SinkTo("data", consume), options, result));
   return result;
 }
 

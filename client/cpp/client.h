@@ -30,12 +30,16 @@ class Client {
 
   // The same connection, with calls in another workspace.
   absl::StatusOr<Client> InWorkspace(std::string workspace) const;
+  // The same connection, with calls on `cpu`, `cuda:N`, or `cuda` for any GPU. The images that they use move there.
+  absl::StatusOr<Client> OnDevice(std::string device) const;
   // For exchange.h and for raw streams.
   const Connection& connection() const { return connection_; }
 
   absl::StatusOr<DaemonInfo> GetInfo(const CallOptions& options = {}) const;
   // The standard gRPC health check. OK when the daemon is serving.
   absl::Status CheckHealth(const CallOptions& options = {}) const;
+  // Every page of those that have images, in byte order of the names.
+  absl::StatusOr<std::vector<WorkspaceInfo>> ListWorkspaces(const CallOptions& options = {}) const;
 
   // Images of any kind.
   absl::StatusOr<ImageInfo> GetImage(std::string_view name, const CallOptions& options = {}) const;
@@ -44,6 +48,17 @@ class Client {
   absl::StatusOr<ImageResult> ForkImage(std::string_view source, std::string_view name,
                                         const ChangeOptions& options = {}) const;
   absl::StatusOr<Statistics> DeleteImage(std::string_view name, const ChangeOptions& options = {}) const;
+  // `retention` takes the place of that in `options.change`.
+  absl::StatusOr<ImageResult> SetRetention(std::string_view name, const RetentionChange& retention,
+                                           const ChangeOptions& options = {}) const;
+  // The whole image in the stored format, which ImportImage takes on any daemon.
+  absl::StatusOr<ExportImageResult> ExportImage(std::string_view name, const CallOptions& options = {}) const;
+  // The same piece by piece, as in StreamBuffer.
+  absl::StatusOr<ImageResult> StreamExport(std::string_view name,
+                                           const std::function<absl::Status(absl::Span<const uint8_t>)>& consume,
+                                           const CallOptions& options = {}) const;
+  absl::StatusOr<ImageResult> ImportImage(std::string_view name, absl::Span<const uint8_t> data,
+                                          const ImportImageOptions& options = {}) const;
 
   // Buffers.
   absl::StatusOr<ImageResult> UploadBuffer(std::string_view name, absl::Span<const uint8_t> data,

@@ -47,6 +47,13 @@ std::string TrailerOf(const absl::Status& status, std::string_view name) {
   return std::string(status.GetPayload(absl::StrCat(kPayloadPrefix, name)).value_or(absl::Cord()));
 }
 
+// gRPC ends the process over any other byte in a header.
+absl::Status CheckHeader(std::string_view what, std::string_view value) {
+  if (std::ranges::all_of(value, absl::ascii_isprint)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(what, " \"", absl::Utf8SafeCEscape(value), "\" must be printable ASCII"));
+}
+
 std::shared_ptr<grpc::ChannelCredentials> ToGrpc(const std::optional<Credentials::Tls>& tls) {
   if (!tls.has_value()) return grpc::InsecureChannelCredentials();
   return grpc::SslCredentials(
@@ -134,6 +141,7 @@ class Stream::State {
         can_end_early_(options.cancellation != nullptr || options.timeout != absl::InfiniteDuration()),
         headers_sent_(!corked) {
     if (!connection.workspace_.empty()) context_.AddMetadata(framing::kWorkspaceHeader, connection.workspace_);
+    if (!connection.device_.empty()) context_.AddMetadata(call_headers::kDevice, connection.device_);
     if (!channel_->authorization.empty()) context_.AddMetadata(credentials::kTokenHeader, channel_->authorization);
     if (options.timeout != absl::InfiniteDuration()) {
       context_.set_deadline(absl::ToChronoTime(absl::Now() + options.timeout));
@@ -333,17 +341,21 @@ absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
   connection.channel_ = std::make_shared<Channel>(
       address, grpc::GenericStub(grpc::CreateCustomChannel(address, ToGrpc(loaded.tls), arguments)),
       loaded.token.empty() ? "" : absl::StrCat(credentials::kTokenScheme, loaded.token));
+  KNASTER_ASSIGN_OR_RETURN(connection, connection.OnDevice(options.device));
   return connection.InWorkspace(options.workspace);
 }
 
 absl::StatusOr<Connection> Connection::InWorkspace(std::string workspace) const {
-  // gRPC ends the process over any other byte in a header.
-  if (!std::ranges::all_of(workspace, absl::ascii_isprint)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("workspace \"", absl::Utf8SafeCEscape(workspace), "\" must be printable ASCII"));
-  }
+  KNASTER_RETURN_IF_ERROR(CheckHeader("workspace", workspace));
   Connection connection = *this;
   connection.workspace_ = std::move(workspace);
+  return connection;
+}
+
+absl::StatusOr<Connection> Connection::OnDevice(std::string device) const {
+  KNASTER_RETURN_IF_ERROR(CheckHeader("device", device));
+  Connection connection = *this;
+  connection.device_ = std::move(device);
   return connection;
 }
 

@@ -57,6 +57,8 @@ class Connection {
 
   // The same socket, with calls in another workspace.
   absl::StatusOr<Connection> InWorkspace(std::string workspace) const;
+  // The same socket, with calls on another device.
+  absl::StatusOr<Connection> OnDevice(std::string device) const;
 
   // `method` is a full name, such as "/knaster.v1.GraphService/Reach". Unary methods work too.
   Stream Start(std::string_view method, const CallOptions& options = {}) const;
@@ -71,6 +73,7 @@ class Connection {
 
   std::shared_ptr<Channel> channel_;
   std::string workspace_;
+  std::string device_;
 };
 
 }  // namespace knaster::client

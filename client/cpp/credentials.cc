@@ -60,7 +60,8 @@ ConnectOptions ConnectOptions::FromEnvironment() {
   ConnectOptions options{.address = Variable("KNASTER_SERVER"),
                          .workspace = Variable("KNASTER_WORKSPACE"),
                          .token = Variable("KNASTER_TOKEN"),
-                         .token_file = Variable("KNASTER_TOKEN_FILE")};
+                         .token_file = Variable("KNASTER_TOKEN_FILE"),
+                         .device = Variable("KNASTER_DEVICE")};
   const TlsOptions tls{.ca_file = Variable("KNASTER_TLS_CA"),
                        .certificate_file = Variable("KNASTER_TLS_CERT"),
                        .key_file = Variable("KNASTER_TLS_KEY"),

@@ -13,6 +13,7 @@
 #include "client/cpp/columns.h"
 #include "client/cpp/dataflow.h"
 #include "client/cpp/dispatch.h"
+#include "client/cpp/retention.h"
 #include "client/cpp/rules.h"
 
 namespace knaster::client {
@@ -23,6 +24,8 @@ struct Change {
   std::optional<uint64_t> expected_version;
   // A change whose id the workspace has already seen is answered again, not applied again.
   std::string request_id;
+  // How the image is kept from this change on.
+  RetentionChange retention;
 };
 
 // Where a result stays resident. With no name, it does not.
@@ -44,6 +47,13 @@ struct QueryOptions {
 
 struct ListImagesOptions {
   std::string prefix;
+  CallOptions call;
+};
+
+struct ImportImageOptions {
+  // The image gets the version that it had, unless it replaces one that has that version or a later one.
+  bool keep_version = false;
+  Change change;
   CallOptions call;
 };
 
@@ -130,6 +140,8 @@ struct SaturateOptions {
   bool as_names = false;
   Change change;
   CallOptions call;
+  // Rule sets that egglog commands declared, to run together with the rules. The empty name is the default one.
+  std::vector<std::string> rulesets;
 };
 
 // The text has egglog's facts, as in `(= sum (Add a (Num n))) (> n 0)`.

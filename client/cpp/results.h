@@ -12,6 +12,7 @@
 #include "client/cpp/columns.h"
 #include "client/cpp/dataflow.h"
 #include "client/cpp/dispatch.h"
+#include "client/cpp/retention.h"
 
 namespace knaster::client {
 
@@ -34,6 +35,8 @@ struct Statistics {
   uint64_t bytes_from_device = 0;
   uint64_t cache_hits = 0;
   bool replayed = false;
+  std::string device_id;
+  uint32_t images_loaded = 0;
 };
 
 struct EGraphInfo {
@@ -93,6 +96,10 @@ struct ImageInfo {
   std::optional<ProgramInfo> program;
   std::optional<RegionsInfo> regions;
   std::optional<DataflowInfo> dataflow;
+  Retention retention;
+  Residence residence = Residence::kUnknown;
+  // With Residence::kDevice.
+  std::string device_id;
 };
 
 struct DeviceInfo {
@@ -102,6 +109,8 @@ struct DeviceInfo {
   uint64_t memory_used_bytes = 0;
   uint64_t memory_peak_bytes = 0;
   uint64_t memory_limit_bytes = 0;
+  // What Client::OnDevice takes.
+  std::string id;
 };
 
 struct CacheInfo {
@@ -113,14 +122,42 @@ struct CacheInfo {
   uint64_t evictions = 0;
 };
 
+struct WorkspaceInfo {
+  std::string name;
+  uint64_t images = 0;
+  uint64_t size_bytes = 0;
+  std::optional<uint64_t> quota_images;
+  std::optional<uint64_t> quota_bytes;
+};
+
+struct StorageInfo {
+  uint64_t images_on_device = 0;
+  uint64_t images_on_host = 0;
+  uint64_t images_on_disk = 0;
+  uint64_t durable_images = 0;
+  uint64_t durable_bytes = 0;
+  uint64_t evicted_host_bytes = 0;
+  uint64_t evicted_disk_bytes = 0;
+  uint64_t evictions = 0;
+  uint64_t loads = 0;
+  uint64_t expirations = 0;
+  uint64_t damaged_files = 0;
+};
+
 struct DaemonInfo {
   std::string version;
+  // The GPUs in use, and then the CPU.
   std::vector<DeviceInfo> devices;
   std::vector<CacheInfo> caches;
   uint32_t running_jobs = 0;
   uint32_t queued_jobs = 0;
-  // Caches, jobs and the memory used are left out, since the token may not read every workspace.
+  // Caches, jobs, storage and the memory used are left out, since the token may not read every workspace.
   bool usage_withheld = false;
+  // The caller's own.
+  WorkspaceInfo workspace;
+  // Images may be durable.
+  bool can_store = false;
+  StorageInfo storage;
 };
 
 // The image as the call left it, and what the call cost.
@@ -130,6 +167,10 @@ struct ImageResult {
 };
 
 struct DownloadBufferResult : ImageResult {
+  std::vector<uint8_t> data;
+};
+
+struct ExportImageResult : ImageResult {
   std::vector<uint8_t> data;
 };
 

@@ -54,6 +54,8 @@ struct Rule {
   std::vector<uint32_t> additions;
   std::vector<NodePair> unions;
   std::vector<uint32_t> subsumptions;
+  std::vector<NodePair> sets;
+  std::vector<uint32_t> deletions;
 };
 
 struct Terms {

@@ -55,6 +55,8 @@ void Encode(const Rule& rule, v1::Rule* out) {
   Encode(rule.additions, out->mutable_additions());
   Encode(rule.unions, out->mutable_unions());
   Encode(rule.subsumptions, out->mutable_subsumptions());
+  Encode(rule.sets, out->mutable_sets());
+  Encode(rule.deletions, out->mutable_deletions());
 }
 
 void Encode(const Terms& terms, v1::Terms* out) {
@@ -192,6 +194,7 @@ absl::StatusOr<SaturateResult> Client::Saturate(std::string_view name, const Ter
   auto request = RequestFor<v1::SaturateRequest>(name, options);
   Encode(terms, request.mutable_terms());
   for (const Rule& rule : rules) Encode(rule, request.add_rules());
+  wire::Encode(options.rulesets, request.mutable_rulesets());
   if (options.until.has_value()) Encode(*options.until, request.mutable_until());
   if (options.extract.has_value()) wire::Encode(*options.extract, request.mutable_extract());
   request.set_id_format(wire::IdFormat(options.as_names));

@@ -11,9 +11,16 @@ void Encode(const IdsView& ids, v1::Ids* out) {
   Encode(ids.names, out->mutable_names());
 }
 
+void Encode(const RetentionChange& retention, v1::Retention* out) {
+  if (retention.durable.has_value()) out->set_durable(*retention.durable);
+  if (retention.pinned.has_value()) out->set_pinned(*retention.pinned);
+  if (retention.expiry_seconds.has_value()) out->set_expiry_seconds(*retention.expiry_seconds);
+}
+
 void Encode(const Change& change, v1::Change* out) {
   if (change.expected_version.has_value()) out->set_expected_version(*change.expected_version);
   out->set_request_id(change.request_id);
+  if (!change.retention.empty()) Encode(change.retention, out->mutable_retention());
 }
 
 void Encode(const Keep& keep, v1::Keep* out) {
@@ -33,7 +40,14 @@ Backend Decode(v1::Backend backend) {
 }
 
 ImageInfo Decode(const v1::ImageInfo& image) {
-  ImageInfo info{.name = image.name(), .version = image.version(), .size_bytes = image.size_bytes()};
+  const v1::Retention& retention = image.retention();
+  const bool residence_known = image.residence() >= 0 && image.residence() <= static_cast<int>(Residence::kDisk);
+  ImageInfo info{.name = image.name(),
+                 .version = image.version(),
+                 .size_bytes = image.size_bytes(),
+                 .retention = {retention.durable(), retention.pinned(), retention.expiry_seconds()},
+                 .residence = residence_known ? static_cast<Residence>(image.residence()) : Residence::kUnknown,
+                 .device_id = image.device_id()};
   if (image.has_egraph()) {
     const v1::EGraphInfo& egraph = image.egraph();
     info.egraph = {egraph.rows(),      egraph.classes(),  egraph.canonical(),       egraph.next_class_id(),
@@ -74,7 +88,9 @@ Statistics Decode(const v1::Statistics& statistics) {
           .bytes_to_device = statistics.bytes_to_device(),
           .bytes_from_device = statistics.bytes_from_device(),
           .cache_hits = statistics.cache_hits(),
-          .replayed = statistics.replayed()};
+          .replayed = statistics.replayed(),
+          .device_id = statistics.device_id(),
+          .images_loaded = statistics.images_loaded()};
 }
 
 }  // namespace knaster::client::wire

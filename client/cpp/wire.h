@@ -21,6 +21,7 @@ using Strings = google::protobuf::RepeatedPtrField<std::string>;
 
 void Encode(absl::Span<const std::string> strings, Strings* out);
 void Encode(const IdsView& ids, v1::Ids* out);
+void Encode(const RetentionChange& retention, v1::Retention* out);
 void Encode(const Change& change, v1::Change* out);
 void Encode(const Keep& keep, v1::Keep* out);
 v1::IdFormat IdFormat(bool as_names);
@@ -47,6 +48,14 @@ absl::StatusOr<ImageResult> CallChange(const Connection& connection, std::string
     return status;
   }
   return ImageResult{Decode(reply.image()), Decode(reply.statistics())};
+}
+
+// Hands each piece of a column to `consume`, which must outlive the sink.
+inline ColumnSink SinkTo(std::string path, const std::function<absl::Status(absl::Span<const uint8_t>)>& consume) {
+  const auto append = [&consume](std::string_view piece) {
+    return consume({reinterpret_cast<const uint8_t*>(piece.data()), piece.size()});
+  };
+  return {.path = std::move(path), .append = append};
 }
 
 // Receives a column straight into `values`.

@@ -1,0 +1,34 @@
+// How an image is kept, and where it is.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace knaster::client {
+
+// What a change sets. What it leaves out stays as it was, through a replacement too.
+struct RetentionChange {
+  std::optional<bool> durable;
+  std::optional<bool> pinned;
+  std::optional<uint32_t> expiry_seconds;
+
+  bool empty() const { return !durable.has_value() && !pinned.has_value() && !expiry_seconds.has_value(); }
+};
+
+// The defaults are those of a new image.
+struct Retention {
+  // Each change is on the daemon's disk before it is acknowledged.
+  bool durable = false;
+  // It is not moved off its device to make room.
+  bool pinned = false;
+  // It is deleted once no call has read or changed it for this long. 0 means never.
+  uint32_t expiry_seconds = 0;
+
+  operator RetentionChange() const { return {durable, pinned, expiry_seconds}; }
+  bool operator==(const Retention&) const = default;
+};
+
+// In the order of v1::Residence.
+enum class Residence : uint8_t { kUnknown, kDevice, kHost, kDisk };
+
+}  // namespace knaster::client
