@@ -74,3 +74,13 @@ cc_library(
         ":rules",
     ],
 )
+
+kernel_library(
+    name = "restore",
+    srcs = ["restore.cc"],
+    hdrs = ["restore.h"],
+    deps = [
+        ":rules",
+        "//kernels/egraph:internals",
+    ],
+)

@@ -34,6 +34,9 @@ uint32_t Index::PatternOf(const Pattern& pattern) {
 }
 
 Epoch Index::TakeSnapshot() {
+  if (database_.counts.epoch == UINT32_MAX) {
+    device_.Fail(absl::ResourceExhaustedError("an e-graph takes at most 4294967294 iterations and searches of rules"));
+  }
   if (On(device_, [&](auto& device) { return StampChanges(device, egraph_, database_); })) root_stamps_.clear();
   const egraph::Extent& extent = egraph_.extent;
   if (device_.ok() && extent.rows - extent.live_rows > pinned_dead_rows_ + extent.live_rows / 2 + kFewDeadRows) {

@@ -10,6 +10,8 @@
 
 namespace knaster::egglog {
 
+inline constexpr uint64_t kBytesPerSnapshot = 4096;
+
 // What `push` saves. It never changes while it is shared.
 struct Snapshot {
   std::unique_ptr<Scope> scope;

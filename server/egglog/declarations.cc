@@ -49,15 +49,13 @@ absl::StatusOr<Table> SignatureOf(Scope& scope, const Tree& tree, const TableSyn
   return table;
 }
 
-absl::Status AssignOp(Runtime& runtime, const Tree& tree, const TableSyntax& syntax, Table& table) {
+absl::StatusOr<uint32_t> ChooseOp(Runtime& runtime, const Tree& tree, const TableSyntax& syntax, const Table& table) {
   const bool named_before = runtime.op_names().OpOf(table.name).has_value();
-  KNASTER_ASSIGN_OR_RETURN(table.op, runtime.OpFor(table.name));
+  KNASTER_ASSIGN_OR_RETURN(const uint32_t op, runtime.OpFor(table.name));
   const auto is_class = [&](SortId sort) { return runtime.scope().sort(sort).type == Type::kClass; };
-  if (!named_before || (table.kind != TableKind::kFunction && std::ranges::all_of(table.inputs, is_class))) {
-    return absl::OkStatus();
-  }
-  KNASTER_ASSIGN_OR_RETURN(const bool uploaded, runtime.HasUploadedRows(table.op));
-  if (!uploaded) return absl::OkStatus();
+  if (!named_before || (table.kind != TableKind::kFunction && std::ranges::all_of(table.inputs, is_class))) return op;
+  KNASTER_ASSIGN_OR_RETURN(const bool uploaded, runtime.HasUploadedRows(op));
+  if (!uploaded) return op;
   return tree.origin.Invalid(syntax.span, absl::StrCat("the e-graph has uploaded rows of ", Quote(table.name),
                                                        ", so it must be a constructor over declared sorts"));
 }
@@ -71,10 +69,9 @@ absl::StatusOr<CompiledRule> CompileMerge(const Scope& scope, const Tree& tree, 
   return std::move(builder.compiled());
 }
 
-absl::Status DeclareTable(Runtime& runtime, const Tree& tree, const TableSyntax& syntax) {
-  Scope& scope = runtime.scope();
+absl::Status DeclareTable(Scope& scope, saturation::Database& database, const Tree& tree, const TableSyntax& syntax, OpOfTable op_of_table) {
   KNASTER_ASSIGN_OR_RETURN(Table table, SignatureOf(scope, tree, syntax));
-  KNASTER_RETURN_IF_ERROR(AssignOp(runtime, tree, syntax, table));
+  KNASTER_ASSIGN_OR_RETURN(table.op, op_of_table(syntax, table));
   if (table.kind != TableKind::kFunction) return scope.AddTable(std::move(table), 0);
 
   CompiledRule merge;
@@ -90,7 +87,7 @@ absl::Status DeclareTable(Runtime& runtime, const Tree& tree, const TableSyntax&
   table.merge_uses_tables = std::ranges::any_of(steps, is_row);
   // egglog merges equal values too, unless the merge is a call of a table.
   const bool skips_equal = steps.empty() || is_row(steps.back());
-  runtime.state().database().functions.push_back(std::make_shared<const saturation::Function>(saturation::Function{
+  database.functions.push_back(std::make_shared<const saturation::Function>(saturation::Function{
       table.op, scope.sort(table.output).type, table.has_merge, std::move(merge.rule), skips_equal}));
   return scope.AddTable(std::move(table), merge_bytes);
 }
@@ -103,22 +100,31 @@ absl::Status CheckNameIsFree(const Scope& scope, const Tree& tree, ItemId name) 
 }
 
 absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareTypes& types) {
-  for (const ItemId sort : types.sorts) {
-    KNASTER_RETURN_IF_ERROR(CheckTypeName(runtime.scope(), tree, sort));
-    KNASTER_RETURN_IF_ERROR(runtime.scope().AddSort(tree[sort].text, false).status());
-  }
-  for (const TableSyntax& table : types.tables) KNASTER_RETURN_IF_ERROR(DeclareTable(runtime, tree, table));
-  return absl::OkStatus();
+  return Declare(runtime.scope(), runtime.state().database(), tree, types,
+                 [&](const TableSyntax& syntax, const Table& table) { return ChooseOp(runtime, tree, syntax, table); });
 }
 
-absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareRuleset& ruleset) {
-  KNASTER_RETURN_IF_ERROR(CheckNameIsFree(runtime.scope(), tree, ruleset.name));
+absl::Status Declare(Scope& scope, saturation::Database& database, const Tree& tree, const DeclareTypes& types,
+                     OpOfTable op_of_table) {
+  for (const ItemId sort : types.sorts) {
+    KNASTER_RETURN_IF_ERROR(CheckTypeName(scope, tree, sort));
+    KNASTER_RETURN_IF_ERROR(scope.AddSort(tree[sort].text, false).status());
+  }
+  for (const TableSyntax& table : types.tables) {
+KNASTER_RETURN_IF_ERROR(DeclareTable(scope, database, tree, table, op_of_table));
+}
+  return scope.AddCommand(tree.origin);
+}
+
+absl::Status Declare(Scope& scope, const Tree& tree, const DeclareRuleset& ruleset) {
+  KNASTER_RETURN_IF_ERROR(CheckNameIsFree(scope, tree, ruleset.name));
   Ruleset declared;
   if (ruleset.members.has_value()) {
     std::vector<std::string>& names = declared.members.emplace();
     for (const ItemId member : *ruleset.members) names.emplace_back(tree[member].text);
   }
-  return runtime.scope().AddRuleset(tree[ruleset.name].text, std::move(declared));
+  KNASTER_RETURN_IF_ERROR(scope.AddRuleset(tree[ruleset.name].text, std::move(declared)));
+  return scope.AddCommand(tree.origin);
 }
 
 }  // namespace knaster::egglog

@@ -81,7 +81,7 @@ class Interpreter {
 
   // Declarations do not look at the e-graph, so actions may go on waiting.
   absl::Status Do(const Tree& tree, const DeclareTypes& types) { return Declare(runtime_, tree, types); }
-  absl::Status Do(const Tree& tree, const DeclareRuleset& ruleset) { return Declare(runtime_, tree, ruleset); }
+  absl::Status Do(const Tree& tree, const DeclareRuleset& ruleset) { return Declare(runtime_.scope(), tree, ruleset); }
   absl::Status Do(const Tree& tree, const DeclareRules& rules) { return Declare(runtime_, tree, rules); }
 
   template <typename Body>

@@ -61,6 +61,26 @@ bool HasWildcard(const Tree& tree) {
                              [](const Item& item) { return item.kind == Item::Kind::kSymbol && item.text == "_"; });
 }
 
+absl::Status AddRule(Scope& scope, const Tree& tree, const DeclareRules& rules, uint32_t part,
+                     std::shared_ptr<const CompiledRule> compiled) {
+  KNASTER_ASSIGN_OR_RETURN(const std::string name,
+                           rules.name.empty() ? NameFromText(tree, rules.command) : std::string(rules.name));
+  const ItemId blamed = rules.ruleset.value_or(rules.command);
+  const std::string_view ruleset_name = rules.ruleset.has_value() ? tree[blamed].text : "";
+  Ruleset* const ruleset = scope.FindRuleset(ruleset_name);
+  if (ruleset == nullptr) return tree.Failed(blamed, absl::StrCat("there is no rule set ", Quote(ruleset_name)));
+  if (ruleset->members.has_value()) return tree.Failed(blamed, "a combined rule set has no rules of its own");
+  NamedRule rule = {absl::StrCat(name, rules.rules[part].suffix), KeptOrigin(tree.origin), std::move(compiled)};
+  if (ruleset->rule_names.contains(rule.name)) {
+    if (!rules.name.empty()) {
+      return tree.Failed(rules.command, absl::StrCat("the rule set already has a rule ", Quote(name)));
+    }
+    // To egglog every wildcard is a new variable, so such a rule repeats no other.
+    if (!HasWildcard(tree)) return tree.Failed(rules.command, "the rule set already has this rule");
+  }
+  return scope.AddRule(*ruleset, std::move(rule), part);
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const CompiledRule>> CompileRule(Runtime& runtime, const Tree& tree,
@@ -84,26 +104,18 @@ absl::StatusOr<std::shared_ptr<const CompiledRule>> CompileRule(Runtime& runtime
 }
 
 absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareRules& rules) {
-  KNASTER_ASSIGN_OR_RETURN(const std::string name,
-                           rules.name.empty() ? NameFromText(tree, rules.command) : std::string(rules.name));
-  const ItemId blamed = rules.ruleset.value_or(rules.command);
-  const std::string_view ruleset_name = rules.ruleset.has_value() ? tree[blamed].text : "";
-  for (const RuleSyntax& syntax : rules.rules) {
-    NamedRule rule = {absl::StrCat(name, syntax.suffix), KeptOrigin(tree.origin), nullptr};
-    KNASTER_ASSIGN_OR_RETURN(rule.compiled, CompileRule(runtime, tree, syntax, tree.origin.text));
-    Ruleset* const ruleset = runtime.scope().FindRuleset(ruleset_name);
-    if (ruleset == nullptr) return tree.Failed(blamed, absl::StrCat("there is no rule set ", Quote(ruleset_name)));
-    if (ruleset->members.has_value()) return tree.Failed(blamed, "a combined rule set has no rules of its own");
-    if (ruleset->rule_names.contains(rule.name)) {
-      if (!rules.name.empty()) {
-        return tree.Failed(rules.command, absl::StrCat("the rule set already has a rule ", Quote(name)));
-      }
-      // To egglog every wildcard is a new variable, so such a rule repeats no other.
-      if (!HasWildcard(tree)) return tree.Failed(rules.command, "the rule set already has this rule");
-    }
-    KNASTER_RETURN_IF_ERROR(runtime.scope().AddRule(*ruleset, std::move(rule)));
+  for (uint32_t part = 0; part < rules.rules.size(); ++part) {
+    KNASTER_ASSIGN_OR_RETURN(auto compiled, CompileRule(runtime, tree, rules.rules[part], tree.origin.text));
+    KNASTER_RETURN_IF_ERROR(AddRule(runtime.scope(), tree, rules, part, std::move(compiled)));
   }
   return absl::OkStatus();
+}
+
+absl::Status DeclarePart(Scope& scope, const Tree& tree, const DeclareRules& rules, uint32_t part) {
+  // A digest depends on when the earlier ones were taken, and later rules are to find their entries in the cache.
+  KNASTER_RETURN_IF_ERROR(scope.Digest().status());
+  KNASTER_ASSIGN_OR_RETURN(CompiledRule lowered, Lower(scope, tree, rules.rules[part]));
+  return AddRule(scope, tree, rules, part, std::make_shared<const CompiledRule>(std::move(lowered)));
 }
 
 }  // namespace knaster::egglog

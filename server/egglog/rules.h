@@ -14,4 +14,7 @@ absl::StatusOr<std::shared_ptr<const CompiledRule>> CompileRule(Runtime& runtime
 
 absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareRules& rules);
 
+// One of the rules alone, and without the cache.
+absl::Status DeclarePart(Scope& scope, const Tree& tree, const DeclareRules& rules, uint32_t part);
+
 }  // namespace knaster::egglog

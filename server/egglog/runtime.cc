@@ -9,9 +9,6 @@ namespace {
 
 using saturation::Fault;
 
-// Costs and row counts are arrays by op.
-constexpr uint64_t kMostOps = uint64_t{1} << 24;
-
 absl::Status CheckOpBound(uint64_t bound) {
   if (bound <= kMostOps) return absl::OkStatus();
   return absl::FailedPreconditionError(

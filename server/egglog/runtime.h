@@ -11,6 +11,9 @@
 
 namespace knaster::egglog {
 
+// Costs and row counts are arrays by op.
+inline constexpr uint64_t kMostOps = uint64_t{1} << 24;
+
 class Runtime {
  public:
   Runtime(AnyDevice& device, egraph::EGraph& egraph, State& state, OpNames& op_names, RuleCache* cache)

@@ -119,6 +119,7 @@ absl::Status Scope::AddGlobal(Global global) {
   KNASTER_RETURN_IF_ERROR(AddName(global.name, {Kind::kGlobal, static_cast<uint32_t>(data_.globals.size())},
                                   absl::StrCat(global.sort, " ", global.root), 0));
   data_.globals.push_back(std::move(global));
+  data_.declarations.emplace_back();
   return absl::OkStatus();
 }
 
@@ -132,11 +133,18 @@ absl::Status Scope::AddRuleset(std::string_view name, Ruleset ruleset) {
   return absl::OkStatus();
 }
 
-absl::Status Scope::AddRule(Ruleset& ruleset, NamedRule rule) {
+absl::Status Scope::AddRule(Ruleset& ruleset, NamedRule rule, uint32_t part) {
   KNASTER_RETURN_IF_ERROR(
       memory_.Add(kBytesPerName + 2 * rule.name.size() + rule.origin.bytes() + rule.compiled->bytes()));
   ruleset.rule_names.insert(rule.name);
-  ruleset.rules.emplace_back(std::move(rule));
+  const std::shared_ptr<const NamedRule>& added = ruleset.rules.emplace_back(std::move(rule)).rule;
+  data_.declarations.push_back({{added, &added->origin}, part});
+  return absl::OkStatus();
+}
+
+absl::Status Scope::AddCommand(const Origin& command) {
+  KNASTER_RETURN_IF_ERROR(memory_.Add(kBytesPerName + command.file.size() + command.text.size()));
+  data_.declarations.push_back({std::make_shared<const KeptOrigin>(command)});
   return absl::OkStatus();
 }
 

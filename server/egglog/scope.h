@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,6 +84,14 @@ struct Ruleset {
   std::optional<std::vector<std::string>> members;
 };
 
+// What it takes to declare something again.
+struct Declaration {
+  // Null for the next global.
+  std::shared_ptr<const KeptOrigin> command;
+  // Which of the command's rules. Under `fail`, a birewrite may declare only its first.
+  uint32_t part = 0;
+};
+
 class Scope {
  public:
   explicit Scope(MemoryBudget& budget);
@@ -104,16 +113,23 @@ class Scope {
   Ruleset* FindRuleset(std::string_view name);
 
   const Sort& sort(SortId id) const { return data_.sorts[id]; }
+  size_t sort_count() const { return data_.sorts.size(); }
   const std::vector<std::shared_ptr<const Table>>& tables() const { return data_.tables; }
   // In order of their roots.
   const std::vector<Global>& globals() const { return data_.globals; }
+  std::span<Ruleset> rulesets() { return data_.rulesets; }
+  std::span<const Ruleset> rulesets() const { return data_.rulesets; }
+  // In order. What a name in a rule means depends on the declarations before it.
+  const std::vector<Declaration>& declarations() const { return data_.declarations; }
 
   // Names must be free. The sort of a relation is not unionable, and has no name that a program could use.
   absl::StatusOr<SortId> AddSort(std::string_view name, bool of_relation);
   absl::Status AddTable(Table table, uint64_t merge_bytes);
   absl::Status AddGlobal(Global global);
   absl::Status AddRuleset(std::string_view name, Ruleset ruleset);
-  absl::Status AddRule(Ruleset& ruleset, NamedRule rule);
+  absl::Status AddRule(Ruleset& ruleset, NamedRule rule, uint32_t part);
+  // After the sorts, the tables or the rule set that it declared.
+  absl::Status AddCommand(const Origin& command);
 
   // Of all that a rule's compiled form depends on.
   absl::StatusOr<std::string> Digest();
@@ -133,6 +149,7 @@ class Scope {
     absl::flat_hash_map<uint32_t, const Table*> table_of_op;
     std::vector<Global> globals;
     std::vector<Ruleset> rulesets;
+    std::vector<Declaration> declarations;
     // The digest of the earlier declarations, and then the text of the later ones.
     std::string history;
   };

@@ -27,7 +27,6 @@ std::string FloatLiteral(double value) {
 
 absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const saturation::Database& database,
                                       const egraph::EGraph& egraph) {
-  constexpr uint64_t kBytesPerSnapshot = 4096;
   Reservation memory(database.strings->budget());
   KNASTER_RETURN_IF_ERROR(memory.Add(kBytesPerSnapshot));
   KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<Scope> saved_scope, scope.Clone());

@@ -50,6 +50,7 @@ class State {
   uint64_t host_bytes() const;
 
   Contents& contents() { return *contents_; }
+  const Contents& contents() const { return *contents_; }
 
  private:
   explicit State(std::unique_ptr<Contents> contents);

@@ -61,16 +61,31 @@ absl::StatusOr<Sums*> Statistics::SumsOf(std::string_view name, absl::node_hash_
 
 absl::Status Statistics::Add(const Progress& progress) {
   changed_ |= progress.changed;
-  KNASTER_ASSIGN_OR_RETURN(RulesetSums* const ruleset, SumsOf(progress.ruleset, rulesets_));
-  ruleset->match_time += progress.match_time;
-  ruleset->merge_time += progress.merge_time;
-  ruleset->rebuild_time += progress.rebuild_time;
-  for (const auto& [name, report] : progress.rules) {
-    KNASTER_ASSIGN_OR_RETURN(RuleSums* const rule, SumsOf(name, rules_));
-    rule->matches += report.matches;
-    rule->time += report.time;
-  }
+  for (const auto& [name, report] : progress.rules) KNASTER_RETURN_IF_ERROR(AddToRule(name, {report.matches, report.time}));
+  return AddToRuleset(progress.ruleset, {progress.match_time, progress.merge_time, progress.rebuild_time});
+}
+
+absl::Status Statistics::AddToRule(std::string_view name, const RuleSums& sums) {
+  KNASTER_ASSIGN_OR_RETURN(RuleSums* const rule, SumsOf(name, rules_));
+  rule->matches += sums.matches;
+  rule->time += sums.time;
   return absl::OkStatus();
+}
+
+absl::Status Statistics::AddToRuleset(std::string_view name, const RulesetSums& sums) {
+  KNASTER_ASSIGN_OR_RETURN(RulesetSums* const ruleset, SumsOf(name, rulesets_));
+  ruleset->match_time += sums.match_time;
+  ruleset->merge_time += sums.merge_time;
+  ruleset->rebuild_time += sums.rebuild_time;
+  return absl::OkStatus();
+}
+
+void Statistics::ForEachRule(absl::FunctionRef<void(std::string_view, const RuleSums&)> visit) const {
+  for (const auto* rule : ByName(rules_)) visit(rule->first, rule->second);
+}
+
+void Statistics::ForEachRuleset(absl::FunctionRef<void(std::string_view, const RulesetSums&)> visit) const {
+  for (const auto* ruleset : ByName(rulesets_)) visit(ruleset->first, ruleset->second);
 }
 
 absl::Status Statistics::CopyFrom(const Statistics& other) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/container/node_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "kernels/device/memory_budget.h"
@@ -15,17 +16,6 @@ struct Progress;
 
 class Statistics {
  public:
-  explicit Statistics(MemoryBudget& budget) : memory_(budget) {}
-
-  absl::Status Add(const Progress& progress);
-  // Into statistics that are still empty.
-  absl::Status CopyFrom(const Statistics& other);
-
-  std::string ToText() const;
-  std::string ToJson() const;
-  uint64_t bytes() const { return memory_.bytes(); }
-
- private:
   struct RuleSums {
     uint64_t matches = 0;
     absl::Duration time;
@@ -37,6 +27,25 @@ class Statistics {
     absl::Duration rebuild_time;
   };
 
+  explicit Statistics(MemoryBudget& budget) : memory_(budget) {}
+
+  absl::Status Add(const Progress& progress);
+  absl::Status AddToRule(std::string_view name, const RuleSums& sums);
+  absl::Status AddToRuleset(std::string_view name, const RulesetSums& sums);
+  void NoteChange() { changed_ = true; }
+  // Into statistics that are still empty.
+  absl::Status CopyFrom(const Statistics& other);
+
+  // In order of name.
+  void ForEachRule(absl::FunctionRef<void(std::string_view, const RuleSums&)> visit) const;
+  void ForEachRuleset(absl::FunctionRef<void(std::string_view, const RulesetSums&)> visit) const;
+  bool changed() const { return changed_; }
+
+  std::string ToText() const;
+  std::string ToJson() const;
+  uint64_t bytes() const { return memory_.bytes(); }
+
+ private:
   template <typename Sums>
   absl::StatusOr<Sums*> SumsOf(std::string_view name, absl::node_hash_map<std::string, Sums>& all);
 
