@@ -23,6 +23,7 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
+# Without a back end.
 cc_library(
     name = "interface",
     srcs = ["device.cc"],
@@ -31,7 +32,6 @@ cc_library(
         "buffer.h",
         "device.h",
     ],
-    visibility = ["//visibility:private"],
     deps = [
         ":memory_budget",
         ":portable",
@@ -50,10 +50,25 @@ cc_library(
     ],
 )
 
+# Use it beside :device. Kernels do not see these headers.
+cc_library(
+    name = "gpus",
+    srcs = ["cuda/gpu.cc"],
+    hdrs = [
+        "cuda/gpu.h",
+        "gpus.h",
+    ],
+    deps = [
+        ":interface",
+        "@conda//:cudart",
+    ],
+)
+
 cc_library(
     name = "cuda_stream",
     srcs = ["cuda/cuda_stream.cc"],
     hdrs = ["cuda/cuda_stream.h"],
+    implementation_deps = [":gpus"],
     visibility = ["//visibility:private"],
     deps = [
         ":interface",
@@ -65,6 +80,7 @@ cuda_library(
     name = "cuda",
     srcs = glob(["cuda/*.cu"]),
     hdrs = glob(["cuda/*.cuh"]),
+    implementation_deps = [":gpus"],
     visibility = ["//visibility:private"],
     deps = [":cuda_stream"],
 )

@@ -65,6 +65,7 @@ cc_library(
         "cuda/*.cc",
         "cuda/*.h",
     ]) + [":prelude"],
+    implementation_deps = ["//kernels/device:gpus"],
     visibility = ["//visibility:private"],
     deps = [":executable"],
 )

@@ -3,13 +3,14 @@
 #include <cub/device/device_scan.cuh>
 
 #include "kernels/device/cuda/cuda_device.cuh"
+#include "kernels/device/cuda/gpu.h"
 
 namespace knaster {
 
 void CudaDevice::Sort(Buffer<uint64_t>& keys) {
   if (keys.size() < 2) return;
   Buffer<uint64_t> spare = Allocate<uint64_t>(keys.size());
-  if (!ok()) return;
+  if (!ok() || !gpu::Select(*this)) return;
   cub::DoubleBuffer<uint64_t> both(keys.data(), spare.data());
   size_t scratch_bytes = 0;
   const auto sort = [&](void* scratch) {
@@ -17,21 +18,21 @@ void CudaDevice::Sort(Buffer<uint64_t>& keys) {
   };
   Fail(gpu::ToStatus(sort(nullptr)));
   Buffer<char> scratch = Allocate<char>(scratch_bytes + 1);
-  if (!ok()) return;
+  if (!ok() || !gpu::Select(*this)) return;
   Queued(sort(scratch.data()));
   ++counters_.launches;
   if (both.Current() != keys.data()) keys = std::move(spare);
 }
 
 void CudaDevice::ExclusiveScan(Buffer<uint64_t>& values) {
-  if (values.empty() || !ok()) return;
+  if (values.empty() || !ok() || !gpu::Select(*this)) return;
   size_t scratch_bytes = 0;
   const auto scan = [&](void* scratch) {
     return cub::DeviceScan::ExclusiveSum(scratch, scratch_bytes, values.data(), values.data(), values.size(), stream());
   };
   Fail(gpu::ToStatus(scan(nullptr)));
   Buffer<char> scratch = Allocate<char>(scratch_bytes + 1);
-  if (!ok()) return;
+  if (!ok() || !gpu::Select(*this)) return;
   Queued(scan(scratch.data()));
   ++counters_.launches;
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "kernels/device/cuda/gpu.h"
 
 namespace knaster::gpu {
 namespace {
@@ -21,6 +22,12 @@ absl::Status ToStatus(cudaError_t error) {
   cudaGetLastError();  // Or the thread's next launch would report it again.
   return {error == cudaErrorMemoryAllocation ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
           absl::StrCat("CUDA: ", cudaGetErrorString(error), " (", cudaGetErrorName(error), ")")};
+}
+
+bool Select(AnyDevice& device) {
+  const cudaError_t error = static_cast<Gpu&>(device.backend()).Select();
+  device.Fail(ToStatus(error));
+  return error == cudaSuccess;
 }
 
 Staging::~Staging() {
@@ -55,6 +62,7 @@ void StagingPool::Return(std::unique_ptr<Staging> staging) {
 
 Stream::Stream(Backend& backend, StagingPool& pool, StopCheck stop_check)
     : AnyDevice(backend, std::move(stop_check)), pool_(pool) {
+  if (!Select(*this)) return;
   absl::StatusOr<std::unique_ptr<Staging>> staging = pool.Take();
   Fail(staging.status());
   if (staging.ok()) staging_ = *std::move(staging);
@@ -62,7 +70,7 @@ Stream::Stream(Backend& backend, StagingPool& pool, StopCheck stop_check)
 
 Stream::~Stream() {
   Stream::Synchronize();
-  if (staging_ != nullptr) pool_.Return(std::move(staging_));
+  if (staging_ != nullptr && Select(*this)) pool_.Return(std::move(staging_));
 }
 
 void Stream::InWaves(uint64_t count, uint64_t items_per_block, absl::FunctionRef<void(Segment, uint32_t)> launch) {
@@ -74,7 +82,7 @@ void Stream::InWaves(uint64_t count, uint64_t items_per_block, absl::FunctionRef
 }
 
 void Stream::LaunchWaves(uint64_t count, uint64_t per_wave, absl::FunctionRef<cudaError_t(Segment)> launch) {
-  for (uint64_t begin = 0; begin < count && KeepGoing(); begin += per_wave) {
+  for (uint64_t begin = 0; begin < count && KeepGoing() && Select(*this); begin += per_wave) {
     const uint64_t end = std::min(count, begin + per_wave);
     Queued(launch({begin, end}));
     ++counters_.launches;
@@ -96,7 +104,7 @@ void Stream::WaitFor(cudaEvent_t event) {
 }
 
 void Stream::Synchronize() {
-  if (!busy_) return;
+  if (!busy_ || !Select(*this)) return;
   ++counters_.host_waits;
   Fail(ToStatus(cudaStreamSynchronize(stream())));
   busy_ = other_half_in_flight_ = false;
@@ -104,6 +112,7 @@ void Stream::Synchronize() {
 }
 
 void Stream::CopyToDevice(const void* source, size_t bytes, void* target) {
+  if (!Select(*this)) return;
   for (size_t done = 0; done < bytes && ok();) {
     if (half_used_ == Staging::kHalfBytes) {
       Queued(cudaEventRecord(staging_->half_done[half_], stream()));
@@ -122,6 +131,7 @@ void Stream::CopyToDevice(const void* source, size_t bytes, void* target) {
 
 // Uploads that still use the staging are earlier in the stream, so they end before it is overwritten.
 void Stream::CopyToHost(const void* source, size_t bytes, void* target) {
+  if (!Select(*this)) return;
   const auto size_at = [&](size_t at) { return std::min(bytes - at, Staging::kHalfBytes); };
   const auto fetch = [&](size_t at, int half) {
     Queued(cudaMemcpyAsync(staging_->half(half), static_cast<const char*>(source) + at, size_at(at),
@@ -142,11 +152,11 @@ void Stream::CopyToHost(const void* source, size_t bytes, void* target) {
 }
 
 void Stream::CopyOnDevice(const void* source, size_t bytes, void* target) {
-  Queued(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToDevice, stream()));
+  if (Select(*this)) Queued(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToDevice, stream()));
 }
 
 void Stream::FillOnDevice(void* target, size_t bytes, uint8_t byte) {
-  Queued(cudaMemsetAsync(target, byte, bytes, stream()));
+  if (Select(*this)) Queued(cudaMemsetAsync(target, byte, bytes, stream()));
 }
 
 }  // namespace knaster::gpu

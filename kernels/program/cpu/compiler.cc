@@ -22,9 +22,12 @@ class InterpretedProgram final : public Executable {
     std::mutex mutex;
     absl::Status failure;
     const auto keep_going = [&](const absl::Status& news) {
-      const std::lock_guard lock(mutex);
-      failure.Update(news.ok() ? device.PollStop() : news);
-      if (!failure.ok()) atomic::Store(control->halted, 1);
+      // A poll may pause for other jobs, and the shared threads must not wait behind it.
+      const std::unique_lock lock = news.ok() ? std::unique_lock(mutex, std::try_to_lock) : std::unique_lock(mutex);
+      if (lock.owns_lock()) {
+        failure.Update(news.ok() ? device.PollStop() : news);
+        if (!failure.ok()) atomic::Store(control->halted, 1);
+      }
       return atomic::Load(control->halted) == 0;
     };
     const auto poll = [&] { return keep_going(absl::OkStatus()); };

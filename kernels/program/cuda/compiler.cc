@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/cuda/cuda_stream.h"
+#include "kernels/device/cuda/gpu.h"
 #include "kernels/program/cuda/nvrtc.h"
 #include "kernels/program/cuda/source.h"
 #include "kernels/program/executable.h"
@@ -34,9 +35,13 @@ class LoadedKernel final : public Executable {
   absl::Status Load(const std::string& ptx) {
     KNASTER_RETURN_IF_ERROR(gpu::ToStatus(cudaLibraryLoadData(&library_, ptx.c_str(), {}, {}, 0, {}, {}, 0)));
     KNASTER_RETURN_IF_ERROR(gpu::ToStatus(cudaLibraryGetKernel(&kernel_, library_, cuda::kKernelName)));
-    // Makes the driver compile the PTX now, and not during the first launch.
-    cudaFuncAttributes attributes{};
-    return gpu::ToStatus(cudaFuncGetAttributes(&attributes, kernel_));
+    // A library serves every GPU. This makes the driver compile the PTX for each now, and not during its first launch.
+    for (const int ordinal : gpu::Gpu::InUse()) {
+      cudaFuncAttributes attributes{};
+      KNASTER_RETURN_IF_ERROR(gpu::ToStatus(cudaSetDevice(ordinal)));
+      KNASTER_RETURN_IF_ERROR(gpu::ToStatus(cudaFuncGetAttributes(&attributes, kernel_)));
+    }
+    return absl::OkStatus();
   }
 
   void Launch(AnyDevice& device, const Arguments& arguments, Control* control, uint32_t step) const override {
