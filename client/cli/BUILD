@@ -15,7 +15,9 @@ cc_binary(
         "images.h",
         "interrupts.cc",
         "interrupts.h",
+        "listing_commands.cc",
         "main.cc",
+        "move_command.cc",
         "option_types.h",
         "program_commands.cc",
         "progress_bar.cc",
@@ -24,6 +26,7 @@ cc_binary(
         "saturation_commands.cc",
         "session.cc",
         "session.h",
+        "storage_commands.cc",
     ],
     # Found in the runfiles, for the private daemon.
     data = ["//server:knasterd"],

@@ -27,6 +27,20 @@ std::string ConflictInRun(const Arguments& arguments) {
   return "";
 }
 
+std::string ConflictInRetention(const Arguments& arguments) {
+  if (arguments.retention.empty()) {
+    return arguments.command == Retain ? "--durable, --no-durable, --pin, --no-pin or --expire is required" : "";
+  }
+  const bool runs_in_place = arguments.command == Run && arguments.input.starts_with('@') && !arguments.dry_run;
+  if (arguments.name.empty() && !runs_in_place)
+    return "--durable, --pin and --expire need an image to keep; pass --keep";
+  if (arguments.retention.durable.value_or(false) && arguments.global.server.empty()) {
+    return "--durable needs a server, since a private daemon keeps nothing; run knasterd --data-dir DIR, and pass "
+           "--server";
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string Conflict(const Arguments& arguments) {
@@ -49,10 +63,16 @@ std::string Conflict(const Arguments& arguments) {
   if (arguments.command == Canonicalize && arguments.output == "-") {
     return "-o needs a file, since the rewrites go to standard output";
   }
-  if (arguments.input.starts_with('@') && (arguments.command == Upload || arguments.command == Explode)) {
+  if (arguments.input.starts_with('@') &&
+      (arguments.command == Upload || arguments.command == Import || arguments.command == Explode)) {
     return absl::StrCat("this command reads a file, not an image; write ./", arguments.input,
                         " for a file of that name");
   }
+  if (arguments.command == MoveWorkspace && arguments.global.server.empty()) {
+    return "--server is required, to name the daemon that has the workspace";
+  }
+  if (arguments.command == Health && arguments.global.server.empty()) return "--server is required";
+  if (std::string conflict = ConflictInRetention(arguments); !conflict.empty()) return conflict;
   return arguments.command == Run ? ConflictInRun(arguments) : "";
 }
 

@@ -21,29 +21,6 @@ constexpr char kFooter[] =
     "Exit status: 0 for success, 1 for bad input, a failed check or a server error, 2 for wrong usage.\n"
     "Run knaster COMMAND --help for a command's options.";
 
-// No flag takes a token itself, since every user of the machine can see a command line.
-void AddAccessOptions(CLI::App& app, client::ConnectOptions& access) {
-  const auto tls = [&access]() -> client::TlsOptions& {
-    return access.tls.has_value() ? *access.tls : access.tls.emplace();
-  };
-  const auto add_tls = [&](const char* flag, const char* type, const char* help,
-                           std::string client::TlsOptions::* field) {
-    app.add_option_function<std::string>(
-           flag, [=](const std::string& text) { tls().*field = text; }, help)
-        ->type_name(type);
-  };
-  app.add_flag_callback("--tls", tls, "Connect to the server with TLS. Each --tls option implies it");
-  add_tls("--tls-ca", "FILE", "Who vouches for the server (default: the system's authorities)",
-          &client::TlsOptions::ca_file);
-  add_tls("--tls-cert", "FILE", "A client certificate", &client::TlsOptions::certificate_file);
-  add_tls("--tls-key", "FILE", "Its private key", &client::TlsOptions::key_file);
-  add_tls("--tls-server-name", "NAME", "The name in the server's certificate (default: its host)",
-          &client::TlsOptions::server_name);
-  app.add_option("--token-file", access.token_file, "Holds a token for the server; or set KNASTER_TOKEN")
-      ->type_name("FILE");
-  app.add_flag("--insecure", access.insecure, "Allow a token to travel without TLS beyond loopback");
-}
-
 void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   app.set_version_flag("--version", absl::StrCat("knaster ", kVersion));
   app.add_option("--server", global.server, "A running daemon: HOST:PORT or unix:PATH")
@@ -52,11 +29,14 @@ void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   app.add_option("--workspace", global.workspace, "Whose images to use (default: default)")
       ->envname("KNASTER_WORKSPACE")
       ->type_name("NAME");
-  AddAccessOptions(app, global.access);
+  AddAccessOptions(app, "--", "server", global.access);
+  app.get_option("--token-file")->description("Holds a token for the server; or set KNASTER_TOKEN");
   AddValue(app, "--backend", "auto|cuda|cpu", "The device to compute on (default: auto)", [&](const std::string& text) {
     global.backend = text;
     return text == "auto" || text == "cuda" || text == "cpu" ? "" : "is not one of auto, cuda and cpu";
   });
+  AddValue(app, "--device", "cpu|cuda|cuda:N", "Which of the daemon's devices runs the calls; or set KNASTER_DEVICE",
+           [&](const std::string& text) { return StoreDevice(text, global.access.device); });
   AddNumber<uint32_t>(app, "--threads", "CPU threads of the private daemon (default: all)", global.threads, 1);
   app.add_option("--memory-limit", global.memory_limit, "Device memory of the private daemon, such as 8GiB")
       ->check(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
@@ -79,7 +59,7 @@ class Commands {
               arguments_);
     AddHeader(upload, arguments_);
     AddProblemOptions(upload, arguments_);
-    upload.add_flag("--durable", arguments_.durable, "Keep the image across restarts; this release refuses it");
+    AddRetention(upload, arguments_.retention);
 
     CLI::App& download =
         Add("download", "Write a resident image to a file", Download, "knaster download calls -o a.csv");
@@ -100,8 +80,51 @@ class Commands {
     CLI::App& fork = Add("fork", "Copy a resident image under a new name", Fork, "knaster fork terms experiment");
     AddImageName(fork, "SOURCE", "The image to copy", arguments_.name)->required();
     AddImageName(fork, "NAME", "A name that no image has", arguments_.new_name)->required();
+    AddRetention(fork, arguments_.retention);
 
-    Add("info", "Show the daemon's version, devices, memory and caches", Info, "knaster info");
+    Add("info", "Show the daemon's version, devices, memory, caches and storage", Info, "knaster info");
+    Add("health", "Ask whether a daemon is serving", Health, "knaster --server 127.0.0.1:7471 --timeout 2 health",
+        "Exits with 0 when it is. It needs no token, and also works on the port of --health-listen.");
+  }
+
+  void AddStorageCommands() {
+    CLI::App& retain =
+        Add("retain", "Change how a resident image is kept", Retain,
+            "knaster retain calls --durable --no-pin --expire 30d", "What no option names stays as it is.");
+    AddImageName(retain, "NAME", "The image", arguments_.name)->required();
+    AddRetention(retain, arguments_.retention);
+    AddNumber(retain, "--expected-version", "Fail unless the image is at this version", arguments_.expected_version);
+
+    CLI::App& exporter = Add("export", "Write an image whole, in the stored format", Export,
+                             "knaster export terms -o terms.knaster", "Unlike download, it loses nothing.");
+    AddImageName(exporter, "NAME", "The image", arguments_.name)->required();
+    AddOutput(exporter, "Where to write; - for standard output; .gz packs")->required();
+
+    CLI::App& importer =
+        Add("import", "Make an exported image resident", Import, "knaster import terms.knaster --as terms --durable",
+            "The name and the retention that the image had are not restored.");
+    AddInput(importer, "FILE", "From export, or from a daemon's data directory", arguments_);
+    AddImageName(importer, "--as", "The image's name; an image that has it is replaced", arguments_.name)->required();
+    AddRetention(importer, arguments_.retention);
+    importer.add_flag("--keep-version", arguments_.keep_version, "Give the image the version that it had");
+    AddNumber(importer, "--expected-version", "Replace only this version; 0 replaces nothing",
+              arguments_.expected_version);
+
+    Add("workspaces", "List the workspaces that have images", Workspaces, "knaster workspaces");
+
+    CLI::App& move = Add("move-workspace", "Move every image of a workspace to another daemon", MoveWorkspace,
+                         "knaster --server old:7470 --workspace compilers move-workspace --to new:7470",
+                         "Images keep their versions and retention. After an interruption, run it again.\n"
+                         "Without any TLS or token option of its own, the target gets those of the server.");
+    AddValue(move, "--to", "ADDRESS", "The target daemon", [this](const std::string& text) {
+      arguments_.destination.address = text;
+      return text.empty() ? "is not an address" : "";
+    })->required();
+    move.add_option("--to-workspace", arguments_.destination.workspace, "The workspace there (default: the same)")
+        ->type_name("NAME");
+    move.add_flag("--copy", arguments_.copy_only, "Delete nothing from the server");
+    move.add_flag("--overwrite", arguments_.overwrite, "Replace a different image that the target has under a name");
+    AddAccessOptions(move, "--to-", "target", arguments_.destination);
   }
 
   void AddEGraphCommands() {
@@ -122,6 +145,7 @@ class Commands {
         ->required()
         ->type_name("");
     AddImageName(run, "--keep", "Keep the e-graph as an image, replacing one of that name", arguments_.name);
+    AddRetention(run, arguments_.retention);
     CLI::Option* on = run.add_option("--on", arguments_.input, "Start from this JSON, or go on with @NAME in place")
                           ->type_name("EGRAPH");
     CLI::Option* output = AddOutput(run, "Also write the e-graph as JSON");
@@ -255,6 +279,7 @@ class Commands {
                             "Fact f at block b of procedure p is node (p * blocks + b) * facts + f.");
     AddInput(explode, "RULES", "The rules as JSON; - for standard input", arguments_);
     CLI::Option* keep = AddImageName(explode, "--keep", "Also keep the result as a graph image", arguments_.name);
+    AddRetention(explode, arguments_.retention);
     explode.add_flag("--no-csr", arguments_.omit_csr, "Only keep the result, and print nothing")->needs(keep);
   }
 
@@ -265,6 +290,7 @@ class Commands {
     AddInput(command, "FILE", "BED, a table of pattern, start and end, or @NAME", arguments_);
     command.add_flag("--sort-only", arguments_.sort_only, "Print every span, and merge none");
     AddImageName(command, "--keep", "Also keep the result as an image", arguments_.name);
+    AddRetention(command, arguments_.retention);
     AddHeader(command, arguments_);
     AddOutput(command, "Write here instead; .gz packs");
   }
@@ -357,6 +383,7 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   commands.AddRegionCommands();
   commands.AddProgramCommands();
   commands.AddImageCommands();
+  commands.AddStorageCommands();
   app.require_subcommand(1);
 
   std::string complaint;

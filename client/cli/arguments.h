@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "client/cpp/call.h"
+#include "client/cpp/retention.h"
 #include "client/cpp/rules.h"
 #include "client/formats/format.h"
 
@@ -25,7 +26,7 @@ inline constexpr int kExitUsage = 2;
 struct GlobalArguments {
   std::string server;
   std::string workspace;
-  // The environment's TLS settings and token, and the flags over them.
+  // The environment's TLS settings, token and device, and the flags over them.
   client::ConnectOptions access = client::ConnectOptions::FromEnvironment();
   std::string backend = "auto";
   std::optional<uint32_t> threads;
@@ -52,7 +53,13 @@ struct Arguments {
   std::string name;
   std::string new_name;
   std::vector<std::string> names;
-  bool durable = false;
+  client::RetentionChange retention;
+  bool keep_version = false;
+
+  // Where a workspace goes.
+  client::ConnectOptions destination;
+  bool copy_only = false;
+  bool overwrite = false;
 
   std::string merge;
   std::optional<uint64_t> max_rounds;

@@ -9,10 +9,22 @@ namespace knaster::cli {
 // image_commands.cc
 absl::Status Upload(Session& session, const Arguments& arguments);
 absl::Status Download(Session& session, const Arguments& arguments);
-absl::Status List(Session& session, const Arguments& arguments);
 absl::Status Remove(Session& session, const Arguments& arguments);
 absl::Status Fork(Session& session, const Arguments& arguments);
+
+// listing_commands.cc
+absl::Status List(Session& session, const Arguments& arguments);
+absl::Status Workspaces(Session& session, const Arguments& arguments);
 absl::Status Info(Session& session, const Arguments& arguments);
+absl::Status Health(Session& session, const Arguments& arguments);
+
+// storage_commands.cc
+absl::Status Retain(Session& session, const Arguments& arguments);
+absl::Status Export(Session& session, const Arguments& arguments);
+absl::Status Import(Session& session, const Arguments& arguments);
+
+// move_command.cc
+absl::Status MoveWorkspace(Session& session, const Arguments& arguments);
 
 // egraph_commands.cc
 absl::Status Canonicalize(Session& session, const Arguments& arguments);

@@ -248,8 +248,10 @@ absl::Status Explode(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::ExplodeRules rules,
                            formats::ReadExplodeRules(input, session.ReadOptions(/*header=*/false)));
   KNASTER_RETURN_IF_ERROR(session.Connect());
-  const absl::StatusOr<client::ExplodeResult> result = session.client().Explode(
-      rules, {.keep = {arguments.name}, .omit_csr = arguments.omit_csr, .call = session.CallOptions()});
+  const absl::StatusOr<client::ExplodeResult> result =
+      session.client().Explode(rules, {.keep = {arguments.name, {.retention = arguments.retention}},
+                                       .omit_csr = arguments.omit_csr,
+                                       .call = session.CallOptions()});
   if (!result.ok()) {
     return {result.status().code(), absl::StrCat("cannot explode ", input.name(), ": ", result.status().message())};
   }

@@ -1,11 +1,5 @@
-#include <unistd.h>
-
-#include <algorithm>
-#include <array>
-
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "base/version.h"
 #include "client/cli/commands.h"
 #include "client/cli/images.h"
 #include "client/formats/csr_json.h"
@@ -21,14 +15,6 @@ namespace {
 
 using formats::Format;
 using formats::Output;
-using formats::Printable;
-
-absl::Status PrintSummary(Session& session, const client::ImageInfo& image) {
-  return session.Print([&](Output& output) {
-    output.Write(Printable(image.name), ": ", KindOf(image), ", ", ContentsOf(image), ", version ", image.version,
-                 "\n");
-  });
-}
 
 absl::Status WrongFormat(const client::ImageInfo& image, Format format) {
   return absl::InvalidArgumentError(absl::StrCat("the ", KindOf(image), " ", formats::Quoted(image.name),
@@ -120,31 +106,9 @@ absl::StatusOr<client::Statistics> DownloadInto(Session& session, const Argument
   return result.statistics;
 }
 
-using TableRow = std::array<std::string, 5>;
-
-size_t Characters(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
-
-void WriteTable(const std::vector<TableRow>& rows, Output& output) {
-  std::array<size_t, std::tuple_size_v<TableRow>> widths{};
-  for (const TableRow& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Characters(row[i]));
-  }
-  for (const TableRow& row : rows) {
-    for (size_t i = 0; i + 1 < row.size(); ++i)
-      output.Write(row[i], std::string(widths[i] - Characters(row[i]) + 2, ' '));
-    output.Write(row.back(), "\n");
-  }
-}
-
 }  // namespace
 
 absl::Status Upload(Session& session, const Arguments& arguments) {
-  if (arguments.durable) {
-    return absl::FailedPreconditionError(
-        "--durable is not supported: images live in the daemon's memory; leave it out");
-  }
   KNASTER_ASSIGN_OR_RETURN(const client::ImageResult result, UploadFile(session, arguments));
   session.Report(absl::StrCat("uploaded ", HumanBytes(result.image.size_bytes)), result.statistics);
   session.WarnIfPrivate(arguments.name);
@@ -158,20 +122,6 @@ absl::Status Download(Session& session, const Arguments& arguments) {
   KNASTER_RETURN_IF_ERROR(session.Commit(*output));
   session.Report(absl::StrCat("downloaded ", ContentsOf(image)), statistics);
   return absl::OkStatus();
-}
-
-absl::Status List(Session& session, const Arguments& arguments) {
-  KNASTER_RETURN_IF_ERROR(session.Connect());
-  KNASTER_ASSIGN_OR_RETURN(const std::vector<client::ImageInfo> images,
-                           session.client().ListImages({.prefix = arguments.name, .call = session.CallOptions()}));
-  std::vector<TableRow> rows;
-  // Scripts get one image a line and nothing else.
-  if (isatty(STDOUT_FILENO) != 0) rows.push_back({"NAME", "KIND", "VERSION", "SIZE", "CONTENTS"});
-  for (const client::ImageInfo& image : images) {
-    rows.push_back({Printable(image.name), KindOf(image), absl::StrCat("v", image.version),
-                    HumanBytes(image.size_bytes), ContentsOf(image)});
-  }
-  return session.Print([&](Output& output) { WriteTable(rows, output); });
 }
 
 absl::Status Remove(Session& session, const Arguments& arguments) {
@@ -192,37 +142,9 @@ absl::Status Fork(Session& session, const Arguments& arguments) {
   KNASTER_RETURN_IF_ERROR(FindImage(session, arguments, arguments.name).status());
   KNASTER_ASSIGN_OR_RETURN(
       const client::ImageResult result,
-      session.client().ForkImage(arguments.name, arguments.new_name, {.call = session.CallOptions()}));
+      session.client().ForkImage(arguments.name, arguments.new_name,
+                                 {.change = {.retention = arguments.retention}, .call = session.CallOptions()}));
   return PrintSummary(session, result.image);
-}
-
-absl::Status Info(Session& session, const Arguments& /*arguments*/) {
-  KNASTER_RETURN_IF_ERROR(session.Connect());
-  KNASTER_ASSIGN_OR_RETURN(const client::DaemonInfo info, session.client().GetInfo(session.CallOptions()));
-  return session.Print([&](Output& output) {
-    output.Write("version: knasterd ", Printable(info.version), ", knaster ", kVersion, "\n");
-    for (const client::DeviceInfo& device : info.devices) {
-      output.Write("device: ", client::BackendName(device.backend), ", ", Printable(device.name), ", ",
-                   Count(device.processors, device.backend == client::Backend::kCuda ? "multiprocessor" : "thread"),
-                   "\n");
-      if (info.usage_withheld) {
-        output.Write("memory: ", HumanBytes(device.memory_limit_bytes), " limit\n");
-        continue;
-      }
-      output.Write("memory: ", HumanBytes(device.memory_used_bytes), " used, ", HumanBytes(device.memory_peak_bytes),
-                   " at the peak, ", HumanBytes(device.memory_limit_bytes), " limit\n");
-    }
-    if (info.usage_withheld) {
-      output.Write("usage: shown only to a token that reads every workspace\n");
-      return;
-    }
-    output.Write("jobs: ", info.running_jobs, " running, ", info.queued_jobs, " queued\n");
-    for (const client::CacheInfo& cache : info.caches) {
-      output.Write("cache ", Printable(cache.name), ": ", cache.entries, " held in ", HumanBytes(cache.size_bytes),
-                   ", ", Count(cache.hits, "hit"), ", ", Count(cache.misses, "miss"), ", ",
-                   Count(cache.evictions, "eviction"), "\n");
-    }
-  });
 }
 
 }  // namespace knaster::cli

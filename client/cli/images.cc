@@ -6,6 +6,7 @@
 #include "absl/functional/overload.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/status_macros.h"
 #include "client/formats/csr_json.h"
 #include "client/formats/dataflow_json.h"
@@ -80,28 +81,31 @@ absl::StatusOr<File> ReadFile(Session& session, const Arguments& arguments, std:
   return file;
 }
 
-absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, const std::string& name) {
+absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, const std::string& name,
+                                         const client::RetentionChange& retention) {
   KNASTER_RETURN_IF_ERROR(session.Connect());
   const client::Client& client = session.client();
   const client::CallOptions call = session.CallOptions();
+  const client::Change change{.retention = retention};
   const auto send = absl::Overload{
-      [&](const client::EGraph& egraph) { return client.UploadEGraph(name, egraph, {.call = call}); },
-      [&](const client::Graph& graph) { return client.UploadGraph(name, graph, {.call = call}); },
+      [&](const client::EGraph& egraph) { return client.UploadEGraph(name, egraph, {change, call}); },
+      [&](const client::Graph& graph) { return client.UploadGraph(name, graph, {change, call}); },
       [&](const client::ExplodeRules& rules) -> absl::StatusOr<client::ImageResult> {
         KNASTER_ASSIGN_OR_RETURN(const client::ExplodeResult result,
-                                 client.Explode(rules, {.keep = {name}, .omit_csr = true, .call = call}));
+                                 client.Explode(rules, {.keep = {name, change}, .omit_csr = true, .call = call}));
         return client::ImageResult{result.kept.value_or(client::ImageInfo()), result.statistics};
       },
-      [&](const client::DataflowProblem& problem) { return client.UploadProblem(name, problem, {.call = call}); },
-      [&](const client::Regions& regions) { return client.UploadRegions(name, regions, {.call = call}); },
+      [&](const client::DataflowProblem& problem) { return client.UploadProblem(name, problem, {change, call}); },
+      [&](const client::Regions& regions) { return client.UploadRegions(name, regions, {change, call}); },
       [&](const v1::Program& program) -> absl::StatusOr<client::ImageResult> {
-        KNASTER_ASSIGN_OR_RETURN(const auto result, client.CompileProgram(program, {.keep = {name}, .call = call}));
+        KNASTER_ASSIGN_OR_RETURN(const auto result,
+                                 client.CompileProgram(program, {.keep = {name, change}, .call = call}));
         return client::ImageResult{result.kept.value_or(client::ImageInfo()), result.statistics};
       },
       [&](const formats::Input& raw) {
         const std::string_view bytes = raw.bytes();
         return client.UploadBuffer(name, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()},
-                                   {.call = call});
+                                   {change, call});
       }};
   absl::StatusOr<client::ImageResult> result = std::visit(send, file.content);
   const absl::Status& status = result.status();
@@ -110,7 +114,8 @@ absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, con
 }
 
 absl::StatusOr<client::ImageInfo> SendAsTemporary(Session& session, const File& file) {
-  KNASTER_ASSIGN_OR_RETURN(client::ImageResult result, Send(session, file, session.TemporaryImageFor(file.name)));
+  KNASTER_ASSIGN_OR_RETURN(client::ImageResult result,
+                           Send(session, file, session.TemporaryImageFor(file.name), kTemporary));
   return std::move(result.image);
 }
 
@@ -123,7 +128,7 @@ absl::StatusOr<client::ImageResult> UploadFile(Session& session, const Arguments
     return absl::InvalidArgumentError(
         absl::StrCat(file.name, " is not a dataflow problem, so --backward and --unbalanced-returns have no use"));
   }
-  return Send(session, file, arguments.name);
+  return Send(session, file, arguments.name, arguments.retention);
 }
 
 absl::StatusOr<client::ImageInfo> FindImage(Session& session, const Arguments& arguments, const std::string& name) {
@@ -183,6 +188,26 @@ absl::Status NamingInput(const Arguments& arguments, const absl::Status& status)
   const bool is_field = field.ends_with("]:") || (field.ends_with(':') && absl::StrContains(field, "names"));
   if (!is_field) return status;
   return {status.code(), absl::StrCat(arguments.input, message.substr(field.size() - 1))};
+}
+
+absl::Status PrintSummary(Session& session, const client::ImageInfo& image) {
+  const std::string retention = RetentionOf(image);
+  return session.Print([&](formats::Output& output) {
+    output.Write(formats::Printable(image.name), ": ", KindOf(image), ", ", ContentsOf(image), ", version ",
+                 image.version, retention.empty() ? "" : ", ", retention, "\n");
+  });
+}
+
+std::string RetentionOf(const client::ImageInfo& image) {
+  constexpr uint32_t kDay = 24 * 3600;
+  std::vector<std::string> words;
+  if (image.retention.durable) words.emplace_back("durable");
+  if (image.retention.pinned) words.emplace_back("pinned");
+  if (const uint32_t seconds = image.retention.expiry_seconds; seconds > 0) {
+    words.push_back(seconds % kDay == 0 ? absl::StrCat("expire=", seconds / kDay, "d")
+                                        : absl::StrCat("expire=", absl::FormatDuration(absl::Seconds(seconds))));
+  }
+  return absl::StrJoin(words, ",");
 }
 
 std::string KindOf(const client::ImageInfo& image) {

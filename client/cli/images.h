@@ -44,6 +44,12 @@ absl::StatusOr<Result> NamingInput(const Arguments& arguments, absl::StatusOr<Re
   return NamingInput(arguments, result.status());
 }
 
+// The result of a command that made or changed an image.
+absl::Status PrintSummary(Session& session, const client::ImageInfo& image);
+
+// As in "durable,expire=7d". Empty for the defaults.
+std::string RetentionOf(const client::ImageInfo& image);
+
 // As in "e-graph" and "12 rows, 9 classes".
 std::string KindOf(const client::ImageInfo& image);
 std::string ContentsOf(const client::ImageInfo& image);

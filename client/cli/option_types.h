@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -147,6 +148,62 @@ inline void AddTimeAndMemoryLimits(CLI::App& command, client::SaturationLimits& 
   AddNumber(command, "--max-memory", "Stop before the device holds more, such as 2GiB", limits.max_memory_bytes)
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
       ->type_name("SIZE");
+}
+
+// No flag takes a token itself, since every user of the machine can see a command line. `prefix` begins each flag.
+inline void AddAccessOptions(CLI::App& app, const std::string& prefix, const std::string& peer,
+                             client::ConnectOptions& access) {
+  const auto tls = [&access]() -> client::TlsOptions& {
+    return access.tls.has_value() ? *access.tls : access.tls.emplace();
+  };
+  const auto add_tls = [&](const char* flag, const char* type, const std::string& help,
+                           std::string client::TlsOptions::* field) {
+    app.add_option_function<std::string>(
+           prefix + flag, [=](const std::string& text) { tls().*field = text; }, help)
+        ->type_name(type);
+  };
+  app.add_flag_callback(prefix + "tls", tls,
+                        absl::StrCat("Connect to the ", peer, " with TLS. Each ", prefix, "tls option implies it"));
+  add_tls("tls-ca", "FILE", absl::StrCat("Who vouches for the ", peer, " (default: the system's authorities)"),
+          &client::TlsOptions::ca_file);
+  add_tls("tls-cert", "FILE", "A client certificate", &client::TlsOptions::certificate_file);
+  add_tls("tls-key", "FILE", "Its private key", &client::TlsOptions::key_file);
+  add_tls("tls-server-name", "NAME", absl::StrCat("The name in the ", peer, "'s certificate (default: its host)"),
+          &client::TlsOptions::server_name);
+  app.add_option(prefix + "token-file", access.token_file, absl::StrCat("Holds a token for the ", peer))
+      ->type_name("FILE");
+  app.add_flag(prefix + "insecure", access.insecure, "Allow a token to travel without TLS beyond loopback");
+}
+
+inline std::string StoreDevice(std::string_view text, std::string& device) {
+  device = text;
+  const bool numbered =
+      absl::ConsumePrefix(&text, "cuda:") && !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
+  return numbered || device == "cpu" || device == "cuda" ? "" : "is not one of cpu, cuda and cuda:N";
+}
+
+// Rounds up to whole seconds, since 0 means never.
+inline std::string StoreExpiry(const std::string& text, std::optional<uint32_t>& seconds) {
+  seconds = 0;
+  if (text == "never") return "";
+  const bool in_days = text.ends_with('d');
+  absl::Duration time;
+  if (!StoreTime(in_days ? text.substr(0, text.size() - 1) + "h" : text, time).empty() ||
+      (in_days && text.find_first_not_of("0123456789.") != text.size() - 1)) {
+    return "is not a time such as 90, 30m, 12h or 7d, or the word never";
+  }
+  time = absl::Ceil(time * (in_days ? 24 : 1), absl::Seconds(1));
+  if (time > absl::Seconds(std::numeric_limits<uint32_t>::max())) return "is more than 136 years; say never";
+  seconds = absl::ToInt64Seconds(time);
+  return "";
+}
+
+inline void AddRetention(CLI::App& command, client::RetentionChange& retention) {
+  command.add_flag("--durable,!--no-durable", retention.durable,
+                   "The image survives restarts; needs knasterd --data-dir");
+  command.add_flag("--pin,!--no-pin", retention.pinned, "The image does not leave its device to make room");
+  AddValue(command, "--expire", "TIME", "Delete the image once unused for this long: 30m, 12h, 7d or never",
+           [&retention](const std::string& text) { return StoreExpiry(text, retention.expiry_seconds); });
 }
 
 }  // namespace knaster::cli

@@ -23,9 +23,9 @@ absl::StatusOr<client::RegionsResult> SortOrMerge(Session& session, const Argume
   }
   const client::RegionSource source =
       resident ? client::RegionSource(client::Resident{arguments.input.substr(1)}) : client::RegionsView(regions);
-  if (!arguments.sort_only)
-    return session.client().MergeRegions(source, {.keep = {arguments.name}, .call = session.CallOptions()});
-  return session.client().SortRegions(source, {.keep = {arguments.name}, .call = session.CallOptions()});
+  const client::Keep keep{arguments.name, {.retention = arguments.retention}};
+  if (!arguments.sort_only) return session.client().MergeRegions(source, {.keep = keep, .call = session.CallOptions()});
+  return session.client().SortRegions(source, {.keep = keep, .call = session.CallOptions()});
 }
 
 }  // namespace

@@ -68,21 +68,25 @@ struct Target {
   std::string image;
   // Absent to go on with the image.
   std::optional<client::EGraph> start;
+  client::RetentionChange retention;
 };
 
 // Reads its file first, and then connects.
 absl::StatusOr<Target> ChooseTarget(Session& session, const Arguments& arguments) {
   if (arguments.input.starts_with('@')) {
     KNASTER_ASSIGN_OR_RETURN(client::ImageInfo image, FindResident(session, arguments, "e-graph"));
-    return Target{.image = std::move(image.name)};
+    return Target{.image = std::move(image.name), .retention = arguments.retention};
   }
-  Target target{.image = arguments.name, .start = client::EGraph()};
+  Target target{.image = arguments.name, .start = client::EGraph(), .retention = arguments.retention};
   if (!arguments.input.empty()) {
     KNASTER_ASSIGN_OR_RETURN(const formats::Input input, session.Read(arguments.input));
     KNASTER_ASSIGN_OR_RETURN(target.start, formats::ReadEGraphJson(input));
   }
   KNASTER_RETURN_IF_ERROR(session.Connect());
-  if (target.image.empty() && !arguments.output.empty()) target.image = session.TemporaryImageFor(arguments.output);
+  if (target.image.empty() && !arguments.output.empty()) {
+    target.image = session.TemporaryImageFor(arguments.output);
+    target.retention = kTemporary;
+  }
   return target;
 }
 
@@ -100,6 +104,7 @@ absl::StatusOr<client::RunEgglogResult> RunOn(Session& session, const Arguments&
                                    .limits = arguments.limits,
                                    .on_iteration = ProgressHandler(session, arguments),
                                    .on_output = write,
+                                   .change = {.retention = target.retention},
                                    .call = session.CallOptions()};
   if (target.start.has_value()) options.egraph = *target.start;
   if (arguments.back_off) options.back_off = arguments.bans;

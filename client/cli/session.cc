@@ -35,9 +35,18 @@ absl::Status Session::Connect() {
   client::ConnectOptions options = daemon_ ? client::ConnectOptions() : arguments_.access;
   options.address = daemon_ ? daemon_->address() : arguments_.server;
   options.workspace = arguments_.workspace;
+  options.device.clear();
   KNASTER_ASSIGN_OR_RETURN(client::Connection connection, client::Connection::Open(options));
   client_ = std::make_unique<client::Client>(std::move(connection));
-  return daemon_ ? absl::OkStatus() : CheckServer();
+  if (daemon_ == nullptr) KNASTER_RETURN_IF_ERROR(CheckServer());
+  return ChooseDevice();
+}
+
+// A server with a GPU also has its CPU, so --backend must choose as well as check.
+absl::Status Session::ChooseDevice() {
+  const bool by_backend = arguments_.access.device.empty() && daemon_ == nullptr && arguments_.backend != "auto";
+  KNASTER_ASSIGN_OR_RETURN(*client_, client_->OnDevice(by_backend ? arguments_.backend : arguments_.access.device));
+  return absl::OkStatus();
 }
 
 absl::Status Session::StartPrivateDaemon() {

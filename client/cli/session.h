@@ -21,6 +21,9 @@
 
 namespace knaster::cli {
 
+// Removes the temporary image of a command that was killed. One that is only suspended may come back days later.
+inline constexpr client::RetentionChange kTemporary = {.expiry_seconds = 7 * 24 * 3600};
+
 class Session {
  public:
   explicit Session(const GlobalArguments& arguments) : arguments_(arguments), progress_(!arguments.quiet) {}
@@ -33,7 +36,8 @@ class Session {
   absl::Status Connect();
   const client::Client& client() const { return *client_; }
   client::CallOptions CallOptions();
-  // A fresh name for an image that lasts until the command ends. Messages call it by the name of its file.
+  // A fresh name for an image that lasts until the command ends, to be made with kTemporary. Messages call it by the
+  // name of its file.
   std::string TemporaryImageFor(std::string_view file);
 
   // Writes a command's result, last. The daemon is let go first, since a pager may keep us waiting for long.
@@ -53,6 +57,7 @@ class Session {
  private:
   absl::Status StartPrivateDaemon();
   absl::Status CheckServer();
+  absl::Status ChooseDevice();
   void Disconnect();
   // The end of a failure's message.
   std::string Advice(const absl::Status& status) const;
