@@ -41,13 +41,23 @@ kernel_library(
     deps = [":interface"],
 )
 
-# For the other kernels that work on an e-graph's tables.
+# For the other kernels, and the codec, that work on an e-graph's tables.
 cc_library(
     name = "internals",
     hdrs = glob(
         ["*.h"],
         exclude = ["restore.h"],
     ),
-    visibility = ["//kernels:__subpackages__"],
+    visibility = [
+        "//kernels:__subpackages__",
+        "//server/codec:__pkg__",
+    ],
     deps = [":egraph"],
+)
+
+kernel_library(
+    name = "restore",
+    srcs = ["restore.cc"],
+    hdrs = ["restore.h"],
+    deps = [":internals"],
 )

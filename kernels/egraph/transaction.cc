@@ -127,7 +127,7 @@ absl::Status Transact(Device& device, EGraph& egraph, absl::FunctionRef<absl::St
   if (!device.Wait().ok()) status = device.status();
   if (status.ok()) {
     UpdateCounts(egraph, journal.seen);
-    if (approve) status = approve([&] { return ListTouchedEntries(device, egraph, journal); });
+    if (approve) status.Update(approve([&] { return ListTouchedEntries(device, egraph, journal); }));
   }
   if (!status.ok()) {
     RollBack(device, egraph, journal);

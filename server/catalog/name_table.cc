@@ -6,7 +6,9 @@
 namespace knaster::server {
 
 NameTable::NameTable(MemoryBudget& budget, Use use)
-    : use_(use), reservation_(budget), by_name_(0, ByText{this}, ByText{this}) {}
+    : use_(use), budget_(budget), by_name_(0, ByText{this}, ByText{this}) {}
+
+NameTable::~NameTable() { budget_.Refund(charged_); }
 
 absl::Status NameTable::Add(uint32_t id, std::string_view name) {
   if (name.size() > kLongestName) {
@@ -14,6 +16,14 @@ absl::Status NameTable::Add(uint32_t id, std::string_view name) {
         absl::StrCat(Quote(name), " is longer than the limit of ", kLongestName, " bytes"));
   }
   if (name.empty() && use_ == Use::kDescribes) return absl::OkStatus();
+  const uint64_t most = CostOf(name, /*dense=*/false);
+  KNASTER_RETURN_IF_ERROR(budget_.Charge(most));
+  const absl::StatusOr<uint64_t> cost = Insert(id, name);
+  budget_.Refund(most - cost.value_or(0));
+  return cost.status();
+}
+
+absl::StatusOr<uint64_t> NameTable::Insert(uint32_t id, std::string_view name) {
   const absl::MutexLock lock(mutex_);
   if (const std::optional<uint32_t> entry = EntryOf(id)) {
     return absl::InvalidArgumentError(absl::StrCat("id ", id, " already has ", Quote(TextOf(*entry))));
@@ -23,7 +33,8 @@ absl::Status NameTable::Add(uint32_t id, std::string_view name) {
   }
   const auto entry = static_cast<uint32_t>(ends_.size());
   const bool dense = entry == dense_ && id == entry;
-  KNASTER_RETURN_IF_ERROR(reservation_.Add(CostOf(name, dense)));
+  const uint64_t cost = CostOf(name, dense);
+  charged_ += cost;
   text_.append(name);
   ends_.push_back(text_.size());
   if (dense) {
@@ -33,14 +44,16 @@ absl::Status NameTable::Add(uint32_t id, std::string_view name) {
     entry_of_sparse_id_.emplace(id, entry);
   }
   if (use_ == Use::kIdentifies) by_name_.insert(entry);
-  return absl::OkStatus();
+  return cost;
 }
 
 void NameTable::Truncate(size_t size) {
   const absl::MutexLock lock(mutex_);
   while (ends_.size() > size) {
     const auto entry = static_cast<uint32_t>(ends_.size() - 1);
-    reservation_.Release(CostOf(TextOf(entry), entry < dense_));
+    const uint64_t cost = CostOf(TextOf(entry), entry < dense_);
+    charged_ -= cost;
+    budget_.Refund(cost);
     by_name_.erase(entry);
     if (entry < dense_) {
       --dense_;
@@ -54,11 +67,25 @@ void NameTable::Truncate(size_t size) {
 }
 
 absl::StatusOr<std::shared_ptr<NameTable>> NameTable::Clone() const {
-  const absl::ReaderMutexLock lock(mutex_);
-  auto copy = std::make_shared<NameTable>(reservation_.budget(), use_);
-  for (uint32_t entry = 0; entry < ends_.size(); ++entry)
-    KNASTER_RETURN_IF_ERROR(copy->Add(IdAt(entry), TextOf(entry)));
-  return copy;
+  auto copy = std::make_shared<NameTable>(budget_, use_);
+  while (true) {
+    const uint64_t bytes = size_bytes();
+    KNASTER_RETURN_IF_ERROR(budget_.Charge(bytes));
+    const absl::ReaderMutexLock lock(mutex_);
+    if (bytes != charged_) {
+      budget_.Refund(bytes);
+      continue;
+    }
+    copy->charged_ = bytes;
+    copy->text_ = text_;
+    copy->ends_ = ends_;
+    copy->dense_ = dense_;
+    copy->sparse_ids_ = sparse_ids_;
+    copy->entry_of_sparse_id_ = entry_of_sparse_id_;
+    copy->by_name_.reserve(by_name_.size());
+    for (uint32_t entry = 0; entry < by_name_.size(); ++entry) copy->by_name_.insert(entry);
+    return copy;
+  }
 }
 
 std::optional<uint32_t> NameTable::IdOf(std::string_view name) const {
@@ -86,6 +113,16 @@ std::vector<uint32_t> NameTable::Ids() const {
   return ids;
 }
 
+NameTable::Entry NameTable::At(size_t entry) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  return {IdAt(entry), std::string(TextOf(entry))};
+}
+
+uint64_t NameTable::TextBytes(size_t count) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  return count == 0 ? 0 : ends_[count - 1];
+}
+
 size_t NameTable::size() const {
   const absl::ReaderMutexLock lock(mutex_);
   return ends_.size();
@@ -93,7 +130,7 @@ size_t NameTable::size() const {
 
 uint64_t NameTable::size_bytes() const {
   const absl::ReaderMutexLock lock(mutex_);
-  return reservation_.bytes();
+  return charged_;
 }
 
 std::string_view NameTable::TextOf(uint32_t entry) const {

@@ -1,5 +1,6 @@
 // Text for some of an image's ids, in host memory. Kernels never see it. Thread-safe.
 // A table only grows, so a reply can go on reading it after the image has changed or gone.
+// It never charges its budget under its mutex, since a charge may evict, and so read, an image that shares the table.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,13 @@ class NameTable {
   // Names that identify must all differ, and can be looked up.
   enum class Use : uint8_t { kIdentifies, kDescribes };
 
+  struct Entry {
+    uint32_t id;
+    std::string name;
+  };
+
   NameTable(MemoryBudget& budget, Use use);
+  ~NameTable();
   NameTable(const NameTable&) = delete;
   NameTable& operator=(const NameTable&) = delete;
 
@@ -43,6 +50,10 @@ class NameTable {
   std::string FreeName(std::string name) const;
   // In order of addition.
   std::vector<uint32_t> Ids() const;
+  // By its place in that order.
+  Entry At(size_t entry) const;
+  // The length of the first `count` names together.
+  uint64_t TextBytes(size_t count) const;
   size_t size() const;
   uint64_t size_bytes() const;
 
@@ -57,14 +68,17 @@ class NameTable {
     const NameTable* table;
   };
 
+  // Returns what the entry costs.
+  absl::StatusOr<uint64_t> Insert(uint32_t id, std::string_view name);
   std::string_view TextOf(uint32_t entry) const;
   uint32_t IdAt(uint32_t entry) const;
   std::optional<uint32_t> EntryOf(uint32_t id) const;
   uint64_t CostOf(std::string_view name, bool dense) const;
 
   const Use use_;
+  MemoryBudget& budget_;
   mutable absl::Mutex mutex_;
-  Reservation reservation_ ABSL_GUARDED_BY(mutex_);
+  uint64_t charged_ ABSL_GUARDED_BY(mutex_) = 0;
   std::string text_ ABSL_GUARDED_BY(mutex_);
   std::vector<uint64_t> ends_ ABSL_GUARDED_BY(mutex_);
   // Entries below `dense_` are for the id of the same number. The others need these two.

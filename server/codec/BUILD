@@ -1,17 +1,59 @@
+load("//tools/bazel:proto.bzl", "cc_message_library")
+
 package(default_visibility = [
     "//server:__subpackages__",
     "//tests:__subpackages__",
 ])
 
+cc_message_library(
+    name = "headers",
+    src = "headers.proto",
+)
+
+cc_library(
+    name = "columns",
+    srcs = ["columns.cc"],
+    hdrs = ["columns.h"],
+    deps = ["//server/storage:sections"],
+)
+
+cc_library(
+    name = "egraph_tables",
+    srcs = [
+        "decode_tables.cc",
+        "encode_tables.cc",
+        "stored_tables.h",
+    ],
+    hdrs = ["egraph_tables.h"],
+    deps = [
+        ":columns",
+        ":headers",
+        "//kernels/egraph:internals",
+        "//kernels/egraph:restore",
+    ],
+)
+
 cc_library(
     name = "codec",
-    srcs = glob(
-        ["*.cc"],
-        allow_empty = True,
-    ),
+    srcs = [
+        "codec.cc",
+        "dataflow_codec.cc",
+        "egraph_codec.cc",
+        "graph_codec.cc",
+        "kinds.h",
+        "names.cc",
+        "names.h",
+        "plain_codecs.cc",
+    ],
     hdrs = ["codec.h"],
+    # Protobuf's own check of UTF-8.
+    linkopts = ["-lutf8_validity"],
     deps = [
+        ":columns",
+        ":egraph_tables",
+        ":headers",
         "//server/catalog:image",
+        "//server/egglog:stored_state",
         "//server/storage:sections",
     ],
 )

@@ -1,4 +1,4 @@
-// Images to sections and back, as docs/storage.md defines them. The sections do not depend on the device.
+// Images to sections and back, as docs/stored-sections.md defines them. The sections do not depend on the device.
 #pragma once
 
 #include "absl/status/statusor.h"

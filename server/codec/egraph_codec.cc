@@ -1,0 +1,66 @@
+#include "kernels/egraph/egraph.h"
+#include "server/codec/columns.h"
+#include "server/codec/egraph_tables.h"
+#include "server/codec/headers.pb.h"
+#include "server/codec/kinds.h"
+#include "server/codec/names.h"
+#include "server/egglog/stored_state.h"
+
+namespace knaster::server {
+namespace {
+
+constexpr std::string_view kHeader = "header";
+constexpr std::string_view kTables = "egraph.";
+constexpr std::string_view kOpNames = "names.ops";
+constexpr std::string_view kRowNames = "names.rows";
+constexpr std::string_view kClassNames = "names.classes";
+constexpr std::string_view kClassData = "names.class_data";
+
+absl::Status ReadClassNames(AnyDevice& device, const storage::SectionReader& reader, std::string_view name,
+                            const egraph::EGraph& tables, NameTable& names) {
+  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, name, tables.extent.next_class_id, names));
+  egraph::ClassList named{std::string(name), device.Upload<egraph::ClassId>(names.Ids())};
+  const absl::Status found =
+      On(device, [&](auto& own) { return egraph::FindRepresentatives(own, tables, std::move(named)).status(); });
+  return found.ok() ? found : Refusal(device, found);
+}
+
+}  // namespace
+
+absl::Status EncodeKind(AnyDevice& device, const EGraphImage& image, const egraph::Touched* touched,
+                        storage::SectionWriter& writer) {
+  stored::EGraphHeader header;
+  header.set_has_egglog_state(image.egglog != nullptr);
+  KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kHeader, header));
+  // Rules change more than an edit lists.
+  if (image.egglog != nullptr) touched = nullptr;
+  KNASTER_RETURN_IF_ERROR(EncodeTables(device, *image.tables, touched, kTables, writer));
+  const bool only_grew = touched != nullptr;
+  WriteNames(device, writer, kOpNames, *image.op_names, only_grew);
+  WriteNames(device, writer, kRowNames, *image.row_names, only_grew);
+  WriteNames(device, writer, kClassNames, *image.class_names, only_grew);
+  WriteNames(device, writer, kClassData, *image.class_data, only_grew);
+  if (image.egglog == nullptr) return absl::OkStatus();
+  return egglog::StoreState(device, *image.egglog, *image.tables, writer);
+}
+
+absl::StatusOr<Image> DecodeEGraph(AnyDevice& device, MemoryBudget& host_budget, const storage::SectionReader& reader) {
+  stored::EGraphHeader header;
+  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, kHeader, header));
+  const bool has_state = header.has_egglog_state();
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, DecodeTables(device, kTables, reader, has_state));
+  EGraphImage image = NewEGraphImage(host_budget);
+  KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kOpNames, *image.op_names));
+  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, kRowNames, tables.extent.rows, *image.row_names));
+  KNASTER_RETURN_IF_ERROR(ReadClassNames(device, reader, kClassNames, tables, *image.class_names));
+  KNASTER_RETURN_IF_ERROR(ReadClassNames(device, reader, kClassData, tables, *image.class_data));
+  if (has_state) {
+    const auto op_of = [&](std::string_view name) { return image.op_names->IdOf(name); };
+    KNASTER_ASSIGN_OR_RETURN(egglog::State state, egglog::RestoreState(device, host_budget, tables, op_of, reader));
+    image.egglog = std::make_shared<egglog::State>(std::move(state));
+  }
+  image.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+  return image;
+}
+
+}  // namespace knaster::server
