@@ -106,7 +106,8 @@ struct CheckRows {
     const egraph::RowKey key = view.Key(i);
     if (!IsWellTyped(row, key)) findings.Put(kIllTypedRow);
     bool merged = view.Find(row.eclass) != row.eclass;
-    for (uint32_t child = 0; child < key.arity; ++child) merged |= view.Find(key.children[child]) != key.children[child];
+    for (uint32_t child = 0; child < key.arity; ++child)
+      merged |= view.Find(key.children[child]) != key.children[child];
     if (merged) findings.Put(kMergedClass);
   }
 

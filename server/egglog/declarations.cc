@@ -69,7 +69,8 @@ absl::StatusOr<CompiledRule> CompileMerge(const Scope& scope, const Tree& tree, 
   return std::move(builder.compiled());
 }
 
-absl::Status DeclareTable(Scope& scope, saturation::Database& database, const Tree& tree, const TableSyntax& syntax, OpOfTable op_of_table) {
+absl::Status DeclareTable(Scope& scope, saturation::Database& database, const Tree& tree, const TableSyntax& syntax,
+                          OpOfTable op_of_table) {
   KNASTER_ASSIGN_OR_RETURN(Table table, SignatureOf(scope, tree, syntax));
   KNASTER_ASSIGN_OR_RETURN(table.op, op_of_table(syntax, table));
   if (table.kind != TableKind::kFunction) return scope.AddTable(std::move(table), 0);
@@ -111,8 +112,8 @@ absl::Status Declare(Scope& scope, saturation::Database& database, const Tree& t
     KNASTER_RETURN_IF_ERROR(scope.AddSort(tree[sort].text, false).status());
   }
   for (const TableSyntax& table : types.tables) {
-KNASTER_RETURN_IF_ERROR(DeclareTable(scope, database, tree, table, op_of_table));
-}
+    KNASTER_RETURN_IF_ERROR(DeclareTable(scope, database, tree, table, op_of_table));
+  }
   return scope.AddCommand(tree.origin);
 }
 

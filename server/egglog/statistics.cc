@@ -61,7 +61,8 @@ absl::StatusOr<Sums*> Statistics::SumsOf(std::string_view name, absl::node_hash_
 
 absl::Status Statistics::Add(const Progress& progress) {
   changed_ |= progress.changed;
-  for (const auto& [name, report] : progress.rules) KNASTER_RETURN_IF_ERROR(AddToRule(name, {report.matches, report.time}));
+  for (const auto& [name, report] : progress.rules)
+    KNASTER_RETURN_IF_ERROR(AddToRule(name, {report.matches, report.time}));
   return AddToRuleset(progress.ruleset, {progress.match_time, progress.merge_time, progress.rebuild_time});
 }
 

@@ -75,7 +75,8 @@ absl::Status RecordSource::ForEach(std::string_view name, absl::FunctionRef<absl
 
 absl::Status RecordSource::ReadOne(std::string_view name, absl::FunctionRef<absl::Status(Record)> visit) const {
   uint64_t count = 0;
-  KNASTER_RETURN_IF_ERROR(ForEach(name, [&](Record record) { return ++count == 1 ? visit(record) : absl::OkStatus(); }));
+  KNASTER_RETURN_IF_ERROR(
+      ForEach(name, [&](Record record) { return ++count == 1 ? visit(record) : absl::OkStatus(); }));
   return count == 1 ? absl::OkStatus() : Malformed("section ", name, " has ", count, " records instead of one");
 }
 

@@ -128,7 +128,8 @@ void StoreScope(const Scope& scope, std::string_view prefix, storage::SectionWri
   }
   RecordWriter records(writer, absl::StrCat(prefix, kRuleTimes));
   for (const Ruleset& ruleset : scope.rulesets()) {
-    for (const ActiveRule& rule : ruleset.rules) records.Add(rule.state.last_run, rule.state.bans, rule.state.banned_for);
+    for (const ActiveRule& rule : ruleset.rules)
+      records.Add(rule.state.last_run, rule.state.bans, rule.state.banned_for);
   }
 }
 

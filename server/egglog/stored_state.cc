@@ -123,7 +123,8 @@ absl::Status RestoreLevel(const RecordSource& source, std::string_view prefix, O
   return absl::IsDataLoss(status) ? Malformed("sections ", prefix, "*: ", status.message()) : status;
 }
 
-absl::Status RestoreStack(const RecordSource& source, OpOfName op_of_name, std::vector<State::Contents::Pushed>& stack) {
+absl::Status RestoreStack(const RecordSource& source, OpOfName op_of_name,
+                          std::vector<State::Contents::Pushed>& stack) {
   KNASTER_RETURN_IF_ERROR(source.ForEach(kStack, [&](Record record) {
     int64_t levels = 0;
     KNASTER_RETURN_IF_ERROR(record.TakeRest(levels));

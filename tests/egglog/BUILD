@@ -1,10 +1,18 @@
 cc_library(
     name = "workspace",
     testonly = True,
-    srcs = ["workspace.cc"],
-    hdrs = ["workspace.h"],
+    srcs = [
+        "reloading.cc",
+        "workspace.cc",
+    ],
+    hdrs = [
+        "reloading.h",
+        "workspace.h",
+    ],
     deps = [
+        "//server/codec:egraph_tables",
         "//server/egglog",
+        "//server/egglog:stored_state",
         "//tests/kernels:harness",
     ],
 )
@@ -15,6 +23,7 @@ cc_test(
         "commands_test.cc",
         "errors_test.cc",
         "forms_test.cc",
+        "stored_test.cc",
     ],
     tags = [
         "backend",

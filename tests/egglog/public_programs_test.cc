@@ -9,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "server/egglog/reader.h"
 #include "server/text/digest.h"
-#include "tests/egglog/workspace.h"
+#include "tests/egglog/reloading.h"
 
 namespace knaster::egglog {
 namespace {
@@ -129,6 +129,21 @@ TEST_P(PublicProgramTest, PassesItsChecksWithEgglogsSizesAndCosts) {
   EXPECT_EQ(rows_, GetParam().rows);
   EXPECT_EQ(Unwrap(server::Digest({sizes_})).substr(0, GetParam().sizes.size()), GetParam().sizes) << sizes_;
   EXPECT_EQ(costs_.empty() ? "-" : absl::StrJoin(costs_, " "), GetParam().costs);
+}
+
+void AddCommands(const std::string& file, std::vector<Source>& commands) {
+  ForEachTree({{file}, Contents(Folder() / file)}, [&](const Tree& tree) {
+    const std::span<const ItemId> members = tree.Members(tree.root());
+    if (tree[members[0]].text == "include") return AddCommands(std::string(tree[members[1]].text), commands);
+    commands.push_back({tree.origin.location(), std::string(tree.origin.text)});
+  });
+}
+
+TEST_P(PublicProgramTest, GoesOnAlikeWhenStoredAndRestored) {
+  std::vector<Source> commands;
+  AddCommands("tests/" + GetParam().file, commands);
+  const size_t most_parts = GetParam().rows > kMostRowsOnCuda ? 4 : testing::Scaled(100, 4);
+  ExpectReloadingChangesNothing(commands, commands.size() / most_parts + 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(, PublicProgramTest, ::testing::ValuesIn(ExpectedOnThisBackend()));

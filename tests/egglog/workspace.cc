@@ -1,6 +1,7 @@
 #include "tests/egglog/workspace.h"
 
 #include "absl/strings/str_cat.h"
+#include "tests/egglog/reloading.h"
 
 namespace knaster::egglog {
 namespace {
@@ -71,6 +72,10 @@ Outcome Workspace::Run(const Program& program, Options options) {
   Outcome outcome = Unwrap(Open()->Run(program, options));
   if (!outcome.error.has_value()) {
     EXPECT_OK(On(*device, [&](auto& typed) { return egraph::CheckInvariants(typed, egraph); }));
+    // The checks of a restore must let through all that programs build.
+    if (testing::WantedBackend() == BackendKind::kCpu) {
+      EXPECT_OK(CheckRestorable(*this));
+    }
   }
   return outcome;
 }
