@@ -3,8 +3,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "server/egglog/characters.h"
-#include "server/egglog/parser.h"
 #include "server/egglog/reader.h"
+#include "server/egglog/rule_parser.h"
 #include "server/egglog/terms.h"
 
 namespace knaster::egglog {

@@ -10,6 +10,4 @@ inline constexpr uint32_t kDeepestSchedule = 200;
 
 absl::StatusOr<Command> ParseCommand(const Tree& tree);
 
-absl::StatusOr<std::vector<Fact>> ParseFacts(const Tree& tree, std::span<const ItemId> facts);
-
 }  // namespace knaster::egglog
