@@ -9,6 +9,17 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "files",
+    testonly = True,
+    hdrs = ["files.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":checks",
+        "//client/formats",
+    ],
+)
+
 cc_test(
     name = "formats_test",
     size = "small",
