@@ -10,7 +10,6 @@
 namespace knaster::saturation {
 namespace {
 
-using egraph::Class;
 using egraph::ClassIndex;
 using egraph::EGraph;
 using egraph::Row;
@@ -18,8 +17,6 @@ using egraph::View;
 
 // The ops above it are kept for literals.
 constexpr uint32_t kLastOp = kNone - 256;
-// Compaction takes children away, and leaves the weights that they gave.
-constexpr uint64_t kMostWeightOfLostChildren = uint64_t{1} << 28;
 
 // Bits, in the order of kFlaws.
 enum Finding : uint8_t {
@@ -199,36 +196,5 @@ absl::Status CompleteDatabase(Device& device, const EGraph& egraph, Schema schem
   return absl::OkStatus();
 }
 KNASTER_INSTANTIATE(CompleteDatabase);
-
-template <typename Device>
-void RestoreWeighting(Device& device, EGraph& egraph, const Weighting& weighting) {
-  const egraph::Extent& extent = egraph.extent;
-  const bool stale = weighting.uses_stale;
-  if (weighting.weights.size() != extent.classes || (!stale && egraph.index.uses_stale)) return;
-  if (!stale && weighting.added_uses > extent.children) return;
-  Class* classes = egraph.classes.data();
-  const uint32_t* weights = weighting.weights.data();
-  // A root's weight must bound its uses while those are indexed, and no sum of weights may reach the flag of a root.
-  const uint64_t total = Reduce<Sum>(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i, auto& sum) {
-    if (!(classes[i].link & Class::kRoot)) return;
-    const uint32_t least = stale ? 1 : classes[i].link & ~Class::kRoot;
-    sum.Put(weights[i] >= least ? weights[i] : Class::kRoot);
-  });
-  if (total > Min(extent.classes + extent.children + (stale ? kMostWeightOfLostChildren : 0), egraph::kMostWeight)) {
-    return;
-  }
-  device.ForEach(extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
-    if (classes[i].link & Class::kRoot) classes[i].link = Class::kRoot | weights[i];
-  });
-  egraph.index.uses_stale = stale;
-  if (stale) {
-    egraph.uses = {};
-  } else {
-    // No ring leads to these, but their number decides when the index is built again.
-    egraph.added_uses = device.template Zeros<egraph::AddedUse>(weighting.added_uses);
-    egraph.index.added_uses = egraph.added_uses.size();
-  }
-}
-KNASTER_INSTANTIATE(RestoreWeighting);
 
 }  // namespace knaster::saturation

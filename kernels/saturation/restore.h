@@ -35,16 +35,4 @@ struct Schema {
 template <typename Device>
 absl::Status CompleteDatabase(Device& device, const egraph::EGraph& egraph, Schema schema, Database& database);
 
-// What decides which class survives a union, and so which rows are then new to the rules.
-struct Weighting {
-  // By class, and 0 for one that is no root.
-  Buffer<uint32_t> weights;
-  bool uses_stale = false;
-  uint64_t added_uses = 0;
-};
-
-// For tables whose index of uses was just built. They stay as they are if the weighting would not be safe.
-template <typename Device>
-void RestoreWeighting(Device& device, egraph::EGraph& egraph, const Weighting& weighting);
-
 }  // namespace knaster::saturation

@@ -23,7 +23,6 @@ constexpr std::string_view kHeader = "header";
 constexpr std::string_view kStrings = "strings";
 constexpr std::string_view kRowTimes = "row_times";
 constexpr std::string_view kRootTimes = "root_times";
-constexpr std::string_view kWeights = "weights";
 
 std::string PrefixOfPushed(size_t place) { return absl::StrCat("egglog.push.", place, "."); }
 std::string PrefixOfTables(std::string_view prefix) { return absl::StrCat(prefix, "egraph."); }
@@ -38,28 +37,10 @@ uint64_t CountOf(const saturation::Strings& strings) {
   return count;
 }
 
-void AddWeights(AnyDevice& device, const egraph::EGraph& tables, storage::SectionWriter& writer) {
-  using egraph::Class;
-  constexpr uint64_t kBatch = 32 * storage::kPageBytes / sizeof(uint32_t);
-  std::vector<Class> classes;
-  std::vector<uint32_t> weights;
-  for (uint64_t first = 0; first < tables.extent.classes && writer.status().ok(); first += kBatch) {
-    classes.resize(std::min(kBatch, tables.extent.classes - first));
-    device.Fail(device.PollStop());
-    device.Read(tables.classes.data() + first, std::span(classes));
-    if (!device.ok()) return;
-    weights.clear();
-    for (const Class& eclass : classes) weights.push_back(eclass.link & Class::kRoot ? eclass.link & ~Class::kRoot : 0);
-    storage::AddPages(writer, {reinterpret_cast<const char*>(weights.data()), weights.size() * sizeof(uint32_t)});
-  }
-}
-
-void StoreLevel(AnyDevice& device, const Scope& scope, const Database& database, const egraph::EGraph& tables,
-                std::string_view prefix, storage::SectionWriter& writer) {
+void StoreLevel(AnyDevice& device, const Scope& scope, const Database& database, std::string_view prefix,
+                storage::SectionWriter& writer) {
   const Database::Counts& counts = database.counts;
-  RecordWriter(writer, absl::StrCat(prefix, kHeader))
-      .Add(counts.epoch, counts.merged, database.pinned_rows, tables.index.uses_stale,
-           tables.index.uses_stale ? 0 : tables.index.added_uses);
+  RecordWriter(writer, absl::StrCat(prefix, kHeader)).Add(counts.epoch, counts.merged, database.pinned_rows);
   StoreScope(scope, prefix, writer);
   {
     RecordWriter records(writer, absl::StrCat(prefix, kStrings));
@@ -67,8 +48,6 @@ void StoreLevel(AnyDevice& device, const Scope& scope, const Database& database,
   }
   WriteColumn(writer, absl::StrCat(prefix, kRowTimes), device, database.row_stamps.data(), counts.stamped_rows);
   WriteColumn(writer, absl::StrCat(prefix, kRootTimes), device, database.root_stamps.data(), counts.stamped_roots);
-  writer.Begin(absl::StrCat(prefix, kWeights));
-  AddWeights(device, tables, writer);
 }
 
 // Returns their number.
@@ -100,21 +79,16 @@ saturation::Schema SchemaOf(const Scope& scope, uint64_t strings) {
 
 // Into an empty scope and an empty database.
 absl::Status RestoreLevel(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
-                          Database& database, egraph::EGraph& tables) {
+                          Database& database, const egraph::EGraph& tables) {
   const auto read_column = [&](std::string_view name) {
     return storage::ReadColumn<uint32_t>(source.reader, absl::StrCat(prefix, name), source.device);
   };
-  saturation::Weighting weighting;
   KNASTER_RETURN_IF_ERROR(source.ReadOne(absl::StrCat(prefix, kHeader), [&](Record record) {
-    return record.TakeRest(database.counts.epoch, database.counts.merged, database.pinned_rows, weighting.uses_stale,
-                           weighting.added_uses);
+    return record.TakeRest(database.counts.epoch, database.counts.merged, database.pinned_rows);
   }));
   KNASTER_RETURN_IF_ERROR(RestoreScope(source, prefix, op_of_name, scope, database));
   KNASTER_ASSIGN_OR_RETURN(const uint64_t strings,
                            RestoreStrings(source, absl::StrCat(prefix, kStrings), *database.strings));
-  KNASTER_ASSIGN_OR_RETURN(weighting.weights, read_column(kWeights));
-  On(source.device, [&](auto& device) { saturation::RestoreWeighting(device, tables, weighting); });
-  weighting = {};
   KNASTER_ASSIGN_OR_RETURN(database.row_stamps, read_column(kRowTimes));
   KNASTER_ASSIGN_OR_RETURN(database.root_stamps, read_column(kRootTimes));
   const absl::Status status = On(source.device, [&](auto& device) {
@@ -185,10 +159,9 @@ absl::Status RestoreStatistics(const RecordSource& source, Statistics& statistic
 
 }  // namespace
 
-absl::Status StoreState(AnyDevice& device, const State& state, const egraph::EGraph& tables,
-                        storage::SectionWriter& writer) {
+absl::Status StoreState(AnyDevice& device, const State& state, storage::SectionWriter& writer) {
   const State::Contents& contents = state.contents();
-  StoreLevel(device, *contents.scope, contents.database, tables, kCurrent, writer);
+  StoreLevel(device, *contents.scope, contents.database, kCurrent, writer);
   StoreStatistics(contents.statistics, writer);
   {
     RecordWriter records(writer, kStack);
@@ -198,13 +171,13 @@ absl::Status StoreState(AnyDevice& device, const State& state, const egraph::EGr
     const Snapshot& saved = *contents.stack[place].snapshot;
     const std::string prefix = PrefixOfPushed(place);
     KNASTER_RETURN_IF_ERROR(server::EncodeTables(device, saved.egraph, nullptr, PrefixOfTables(prefix), writer));
-    StoreLevel(device, *saved.scope, saved.database, saved.egraph, prefix, writer);
+    StoreLevel(device, *saved.scope, saved.database, prefix, writer);
   }
   KNASTER_RETURN_IF_ERROR(device.status());
   return writer.status();
 }
 
-absl::StatusOr<State> RestoreState(AnyDevice& device, MemoryBudget& host_budget, egraph::EGraph& tables,
+absl::StatusOr<State> RestoreState(AnyDevice& device, MemoryBudget& host_budget, const egraph::EGraph& tables,
                                    OpOfName op_of_name, const storage::SectionReader& reader) {
   const RecordSource source = {reader, device, host_budget};
   State state(host_budget);

@@ -14,13 +14,11 @@ namespace knaster::egglog {
 // Different names must have different ops.
 using OpOfName = absl::FunctionRef<std::optional<uint32_t>(std::string_view name)>;
 
-// The caller stores `tables` themselves. It charges no budget and changes nothing.
-absl::Status StoreState(AnyDevice& device, const State& state, const egraph::EGraph& tables,
-                        storage::SectionWriter& writer);
+// The caller stores the e-graph's own tables. It charges no budget and changes nothing.
+absl::Status StoreState(AnyDevice& device, const State& state, storage::SectionWriter& writer);
 
 // DATA_LOSS unless the state and `tables`, which DecodeTables gave, are together as safe as those that programs build.
-// The tables get back the weights of their classes.
-absl::StatusOr<State> RestoreState(AnyDevice& device, MemoryBudget& host_budget, egraph::EGraph& tables,
+absl::StatusOr<State> RestoreState(AnyDevice& device, MemoryBudget& host_budget, const egraph::EGraph& tables,
                                    OpOfName op_of_name, const storage::SectionReader& reader);
 
 }  // namespace knaster::egglog

@@ -89,7 +89,7 @@ std::string Transcript(Workspace& workspace, std::span<const Source> commands, O
 Sections Store(const Workspace& workspace) {
   Writer writer;
   CHECK_OK(server::EncodeTables(*workspace.device, workspace.egraph, nullptr, kTables, writer));
-  CHECK_OK(StoreState(*workspace.device, workspace.state, workspace.egraph, writer));
+  CHECK_OK(StoreState(*workspace.device, workspace.state, writer));
   return std::move(writer.sections);
 }
 

@@ -185,7 +185,7 @@ TEST(StoredTest, RefusesDeclarationsThatDoNotFitTheRows) {
       {"strings", "\4\3two", "", "no value of its type"},
       {"strings", "two", "tw", "ends within a record"},
       {"rule_times", "\3\1", "\3\77", "in the future"},
-      {"header", "\5\2", "\5\1", "in the future"},
+      {"header", "\3\2", "\3\1", "in the future"},
   };
   Workspace workspace;
   ASSERT_EQ(workspace.Print(R"((datatype T (A i64) (B i64)) (function f (T) String :no-merge) (ruleset r) (let $name 5)
