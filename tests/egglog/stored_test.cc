@@ -120,7 +120,7 @@ TEST(StoredTest, KeepsUploadedRowsOfAnyArityAndLiteralsWithoutDeclarations) {
 TEST(StoredTest, KeepsStatisticsAndThePlacesOfFaults) {
   Workspace workspace;
   workspace.Run(kTour);
-  workspace.Run("\n\n  (relation r (i64))\n  (rule ((r x)) ((r (/ 1 x))))");
+  ASSERT_EQ(workspace.Print("\n\n  (relation r (i64))\n  (rule ((r y)) ((r (/ 1 y))))"), "");
   const auto statistics = [&] {
     workspace.Run("(print-stats :file \"s\")");
     return workspace.files["s"];
@@ -129,7 +129,7 @@ TEST(StoredTest, KeepsStatisticsAndThePlacesOfFaults) {
   Reload(workspace);
   EXPECT_EQ(statistics(), before);
   EXPECT_THAT(before, HasSubstr(R"("updated":true)"));
-  EXPECT_EQ(workspace.Print("(r 0) (run 1)"), "t:4:21: the primitive \"/\" failed: (/ 1 x)");
+  EXPECT_EQ(workspace.Print("(r 0) (run 1)"), "t:4:21: the primitive \"/\" failed: (/ 1 y)");
 }
 
 TEST(StoredTest, StoringChargesNothingAndASmallRequestChangesFewPages) {
@@ -235,8 +235,8 @@ TEST(StoredTest, TimeDoesNotWrapAround) {
   workspace.state.database().counts.epoch = UINT32_MAX - 1;
   Reload(workspace);
   EXPECT_EQ(workspace.Print("(run 1) (print-size r)"), "3\n");
-  const Outcome outcome = Unwrap(workspace.Open()->Run(Workspace::ProgramOf("(run 1)"), {}));
-  EXPECT_REFUSAL(outcome.error.value_or(Diagnostic()).ToStatus(), kResourceExhausted, "at most 4294967294 iterations");
+  const absl::StatusOr<Outcome> outcome = workspace.Open()->Run(Workspace::ProgramOf("(run 1)"), {});
+  EXPECT_REFUSAL(outcome.status(), kResourceExhausted, "at most 4294967294 iterations");
 }
 
 TEST(StoredTest, MutatedSectionsAreRefusedOrHarmless) {
