@@ -41,7 +41,7 @@ absl::Status EncodeKind(AnyDevice& device, const EGraphImage& image, const egrap
   WriteNames(device, writer, kClassNames, *image.class_names, only_grew);
   WriteNames(device, writer, kClassData, *image.class_data, only_grew);
   if (image.egglog == nullptr) return absl::OkStatus();
-  return egglog::StoreState(device, *image.egglog, *image.tables, writer);
+  return egglog::StoreState(device, *image.egglog, writer);
 }
 
 absl::StatusOr<Image> DecodeEGraph(AnyDevice& device, MemoryBudget& host_budget, const storage::SectionReader& reader) {
