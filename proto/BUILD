@@ -49,6 +49,13 @@ cc_message_library(
 )
 
 cc_message_library(
+    name = "records",
+    src = "knaster/stored/v1/records.proto",
+    imports = ["knaster/v1/common.proto"],
+    deps = [":common"],
+)
+
+cc_message_library(
     name = "health",
     src = "grpc/health/v1/health.proto",
     alwayslink = True,

@@ -17,3 +17,21 @@ cc_library(
         "@conda//:protobuf",
     ],
 )
+
+cc_library(
+    name = "storage",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["section_io.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["section*.h"],
+    ),
+    linkopts = ["-labsl_crc32c"],
+    deps = [
+        ":sections",
+        "//proto:records",
+        "//server/text",
+    ],
+)

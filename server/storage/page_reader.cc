@@ -1,0 +1,41 @@
+#include "server/storage/page_reader.h"
+
+#include "server/storage/section_io.h"
+
+namespace knaster::storage {
+
+std::span<const Page> PageReader::PagesOf(std::string_view name) const {
+  const auto section = layout_.sections.find(name);
+  return section == layout_.sections.end() ? std::span<const Page>() : section->second;
+}
+
+uint64_t PageReader::SizeOf(std::string_view name) const {
+  uint64_t size = 0;
+  for (const Page& page : PagesOf(name)) size += page.length;
+  return size;
+}
+
+absl::Status PageReader::Read(std::string_view name, absl::FunctionRef<absl::Status(std::string_view)> consume) const {
+  constexpr uint64_t kBatchBytes = 1 << 20;
+  std::string batch;
+  for (std::span<const Page> pages = PagesOf(name); !pages.empty();) {
+    const uint64_t start = pages.front().offset;
+    size_t count = 0;
+    uint64_t size = 0;
+    while (count < pages.size() && size < kBatchBytes && pages[count].offset == start + size) {
+      size += pages[count++].length;
+    }
+    batch.resize(size);
+    KNASTER_RETURN_IF_ERROR(medium_.Read(start, batch));
+    for (const Page& page : pages.first(count)) {
+      if (DigestOf(std::string_view(batch).substr(page.offset - start, page.length)) != page.digest) {
+        return Malformed("the page at byte ", page.offset, " is damaged");
+      }
+    }
+    KNASTER_RETURN_IF_ERROR(consume(batch));
+    pages = pages.subspan(count);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace knaster::storage
