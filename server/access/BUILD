@@ -15,6 +15,7 @@ cc_library(
     deps = [
         ":caller",
         "//base",
+        "//proto:call_headers",
         "//proto:credentials",
         "//proto:framing",
         "//server/observe",

@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "proto/call_headers.h"
 #include "proto/credentials.h"
 #include "proto/framing.h"
 #include "server/text/quote.h"
@@ -19,6 +20,14 @@ absl::StatusOr<std::string> WorkspaceOf(const Headers& headers) {
   std::string name(first->second.data(), first->second.size());
   if (IsWorkspaceName(name)) return name;
   return absl::InvalidArgumentError(absl::StrCat(Quote(name), " cannot name a workspace: use ", kWorkspaceNameRule));
+}
+
+absl::Status ReadDevice(const Headers& headers, Caller& caller) {
+  const auto [first, end] = headers.equal_range(call_headers::kDevice);
+  if (first == end) return absl::OkStatus();
+  if (std::next(first) != end) return absl::InvalidArgumentError("the knaster-device header is given more than once");
+  caller.device = absl::AsciiStrToLower(std::string_view(first->second.data(), first->second.size()));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<const Grants*> Authenticate(const Headers& headers, const TokenTable& table) {
@@ -58,6 +67,7 @@ absl::Status Check(const Headers& headers, const TokenFile* tokens, Admission& a
 Admission Admit(const Headers& headers, const TokenFile* tokens) {
   Admission admission;
   admission.status = Check(headers, tokens, admission);
+  admission.status.Update(ReadDevice(headers, admission.caller));
   return admission;
 }
 

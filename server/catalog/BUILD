@@ -40,5 +40,7 @@ cc_library(
     deps = [
         ":image",
         "//proto:daemon",
+        "//server/codec",
+        "//server/storage",
     ],
 )

@@ -1,148 +1,153 @@
+// Names, leases and claims.
 #include "server/catalog/catalog.h"
 
 #include <algorithm>
 #include <atomic>
 
-#include "absl/strings/ascii.h"
 #include "base/status_macros.h"
 #include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {
 
-absl::Status CheckName(const std::string& name) {
-  if (!name.empty() && name.size() <= Catalog::kLongestName && std::ranges::none_of(name, absl::ascii_iscntrl)) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(absl::StrCat(Quote(name), " cannot name an image: use 1 to ", Catalog::kLongestName,
-                                                 " bytes without control characters"));
-}
+using Kind = storage::StoredImage::Kind;
 
-absl::Status Missing(const ImageKey& key) {
-  KNASTER_RETURN_IF_ERROR(CheckName(key.name));
-  return absl::NotFoundError(absl::StrCat("workspace ", key.workspace, " has no image named ", Quote(key.name)));
-}
-
-// A graph grows without a new version, when a search first needs something derived from it, and so does a dataflow
-// problem with its summaries.
-v1::ImageInfo CurrentInfo(const Version& version) {
-  v1::ImageInfo info = version.info;
-  if (info.has_graph()) info.set_size_bytes(Describe(version.image).size_bytes());
-  if (info.has_dataflow()) {
-    info.clear_dataflow();
-    info.MergeFrom(Describe(version.image));
-  }
-  return info;
+v1::Retention Merge(v1::Retention retention, const v1::Retention& change) {
+  retention.MergeFrom(change);
+  if (!retention.durable()) retention.clear_durable();
+  if (!retention.pinned()) retention.clear_pinned();
+  if (retention.expiry_seconds() == 0) retention.clear_expiry_seconds();
+  retention.DiscardUnknownFields();
+  return retention;
 }
 
 }  // namespace
 
-absl::Status CheckVersion(const ImageKey& key, uint64_t actual, std::optional<uint64_t> expected) {
-  if (expected.value_or(actual) == actual) return absl::OkStatus();
-  const auto state = [](uint64_t version) { return version == 0 ? "absent" : absl::StrCat("at version ", version); };
-  return absl::AbortedError(absl::StrCat("image ", Quote(key.name), " is ", state(actual),
-                                         ", but the change expects it to be ", state(expected.value_or(0))));
+Catalog::Catalog(Settings settings, std::vector<storage::DataDirectory::Found> found)
+    : settings_(std::move(settings)), quotas_(settings_.quotas) {
+  const absl::MutexLock lock(mutex_);
+  for (const auto& [backend, id] : settings_.devices) shelves_.try_emplace(backend);
+  for (auto& [summary, file] : found) {
+    const auto entry = std::make_shared<Entry>();
+    entry->key = {summary.workspace(), summary.image().name()};
+    entry->last_use = Clock::now();
+    Contents contents{.info = summary.image(),
+                      .stored = std::move(file),
+                      .request_ids = {summary.request_ids().begin(), summary.request_ids().end()}};
+    entries_.emplace(entry->key, entry);
+    Exchange(*entry, contents);
+  }
+  expirer_ = std::jthread([this] { ExpireUntilClosed(); });
 }
 
-absl::Status Version::WrongKind(const char* wanted) const {
-  const char* actual = std::visit([](const auto& kind) -> const char* { return kind.kNoun; }, image);
-  return absl::FailedPreconditionError(absl::StrCat("image ", Quote(info.name()), " is ", actual, ", not ", wanted));
-}
+Catalog::~Catalog() { closing_.Notify(); }
 
-absl::Status Version::Invalid() const {
-  return absl::FailedPreconditionError(absl::StrCat(
-      "buffer ", Quote(info.name()), " is invalid, since a dispatch failed while it wrote there in place; replace it"));
-}
-
-Catalog::Claim::Claim(Catalog& catalog, ImageKey key, std::optional<Version> current)
-    : catalog_(&catalog), key_(std::move(key)), current_(std::move(current)), hold_([&catalog, key = key_] {
+Catalog::Claim::Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester& requester, v1::Retention retention)
+    : catalog_(&catalog),
+      entry_(std::move(entry)),
+      requester_(&requester),
+      current_(catalog.InfoOf(*entry_)),
+      retention_(std::move(retention)),
+      next_version_(current_.version() + 1),
+      hold_([&catalog, entry = entry_] {
         const absl::MutexLock lock(catalog.mutex_);
-        Entry& entry = catalog.entries_.at(key);
-        entry.claimed = entry.exclusive = false;
-        if (!entry.version.has_value()) catalog.entries_.erase(key);
-      }) {}
+        entry->claimed = entry->exclusive = false;
+        catalog.Touch(*entry);
+        if (!entry->exists()) catalog.entries_.erase(entry->key);
+      }) {
+  entry_->claimed = true;
+}
 
-absl::StatusOr<Version> Catalog::Claim::Exclude(const Stop& stop) {
-  if (!current_.has_value()) return Missing(key_);
-  const absl::MutexLock lock(catalog_->mutex_);
-  Entry& entry = catalog_->entries_.at(key_);
-  entry.exclusive = true;
-  KNASTER_RETURN_IF_ERROR(stop.Await(catalog_->mutex_, [&] { return *entry.readers == 0; }));
-  return *current_;
+absl::StatusOr<Version> Catalog::Claim::Exclude() {
+  {
+    const absl::MutexLock lock(catalog_->mutex_);
+    entry_->exclusive = true;
+    KNASTER_RETURN_IF_ERROR(
+        requester_->stop.Await(catalog_->mutex_, [&] { return *entry_->readers == 0 && !entry_->moving; }));
+  }
+  KNASTER_ASSIGN_OR_RETURN(Lease lease, catalog_->Acquire(entry_->key, *requester_, /*by_claimant=*/true));
+  return Version{std::move(lease.image), std::move(lease.info)};
 }
 
 bool Catalog::Claim::ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_t>>& bytes) {
-  // The catalog's entry, this claim and the caller.
-  constexpr int kHolders = 3;
-  const auto* buffer = current_.has_value() ? std::get_if<BufferImage>(&current_->image) : nullptr;
+  // The catalog's entry and the caller.
+  constexpr int kHolders = 2;
   const absl::MutexLock lock(catalog_->mutex_);
-  if (buffer == nullptr || buffer->bytes != bytes || bytes.use_count() != kHolders) return false;
+  const auto* buffer = std::get_if<BufferImage>(entry_->On(requester_->device.backend()));
+  if (buffer == nullptr || buffer->bytes != bytes || bytes.use_count() != kHolders || entry_->moving) return false;
   // Orders the last reads of those who have let go before the caller's writes.
   std::atomic_thread_fence(std::memory_order_acquire);
-  catalog_->entries_.at(key_).exclusive = true;
+  entry_->exclusive = true;
   return true;
 }
 
-// Here and in Remove, `current_` lets go of the old image last, so that its memory is not freed under the mutex.
-v1::ImageInfo Catalog::Claim::Publish(Image image) {
-  v1::ImageInfo info = Describe(image);
-  info.set_name(key_.name);
-  info.set_version(current_.has_value() ? current_->info.version() + 1 : 1);
-  Version next{std::move(image), info};
-  {
-    const absl::MutexLock lock(catalog_->mutex_);
-    Entry& entry = catalog_->entries_.at(key_);
-    entry.version = next;
-    entry.readers = std::make_shared<int>(0);
-  }
-  current_ = std::move(next);
-  return info;
+absl::StatusOr<Lease> Catalog::Read(const ImageKey& key, Requester& requester) {
+  return Acquire(key, requester, /*by_claimant=*/false);
 }
 
-absl::Status Catalog::Claim::Remove() {
-  if (!current_.has_value()) return Missing(key_);
+absl::StatusOr<Lease> Catalog::Acquire(const ImageKey& key, Requester& requester, bool by_claimant) {
+  Backend& backend = requester.device.backend();
+  std::shared_ptr<Entry> entry;
+  Hold move;
+  Contents contents;
   {
-    const absl::MutexLock lock(catalog_->mutex_);
-    catalog_->entries_.at(key_).version.reset();
+    const absl::MutexLock lock(mutex_);
+    KNASTER_RETURN_IF_ERROR(requester.stop.Await(mutex_, [&] {
+      const Entry* found = Find(key);
+      return found == nullptr || ((by_claimant || !found->exclusive) && (found->On(backend) || !found->moving));
+    }));
+    Entry* found = Find(key);
+    if (found == nullptr || !found->exists()) return Missing(key);
+    if (const Image* image = found->On(backend)) return Lease{{*image, InfoOf(*found)}, BeginLease(*found)};
+    entry = found->shared_from_this();
+    contents = entry->contents;
+    move = BeginMove(*entry);
   }
-  current_.reset();
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Lease> Catalog::Read(const ImageKey& key, const Stop& stop) {
+  KNASTER_ASSIGN_OR_RETURN(const Image image, Load(*entry, contents, requester.device));
+  ++requester.images_loaded;
+  Contents loaded{contents.info, image, &backend, contents.info.retention().durable() ? contents.stored : nullptr,
+                  contents.request_ids};
   const absl::MutexLock lock(mutex_);
-  KNASTER_RETURN_IF_ERROR(stop.Await(mutex_, [&] { return Find(key) == nullptr || !Find(key)->exclusive; }));
-  const Entry* entry = Find(key);
-  if (entry == nullptr || !entry->version.has_value()) return Missing(key);
-  ++*entry->readers;
-  return Lease{*entry->version, Hold([this, readers = entry->readers] {
-                 const absl::MutexLock lock(mutex_);
-                 --*readers;
-               })};
+  Exchange(*entry, loaded);
+  totals_.set_loads(totals_.loads() + 1);
+  return Lease{{image, InfoOf(*entry)}, BeginLease(*entry)};
 }
 
-absl::StatusOr<Catalog::Claim> Catalog::ClaimName(const ImageKey& key, std::optional<uint64_t> expected_version,
-                                                  const Stop& stop) {
+absl::StatusOr<Catalog::Claim> Catalog::ClaimName(const ImageKey& key, const v1::Change& change, Requester& requester) {
   KNASTER_RETURN_IF_ERROR(CheckName(key.name));
-  const absl::MutexLock lock(mutex_);
-  KNASTER_RETURN_IF_ERROR(stop.Await(mutex_, [&] { return Find(key) == nullptr || !Find(key)->claimed; }));
-  const Entry* found = Find(key);
-  const uint64_t version = found != nullptr && found->version.has_value() ? found->version->info.version() : 0;
-  KNASTER_RETURN_IF_ERROR(CheckVersion(key, version, expected_version));
-  if (found == nullptr && entries_.size() >= kMostImages) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the daemon holds its limit of ", kMostImages, " images; delete some"));
+  if (change.retention().durable() && !can_store()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("image ", Quote(key.name), " cannot be durable: the daemon was started without --data-dir"));
   }
-  Entry& entry = entries_[key];
-  entry.claimed = true;
-  return Claim(*this, key, entry.version);
+  const absl::MutexLock lock(mutex_);
+  // An eviction that is under way must not find its image changed.
+  KNASTER_RETURN_IF_ERROR(
+      requester.stop.Await(mutex_, [&] { return Find(key) == nullptr || !(Find(key)->claimed || Find(key)->moving); }));
+  Entry* found = Find(key);
+  const std::shared_ptr<Entry> entry = found != nullptr ? found->shared_from_this() : std::make_shared<Entry>();
+  const Contents& contents = entry->contents;
+  if (!contents.request_ids.empty() && !requester.request_id.empty() &&
+      std::ranges::count(contents.request_ids, DigestOfRequestId(requester.request_id)) > 0) {
+    return AlreadyMade(key.name);
+  }
+  KNASTER_RETURN_IF_ERROR(CheckVersion(
+      key, contents.info.version(), change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt));
+  if (found == nullptr) {
+    if (entries_.size() >= kMostImages) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the daemon holds its limit of ", kMostImages, " images; delete some"));
+    }
+    entry->key = key;
+    entries_.emplace(key, entry);
+  }
+  return Claim(*this, entry, requester, Merge(contents.info.retention(), change.retention()));
 }
 
 absl::StatusOr<v1::ImageInfo> Catalog::Get(const ImageKey& key) const {
   const absl::MutexLock lock(mutex_);
   const Entry* entry = Find(key);
-  if (entry == nullptr || !entry->version.has_value()) return Missing(key);
-  return CurrentInfo(*entry->version);
+  if (entry == nullptr || !entry->exists()) return Missing(key);
+  return InfoOf(*entry);
 }
 
 std::vector<v1::ImageInfo> Catalog::List(const std::string& workspace, const std::string& prefix,
@@ -153,14 +158,140 @@ std::vector<v1::ImageInfo> Catalog::List(const std::string& workspace, const std
   for (; at != entries_.end() && images.size() < limit; ++at) {
     const auto& [key, entry] = *at;
     if (key.workspace != workspace || !key.name.starts_with(prefix)) break;
-    if (entry.version.has_value()) images.push_back(CurrentInfo(*entry.version));
+    if (entry->exists()) images.push_back(InfoOf(*entry));
   }
   return images;
 }
 
-const Catalog::Entry* Catalog::Find(const ImageKey& key) const {
+Backend* Catalog::HomeOf(const ImageKey& key) const {
+  const absl::MutexLock lock(mutex_);
+  const Entry* entry = Find(key);
+  return entry == nullptr ? nullptr : entry->contents.home;
+}
+
+v1::WorkspaceInfo Catalog::DescribeWorkspace(const std::string& workspace) const {
+  const absl::MutexLock lock(mutex_);
+  return quotas_.Describe(workspace);
+}
+
+std::vector<v1::WorkspaceInfo> Catalog::ListWorkspaces(const std::string& after, size_t limit) const {
+  const absl::MutexLock lock(mutex_);
+  return quotas_.List(after, limit);
+}
+
+v1::StorageInfo Catalog::DescribeStorage() const {
+  const absl::MutexLock lock(mutex_);
+  v1::StorageInfo info = totals_;
+  if (can_store()) info.set_damaged_files(settings_.directory->damaged_files());
+  return info;
+}
+
+// A program's definition is in host memory, and serves every device.
+const Image* Catalog::Entry::On(const Backend& backend) const {
+  const bool usable = contents.home == &backend || contents.info.has_program();
+  return usable && contents.image.has_value() ? &*contents.image : nullptr;
+}
+
+Catalog::Entry* Catalog::Find(const ImageKey& key) const {
   const auto entry = entries_.find(key);
-  return entry == entries_.end() ? nullptr : &entry->second;
+  return entry == entries_.end() ? nullptr : entry->second.get();
+}
+
+v1::ImageInfo Catalog::InfoOf(const Entry& entry) const {
+  const Contents& contents = entry.contents;
+  v1::ImageInfo info = contents.info;
+  if (contents.image.has_value()) {
+    info.set_residence(v1::RESIDENCE_DEVICE);
+    info.set_device_id(settings_.devices.at(contents.home));
+    // A graph grows without a new version, when a search first needs something derived from it, and so does a dataflow
+    // problem with its summaries.
+    if (info.has_graph()) info.set_size_bytes(Describe(*contents.image).size_bytes());
+    if (info.has_dataflow()) {
+      info.clear_dataflow();
+      info.MergeFrom(Describe(*contents.image));
+    }
+  } else if (contents.stored != nullptr) {
+    info.set_residence(contents.stored->kind() == Kind::kOnHost ? v1::RESIDENCE_HOST : v1::RESIDENCE_DISK);
+    if (info.has_dataflow()) info.mutable_dataflow()->clear_summarized_contexts();
+  }
+  return info;
+}
+
+void Catalog::Exchange(Entry& entry, Contents& contents) {
+  Schedule(entry, /*add=*/false);
+  Count(entry, -1);
+  std::swap(entry.contents, contents);
+  Count(entry, 1);
+  Schedule(entry, /*add=*/true);
+}
+
+void Catalog::Touch(Entry& entry) {
+  Schedule(entry, /*add=*/false);
+  entry.last_use = Clock::now();
+  Schedule(entry, /*add=*/true);
+}
+
+void Catalog::Schedule(Entry& entry, bool add) {
+  if (!entry.exists()) return;
+  const auto update = [&](Timeline& timeline, Clock::time_point time) {
+    if (add) {
+      timeline.emplace(time, &entry);
+    } else {
+      timeline.erase({time, &entry});
+    }
+  };
+  const Contents& contents = entry.contents;
+  const v1::Retention& retention = contents.info.retention();
+  if (retention.has_expiry_seconds()) {
+    update(by_expiry_, entry.last_use + std::chrono::seconds(retention.expiry_seconds()));
+  }
+  if (contents.image.has_value()) {
+    if (!retention.pinned()) update(shelves_.at(contents.home).by_last_use, entry.last_use);
+  } else if (contents.stored->kind() == Kind::kOnHost) {
+    update(shelves_.at(&settings_.host).by_last_use, entry.last_use);
+  }
+}
+
+void Catalog::Count(const Entry& entry, int sign) {
+  if (!entry.exists()) return;
+  const Contents& contents = entry.contents;
+  quotas_.Add(entry.key.workspace, {sign, sign * static_cast<int64_t>(contents.info.size_bytes())});
+  // Modulo 2^64.
+  const auto one = static_cast<uint64_t>(sign);
+  const uint64_t bytes = contents.stored != nullptr ? one * contents.stored->size() : 0;
+  const bool durable = contents.info.retention().durable();
+  if (durable) {
+    totals_.set_durable_images(totals_.durable_images() + one);
+    totals_.set_durable_bytes(totals_.durable_bytes() + bytes);
+  }
+  if (contents.image.has_value()) {
+    totals_.set_images_on_device(totals_.images_on_device() + one);
+  } else if (contents.stored->kind() == Kind::kOnHost) {
+    totals_.set_images_on_host(totals_.images_on_host() + one);
+    totals_.set_evicted_host_bytes(totals_.evicted_host_bytes() + bytes);
+  } else {
+    totals_.set_images_on_disk(totals_.images_on_disk() + one);
+    if (!durable) totals_.set_evicted_disk_bytes(totals_.evicted_disk_bytes() + bytes);
+  }
+}
+
+Hold Catalog::BeginMove(Entry& entry) {
+  Hold move([this, entry = entry.shared_from_this()] {
+    const absl::MutexLock lock(mutex_);
+    entry->moving = false;
+  });
+  entry.moving = true;
+  return move;
+}
+
+Hold Catalog::BeginLease(Entry& entry) {
+  Hold lease([this, entry = entry.shared_from_this(), readers = entry.readers] {
+    const absl::MutexLock lock(mutex_);
+    --*readers;
+    Touch(*entry);
+  });
+  ++*entry.readers;
+  return lease;
 }
 
 }  // namespace knaster::server

@@ -31,6 +31,7 @@ cc_library(
         "//proto:saturation",
         "//server/access:caller",
         "//server/catalog",
+        "//server/codec",
         "//server/observe:profiler_range",
         "//server/program:cache",
     ],

@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/framing.h"
 #include "server/observe/profiler_range.h"
+#include "server/rpc/placement.h"
 #include "server/text/quote.h"
 
 namespace knaster::server {
@@ -39,20 +40,21 @@ absl::StatusOr<std::optional<Ledger::Change>> ChangeOf(const Message& request, c
                                                    " bytes, but at most ", Ledger::kLongestRequestId, " are allowed"));
   }
   return Ledger::Change{
+      .request_id = id,
       .key = absl::StrCat(workspace, "/", id),
       .image = {workspace, GetText(target, "name")},
       .fingerprint = absl::StrCat(request.GetTypeName(), " ", request.ByteSizeLong(), " ", columns.total_bytes())};
 }
 
-absl::StatusOr<Reply> Compute(State& state, const Method& method, const Caller& caller, Channel& channel,
-                              AnyDevice& device, v1::Statistics& statistics) {
+absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method, Message& first_part) {
+  const auto& [state, caller, channel, processor, job, device, statistics] = context;
   const std::unique_ptr<AnyDevice> host =
       method.style == Method::Style::kColumnsOnHost ? state.host.NewDevice(nullptr) : nullptr;
   Columns columns(host != nullptr ? *host : device, state.host.budget());
   const std::unique_ptr<Message> request(method.request->New());
   {
     const ProfilerRange range("receive");
-    KNASTER_RETURN_IF_ERROR(columns.Receive(channel, *request));
+    KNASTER_RETURN_IF_ERROR(columns.Receive(channel, first_part, *request));
   }
 
   KNASTER_ASSIGN_OR_RETURN(std::optional<Ledger::Change> change, ChangeOf(*request, caller.workspace, columns));
@@ -70,9 +72,9 @@ absl::StatusOr<Reply> Compute(State& state, const Method& method, const Caller& 
   }
 
   const std::shared_ptr<Message> response(method.response->New());
-  Reply reply(response);
+  Reply reply(response, processor.backend);
   const ProfilerRange range("run");
-  Call call(state, caller, channel, device, columns, reply, statistics);
+  Call call(context, columns, reply, change.has_value() ? change->request_id : "");
   const absl::Status status = method.handle(call, *request, *response);
   // A failed device explains whatever the handler made of its empty buffers.
   KNASTER_RETURN_IF_ERROR(device.Wait());
@@ -84,6 +86,8 @@ absl::StatusOr<Reply> Compute(State& state, const Method& method, const Caller& 
 }  // namespace
 
 Call::~Call() {
+  statistics_.set_images_loaded(requester_.images_loaded);
+  statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(job_.paused()));
   statistics_.set_run_seconds(absl::ToDoubleSeconds(absl::Now() - start_) - statistics_.queue_seconds());
 }
 
@@ -97,7 +101,7 @@ auto Call::Queued(Wait wait) {
 }
 
 absl::StatusOr<Lease> Call::ReadAny(const std::string& name) {
-  return Queued([&] { return state_.catalog_.Read({workspace(), name}, stop_); });
+  return Queued([&] { return state_.catalog_.Read({workspace(), name}, requester_); });
 }
 
 absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, const v1::Change& change) {
@@ -105,15 +109,15 @@ absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, const v1::Ch
     return absl::PermissionDeniedError(absl::StrCat("the token may only read workspace ", workspace(),
                                                     ", and this request would change image ", Quote(name)));
   }
-  const auto expected = change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt;
-  return Queued([&] { return state_.catalog_.ClaimName({workspace(), name}, expected, stop_); });
+  return Queued([&] { return state_.catalog_.ClaimName({workspace(), name}, change, requester_); });
 }
 
 absl::StatusOr<EGraphImage> Call::Exclude(Catalog::Claim& claim) {
   // The kind comes first, so that a wrong one is refused without a wait for the image's readers.
-  if (const std::optional<Version>& current = claim.current())
-    KNASTER_RETURN_IF_ERROR(current->As<EGraphImage>().status());
-  KNASTER_ASSIGN_OR_RETURN(const Version version, Queued([&] { return claim.Exclude(stop_); }));
+  if (claim.current().version() > 0 && !claim.current().has_egraph()) {
+    return Version::WrongKind(claim.current(), EGraphImage::kNoun);
+  }
+  KNASTER_ASSIGN_OR_RETURN(const Version version, Queued([&] { return claim.Exclude(); }));
   return version.As<EGraphImage>();
 }
 
@@ -123,14 +127,14 @@ absl::StatusOr<Hold> Call::Lock(KeyedLock& lock, const std::string& key) {
 
 absl::StatusOr<std::shared_ptr<const CompiledProgram>> Call::Compile(const CheckedProgram& program) {
   const ProfilerRange range("compile");
-  KNASTER_ASSIGN_OR_RETURN(ProgramCache::Found found, state_.programs.Get(workspace(), program, stop_));
+  KNASTER_ASSIGN_OR_RETURN(ProgramCache::Found found, processor_.programs.Get(workspace(), program, stop_));
   if (found.hit) CountCacheHit();
   return std::move(found.program);
 }
 
 absl::Status Call::TakeTurn() {
   if (!turn_) {
-    KNASTER_ASSIGN_OR_RETURN(turn_, Queued([&] { return state_.turns.Take(stop_); }));
+    KNASTER_ASSIGN_OR_RETURN(turn_, Queued([&] { return job_.TakeTurn(*processor_.scheduler); }));
   }
   KNASTER_RETURN_IF_ERROR(stop_.Check());
   return device_.status();
@@ -138,11 +142,17 @@ absl::Status Call::TakeTurn() {
 
 absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,
                    v1::Statistics& statistics) {
-  const std::unique_ptr<AnyDevice> device = state.backend.NewDevice([&] { return channel.stop().Check(); });
+  const std::unique_ptr<Message> first_part(method.request->New());
+  KNASTER_ASSIGN_OR_RETURN(const bool received, channel.Read(*first_part));
+  if (!received) return absl::InvalidArgumentError("the stream ended before any request was sent");
+  KNASTER_ASSIGN_OR_RETURN(const Processor* processor, Place(state, caller, *first_part));
+  Job job(channel.stop());
+  const std::unique_ptr<AnyDevice> device = processor->backend.NewDevice([&] { return job.Poll(); });
   const auto count = [&] {
     const DeviceCounters& counters = device->counters();
     statistics.set_backend(ToProto(device->traits().kind));
     statistics.set_device(device->traits().name);
+    statistics.set_device_id(processor->id);
     statistics.set_launches(counters.launches);
     statistics.set_host_waits(counters.host_waits);
     statistics.set_bytes_to_device(counters.bytes_to_device);
@@ -150,9 +160,10 @@ absl::Status Serve(State& state, const Method& method, const Caller& caller, Cha
     return statistics;
   };
   const absl::Cleanup count_last = [&] { count(); };
-  KNASTER_ASSIGN_OR_RETURN(const Reply reply, Compute(state, method, caller, channel, *device, statistics));
+  KNASTER_ASSIGN_OR_RETURN(const Reply reply, Compute({state, caller, channel, *processor, job, *device, statistics}, method, *first_part));
   const ProfilerRange range("send");
-  return reply.Send(*device, channel, count);
+  if (&reply.backend() == &processor->backend) return reply.Send(*device, channel, count);
+  return reply.Send(*reply.backend().NewDevice(nullptr), channel, count);
 }
 
 v1::Backend ToProto(BackendKind kind) { return kind == BackendKind::kCuda ? v1::BACKEND_CUDA : v1::BACKEND_CPU; }

@@ -22,16 +22,29 @@ struct Leased : Kind {
 
 class Call {
  public:
-  Call(State& state, const Caller& caller, Channel& channel, AnyDevice& device, Columns& columns, Reply& reply,
-       v1::Statistics& statistics)
-      : state_(state),
-        caller_(caller),
-        channel_(channel),
-        stop_(channel.stop()),
-        device_(device),
+  // What lasts from a request's first part to its reply's last.
+  struct Context {
+    State& state;
+    const Caller& caller;
+    Channel& channel;
+    const Processor& processor;
+    Job& job;
+    AnyDevice& device;
+    v1::Statistics& statistics;
+  };
+
+  Call(const Context& context, Columns& columns, Reply& reply, std::string request_id)
+      : state_(context.state),
+        caller_(context.caller),
+        channel_(context.channel),
+        stop_(channel_.stop()),
+        processor_(context.processor),
+        job_(context.job),
+        device_(context.device),
         columns_(columns),
         reply_(reply),
-        statistics_(statistics) {}
+        statistics_(context.statistics),
+        requester_{device_, stop_, std::move(request_id)} {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
@@ -80,6 +93,7 @@ class Call {
   State& state() const { return state_; }
   const std::string& workspace() const { return caller_.workspace; }
   const Stop& stop() const { return stop_; }
+  const Processor& processor() const { return processor_; }
   AnyDevice& device() const { return device_; }
   Columns& columns() const { return columns_; }
   Reply& reply() const { return reply_; }
@@ -96,10 +110,13 @@ class Call {
   const Caller& caller_;
   Channel& channel_;
   const Stop& stop_;
+  const Processor& processor_;
+  Job& job_;
   AnyDevice& device_;
   Columns& columns_;
   Reply& reply_;
   v1::Statistics& statistics_;
+  Requester requester_;
   const absl::Time start_ = absl::Now();
   Hold turn_;
 };

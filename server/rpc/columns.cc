@@ -29,38 +29,36 @@ v1::Framing TakeFraming(Message& part) {
 
 }  // namespace
 
-absl::Status Columns::Receive(Channel& channel, Message& request) {
-  const std::unique_ptr<Message> part(request.New());
+absl::Status Columns::Receive(Channel& channel, Message& part, Message& request) {
   uint64_t other_bytes = 0;
   for (bool first = true, more = true; more; first = false) {
-    KNASTER_ASSIGN_OR_RETURN(const bool received, channel.Read(*part));
-    if (!received) {
-      return absl::InvalidArgumentError(first ? "the stream ended before any request was sent"
-                                              : "the stream was cut off: its last part set framing.more");
+    if (!first) {
+      KNASTER_ASSIGN_OR_RETURN(const bool received, channel.Read(part));
+      if (!received) return absl::InvalidArgumentError("the stream was cut off: its last part set framing.more");
     }
-    const v1::Framing framing = TakeFraming(*part);
+    const v1::Framing framing = TakeFraming(part);
     more = framing.more();
     if (!first && !framing.column_bytes().empty()) {
       return absl::InvalidArgumentError("framing.column_bytes belongs in the first part");
     }
     for (const auto& [path, size] : framing.column_bytes()) KNASTER_RETURN_IF_ERROR(Declare(request, path, size));
-    framing::ForEachBulkField(*part, [&](const std::string& path, framing::Field field) {
+    framing::ForEachBulkField(part, [&](const std::string& path, framing::Field field) {
       if (!IsColumn(field.descriptor)) return;
       Append(path, field.holder->GetReflection()->GetCord(*field.holder, field.descriptor));
       field.holder->GetReflection()->ClearField(field.holder, field.descriptor);
     });
     KNASTER_RETURN_IF_ERROR(device_.status());
 
-    const uint64_t size = part->SpaceUsedLong();
+    const uint64_t size = part.SpaceUsedLong();
     other_bytes += size;
     if (other_bytes > kUnchargedBytes) KNASTER_RETURN_IF_ERROR(other_bytes_.Add(size));
     if (other_bytes > kMostOtherBytes) {
       return absl::ResourceExhaustedError(absl::StrCat("a request's names and values take at most ", kMostOtherBytes,
                                                        " bytes of memory; send ids as packed columns"));
     }
-    request.MergeFrom(*part);
+    request.MergeFrom(part);
   }
-  KNASTER_ASSIGN_OR_RETURN(const bool surplus, channel.Read(*part));
+  KNASTER_ASSIGN_OR_RETURN(const bool surplus, channel.Read(part));
   if (surplus) return absl::InvalidArgumentError("a part followed one that did not set framing.more");
   return CheckComplete();
 }

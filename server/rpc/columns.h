@@ -18,8 +18,9 @@ class Columns {
 
   Columns(AnyDevice& device, MemoryBudget& host_budget) : device_(device), other_bytes_(host_budget) {}
 
-  // Reads to the end of the client's messages. INVALID_ARGUMENT if they are cut off or not as they declared.
-  absl::Status Receive(Channel& channel, google::protobuf::Message& request);
+  // Reads to the end of the client's messages, of which `part` is the first.
+  // INVALID_ARGUMENT if they are cut off or not as they declared.
+  absl::Status Receive(Channel& channel, google::protobuf::Message& part, google::protobuf::Message& request);
 
   // The column at a dotted path, empty if it was not sent. One that is no whole number of items fails the device.
   template <typename T>

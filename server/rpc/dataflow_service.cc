@@ -35,7 +35,7 @@ absl::Status Explode(Call& call, const v1::ExplodeRequest& request, v1::ExplodeR
                            columns.Take<uint32_t>("rules.flow_gen"), columns.Take<uint32_t>("rules.flow_kill")};
   KNASTER_RETURN_IF_ERROR(columns.status());
   KNASTER_ASSIGN_OR_RETURN(const std::string digest, DigestOf(request.rules(), lists));
-  const std::string key = call.workspace() + "/" + digest;
+  const std::string key = absl::StrCat(call.workspace(), "/", call.processor().id, "/", digest);
   KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request));
   KNASTER_ASSIGN_OR_RETURN(const Hold sole_builder, call.Lock(call.state().digests_in_progress, key));
 
@@ -51,7 +51,7 @@ absl::Status Explode(Call& call, const v1::ExplodeRequest& request, v1::ExplodeR
     cache.Watch(key, graph);
     GraphImage image = NewGraphImage(call.state().host.budget());
     image.tables = graph;
-    *response.mutable_kept() = claim->Publish(std::move(image));
+    KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(std::move(image)));
   }
 
   response.set_node_count(graph->node_count);
@@ -72,7 +72,7 @@ absl::Status UploadProblem(Call& call, const v1::UploadProblemRequest& request, 
     return dataflow::Create(device, std::move(columns), SpellingsOf(*resident->names));
   }));
   resident->unbalanced_returns = request.problem().unbalanced_returns();
-  *response.mutable_image() = claim.Publish(DataflowImage{resident});
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(DataflowImage{resident}));
   return absl::OkStatus();
 }
 

@@ -48,6 +48,11 @@ bool DispatchBuffers::ChangesItsSource(const Entry& entry) {
   return entry.written && message.has_resident() && (message.keep().empty() || message.keep() == message.resident());
 }
 
+bool DispatchBuffers::InPlace(const Entry& entry) const {
+  return request_.in_place() && ChangesItsSource(entry) && entry.claim.has_value() && !entry.claim->durable() &&
+         !entry.claim->current().retention().durable();
+}
+
 absl::Status DispatchBuffers::Acquire() {
   KNASTER_RETURN_IF_ERROR(Claim());
   KNASTER_RETURN_IF_ERROR(Lease());
@@ -63,12 +68,15 @@ absl::Status DispatchBuffers::Claim() {
       const std::string& image = message.keep().empty() ? message.resident() : message.keep();
       if (!changers.try_emplace(image, &entry).second)
         return Refuse(message, "is the second to change image ", Quote(image));
+    } else if (message.has_retention()) {
+      return Refuse(message, "has a retention, but changes no image");
     } else if (message.has_expected_version()) {
       return Refuse(message, "has an expected_version, but changes no image");
     }
   }
   for (const auto& [image, entry] : changers) {
     v1::Change change;
+    *change.mutable_retention() = entry->message->retention();
     if (entry->message->has_expected_version()) change.set_expected_version(entry->message->expected_version());
     KNASTER_ASSIGN_OR_RETURN(entry->claim, call_.Claim(image, change));
   }
@@ -132,8 +140,7 @@ absl::Status DispatchBuffers::MakeWritable() {
   AnyDevice& device = call_.device();
   for (Entry& entry : entries_) {
     if (!entry.written || !entry.message->has_resident()) continue;
-    if (request_.in_place() && ChangesItsSource(entry) && entry.claim.has_value() &&
-        entry.claim->ExcludeIfUnshared(entry.buffer)) {
+    if (InPlace(entry) && entry.claim.has_value() && entry.claim->ExcludeIfUnshared(entry.buffer)) {
       continue;
     }
     entry.buffer =
@@ -142,24 +149,31 @@ absl::Status DispatchBuffers::MakeWritable() {
   return device.status();
 }
 
-void DispatchBuffers::Commit(v1::DispatchResponse& response) {
+absl::Status DispatchBuffers::Commit(v1::DispatchResponse& response) {
+  std::vector<Catalog::Update> updates;
+  for (Entry& entry : entries_) {
+    if (entry.claim.has_value()) updates.push_back({&*entry.claim, BufferImage{entry.buffer}});
+  }
+  KNASTER_RETURN_IF_ERROR(Catalog::PublishTogether(updates).status());
   for (Entry& entry : entries_) {
     if (!entry.message->download() && !entry.claim.has_value()) continue;
     v1::DispatchOutput& output = *response.add_outputs();
     output.set_name(entry.message->name());
-    if (entry.claim.has_value()) *output.mutable_kept() = entry.claim->Publish(BufferImage{entry.buffer});
+    if (entry.claim.has_value()) *output.mutable_kept() = entry.claim->current();
     if (!entry.message->download()) continue;
     output.set_downloaded_bytes(entry.bytes().size());
     call_.reply().AddColumn("data",
                             entry.column.has_value() ? entry.column->bytes : SharedBytes(entry.buffer, *entry.buffer));
   }
+  return absl::OkStatus();
 }
 
 // Also where a copy was made after all, so that the outcome does not depend on who else held the buffer.
 void DispatchBuffers::Abandon() {
+  const AnyDevice::Unstoppable unstoppable(call_.device());
   for (Entry& entry : entries_) {
-    if (!request_.in_place() || !ChangesItsSource(entry) || !entry.claim.has_value()) continue;
-    entry.claim->Publish(BufferImage{Share({}), /*invalid=*/true});
+    if (!InPlace(entry) || !entry.claim.has_value()) continue;
+    entry.claim->Publish(BufferImage{Share({}), /*invalid=*/true}).IgnoreError();
   }
 }
 

@@ -47,12 +47,14 @@ class DispatchBuffers {
   // Gives each resident buffer that is written memory that nothing else reads. The steps must run next.
   absl::Status MakeWritable();
 
-  // One of these ends the dispatch. After a failure, resident buffers are as they were unless it was `in_place`.
-  void Commit(v1::DispatchResponse& response);
+  // The dispatch ends with a commit that succeeds, or else by being abandoned. Resident buffers are then as they were,
+  // except those that were to be written in place, which a durable one never is.
+  absl::Status Commit(v1::DispatchResponse& response);
   void Abandon();
 
  private:
   static bool ChangesItsSource(const Entry& entry);
+  bool InPlace(const Entry& entry) const;
   absl::Status Claim();
   absl::Status Lease();
   absl::Status Fill();

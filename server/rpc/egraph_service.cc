@@ -26,25 +26,27 @@ absl::Status CheckEditable(const v1::ImageInfo& info) {
                    "commands, or download it and upload that"));
 }
 
-// Runs `change` on the request's e-graph with no other call on it, and publishes the next version if it succeeds.
-// An e-graph with egglog's state is always congruent, and takes no other edit than one that leaves it alone.
+// Runs `change` on the request's e-graph with no other call on it. Its last step is the approval, which publishes the
+// next version. An e-graph with egglog's state is always congruent, and takes no other edit than one that leaves it
+// alone.
 template <typename Request, typename Response>
 absl::Status Edit(Call& call, const Request& request, Response& response,
-                  absl::FunctionRef<absl::Status(EGraphImage&)> change, bool leaves_congruent_alone = false) {
+                  absl::FunctionRef<absl::Status(EGraphImage&, const egraph::Approval&)> change,
+                  bool leaves_congruent_alone = false) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
-  if (const std::optional<Version>& current = claim.current()) {
-    if (current->info.egraph().has_egglog_state() && leaves_congruent_alone) {
-      *response.mutable_image() = claim.Publish(current->image);
-      return absl::OkStatus();
-    }
-    KNASTER_RETURN_IF_ERROR(CheckEditable(current->info));
+  if (claim.current().egraph().has_egglog_state() && leaves_congruent_alone) {
+    KNASTER_ASSIGN_OR_RETURN(const Lease same, call.ReadAny(request.name()));
+    KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(same.image));
+    return absl::OkStatus();
   }
+  KNASTER_RETURN_IF_ERROR(CheckEditable(claim.current()));
   KNASTER_ASSIGN_OR_RETURN(EGraphImage image, call.Exclude(claim));
   PendingNames names(image);
-  KNASTER_RETURN_IF_ERROR(change(image));
-  names.Keep();
-  *response.mutable_image() = claim.Publish(image);
-  return absl::OkStatus();
+  return change(image, [&](const egraph::ListTouched& touched) {
+    KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(image, touched));
+    names.Keep();
+    return absl::OkStatus();
+  });
 }
 
 template <typename Request, typename Response>
@@ -57,7 +59,7 @@ absl::StatusOr<Leased<EGraphImage>> Read(Call& call, const Request& request, Res
 absl::Status UploadEGraph(Call& call, const v1::UploadEGraphRequest& request, v1::UploadEGraphResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
   KNASTER_ASSIGN_OR_RETURN(EGraphImage image, TakeEGraph(call, request.egraph(), "egraph"));
-  *response.mutable_image() = claim.Publish(std::move(image));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
   return absl::OkStatus();
 }
 
@@ -80,21 +82,21 @@ absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request
 }
 
 absl::Status AddRows(Call& call, const v1::AddRowsRequest& request, v1::AddRowsResponse& response) {
-  return Edit(call, request, response, [&](EGraphImage& image) -> absl::Status {
+  return Edit(call, request, response, [&](EGraphImage& image, const egraph::Approval& approve) -> absl::Status {
     KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
-    return call.Run([&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions)); });
+    return call.Run([&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions), approve); });
   });
 }
 
 absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1::CanonicalizeResponse& response) {
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
-  const auto canonicalize = [&](EGraphImage& image) -> absl::Status {
+  const auto canonicalize = [&](EGraphImage& image, const egraph::Approval& approve) -> absl::Status {
     KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
     KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs merges,
                              TakePairs(call, request.merges(), "merges", ClassNaming(call, image)));
     const auto max_rounds = request.has_max_rounds() ? std::optional(request.max_rounds()) : std::nullopt;
     KNASTER_ASSIGN_OR_RETURN(egraph::Canonicalized result, call.Run([&](auto& device) {
-      return egraph::Canonicalize(device, *image.tables, std::move(additions), std::move(merges), max_rounds);
+      return egraph::Canonicalize(device, *image.tables, std::move(additions), std::move(merges), max_rounds, approve);
     }));
     response.set_rewrite_count(result.rewrites.left.ids.size());
     response.set_rounds(result.rounds);
@@ -110,14 +112,14 @@ absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1
 }
 
 absl::Status ApplyRewrites(Call& call, const v1::ApplyRewritesRequest& request, v1::ApplyRewritesResponse& response) {
-  return Edit(call, request, response, [&](EGraphImage& image) -> absl::Status {
+  return Edit(call, request, response, [&](EGraphImage& image, const egraph::Approval& approve) -> absl::Status {
     const v1::Rewrites& given = request.rewrites();
     egraph::ClassPairs rewrites;
     KNASTER_ASSIGN_OR_RETURN(rewrites.left,
                              TakeClasses(call, given.eclass(), "rewrites.eclass", ClassNaming(call, image)));
     KNASTER_ASSIGN_OR_RETURN(
         rewrites.right, TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(call, image)));
-    return call.Run([&](auto& device) { return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites)); });
+    return call.Run([&](auto& device) { return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites), approve); });
   });
 }
 

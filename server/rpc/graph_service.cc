@@ -16,7 +16,7 @@ absl::Status UploadGraph(Call& call, const v1::UploadGraphRequest& request, v1::
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
   KNASTER_ASSIGN_OR_RETURN(image.tables,
                            call.Run([&](auto& device) { return graph::Create(device, std::move(columns)); }));
-  *response.mutable_image() = claim.Publish(std::move(image));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
   return absl::OkStatus();
 }
 
@@ -74,7 +74,9 @@ absl::Status Step(Call& call, const v1::StepRequest& request, v1::StepResponse& 
   *response.mutable_image() = image.info;
   response.set_node_count(stepped.node_count);
   response.set_method(stepped.pulled ? v1::STEP_METHOD_PULL : v1::STEP_METHOD_PUSH);
-  if (claim.has_value()) *response.mutable_kept() = claim->Publish(BufferImage{nodes});
+  if (claim.has_value()) {
+KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(BufferImage{nodes}));
+}
   return absl::OkStatus();
 }
 
@@ -135,7 +137,9 @@ absl::Status Reach(Call& call, const v1::ReachRequest& request, v1::ReachRespons
   *response.mutable_image() = image.info;
   response.set_node_count(reached.node_count);
   if (!request.matched_calls()) response.set_max_depth(reached.max_depth);
-  if (claim.has_value()) *response.mutable_kept() = claim->Publish(BufferImage{nodes});
+  if (claim.has_value()) {
+KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(BufferImage{nodes}));
+}
   return absl::OkStatus();
 }
 
@@ -210,7 +214,7 @@ absl::Status EditGraph(Call& call, const v1::EditGraphRequest& request, v1::Edit
     return NoSuchEdge(call, request, edit.remove, *edited.first_missing);
   }
   image.tables = std::move(edited.graph);
-  *response.mutable_image() = claim.Publish(std::move(image));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
   response.set_removed_edges(edited.removed_edges);
   response.set_added_edges(edit.add.sources.size());
   response.set_added_nodes(edit.new_nodes);

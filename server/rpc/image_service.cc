@@ -1,22 +1,21 @@
 #include "knaster/v1/images.pb.h"
+#include "server/codec/codec.h"
 #include "server/rpc/services.h"
 #include "server/text/quote.h"
 
 namespace knaster::server {
 namespace {
 
-constexpr uint32_t kLargestPage = 1000;
-
 absl::Status GetImage(const State& state, const Caller& caller, const v1::GetImageRequest& request,
                       v1::GetImageResponse& response) {
-  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), state.catalog.Get({caller.workspace, request.name()}));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), state.catalog().Get({caller.workspace, request.name()}));
   return absl::OkStatus();
 }
 
 absl::Status ListImages(Call& call, const v1::ListImagesRequest& request, v1::ListImagesResponse& response) {
-  const size_t page = request.page_size() == 0 ? kLargestPage : std::min(request.page_size(), kLargestPage);
+  const size_t page = PageSize(request.page_size());
   std::vector<v1::ImageInfo> images =
-      call.state().catalog.List(call.workspace(), request.prefix(), request.page_token(), page + 1);
+      call.state().catalog().List(call.workspace(), request.prefix(), request.page_token(), page + 1);
   if (images.size() > page) {
     images.pop_back();
     response.set_next_page_token(images.back().name());
@@ -28,21 +27,72 @@ absl::Status ListImages(Call& call, const v1::ListImagesRequest& request, v1::Li
 absl::Status ForkImage(Call& call, const v1::ForkImageRequest& request, v1::ForkImageResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
   KNASTER_ASSIGN_OR_RETURN(const Lease source, call.ReadAny(request.source()));
-  if (claim.current().has_value() && !request.change().has_expected_version()) {
+  if (claim.current().version() > 0 && !request.change().has_expected_version()) {
     return absl::AlreadyExistsError(
         absl::StrCat("image ", Quote(request.name()), " already exists; delete it, or give its version to replace it"));
   }
   KNASTER_RETURN_IF_ERROR(call.TakeTurn());
   KNASTER_ASSIGN_OR_RETURN(Image copy, Fork(call.device(), source.image));
-  *response.mutable_image() = claim.Publish(std::move(copy));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(copy)));
   return absl::OkStatus();
 }
 
 absl::Status DeleteImage(Call& call, const v1::DeleteImageRequest& request, v1::DeleteImageResponse& /*response*/) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
   KNASTER_RETURN_IF_ERROR(claim.Remove());
-  call.state().ledger.DropResultsOf({call.workspace(), request.name()});
-  call.state().backend.Trim();
+  call.state().Forget({call.workspace(), request.name()});
+  return absl::OkStatus();
+}
+
+absl::Status SetRetention(Call& call, const v1::SetRetentionRequest& request, v1::SetRetentionResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(const Lease same, call.ReadAny(request.name()));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(same.image));
+  return absl::OkStatus();
+}
+
+// Nothing that depends on the daemon or the device, so that equal images have equal exports.
+storage::Summary PortableSummary(const v1::ImageInfo& info) {
+  storage::Summary summary;
+  v1::ImageInfo& image = *summary.mutable_image() = info;
+  image.clear_size_bytes();
+  image.clear_residence();
+  image.clear_device_id();
+  if (image.has_dataflow()) image.mutable_dataflow()->clear_summarized_contexts();
+  return summary;
+}
+
+absl::Status ExportImage(Call& call, const v1::ExportImageRequest& request, v1::ExportImageResponse& response) {
+  KNASTER_ASSIGN_OR_RETURN(const Lease lease, call.ReadAny(request.name()));
+  KNASTER_RETURN_IF_ERROR(call.TakeTurn());
+  storage::HostMemory file(call.state().host);
+  KNASTER_RETURN_IF_ERROR(storage::WriteWhole(file, PortableSummary(lease.info), [&](storage::SectionWriter& writer) {
+                            return Encode(call.device(), lease.image, nullptr, writer);
+                          }).status());
+  *response.mutable_image() = lease.info;
+  call.reply().SetBackend(call.state().host);
+  call.reply().AddColumn("data", std::move(file).Release());
+  return absl::OkStatus();
+}
+
+absl::Status ImportImage(Call& call, const v1::ImportImageRequest& request, v1::ImportImageResponse& response) {
+  Backend& host = call.state().host;
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_RETURN_IF_ERROR(call.TakeTurn());
+  Image image;
+  const absl::Status status =
+      storage::StoredImage(storage::HostMemory(host, call.columns().Take<uint8_t>("data")))
+          .Read([&](const storage::Summary& summary, const storage::SectionReader& reader) {
+            if (request.keep_version()) claim.SkipToVersion(summary.image().version());
+            KNASTER_ASSIGN_OR_RETURN(image, Decode(call.device(), host.budget(), summary.image().kind_case(), reader));
+            return absl::OkStatus();
+          });
+  KNASTER_RETURN_IF_ERROR(call.columns().status());
+  if (absl::IsDataLoss(status) || absl::IsUnimplemented(status)) {
+    return absl::InvalidArgumentError(absl::StrCat("data cannot be imported: ", status.message()));
+  }
+  KNASTER_RETURN_IF_ERROR(status);
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
   return absl::OkStatus();
 }
 
@@ -50,7 +100,7 @@ absl::Status UploadBuffer(Call& call, const v1::UploadBufferRequest& request, v1
   auto bytes = std::make_shared<const Buffer<uint8_t>>(call.columns().Take<uint8_t>("data"));
   KNASTER_RETURN_IF_ERROR(call.device().Wait());
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
-  *response.mutable_image() = claim.Publish(BufferImage{std::move(bytes)});
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(BufferImage{std::move(bytes)}));
   return absl::OkStatus();
 }
 
@@ -66,7 +116,7 @@ absl::Status DownloadBuffer(Call& call, const v1::DownloadBufferRequest& request
 
 std::vector<Method> ImageMethods() {
   return {MethodOf(GetImage),    MethodOf(ListImages),   MethodOf(ForkImage),
-          MethodOf(DeleteImage), MethodOf(UploadBuffer), MethodOf(DownloadBuffer)};
+          MethodOf(DeleteImage), MethodOf(SetRetention), MethodOf(ExportImage), MethodOf(ImportImage, Method::Style::kColumnsOnHost), MethodOf(UploadBuffer), MethodOf(DownloadBuffer)};
 }
 
 }  // namespace knaster::server

@@ -15,8 +15,7 @@ absl::StatusOr<std::optional<Reply>> Ledger::Find(const Change& change) const {
                      "; give each change its own"));
   }
   if (entry.reply.has_value()) return entry.reply;
-  return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made to image ",
-                                               Quote(entry.image.name), ", and its result is no longer held"));
+  return AlreadyMade(entry.image.name);
 }
 
 void Ledger::Record(const Change& change, Reply reply) {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
-#include "server/catalog/catalog.h"
+#include "server/catalog/version.h"
 #include "server/rpc/reply.h"
 
 namespace knaster::server {
@@ -19,6 +19,7 @@ class Ledger {
   static constexpr uint64_t kMostResultBytes = uint64_t{64} << 20;
 
   struct Change {
+    std::string request_id;
     // The workspace and the request id.
     std::string key;
     ImageKey image;

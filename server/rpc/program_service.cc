@@ -24,7 +24,7 @@ absl::Status CompileProgram(Call& call, const v1::CompileProgramRequest& request
   if (request.with_ptx() && call.device().traits().kind == BackendKind::kCuda) {
     AddText(call, "ptx", compiled->code);
   } else if (request.with_ptx()) {
-    KNASTER_ASSIGN_OR_RETURN(const std::string ptx, call.state().programs.CompileToPtx(*checked, call.stop()));
+    KNASTER_ASSIGN_OR_RETURN(const std::string ptx, call.processor().programs.CompileToPtx(*checked, call.stop()));
     AddText(call, "ptx", ptx);
   }
   KNASTER_RETURN_IF_ERROR(call.device().Wait());
@@ -32,7 +32,7 @@ absl::Status CompileProgram(Call& call, const v1::CompileProgramRequest& request
   if (!claim.has_value()) return absl::OkStatus();
   auto memory = std::make_shared<Reservation>(call.state().host.budget());
   KNASTER_RETURN_IF_ERROR(memory->Add(checked->size_bytes()));
-  *response.mutable_kept() = claim->Publish(ProgramImage{checked, std::move(memory)});
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(ProgramImage{checked, std::move(memory)}));
   return absl::OkStatus();
 }
 
@@ -109,7 +109,8 @@ absl::Status Dispatch(Call& call, const v1::DispatchRequest& request, v1::Dispat
   KNASTER_RETURN_IF_ERROR(Prepare(steps, loop_budget).status());
   KNASTER_RETURN_IF_ERROR(buffers.MakeWritable());
   absl::Status status = RunSteps(call, request, steps, flag, loop_budget, response);
-  status.ok() ? buffers.Commit(response) : buffers.Abandon();
+  if (status.ok()) status = buffers.Commit(response);
+  if (!status.ok()) buffers.Abandon();
   return status;
 }
 

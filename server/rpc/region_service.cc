@@ -80,17 +80,20 @@ void AddRegions(Call& call, const RegionsImage& image) {
 
 // Sends and keeps a result, as the request asks.
 template <typename Request, typename Response>
-void Deliver(Call& call, const Request& request, const RegionsImage& result, std::optional<Catalog::Claim>& claim,
+absl::Status Deliver(Call& call, const Request& request, const RegionsImage& result, std::optional<Catalog::Claim>& claim,
              Response& response) {
   response.set_row_count(result.table->pattern.size());
   if (!request.omit_regions()) AddRegions(call, result);
-  if (claim.has_value()) *response.mutable_kept() = claim->Publish(result);
+  if (claim.has_value()) {
+KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(result));
+}
+  return absl::OkStatus();
 }
 
 absl::Status UploadRegions(Call& call, const v1::UploadRegionsRequest& request, v1::UploadRegionsResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
   KNASTER_ASSIGN_OR_RETURN(Input input, TakeInline(call, request.regions(), "regions"));
-  *response.mutable_image() = claim.Publish(std::move(input.image));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(input.image)));
   return absl::OkStatus();
 }
 
@@ -111,8 +114,7 @@ absl::Status SortRegions(Call& call, const v1::SortRegionsRequest& request, v1::
   RegionsImage result = input.image;
   result.table = std::make_shared<const regions::Table>(std::move(sorted.table));
   call.reply().AddColumn("permutation", std::move(sorted.permutation));
-  Deliver(call, request, result, claim, response);
-  return absl::OkStatus();
+  return Deliver(call, request, result, claim, response);
 }
 
 absl::Status ClusterRegions(Call& call, const v1::ClusterRegionsRequest& request,
@@ -136,8 +138,7 @@ absl::Status MergeRegions(Call& call, const v1::MergeRegionsRequest& request, v1
   result.table = std::make_shared<const regions::Table>(std::move(merged));
   // A merged span may be longer than any that went in.
   result.widths.length = result.widths.start;
-  Deliver(call, request, result, claim, response);
-  return absl::OkStatus();
+  return Deliver(call, request, result, claim, response);
 }
 
 }  // namespace

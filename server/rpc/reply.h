@@ -59,8 +59,12 @@ class Reply {
   // The text of the entry at `index`, which holds `key`.
   using Speller = std::function<std::string(uint64_t index, uint64_t key)>;
 
-  // The fields that are not spread over parts.
-  explicit Reply(std::shared_ptr<const google::protobuf::Message> head) : head_(std::move(head)) {}
+  // `head` has the fields that are not spread over parts. The buffers of the others are all of `backend`.
+  Reply(std::shared_ptr<const google::protobuf::Message> head, Backend& backend)
+      : head_(std::move(head)), backend_(&backend) {}
+
+  Backend& backend() const { return *backend_; }
+  void SetBackend(Backend& backend) { backend_ = &backend; }
 
   // Each of these appends to the field at a dotted path.
   void AddColumn(std::string path, SharedBytes bytes);
@@ -109,6 +113,7 @@ class Reply {
                        google::protobuf::Message& part);
 
   std::shared_ptr<const google::protobuf::Message> head_;
+  Backend* backend_;
   std::vector<Field> fields_;
   std::shared_ptr<const Transcript> transcript_;
 };

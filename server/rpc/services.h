@@ -8,6 +8,12 @@
 
 namespace knaster::server {
 
+// Of a listing.
+inline size_t PageSize(uint32_t wanted) {
+  constexpr uint32_t kLargestPage = 1000;
+  return wanted == 0 ? kLargestPage : std::min(wanted, kLargestPage);
+}
+
 // With the figures of all workspaces together.
 v1::GetInfoResponse InfoOf(const State& state);
 

@@ -1,6 +1,8 @@
 // Everything that outlives a call. Thread-safe.
 #pragma once
 
+#include <vector>
+
 #include "kernels/device/backend.h"
 #include "server/catalog/catalog.h"
 #include "server/catalog/graph_cache.h"
@@ -8,32 +10,46 @@
 #include "server/rpc/ledger.h"
 #include "server/rpc/rule_cache.h"
 #include "server/scheduler/keyed_lock.h"
-#include "server/scheduler/turns.h"
+#include "server/scheduler/scheduler.h"
 
 namespace knaster::server {
 
-class State {
-  // A name is claimed only through a Call, which checks that its caller may write.
-  friend class Call;
-  Catalog catalog_;
-
- public:
-  // `host` holds names, and input that may not need the device. It is `backend` itself when that is the CPU.
-  State(Backend& backend, Backend& host, ProgramCache& programs, uint32_t most_jobs)
-      : backend(backend), host(host), programs(programs), turns(most_jobs), exploded(backend.budget().limit() / 4) {
-    backend.budget().SetReclaimer([this] { return exploded.EvictOne() || ledger.DropOldestResult(); });
-  }
-
+// A GPU, or the CPU.
+struct Processor {
+  // `cuda:N` or `cpu`.
+  std::string id;
   Backend& backend;
-  Backend& host;
   ProgramCache& programs;
-  const Catalog& catalog = catalog_;
-  Turns turns;
+  std::unique_ptr<Scheduler> scheduler;
+};
+
+class State {
+ public:
+  // `processors` are the GPUs and then the CPU. The catalog's devices are filled in from them.
+  State(std::vector<Processor> processors, Catalog::Settings settings, std::vector<storage::DataDirectory::Found> found);
+
+  // Gives back all that is still held for an image that is gone.
+  void Forget(const ImageKey& key);
+
+  const Catalog& catalog() const { return catalog_; }
+
+  const std::vector<Processor> processors;
+  // The CPU's. It also holds names, and input that may not need a GPU.
+  Backend& host;
   GraphCache exploded;
   KeyedLock digests_in_progress;
   RuleCache rules;
   Ledger ledger;
   KeyedLock request_ids_in_progress;
+
+ private:
+  // A name is claimed only through a Call, which checks that its caller may write.
+  friend class Call;
+
+  Catalog::Settings Complete(Catalog::Settings settings);
+
+  // Last, since its thread uses the rest.
+  Catalog catalog_;
 };
 
 }  // namespace knaster::server

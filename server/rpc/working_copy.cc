@@ -67,8 +67,8 @@ absl::StatusOr<std::unique_ptr<WorkingCopy>> WorkingCopy::Open(Call& call, const
 absl::StatusOr<std::optional<Lease>> WorkingCopy::FindImage(const Origin& origin) {
   if (origin.purpose == Purpose::kKeep && !origin.name.empty()) {
     KNASTER_ASSIGN_OR_RETURN(claim_, call_.Claim(origin.name, origin.change));
-    const std::optional<Version>& current = claim_->current();
-    return current.has_value() ? std::optional(Lease{*current}) : std::nullopt;
+    if (origin.egraph != nullptr || claim_->current().version() == 0) return std::nullopt;
+    return call_.ReadAny(origin.name);
   }
   std::optional<Lease> lease;
   if (!origin.name.empty()) {
@@ -129,7 +129,8 @@ absl::Status WorkingCopy::EndSession() {
 absl::StatusOr<v1::ImageInfo> WorkingCopy::Commit() {
   KNASTER_RETURN_IF_ERROR(call_.device().Wait());
   KNASTER_RETURN_IF_ERROR(call_.stop().Check());
-  return claim_.has_value() ? claim_->Publish(image_) : Describe(image_);
+  if (!claim_.has_value()) return Describe(image_);
+  return claim_->Publish(image_);
 }
 
 }  // namespace knaster::server

@@ -1,0 +1,59 @@
+#include "server/catalog/version.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "base/status_macros.h"
+#include "server/text/quote.h"
+
+namespace knaster::server {
+namespace {
+
+constexpr size_t kLongestName = 255;
+
+const char* NounFor(const v1::ImageInfo& info) {
+  if (info.has_egraph()) return EGraphImage::kNoun;
+  if (info.has_graph()) return GraphImage::kNoun;
+  if (info.has_buffer()) return BufferImage::kNoun;
+  if (info.has_program()) return ProgramImage::kNoun;
+  return info.has_regions() ? RegionsImage::kNoun : DataflowImage::kNoun;
+}
+
+}  // namespace
+
+absl::Status Version::WrongKind(const v1::ImageInfo& info, const char* wanted) {
+  return absl::FailedPreconditionError(
+      absl::StrCat("image ", Quote(info.name()), " is ", NounFor(info), ", not ", wanted));
+}
+
+absl::Status Version::Invalid() const {
+  return absl::FailedPreconditionError(absl::StrCat(
+      "buffer ", Quote(info.name()), " is invalid, since a dispatch failed while it wrote there in place; replace it"));
+}
+
+absl::Status CheckVersion(const ImageKey& key, uint64_t actual, std::optional<uint64_t> expected) {
+  if (expected.value_or(actual) == actual) return absl::OkStatus();
+  const auto state = [](uint64_t version) { return version == 0 ? "absent" : absl::StrCat("at version ", version); };
+  return absl::AbortedError(absl::StrCat("image ", Quote(key.name), " is ", state(actual),
+                                         ", but the change expects it to be ", state(expected.value_or(0))));
+}
+
+absl::Status CheckName(const std::string& name) {
+  if (!name.empty() && name.size() <= kLongestName && std::ranges::none_of(name, absl::ascii_iscntrl)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(Quote(name), " cannot name an image: use 1 to ", kLongestName,
+                                                 " bytes without control characters"));
+}
+
+absl::Status Missing(const ImageKey& key) {
+  KNASTER_RETURN_IF_ERROR(CheckName(key.name));
+  return absl::NotFoundError(absl::StrCat("workspace ", key.workspace, " has no image named ", Quote(key.name)));
+}
+
+absl::Status AlreadyMade(const std::string& name) {
+  return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made to image ", Quote(name),
+ ", and its result is no longer held"));
+}
+
+}  // namespace knaster::server
