@@ -55,6 +55,7 @@ cc_test(
         "graph_calls_test.cc",
         "local_daemon_test.cc",
         "rules_test.cc",
+        "storage_calls_test.cc",
     ],
     tags = [
         "backend",

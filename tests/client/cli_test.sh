@@ -304,7 +304,7 @@ test_failures_leave_no_image_and_no_file() {
   exits 1 'cannot upload standard input' knaster upload - --as a <<<'{"row_ptr": [0, 1], "col_idx": [5]}'
   exits 1 'absent.txt: No such file' knaster reach absent.txt --from a
   exits 1 'nobody' knaster reach "$examples/modules.csv" --from nobody
-  exits 1 'not supported' knaster upload "$examples/modules.csv" --as a --durable
+  exits 1 'data-dir' knaster upload "$examples/modules.csv" --as a --durable
   exits 1 'absent' knaster download absent -o never.json
   exits 1 'pass --server' private reach @a --from a
   exits 1 "unix:$sockets/none" knaster ls --server "unix:$sockets/none"
@@ -345,6 +345,7 @@ test_a_signal_removes_the_temporary_image() {
   "$program" canonicalize "$examples/division.json" -o held &
   local client=$! status=0
   eventually has_images
+  mentions '^tmp-.* expire=7d ' knaster ls
   kill -TERM "$client"
   cat held >/dev/null
   wait "$client" || status=$?
@@ -495,6 +496,153 @@ test_dispatch() {
   sed 's/\[3, 4\]/[3, 0]/' "$saxpy" >bad.txtpb
   exits 1 'bad.txtpb: nodes[5] (OP_ADD): the operands are f32 and u32' knaster compile bad.txtpb
   prints '9 18 27 0|' floats z.npy
+}
+
+# serve NAME FLAG...: a daemon at unix:$sockets/NAME, with the data directory NAME.data. It ends with this script.
+declare -A served
+serve() {
+  local input output
+  rm -f "$1.input" "$1.output"
+  mkfifo "$1.input" "$1.output"
+  "$knasterd" --listen "unix:$sockets/$1" --backend "$backend" --exit-with-stdin --data-dir "$1.data" "${@:2}" \
+    <"$1.input" >"$1.output" {daemon_input}>&- &
+  served[$1]=$!
+  # shellcheck disable=SC2034 # It only holds the pipe open.
+  exec {input}>"$1.input" {output}<"$1.output"
+  read -r -u "$output"
+}
+crash() {
+  kill -KILL "${served[$1]}"
+  wait "${served[$1]}" 2>/dev/null || true
+}
+at() { knaster --server "unix:$sockets/$1" "${@:2}"; }
+# Name, version and retention.
+held() { at "$@" ls | awk '{print $1, $3, $(NF - 1)}'; }
+
+test_health() {
+  serve probed --health-listen "unix:$sockets/probe"
+  prints 'serving|' at probe health
+  crash probed
+  exits 1 'unavailable' at probe health
+  exits 2 '--server is required' private health
+}
+
+test_devices() {
+  mentions 'on cpu' knaster upload "$examples/modules.csv" --as g --device cpu
+  mentions ' cpu$' knaster ls
+  mentions "on $backend" knaster reach @g --from app
+  mentions 'on cpu' "$program" reach @g --from app --backend cpu
+  exits 1 'cuda:99' knaster reach @g --from app --device cuda:99
+  exits 2 'is not one of cpu, cuda and cuda:N' knaster ls --device cuda:
+}
+
+test_retention() {
+  serve kept --image-quota test_retention=7 --quota 1MiB
+  local graph=$examples/modules.csv
+  mentions 'version 1, durable$' at kept upload "$graph" --as g --durable
+  mentions 'version 2, durable$' at kept upload "$graph" --as g
+  mentions 'version 3, durable,pinned,expire=36h$' at kept retain g --pin --expire 1.5d
+  exits 1 'version 3' at kept retain g --no-pin --expected-version 2
+  at kept retain g --no-pin --expire never
+  at kept fork g f --durable --expire 90
+  at kept upload "$graph" --as lost --pin
+  at kept run "$examples/strength.egg" --keep e >/dev/null
+  at kept run - --on @e --durable </dev/null
+  at kept regions "$examples/peaks.bed" --keep r --durable >/dev/null
+  at kept explode "$examples/taint.json" --keep x --no-csr --durable --expire 30d
+  at kept upload "$examples/saxpy.txtpb" --as p --durable
+  exits 1 'quota' at kept upload "$graph" --as eighth
+  mentions '^storage: 6 durable images' at kept info
+  mentions '^workspace test_retention: 7 images in .*, a quota of 7 images and 1.0 MiB$' at kept info
+  mentions $'^test_retention\t7\t[0-9]*\t7\t1048576$' at kept workspaces
+  crash kept
+  serve kept
+  mentions '^g .* disk$' at kept ls
+  prints 'e v2 durable|f v1 durable,expire=1m30s|g v4 durable|p v1 durable|r v1 durable|x v1 durable,expire=30d|' held kept
+  crash kept
+
+  mentions '^storage: no data directory' knaster info
+  exits 2 '--durable needs a server' private upload "$graph" --as g --durable
+  exits 2 'pass --keep' knaster regions "$examples/peaks.bed" --pin
+  exits 2 '--expire is required' knaster retain g
+  local time
+  for time in 0 -1 soon 1h2d d 99999d inf; do exits 2 '--expire' knaster retain g --expire="$time"; done
+}
+
+test_export_and_import() {
+  knaster run "$examples/strength.egg" --keep e --pin >/dev/null
+  knaster run - --on @e </dev/null
+  prints '' knaster export e -o e.knaster.gz
+  mentions 'version 1$' knaster import e.knaster.gz --as plain
+  knaster export e -o - | mentions 'version 2, expire=1h$' knaster import - --as same --keep-version --expire 1h
+  prints "$(knaster run - --on @e --dry-run <<<'(print-size)' | tr '\n\t' '|:')" knaster run - --on @same <<<'(print-size)'
+  exits 1 'version 1' knaster import e.knaster.gz --as plain --expected-version 0
+  gunzip <e.knaster.gz | head -c -9 >cut.knaster
+  exits 1 'cannot import cut.knaster' knaster import cut.knaster --as cut
+  exits 1 'cannot import' knaster import "$examples/modules.csv" --as cut
+  exits 1 'absent' knaster export absent -o never.knaster
+  [[ ! -e never.knaster ]] || fail 'a failed export left a file'
+}
+
+test_move_workspace() {
+  echo 'the-token-of-the-new-one write:*' >tokens
+  echo 'the-token-of-the-new-one' >token
+  serve old
+  serve new --tokens tokens
+  local move=(at old move-workspace --to "unix:$sockets/new" --to-token-file token)
+  at old upload "$examples/modules.csv" --as g --durable
+  at old edit g --add - <<<'app,extra,import'
+  at old run "$examples/strength.egg" --keep e --durable --pin >/dev/null
+  at old upload "$examples/calls.json" --as d --expire 2d
+  at old upload - --as b --format raw <<<'ours'
+  at old upload - --as b --format raw --workspace other <<<'stays'
+  local all='b v1 -|d v1 expire=2d|e v1 durable,pinned|g v2 durable|'
+
+  exits 1 'at the target: ' at old move-workspace --to "unix:$sockets/new"
+  ln -s old "$sockets/alias"
+  exits 1 'the same daemon' at old move-workspace --to "unix:$sockets/alias" --overwrite
+  prints "$all" held old
+
+  # This is also what an interruption leaves: images at both ends.
+  prints 'b: copied, version 1|d: copied, version 1|e: copied, version 1|g: copied, version 2|' "${move[@]}" --copy
+  prints "$all" held old
+  prints "$all" held new --token-file token
+  at new rm b d --token-file token
+  at new upload - --as b --format raw --token-file token <<<'them'
+  ! "${move[@]}" >stdout 2>stderr || fail 'a different image of the same size and version was taken for a copy'
+  grep -qF '"b" was not moved: the target has a different image' stderr || fail "$(cat stderr)"
+  prints 'b v1 -|' held old
+  prints 'them|' at new download b -o - --token-file token
+  prints 'b: moved, version 2|' "${move[@]}" --overwrite
+  prints '' "${move[@]}"
+  prints 'ours|' at new download b -o - --token-file token
+  mentions '^other' at old workspaces
+  prints '' held old
+
+  crash new
+  serve new
+  prints 'e v1 durable,pinned|g v2 durable|' held new
+  prints 'app|extra|' at new path @g --from app --to extra
+  ! at new move-workspace --to "$KNASTER_SERVER" 2>stderr || fail 'durable images went where they cannot be stored'
+  prints 'e v1 durable,pinned|g v2 durable|' held new
+  prints 'e: moved, version 1|g: moved, version 2|' at new move-workspace --to "unix:$sockets/new" --to-workspace renamed
+  prints 'e v1 durable,pinned|g v2 durable|' held new --workspace renamed
+  crash old
+  crash new
+}
+
+# Edits go on until the image has left. Each one that was acknowledged must have gone along.
+test_a_move_loses_no_edit() {
+  serve busy
+  seq 20000 | sed 's/^/hub /' | at busy upload - --as g
+  (for ((edit = 0; edit < 40; ++edit)); do at busy edit g --add - <<<"hub new$edit" || break; done >edits 2>/dev/null) &
+  local editor=$!
+  eventually test -s edits
+  at busy move-workspace --to "$KNASTER_SERVER" || { wait $editor && at busy move-workspace --to "$KNASTER_SERVER" --overwrite; }
+  wait $editor || true
+  mentions "^g .* v$(($(wc -l <edits) + 1)) .* $(($(wc -l <edits) + 20000)) edges" knaster ls
+  prints '' held busy
+  crash busy
 }
 
 test_examples() {

@@ -49,6 +49,16 @@ class RulesTest : public ::testing::Test {
   const Client& client_ = daemon_.client;
 };
 
+TEST_F(RulesTest, StructuredRulesSetDeleteAndRunWithRuleSets) {
+  Must(client_.RunEgglog("e", absl::StrCat(kCounter, "(function seen (i64) i64 :no-merge)")));
+  const Rule record{.nodes = {{PatternVariable{"n"}}, {Op{"N"}, {0}}, {Op{"seen"}, {0}}, {int64_t{7}}},
+                    .query = {.terms = {1}},
+                    .sets = {{2, 3}},
+                    .deletions = {1}};
+  Must(client_.Saturate("e", {}, {record}, {.limits = {.max_iterations = 1}, .rulesets = {"up"}}));
+  Must(client_.RunEgglog("e", "(check (= (seen 0) 7)) (check (N 1)) (fail (check (N 0)))"));
+}
+
 TEST_F(RulesTest, AProgramSpansCalls) {
   const RunEgglogResult first = Must(client_.RunEgglog("e", kCounter));
   EXPECT_TRUE(first.image.egraph.value_or(EGraphInfo()).has_egglog_state);
