@@ -1,0 +1,17 @@
+// What the tokens of an upload and of its edits stand for, both as calls and as the contents that they must leave.
+#pragma once
+
+#include "client/cpp/client.h"
+#include "tests/faults/history.h"
+
+namespace knaster::faults {
+
+// The first token is the upload's.
+uint64_t DigestOf(Kind kind, const std::vector<uint32_t>& tokens);
+
+Reply Perform(const client::Client& client, Kind kind, const Request& request, const client::CallOptions& call);
+
+// Takes this much scratch memory for a moment, and changes no image.
+absl::Status Squeeze(const client::Client& client, uint64_t bytes);
+
+}  // namespace knaster::faults

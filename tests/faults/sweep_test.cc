@@ -1,0 +1,146 @@
+// Has the CUDA simulator fail one allocation or launch of a scenario after another, and compares what is left with a
+// run without faults. KNASTER_TEST_STRIDE=1 tries every point.
+#include <sys/wait.h>
+
+#include <filesystem>
+#include <iostream>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "tests/client/test_daemon.h"
+#include "tests/faults/scenario.h"
+
+namespace knaster::faults {
+namespace {
+
+namespace fs = std::filesystem;
+using client::Client;
+using test::FailsWith;
+using test::Must;
+
+// By name, each image's version and a hash of its export.
+using Snapshot = std::map<std::string, std::pair<uint64_t, size_t>>;
+
+Snapshot SnapshotOf(const Client& client, bool only_durable) {
+  Snapshot snapshot;
+  for (const client::ImageInfo& image : Must(client.ListImages())) {
+    if (only_durable && !image.retention.durable) continue;
+    const absl::StatusOr<client::ExportImageResult> exported = client.ExportImage(image.name);
+    EXPECT_EQ(exported.status(), absl::OkStatus()) << image.name;
+    if (!exported.ok()) continue;
+    snapshot[image.name] = {image.version, std::hash<std::string>()({exported->data.begin(), exported->data.end()})};
+  }
+  return snapshot;
+}
+
+bool Eventually(const std::function<bool()>& holds) {
+  const absl::Time end = absl::Now() + absl::Seconds(30);
+  while (!holds()) {
+    if (absl::Now() > end) return false;
+    absl::SleepFor(absl::Milliseconds(2));
+  }
+  return true;
+}
+
+class SweepTest : public ::testing::Test {
+ protected:
+  // What a fault left behind, when the scenario stopped at `step` with `status`.
+  using Verify = std::function<void(client::LocalDaemon&, const Client&, size_t step, const absl::Status& status)>;
+
+  void SetUp() override {
+    ASSERT_EQ(test::TestBackend(), "cuda") << "these tests need the CUDA simulator";
+    const test::TestDaemon daemon({.flags = {"--data-dir", data_}});
+    for (size_t step = 0;; ++step) {
+      all_.push_back(SnapshotOf(daemon.client, /*only_durable=*/false));
+      durable_.push_back(SnapshotOf(daemon.client, /*only_durable=*/true));
+      if (step == steps_.size()) break;
+      ASSERT_EQ(steps_[step].run(daemon.client), absl::OkStatus()) << steps_[step].name;
+    }
+  }
+
+  void TearDown() override { fs::remove_all(folder_); }
+
+  // Ends with the first point that lies beyond the scenario.
+  void Sweep(const std::string& variable, const char* usual_stride, const Verify& verify) {
+    const int stride = std::stoi(test::Setting("KNASTER_TEST_STRIDE", usual_stride));
+    std::map<std::string, int> faults;
+    for (int point = 0; !HasFailure(); point += stride) {
+      SCOPED_TRACE(absl::StrCat(variable, "=", point));
+      // The compiled program stays, which saves time.
+      fs::remove_all(data_ / "images");
+      const auto daemon =
+          client::LocalDaemon::Start(test::TestDaemon::OnTestBackend({.flags = {"--data-dir", data_},
+                                                                      .environment = {{variable, absl::StrCat(point)}},
+                                                                      .stderr_path = folder_ / "log"}));
+      if (!daemon.ok()) {
+        EXPECT_THAT(daemon, FailsWith(absl::StatusCode::kUnavailable, "exited with status 1"));
+        ++faults["the start"];
+        continue;
+      }
+      const Client client = Must(Client::Connect({.address = (*daemon)->address()}));
+      size_t step = 0;
+      absl::Status status;
+      while (step < steps_.size() && (status = steps_[step].run(client)).ok()) ++step;
+      if (status.ok()) break;
+      SCOPED_TRACE(steps_[step].name);
+      verify(**daemon, client, step, status);
+      ++faults[steps_[step].name];
+    }
+    for (const auto& [name, count] : faults) std::cout << count << " in " << name << "\n";
+    EXPECT_GE(faults.size(), 5) << "too few steps met a fault";
+  }
+
+  static Snapshot AfterRestart(const fs::path& data) {
+    const test::TestDaemon daemon({.flags = {"--data-dir", data}, .stderr_path = data.parent_path() / "restart-log"});
+    EXPECT_EQ(Must(daemon.client.GetInfo()).storage.damaged_files, 0);
+    return SnapshotOf(daemon.client, /*only_durable=*/false);
+  }
+
+  const fs::path folder_ = ::testing::TempDir() + "/sweep";
+  const fs::path data_ = folder_ / "data";
+  const std::vector<ScenarioStep> steps_ = Scenario();
+  // Before each step, and after the last.
+  std::vector<Snapshot> all_;
+  std::vector<Snapshot> durable_;
+};
+
+TEST_F(SweepTest, AFailedAllocationFailsOnlyItsRequest) {
+  Sweep("CUDASIM_FAIL_ALLOC_AFTER", "23",
+        [&](client::LocalDaemon& daemon, const Client& client, size_t step, const absl::Status& status) {
+          EXPECT_THAT(status, FailsWith(absl::StatusCode::kResourceExhausted, "cudaErrorMemoryAllocation"));
+          EXPECT_EQ(client.CheckHealth(), absl::OkStatus());
+          EXPECT_EQ(SnapshotOf(client, /*only_durable=*/false), all_[step]);
+          const fs::path copy = folder_ / "copy";
+          fs::copy(data_, copy, fs::copy_options::recursive);
+          EXPECT_EQ(AfterRestart(copy), durable_[step]);
+          fs::remove_all(copy);
+
+          for (const auto& [name, image] : all_[step]) EXPECT_EQ(client.DeleteImage(name).status(), absl::OkStatus());
+          EXPECT_TRUE(Eventually([&] {
+            const client::DaemonInfo info = Must(client.GetInfo());
+            // Only a cached exploded graph may still hold memory.
+            const auto cache = std::ranges::find(info.caches, "explode", &client::CacheInfo::name);
+            return info.devices.at(0).memory_used_bytes <= (cache == info.caches.end() ? 0 : cache->size_bytes) &&
+                   info.running_jobs == 0;
+          })) << "memory or a job was left behind";
+          EXPECT_EQ(daemon.Stop(), absl::OkStatus());
+        });
+}
+
+TEST_F(SweepTest, AFailedLaunchEndsTheDaemonAndLosesNoDurableImage) {
+  Sweep("CUDASIM_FAIL_LAUNCH_AFTER", "47",
+        [&](client::LocalDaemon& daemon, const Client& client, size_t step, const absl::Status& status) {
+          EXPECT_THAT(status, FailsWith(absl::StatusCode::kInternal, "cudaErrorLaunchFailure"));
+          EXPECT_NE(client.CheckHealth(), absl::OkStatus());
+          EXPECT_TRUE(Eventually([&] {
+            siginfo_t ended{};
+            return waitid(P_PID, daemon.pid(), &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
+          }));
+          EXPECT_THAT(daemon.Stop(), FailsWith(absl::StatusCode::kInternal, "exited with status 3"));
+          EXPECT_THAT(AfterRestart(data_), ::testing::AnyOf(durable_[step], durable_[step + 1]));
+        });
+}
+
+}  // namespace
+}  // namespace knaster::faults

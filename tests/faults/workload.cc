@@ -1,0 +1,166 @@
+#include "tests/faults/workload.h"
+
+#include <csignal>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "tests/client/test_daemon.h"
+#include "tests/faults/contents.h"
+
+namespace knaster::faults {
+namespace {
+
+using test::Must;
+
+constexpr int kClients = 4;
+constexpr uint64_t kMemoryLimit = 3 << 20;
+// Of one daemon. So few that a retry's id is still among the 256 that a file remembers.
+constexpr uint64_t kMostCalls = 240;
+// A call that takes this long has hung.
+constexpr absl::Duration kPatience = absl::Minutes(1);
+
+bool Chance(std::mt19937& random, uint32_t percent) { return random() % 100 < percent; }
+
+}  // namespace
+
+Workload::Workload(uint32_t seed, const std::string& data_dir)
+    : random_(seed),
+      options_(test::TestDaemon::OnTestBackend(
+          {.flags = {"--data-dir", data_dir, "--memory-limit", absl::StrCat(kMemoryLimit)}})) {
+  for (int i = 0; i < kClients; ++i) workers_.push_back({std::mt19937(random_())});
+  for (size_t i = 0; i < kKinds.size(); ++i) histories_[i].kind = kKinds[i];
+}
+
+client::Client Workload::Start() {
+  const absl::Time began = absl::Now();
+  daemon_ = Must(client::LocalDaemon::Start(options_));
+  start_time_ = absl::Now() - began;
+  killed_ = false;
+  client::Client client = Must(client::Client::Connect({.address = daemon_->address()}));
+  const client::DaemonInfo info = Must(client.GetInfo());
+  CHECK_EQ(client::BackendName(info.devices.at(0).backend), test::TestBackend());
+  damaged_files_ += info.storage.damaged_files;
+  return client;
+}
+
+void Workload::Kill() {
+  killed_ = true;
+  kill(daemon_->pid(), SIGKILL);
+  EXPECT_THAT(daemon_->Stop(), test::FailsWith(absl::StatusCode::kInternal, "signal 9"));
+}
+
+Reply Workload::Record(const client::Client& client, Kind kind, const Request& request,
+                       const client::CallOptions& call) {
+  const uint64_t began = ++clock_;
+  const Reply reply = Perform(client, kind, request, call);
+  const uint64_t ended = ++clock_;
+  EXPECT_TRUE(killed_ || !absl::IsUnavailable(reply.status)) << reply.status;
+  const absl::MutexLock lock(mutex_);
+  histories_[static_cast<size_t>(kind)].calls.push_back({request, reply, began, ended});
+  return reply;
+}
+
+void Workload::ReadAll(const client::Client& client) {
+  for (const Kind kind : kKinds) {
+    for (const int image : {0, 1}) {
+      const absl::Status status = Record(client, kind, {.image = image}, {.timeout = kPatience}).status;
+      EXPECT_TRUE(status.ok() || absl::IsNotFound(status)) << status;
+    }
+  }
+}
+
+Request Workload::Choose(Worker& worker, Kind kind) {
+  std::mt19937& random = worker.random;
+  // In the order of Verb.
+  Request request{.verb = static_cast<Verb>(std::discrete_distribution({25, 12, 45, 7, 3, 8})(random)),
+                  .image = static_cast<int>(random() % 2)};
+  if (request.verb == Verb::kRead) return request;
+  request.token = ++last_token_;
+  // A fork replaces only the version that it names.
+  if (request.verb == Verb::kFork || Chance(random, 20))
+    request.expected_version = worker.versions[static_cast<size_t>(kind)][request.image];
+  const bool takes_retention = request.verb != Verb::kDelete && (request.verb != Verb::kEdit || kind != Kind::kBuffer);
+  if (takes_retention && Chance(random, request.verb == Verb::kEdit ? 5 : 70)) request.durable = Chance(random, 80);
+  if (takes_retention && (request.verb == Verb::kSetRetention || Chance(random, 10)))
+    request.pinned = Chance(random, 20);
+  return request;
+}
+
+void Workload::Work(const client::Client& client, Worker& worker) {
+  std::mt19937& random = worker.random;
+  while (!killed_) {
+    if (!worker.retries && Chance(random, 4)) {
+      const absl::Status status = Squeeze(client, kMemoryLimit - random() % (kMemoryLimit / 4));
+      EXPECT_TRUE(status.ok() || absl::IsResourceExhausted(status) || killed_) << status;
+      continue;
+    }
+    const Kind kind = worker.retries ? worker.kind : kKinds[random() % kKinds.size()];
+    const Request request = worker.retries ? worker.request : Choose(worker, kind);
+    client::Cancellation cancellation;
+    client::CallOptions call;
+    std::jthread canceller;
+    // Each moment at which a cancelled fork might have read its source would be another case for the model.
+    if (request.verb != Verb::kFork && Chance(random, 6)) {
+      call.cancellation = &cancellation;
+      canceller = std::jthread([&cancellation, delay = absl::Microseconds(random() % 3000)] {
+        absl::SleepFor(delay);
+        cancellation.Cancel();
+      });
+    }
+    const Reply reply = Record(client, kind, request, call);
+    if (reply.status.ok() || absl::IsNotFound(reply.status))
+      worker.versions[static_cast<size_t>(kind)][request.image] = reply.version;
+    if (request.verb == Verb::kRead) continue;
+    worker.kind = kind;
+    worker.request = request;
+    worker.retries = Chance(random, IsUnanswered(reply) ? 70 : 5);
+  }
+}
+
+void Workload::RunUntilKilled() {
+  const client::Client client = Start();
+  // Otherwise changes find their images on disk.
+  if (Chance(random_, 50)) ReadAll(client);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(workers_.size());
+    const uint64_t enough = clock_ + 2 * (kMostCalls / 8 + random_() % (kMostCalls * 3 / 4));
+    for (Worker& worker : workers_) {
+      // A client may also have lost the answer to a change that was acknowledged.
+      if (worker.request.token != 0 && Chance(random_, 50)) worker.retries = true;
+      threads.emplace_back([&] { Work(client, worker); });
+    }
+    for (const absl::Time end = absl::Now() + kPatience; clock_ < enough && absl::Now() < end;)
+      absl::SleepFor(absl::Microseconds(500));
+    EXPECT_GE(clock_, enough) << "the daemon hangs";
+    const absl::StatusOr<client::DaemonInfo> info = client.GetInfo({.timeout = kPatience});
+    EXPECT_EQ(info.status(), absl::OkStatus());
+    if (info.ok()) evictions_ += info->storage.evictions;
+    absl::SleepFor(absl::Microseconds(random_() % 2000));
+    Kill();
+  }
+  for (History& history : histories_) history.crashes.push_back(++clock_);
+}
+
+bool Workload::KillWhileStarting() {
+  client::LocalDaemonOptions hurried = options_;
+  // Loading the program takes the first half.
+  hurried.start_timeout = start_time_ * std::uniform_real_distribution(0.5, 1.0)(random_);
+  absl::StatusOr<std::unique_ptr<client::LocalDaemon>> daemon = client::LocalDaemon::Start(hurried);
+  if (!daemon.ok()) {
+    EXPECT_THAT(daemon, test::FailsWith(absl::StatusCode::kDeadlineExceeded, "not ready"));
+    return true;
+  }
+  daemon_ = *std::move(daemon);
+  Kill();
+  return false;
+}
+
+void Workload::Audit() {
+  ReadAll(Start());
+  Kill();
+  for (History& history : histories_) history.crashes.push_back(++clock_);
+}
+
+}  // namespace knaster::faults
