@@ -4,6 +4,7 @@
 #include "server/codec/headers.pb.h"
 #include "server/codec/kinds.h"
 #include "server/codec/names.h"
+#include "server/egglog/contents.h"
 #include "server/egglog/stored_state.h"
 
 namespace knaster::server {
@@ -16,13 +17,26 @@ constexpr std::string_view kRowNames = "names.rows";
 constexpr std::string_view kClassNames = "names.classes";
 constexpr std::string_view kClassData = "names.class_data";
 
-absl::Status ReadClassNames(AnyDevice& device, const storage::SectionReader& reader, std::string_view name,
-                            const egraph::EGraph& tables, NameTable& names) {
-  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, name, tables.extent.next_class_id, names));
-  egraph::ClassList named{std::string(name), device.Upload<egraph::ClassId>(names.Ids())};
-  const absl::Status found =
-      On(device, [&](auto& own) { return egraph::FindRepresentatives(own, tables, std::move(named)).status(); });
-  return found.ok() ? found : Refusal(device, found);
+absl::Status CheckNamedClasses(AnyDevice& device, const EGraphImage& image, const egraph::EGraph& tables) {
+  for (const auto& [section, names] : {std::pair(kClassNames, image.class_names), {kClassData, image.class_data}}) {
+    egraph::ClassList named{std::string(section), device.Upload<egraph::ClassId>(names->Ids())};
+    const absl::Status found =
+        On(device, [&](auto& own) { return egraph::FindRepresentatives(own, tables, std::move(named)).status(); });
+    if (!found.ok()) return Refusal(device, found);
+  }
+  return absl::OkStatus();
+}
+
+// Names outlast `pop` and the removal of rows, so what they name must too.
+absl::Status CheckNamesLast(AnyDevice& device, const EGraphImage& image) {
+  const std::vector<uint32_t> named_rows = image.row_names->Ids();
+  uint64_t pinned = image.egglog->database().pinned_rows;
+  for (const auto& pushed : image.egglog->contents().stack) {
+    pinned = std::min(pinned, pushed.snapshot->database.pinned_rows);
+    KNASTER_RETURN_IF_ERROR(CheckNamedClasses(device, image, pushed.snapshot->egraph));
+  }
+  if (named_rows.empty() || std::ranges::max(named_rows) < pinned) return absl::OkStatus();
+  return storage::Malformed("section ", kRowNames, " names a row that rules may move");
 }
 
 }  // namespace
@@ -52,12 +66,15 @@ absl::StatusOr<Image> DecodeEGraph(AnyDevice& device, MemoryBudget& host_budget,
   EGraphImage image = NewEGraphImage(host_budget);
   KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kOpNames, *image.op_names));
   KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, kRowNames, tables.extent.rows, *image.row_names));
-  KNASTER_RETURN_IF_ERROR(ReadClassNames(device, reader, kClassNames, tables, *image.class_names));
-  KNASTER_RETURN_IF_ERROR(ReadClassNames(device, reader, kClassData, tables, *image.class_data));
+  KNASTER_RETURN_IF_ERROR(
+      ReadSparseNames(device, reader, kClassNames, tables.extent.next_class_id, *image.class_names));
+  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, kClassData, tables.extent.next_class_id, *image.class_data));
+  KNASTER_RETURN_IF_ERROR(CheckNamedClasses(device, image, tables));
   if (has_state) {
     const auto op_of = [&](std::string_view name) { return image.op_names->IdOf(name); };
     KNASTER_ASSIGN_OR_RETURN(egglog::State state, egglog::RestoreState(device, host_budget, tables, op_of, reader));
     image.egglog = std::make_shared<egglog::State>(std::move(state));
+    KNASTER_RETURN_IF_ERROR(CheckNamesLast(device, image));
   }
   image.tables = std::make_shared<egraph::EGraph>(std::move(tables));
   return image;

@@ -25,6 +25,7 @@ cc_library(
     testonly = True,
     srcs = ["egraph_harness.cc"],
     hdrs = ["egraph_harness.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         ":harness",
         "//kernels/egraph",

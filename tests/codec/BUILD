@@ -1,0 +1,12 @@
+cc_test(
+    name = "codec_test",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    tags = ["backend"],
+    deps = [
+        "//server/codec",
+        "//tests/kernels:egraph_harness",
+    ],
+)
