@@ -51,6 +51,10 @@ int Main(int argc, char** argv) {
       {"empty-call", EmptyCall},
       {"dispatch", Dispatch},
       {"merge-regions", MergeRegions},
+      {"soak", Soak},
+      {"query-beside-long-jobs", QueryBesideLongJobs},
+      {"store-large-image", StoreLargeImage},
+      {"fetch-large-image", FetchLargeImage},
   };
   int repetitions = 0;
   double budget_seconds = 0;
@@ -60,7 +64,7 @@ int Main(int argc, char** argv) {
     return Usage();
   }
   if (device.backend == client::Backend::kCpu) QCHECK_EQ(device.processors, threads) << "the daemon's thread count";
-  operations.at(operation)({client, device.backend, Folder(argv[4]), repetitions, budget_seconds});
+  operations.at(operation)({client, device.backend, Folder(argv[4]), repetitions, budget_seconds, argv[1]});
   return 0;
 }
 

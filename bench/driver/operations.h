@@ -42,4 +42,11 @@ void Download(const Run& run);
 // GetInfo, in turns with gRPC's health check.
 void EmptyCall(const Run& run);
 
+// These read only a size. It is the seconds of the soak, the milliseconds of each phase of queries, or the image's MiB.
+void Soak(const Run& run);
+void QueryBesideLongJobs(const Run& run);
+// Uploads a durable buffer and reads it back. The second only reads it, from a daemon that has been restarted.
+void StoreLargeImage(const Run& run);
+void FetchLargeImage(const Run& run);
+
 }  // namespace knaster::bench

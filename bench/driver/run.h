@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -24,6 +25,8 @@ struct Run {
   Folder workload;
   int repetitions;
   double budget_seconds;
+  // For further connections.
+  std::string address;
 
   // Calls `pass` with 0, 1 and so on, until the repetitions or the budget are used up.
   void Repeat(absl::FunctionRef<void(int)> pass) const;

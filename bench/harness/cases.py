@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness import service
 from harness.targets import (
     Target,
     faster,
@@ -78,6 +79,10 @@ def _dispatch(shape: str, length: int) -> Case:
     cpu_targets = (faster(1 / 3, than="g++"), _GAINS_FROM_SECOND_CORE)
     h100_targets = (faster(1 / 1.2, than="plain-cuda", quantity="device_seconds"),)
     return Case(f"dispatch/{shape}", "dispatch", shape, length, 1_000, ("g++", "plain-cuda"), cpu_targets, h100_targets)
+
+
+def _service(variant: str, operation: str, size: int, quick_size: int, *targets: Target) -> Case:
+    return Case(f"{service.ROW}/{variant}", operation, "", size, quick_size, (), targets, targets)
 
 
 CASES = (
@@ -191,4 +196,8 @@ CASES = (
     Case("transport/upload", "upload", "buffer", 1024, 8, ("flight-put",), (faster(1),)),
     Case("transport/download", "download", "buffer", 1024, 8, ("flight-get",), (faster(1),)),
     Case("transport/empty-call", "empty-call", "calls", 2_000, 20, ("health-check",), (faster(1 / 1.5),)),
+    # bench/driver/operations.h gives the units of these sizes.
+    _service("beside-long-job", "query-beside-long-jobs", 10_000, 200, service.p99_within(10)),
+    _service("large-image", service.LARGE_IMAGE, 2304, 8),
+    _service("soak", service.SOAK, 600, 2, service.memory_stays_flat(1.1)),
 )

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,17 +19,18 @@ _START_SECONDS = 60
 @dataclass
 class Daemon:
     address: str
+    pid: int
     # Known once it has stopped.
     peak_rss_bytes: int = 0
 
 
 @contextmanager
-def private_daemon(program: Path, backend: str, threads: int) -> Iterator[Daemon]:
+def private_daemon(program: Path, backend: str, threads: int, flags: Sequence[str] = ()) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory(prefix="knaster-") as folder, tempfile.TemporaryFile("w+") as log:
         path = Path(folder) / "socket"
-        daemon = Daemon(f"unix:{path}")
-        command = [str(program), "--listen", daemon.address, "--backend", backend, "--threads", str(threads)]
+        command = [str(program), "--listen", f"unix:{path}", "--backend", backend, "--threads", str(threads), *flags]
         process = subprocess.Popen(command, stdout=log, stderr=log, text=True)
+        daemon = Daemon(f"unix:{path}", process.pid)
         try:
             _wait_until_listening(process, path)
             yield daemon

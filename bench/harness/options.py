@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import os
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from harness.cases import CASES
 from harness.peers import HEALTH_CHECK, PEERS, SINGLE_SEARCHES
 from harness.programs import CACHE, ROOT
 from harness.runner import CORES
+from harness.service import SOAK
 
 _PEER_NAMES = [*PEERS, HEALTH_CHECK, SINGLE_SEARCHES]
 _DATA = Path(os.environ.get("KNASTER_DATA_DIR") or ROOT.parent / "shared/data")
@@ -26,6 +28,11 @@ def parse() -> argparse.Namespace:
         if name not in _PEER_NAMES:
             parser.error(f"no peer is called {name}; --help lists them")
     options.cases = [case for case in CASES if not options.cases or {case.row, case.name} & set(options.cases)]
+    if options.soak_seconds:
+        options.cases = [
+            dataclasses.replace(case, size=options.soak_seconds) if case.operation == SOAK else case
+            for case in options.cases
+        ]
     options.peers = [name for name in options.peers if any(name in case.peers for case in options.cases)]
     if options.threads is None:
         options.threads = sorted({1, min(2, CORES), CORES}) if options.backend == "cpu" else [CORES]
@@ -47,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-peers", dest="peers", action="store_const", const=[], help="run Knaster alone; answers are still checked")
     add("--repetitions", type=_positive, default=7, metavar="N", help="passes over a workload's queries (default: 7)")
     add("--budget", type=float, default=8, metavar="SECONDS", help="a contender starts no pass after this (default: 8)")
+    add("--soak-seconds", type=_positive, metavar="N", help="the length of service/soak (default: 600)")
     add("--quick", action="store_true", help="tiny sizes, to check that everything works; judges no target")
     add("--seed", type=_positive, default=1, help="of the workloads (default: 1)")
     add("--json", type=Path, default=CACHE / "last.json", metavar="FILE", help="every sample (default: %(default)s)")

@@ -56,6 +56,8 @@ class Report:
     def add(self, name: str, result: Result, verdicts: Sequence[Verdict]) -> None:
         print(f"\n{name}")
         _print_measurements(result)
+        for line in result.details:
+            print(f"  {line}")
         for peer, reason in result.not_run.items():
             print(f"  {peer}: not run ({reason})")
         for error in result.errors:

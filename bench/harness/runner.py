@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness import service
 from harness.cases import Case
 from harness.daemon import private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
@@ -41,8 +42,13 @@ class Runner:
     def run(self, case: Case) -> Result:
         if reason := self.workloads.obstacle(case.shape):
             return Result(not_run={"knaster": reason})
-        folder = self.workloads.folder(case.shape, case.quick_size if self.quick else case.size)
+        size = case.quick_size if self.quick else case.size
         result = Result()
+        if case.row == service.ROW:
+            with _noting_errors(result):
+                service.run(self.programs, self.backend, self.thread_counts[-1], case.operation, size, result)
+            return result
+        folder = self.workloads.folder(case.shape, size)
         for threads in self.thread_counts:
             with _noting_errors(result):
                 result.knaster.append(self._run_knaster(case.operation, folder, threads))

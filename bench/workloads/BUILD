@@ -14,6 +14,11 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "random",
+    hdrs = ["random.h"],
+)
+
 cc_binary(
     name = "generate",
     srcs = [
@@ -22,7 +27,6 @@ cc_binary(
         "generate.cc",
         "graphs.cc",
         "programs.cc",
-        "random.h",
         "regions.cc",
         "rewriting.cc",
         "rules.cc",
@@ -32,6 +36,7 @@ cc_binary(
     ],
     deps = [
         ":folder",
+        ":random",
         "@conda//:absl",
     ],
 )

@@ -4,6 +4,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//server:__subpackages__",
+        "//tests:__subpackages__",
     ],
     deps = ["@conda//:absl"],
 )

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <thread>
 
+#include "client/cpp/program_builder.h"
 #include "tests/server/harness.h"
 
 namespace knaster::test {
@@ -30,6 +31,20 @@ class JobsTest : public ServiceTest {
     return knaster().Canonicalize("slow", {.merges = {{kZero}, {kOne}}, .call = call}).status();
   }
 
+  // On the CPU, each launch holds every thread for a long time.
+  std::jthread StartEndlessJob(client::Cancellation& cancellation) {
+    client::ProgramBuilder b(32);
+    const auto x = b.InOut<uint32_t>("x");
+    const auto i = b.InvocationId();
+    b.For(0, OnCuda() ? 1U : 10'000'000U, [&](const client::Value<uint32_t>& round) { x.Store(i, x[i] * 3U + round); });
+    return std::jthread([&client = knaster(), &cancellation, step = client::DispatchStep{b.Build()}] {
+      const Ids values(OnCuda() ? 32 : 1 << 16);
+      const auto result = client.Dispatch({step}, {{"x", client::Inline(values)}},
+                                          {.max_passes = UINT64_MAX, .call = {.cancellation = &cancellation}});
+      EXPECT_THAT(result, FailsWith(Code::kCancelled, ""));
+    });
+  }
+
   bool JobsBecome(uint32_t running, uint32_t queued) {
     return Eventually([&] {
       const client::DaemonInfo info = Must(knaster().GetInfo());
@@ -51,23 +66,34 @@ TEST_F(JobsTest, ADeadlineStopsTheWorkAndRollsItBack) {
   ExpectUnmerged();
 }
 
-TEST_F(JobsTest, CancellingStopsRunningAndQueuedWork) {
+TEST_F(JobsTest, CancellingStopsRunningAndPausedWork) {
   Start({.flags = {"--max-jobs", "1"}});
   UploadSlowEGraph();
-  client::Cancellation running, queued;
-  std::jthread first([&] { EXPECT_EQ(MergeLeaves({.cancellation = &running}).code(), Code::kCancelled); });
+  client::Cancellation merging, dispatching;
+  std::jthread first([&] { EXPECT_EQ(MergeLeaves({.cancellation = &merging}).code(), Code::kCancelled); });
   EXPECT_TRUE(JobsBecome(1, 0));
-  std::jthread second([&] {
-    EXPECT_EQ(knaster().UploadGraph("g", Chain(1), {.call = {.cancellation = &queued}}).status().code(),
-              Code::kCancelled);
-  });
+  const std::jthread second = StartEndlessJob(dispatching);
   EXPECT_TRUE(JobsBecome(1, 1));
-  queued.Cancel();
+  merging.Cancel();
   EXPECT_TRUE(JobsBecome(1, 0));
-  EXPECT_EQ(ImageNames(), Names{"slow"});
-  running.Cancel();
+  dispatching.Cancel();
   EXPECT_TRUE(JobsBecome(0, 0));
   ExpectUnmerged();
+}
+
+TEST_F(JobsTest, OtherJobsEndBesideMoreEndlessOnesThanThereAreTurns) {
+  Start({.flags = {"--max-jobs", "1"}});
+  client::Cancellation endless;
+  const std::array jobs = {StartEndlessJob(endless), StartEndlessJob(endless), StartEndlessJob(endless)};
+  EXPECT_TRUE(JobsBecome(1, 2));
+  // On the CPU the larger graph takes launches of several threads, and more than a slice of time.
+  for (const uint32_t edges : {10U, OnCuda() ? 100U : 1'000'000U}) {
+    Must(knaster().UploadGraph("g", Chain(edges)));
+    EXPECT_EQ(Must(knaster().Reach("g", {Ids{edges}}, {.backward = true})).node_count, edges + 1);
+  }
+  EXPECT_TRUE(JobsBecome(1, 2));
+  endless.Cancel();
+  EXPECT_TRUE(JobsBecome(0, 0));
 }
 
 TEST_F(JobsTest, SigtermEndsTheDaemonCleanlyDuringAJob) {

@@ -1,0 +1,12 @@
+# Neither gRPC nor oneTBB runs here, so that --config=tsan can judge it.
+cc_test(
+    name = "threads_test",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    deps = [
+        "//server/scheduler",
+        "//tests/client:checks",
+    ],
+)
