@@ -7,8 +7,10 @@ cc_binary(
     visibility = ["//:__subpackages__"],
     deps = [
         "//kernels/device",
+        "//kernels/device:gpus",
         "//proto:health",
         "//server/access",
+        "//server/catalog",
         "//server/observe",
         "//server/rpc",
         "@conda//:grpc++_reflection",

@@ -9,10 +9,12 @@
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
+#include "kernels/device/gpus.h"
 #include "proto/framing.h"
 #include "server/address.h"
-#include "server/device_fault.h"
+#include "server/devices.h"
 #include "server/health_port.h"
+#include "server/image_store.h"
 #include "server/rpc/router.h"
 #include "server/rpc/services.h"
 
@@ -22,34 +24,6 @@ namespace {
 // Parts are about 1 MiB. This leaves room for a client that sends a middling request whole.
 constexpr int kLargestPart = 16 << 20;
 
-struct Backends {
-  Backend& computing() const { return cuda != nullptr ? *cuda : *cpu; }
-
-  std::unique_ptr<Backend> cuda;
-  std::unique_ptr<Backend> cpu;
-  std::string report;
-};
-
-absl::StatusOr<Backends> ChooseBackends(const Options& options) {
-  Backends backends;
-  std::string reason;
-  if (options.backend != "cpu") {
-    absl::StatusOr<std::unique_ptr<Backend>> cuda = NewCudaBackend(options.backend_options);
-    if (cuda.ok()) {
-      backends.cuda = *std::move(cuda);
-      backends.report = absl::StrCat("using CUDA on ", backends.cuda->traits().name);
-      KNASTER_ASSIGN_OR_RETURN(backends.cpu, NewCpuBackend({.threads = 1}));
-      return backends;
-    }
-    if (options.backend == "cuda" || !absl::IsUnavailable(cuda.status())) return cuda.status();
-    reason = absl::StrCat(" (", cuda.status().message(), ")");
-  }
-  KNASTER_ASSIGN_OR_RETURN(backends.cpu, NewCpuBackend(options.backend_options));
-  const uint32_t threads = backends.cpu->traits().processors;
-  backends.report = absl::StrCat("using the CPU with ", threads, threads == 1 ? " thread" : " threads", reason);
-  return backends;
-}
-
 std::vector<std::vector<Method>> AllServices() {
   return {DaemonMethods(), ImageMethods(),    EGraphMethods(),  SaturationMethods(), ExtractionMethods(),
           GraphMethods(),  DataflowMethods(), ProgramMethods(), RegionMethods()};
@@ -57,16 +31,8 @@ std::vector<std::vector<Method>> AllServices() {
 
 class GrpcDaemon final : public Daemon {
  public:
-  GrpcDaemon(const Options& options, Backends backends, std::unique_ptr<ProgramCache> programs,
-             std::function<void()> on_fault)
-      : options_(options),
-        on_fault_(std::move(on_fault)),
-        log_(options.log_level),
-        backends_(std::move(backends)),
-        programs_(std::move(programs)),
-        state_(backends_.computing(), *backends_.cpu, *programs_, options.max_jobs),
-        report_{backends_.report},
-        workers_(options.max_calls) {}
+  GrpcDaemon(const Options& options, std::function<void()> on_fault)
+      : options_(options), on_fault_(std::move(on_fault)), log_(options.log_level), workers_(options.max_calls) {}
 
   ~GrpcDaemon() override { GrpcDaemon::Shutdown(absl::ZeroDuration()); }
 
@@ -77,9 +43,10 @@ class GrpcDaemon final : public Daemon {
     if (!options_.token_file.empty()) {
       KNASTER_ASSIGN_OR_RETURN(tokens_, TokenFile::Open(options_.token_file, log_));
     }
+    KNASTER_RETURN_IF_ERROR(OpenState());
     const std::vector<std::vector<Method>> services = AllServices();
     if (!options_.metrics_listen.empty()) KNASTER_RETURN_IF_ERROR(ServeMetrics(services));
-    const Router router{state_,        workers_,       options_.idle_time,       log_,
+    const Router router{*state_,        workers_,       options_.idle_time,       log_,
                         tokens_.get(), metrics_.get(), [this] { CheckDevice(); }};
     for (const std::vector<Method>& methods : services) services_.push_back(router.MakeService(methods));
     KNASTER_RETURN_IF_ERROR(Listen(options_.listen, credentials));
@@ -89,7 +56,7 @@ class GrpcDaemon final : public Daemon {
     }
     serving_ = true;
     log_.Write(LogLevel::kInfo, "started",
-               {{"version", kVersion}, {"address", address_}, {"device", backends_.report}});
+               {{"version", kVersion}, {"address", address_}, {"device", devices_.report()}});
     return absl::OkStatus();
   }
 
@@ -113,13 +80,24 @@ class GrpcDaemon final : public Daemon {
   }
 
  private:
+  // The store comes first, since its lock also covers the folder of compiled programs.
+  absl::Status OpenState() {
+    KNASTER_ASSIGN_OR_RETURN(store_, ImageStore::Open(options_, log_));
+    KNASTER_ASSIGN_OR_RETURN(devices_, Devices::Open(options_));
+    state_ = std::make_unique<State>(devices_.MakeProcessors(options_.max_jobs),
+                                     store_.CatalogSettings(options_, devices_.cpu(), log_), std::move(store_.found));
+    report_ = store_.report;
+    report_.insert(report_.begin(), devices_.report());
+    return absl::OkStatus();
+  }
+
   absl::Status ServeMetrics(const std::vector<std::vector<Method>>& services) {
     std::vector<std::string> names;
     for (const std::vector<Method>& methods : services) {
       for (const Method& method : methods) names.push_back(NameOf(method));
     }
     const auto read = [this] {
-      return Readings{.info = InfoOf(state_),
+      return Readings{.info = InfoOf(*state_),
                       .serving = serving_,
                       .most_calls = options_.max_calls,
                       .most_jobs = options_.max_jobs,
@@ -135,7 +113,7 @@ class GrpcDaemon final : public Daemon {
 
   // After any failure, since a device reports only its first, which may be a mere cancellation.
   void CheckDevice() {
-    const absl::Status fault = backends_.cuda != nullptr ? StickyCudaError() : absl::OkStatus();
+    const absl::Status fault = devices_.has_gpu() ? StickyCudaError() : absl::OkStatus();
     if (fault.ok()) return;
     const absl::MutexLock lock(mutex_);
     if (!fault_.ok()) return;
@@ -182,9 +160,9 @@ class GrpcDaemon final : public Daemon {
   absl::Status fault_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> serving_ = false;
   Log log_;
-  Backends backends_;
-  std::unique_ptr<ProgramCache> programs_;
-  State state_;
+  ImageStore store_;
+  Devices devices_;
+  std::unique_ptr<State> state_;
   std::vector<std::string> report_;
   std::unique_ptr<TokenFile> tokens_;
   std::unique_ptr<Metrics> metrics_;
@@ -199,9 +177,7 @@ class GrpcDaemon final : public Daemon {
 
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Options& options, std::function<void()> on_fault) {
   KNASTER_RETURN_IF_ERROR(CheckListenAddresses(options));
-  KNASTER_ASSIGN_OR_RETURN(Backends backends, ChooseBackends(options));
-  KNASTER_ASSIGN_OR_RETURN(auto programs, ProgramCache::Open(backends.computing().traits().kind, options.programs));
-  auto daemon = std::make_unique<GrpcDaemon>(options, std::move(backends), std::move(programs), std::move(on_fault));
+  auto daemon = std::make_unique<GrpcDaemon>(options, std::move(on_fault));
   KNASTER_RETURN_IF_ERROR(daemon->Open());
   return daemon;
 }

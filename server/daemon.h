@@ -18,7 +18,7 @@ class Daemon {
   virtual ~Daemon() = default;
 
   virtual const std::string& address() const = 0;
-  // Which device it took and, if that was not the first choice, why; then where it serves metrics and health.
+  // Which devices it took, what its data directory has, and where it serves metrics and health.
   virtual const std::vector<std::string>& report() const = 0;
   // Not OK after a fault that only a new process recovers from.
   virtual absl::Status fault() const = 0;

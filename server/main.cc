@@ -10,16 +10,12 @@
 #include "absl/log/initialize.h"
 #include "absl/strings/str_cat.h"
 #include "server/daemon.h"
+#include "server/exit_status.h"
 
 namespace {
 
-// How long calls in progress get to end after SIGTERM or SIGINT.
-constexpr absl::Duration kGrace = absl::Seconds(5);
-// They can then only report their errors.
+// Calls in progress can then only report their errors.
 constexpr absl::Duration kGraceAfterFault = absl::Seconds(1);
-
-constexpr int kCannotStart = 1;
-constexpr int kDeviceFault = 3;
 
 // In one write, so that no line of the log can land inside it.
 void Say(std::string_view message) { std::cerr << absl::StrCat("knasterd: ", message, "\n"); }
@@ -32,15 +28,17 @@ int WatchSignals() {
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  // A limit on the size of files then fails one write, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
 // Returns the grace that calls in progress get.
-absl::Duration WaitForEnd(int signals, bool watch_stdin) {
-  std::array<pollfd, 2> watched = {{{signals, POLLIN, 0}, {watch_stdin ? STDIN_FILENO : -1, POLLIN, 0}}};
+absl::Duration WaitForEnd(int signals, const knaster::server::Options& options) {
+  std::array<pollfd, 2> watched = {{{signals, POLLIN, 0}, {options.exit_with_stdin ? STDIN_FILENO : -1, POLLIN, 0}}};
   while (true) {
     if (poll(watched.data(), watched.size(), -1) <= 0) continue;
-    if (watched[0].revents != 0) return kGrace;
+    if (watched[0].revents != 0) return options.drain_time;
     if (std::array<char, 256> ignored; read(STDIN_FILENO, ignored.data(), ignored.size()) <= 0)
       return absl::ZeroDuration();
   }
@@ -58,11 +56,11 @@ int main(int argc, char** argv) {
   auto daemon = knaster::server::Daemon::Start(*options, [] { kill(getpid(), SIGTERM); });
   if (!daemon.ok()) {
     Say(daemon.status().message());
-    return kCannotStart;
+    return knaster::server::kCannotStart;
   }
   for (const std::string& line : (*daemon)->report()) Say(line);
   std::cout << "listening on " << (*daemon)->address() << '\n' << std::flush;
-  const absl::Duration grace = WaitForEnd(signals, options->exit_with_stdin);
+  const absl::Duration grace = WaitForEnd(signals, *options);
   (*daemon)->Shutdown((*daemon)->fault().ok() ? grace : std::min(grace, kGraceAfterFault));
   const absl::Status fault = (*daemon)->fault();
   daemon->reset();
@@ -71,5 +69,5 @@ int main(int argc, char** argv) {
   if (options->log_level == knaster::server::LogLevel::kOff) {
     Say(absl::StrCat("the GPU has failed, and only a new process can use it again: ", fault.message()));
   }
-  return kDeviceFault;
+  return knaster::server::kDeviceFault;
 }

@@ -3,18 +3,63 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
+#include "absl/strings/numbers.h"
 #include "base/version.h"
 #include "proto/framing.h"
+#include "server/access/token_table.h"
+#include "server/exit_status.h"
 
 namespace knaster::server {
 namespace {
 
+// An unset shell variable must not turn a protection off.
+std::string RefuseEmptyPath(const std::string& given) { return given.empty() ? "the path is empty" : ""; }
+
+// Each value is LIMIT or WORKSPACE=LIMIT. `read` checks a limit, and turns it into digits.
+void AddQuota(CLI::App& app, const char* flag, const char* type, std::map<std::string, uint64_t>& limits,
+              const CLI::Validator& read, const char* help) {
+  const auto add = [flag, &limits, read](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      const size_t equals = value.find('=');
+      const std::string workspace = equals == std::string::npos ? "" : value.substr(0, equals);
+      std::string text = value.substr(equals + 1);
+      uint64_t limit = 0;
+      if (equals != std::string::npos && !IsWorkspaceName(workspace)) {
+        throw CLI::ValidationError(flag, value + " does not begin with the name of a workspace");
+      }
+      if (text.starts_with('-') || !read(text).empty() || !absl::SimpleAtoi(text, &limit)) {
+        throw CLI::ValidationError(flag, value + " does not end with a limit");
+      }
+      if (!limits.emplace(workspace, limit).second) {
+        throw CLI::ValidationError(flag, value + " is the second limit for the same workspaces");
+      }
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(flag, add, help)->type_name(type)->allow_extra_args(false);
+}
+
+void AddMemoryOptions(CLI::App& app, Options& options) {
+  const CLI::AsSizeValue size(/*kb_is_1000=*/true);
+  app.add_option("--data-dir", options.programs.data_folder,
+                 "A folder for durable images, images that had to leave memory, and compiled programs")
+      ->type_name("DIR")
+      ->check(RefuseEmptyPath);
+  app.add_option("--memory-limit", options.backend_options.memory_limit,
+                 "Image and scratch bytes on each GPU, or without one on the CPU, as in 8GiB. Default: 90% of a GPU's "
+                 "free memory")
+      ->transform(size);
+  app.add_option("--host-memory-limit", options.host_memory_limit,
+                 "The same for the CPU, with the images that have left a GPU. Default: 80% of the host's memory")
+      ->transform(size);
+  AddQuota(app, "--quota", "[WORKSPACE=]SIZE", options.quotas.bytes, size,
+           "Bytes of images in that workspace, or in each other one. May be repeated");
+  AddQuota(app, "--image-quota", "[WORKSPACE=]N", options.quotas.images, CLI::NonNegativeNumber,
+           "The same for the number of images");
+}
+
 void AddAccessOptions(CLI::App& app, Options& options) {
-  // An unset shell variable must not turn a protection off.
   const auto add_file = [&](const char* flag, std::string& path, const char* help) {
-    return app.add_option(flag, path, help)->type_name("FILE")->check([](const std::string& given) {
-      return given.empty() ? "the path is empty" : "";
-    });
+    return app.add_option(flag, path, help)->type_name("FILE")->check(RefuseEmptyPath);
   };
   CLI::Option* certificate =
       add_file("--tls-cert", options.tls.certificate, "Serves TLS with this PEM certificate chain");
@@ -31,11 +76,11 @@ void AddAccessOptions(CLI::App& app, Options& options) {
 }  // namespace
 
 std::variant<Options, int> ParseOptions(int argc, char** argv) {
-  constexpr int kUsageError = 2;
   const auto up_to = [](uint32_t most) { return CLI::Range(uint32_t{1}, most); };
   Options options{.listen = framing::kDefaultAddress};
   BackendOptions& backend = options.backend_options;
   double idle_seconds = absl::ToDoubleSeconds(options.idle_time);
+  double drain_seconds = absl::ToDoubleSeconds(options.drain_time);
   std::string log_level;
   const std::map<std::string, LogLevel> log_levels = {
       {"info", LogLevel::kInfo}, {"warning", LogLevel::kWarning}, {"error", LogLevel::kError}, {"off", LogLevel::kOff}};
@@ -44,16 +89,12 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
                "knasterd");
   app.set_version_flag("--version", std::string("knasterd ") + kVersion);
   app.add_option("--listen", options.listen, "HOST:PORT or unix:PATH. Port 0 takes a free one")->capture_default_str();
-  app.add_option("--backend", options.backend, "auto takes the GPU if there is a usable one, and says which it took")
+  app.add_option("--backend", options.backend, "auto takes the usable GPUs if there are any, and says which it took")
       ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case))
       ->capture_default_str();
   app.add_option("--threads", backend.threads, "Threads of the CPU back end. Default: all processors")
       ->check(up_to(4096));
-  app.add_option("--memory-limit", backend.memory_limit,
-                 "Image and scratch bytes on the device, as in 8GiB. Default: 90% of the GPU's free memory, or 80% of "
-                 "the host's")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
-  app.add_option("--data-dir", options.programs.data_folder, "A folder that keeps compiled programs across restarts");
+  AddMemoryOptions(app, options);
   app.add_option("--max-programs", options.programs.most_programs, "Compiled programs that stay in memory")
       ->check(up_to(1 << 20))
       ->capture_default_str();
@@ -65,7 +106,7 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   app.add_option("--blocks-per-wave", backend.blocks_per_wave,
                  "Blocks between checks for cancellation. Default: 65536 on CUDA, 1024 on the CPU")
       ->check(up_to(1 << 30));
-  app.add_option("--max-jobs", options.max_jobs, "Calls that compute at once. The others queue")
+  app.add_option("--max-jobs", options.max_jobs, "Short calls, and long ones, that compute at once on a device")
       ->check(up_to(1024))
       ->capture_default_str();
   app.add_option("--max-calls", options.max_calls, "Calls in progress at once. More are refused")
@@ -73,6 +114,9 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--idle-timeout", idle_seconds, "Seconds that a call may wait for its client to send or receive")
       ->check(CLI::Range(0.01, 86400.0))
+      ->capture_default_str();
+  app.add_option("--drain-seconds", drain_seconds, "What calls in progress get to end after SIGTERM")
+      ->check(CLI::Range(0.0, 86400.0))
       ->capture_default_str();
   AddAccessOptions(app, options);
   app.add_option("--health-listen", options.health_listen, "HOST:PORT or unix:PATH for plaintext gRPC health checks");
@@ -83,13 +127,15 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
                "Exits when standard input ends, as a private daemon does");
   try {
     app.parse(argc, argv);
-    if (const absl::Status status = CheckBackendOptions(backend); !status.ok()) {
-      throw CLI::ValidationError(std::string(status.message()));
+    for (const BackendOptions& own : {backend, BackendOptions{.memory_limit = options.host_memory_limit}}) {
+      const absl::Status status = CheckBackendOptions(own);
+      if (!status.ok()) throw CLI::ValidationError(std::string(status.message()));
     }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
   options.idle_time = absl::Seconds(idle_seconds);
+  options.drain_time = absl::Seconds(drain_seconds);
   if (log_level.empty()) log_level = options.exit_with_stdin ? "off" : "info";
   options.log_level = log_levels.at(log_level);
   return options;

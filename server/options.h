@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 
 #include "absl/time/time.h"
 #include "kernels/device/backend.h"
 #include "server/access/tls.h"
+#include "server/catalog/quota_options.h"
 #include "server/observe/log.h"
 #include "server/program/cache_options.h"
 
@@ -24,10 +26,13 @@ struct Options {
   // "auto", "cuda" or "cpu".
   std::string backend = "auto";
   BackendOptions backend_options;
+  std::optional<uint64_t> host_memory_limit;
+  QuotaOptions quotas;
   ProgramCacheOptions programs;
   uint32_t max_jobs = 8;
   uint32_t max_calls = 1024;
   absl::Duration idle_time = absl::Minutes(1);
+  absl::Duration drain_time = absl::Seconds(5);
   bool insecure = false;
   bool insecure_metrics = false;
   bool exit_with_stdin = false;

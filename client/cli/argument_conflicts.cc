@@ -32,8 +32,11 @@ std::string ConflictInRetention(const Arguments& arguments) {
     return arguments.command == Retain ? "--durable, --no-durable, --pin, --no-pin or --expire is required" : "";
   }
   const bool runs_in_place = arguments.command == Run && arguments.input.starts_with('@') && !arguments.dry_run;
-  if (arguments.name.empty() && !runs_in_place)
-    return "--durable, --pin and --expire need an image to keep; pass --keep";
+  const auto is_image = [](const auto& output) { return output.second.starts_with('@'); };
+  if (arguments.name.empty() && !runs_in_place && std::ranges::none_of(arguments.outputs, is_image)) {
+    return absl::StrCat("--durable, --pin and --expire need an image to keep; pass ",
+                        arguments.command == Dispatch ? "--out NAME=@BUFFER" : "--keep");
+  }
   if (arguments.retention.durable.value_or(false) && arguments.global.server.empty()) {
     return "--durable needs a server, since a private daemon keeps nothing; run knasterd --data-dir DIR, and pass "
            "--server";

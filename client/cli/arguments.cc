@@ -315,6 +315,7 @@ class Commands {
     AddNumber<uint64_t>(dispatch, "--max-passes", "Repeat at most this many times", arguments_.max_passes, 1);
     AddNumber(dispatch, "--loop-budget", "Nodes that the loops of one invocation may run", arguments_.loop_budget);
     dispatch.add_flag("--in-place", arguments_.in_place, "Do not copy resident buffers first; a failure spoils them");
+    AddRetention(dispatch, arguments_.retention);
 
     CLI::App& compile = Add("compile", "Check a program and compile it", Compile, "knaster compile saxpy.txtpb --ptx",
                             "Prints the program's digest, unless an option asks for something else.");

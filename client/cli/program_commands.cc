@@ -134,6 +134,7 @@ class Buffers {
     if (output == arguments_.outputs.end()) return absl::OkStatus();
     if (output->second.starts_with('@')) {
       buffer.keep = output->second.substr(1);
+      buffer.retention = arguments_.retention;
       session_.WarnIfPrivate(buffer.keep);
     } else {
       buffer.download = true;

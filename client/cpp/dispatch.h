@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "absl/types/span.h"
+#include "client/cpp/retention.h"
 
 namespace knaster::v1 {
 class Program;
@@ -76,7 +77,9 @@ struct DispatchBuffer {
   bool download = false;
   // The buffer image that gets the final contents. Without it, a resident buffer that is written gets a new version.
   std::string keep;
+  // These two are for the image that the buffer changes.
   std::optional<uint64_t> expected_version;
+  RetentionChange retention;
 };
 
 }  // namespace knaster::client

@@ -59,10 +59,10 @@ class ReadingsCollector final : public prometheus::Collectable {
     add("knaster_jobs_queued", "Calls that wait for a turn to compute.", now.info.queued_jobs());
     add("knaster_jobs_limit", "The value of --max-jobs.", now.most_jobs);
     for (const v1::DeviceInfo& device : now.info.devices()) {
-      const prometheus::ClientMetric::Label label{"device", device.backend() == v1::BACKEND_CUDA ? "cuda" : "cpu"};
+      const prometheus::ClientMetric::Label label{"device", device.id()};
       add("knaster_memory_used_bytes", "Image and scratch bytes.", device.memory_used_bytes(), {label});
       add("knaster_memory_peak_bytes", "The most that was ever used.", device.memory_peak_bytes(), {label});
-      add("knaster_memory_limit_bytes", "The value of --memory-limit.", device.memory_limit_bytes(), {label});
+      add("knaster_memory_limit_bytes", "The most that may be used.", device.memory_limit_bytes(), {label});
     }
     for (const v1::CacheInfo& cache : now.info.caches()) {
       const prometheus::ClientMetric::Label label{"cache", cache.name()};
@@ -72,6 +72,20 @@ class ReadingsCollector final : public prometheus::Collectable {
       add("knaster_cache_misses_total", "Searches that found none.", cache.misses(), {label});
       add("knaster_cache_evictions_total", "Entries dropped to make room.", cache.evictions(), {label});
     }
+    const v1::StorageInfo& storage = now.info.storage();
+    const char* const images = "Images, by where they are.";
+    add("knaster_images", images, storage.images_on_device(), {{"residence", "device"}});
+    add("knaster_images", images, storage.images_on_host(), {{"residence", "host"}});
+    add("knaster_images", images, storage.images_on_disk(), {{"residence", "disk"}});
+    const char* const evicted = "Bytes of images that are not durable and have left their device.";
+    add("knaster_evicted_bytes", evicted, storage.evicted_host_bytes(), {{"residence", "host"}});
+    add("knaster_evicted_bytes", evicted, storage.evicted_disk_bytes(), {{"residence", "disk"}});
+    add("knaster_durable_images", "Images that outlast the process.", storage.durable_images());
+    add("knaster_durable_bytes", "The length of their files.", storage.durable_bytes());
+    add("knaster_image_evictions_total", "Moves of an image to make room.", storage.evictions());
+    add("knaster_image_loads_total", "Moves of an image to a device.", storage.loads());
+    add("knaster_image_expirations_total", "Images deleted for lack of use.", storage.expirations());
+    add("knaster_damaged_files", "Files that are set aside in the data directory.", storage.damaged_files());
     add("knaster_tokens", "Tokens in force.", now.tokens);
     add("knaster_token_file_valid", "0 while the token file is missing or wrong.", now.token_file_valid);
     add("knaster_log_lines_dropped_total", "Log lines that standard error did not take.", now.dropped_log_lines);

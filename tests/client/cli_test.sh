@@ -564,6 +564,9 @@ test_retention() {
   mentions '^storage: no data directory' knaster info
   exits 2 '--durable needs a server' private upload "$graph" --as g --durable
   exits 2 'pass --keep' knaster regions "$examples/peaks.bed" --pin
+  exits 2 'pass --out NAME=@BUFFER' knaster dispatch "$examples/saxpy.txtpb" --pin
+  knaster dispatch "$examples/saxpy.txtpb" --len x=2 --len y=2 --param a=2 --out y=@sum --pin
+  mentions '^sum .* pinned ' knaster ls
   exits 2 '--expire is required' knaster retain g
   local time
   for time in 0 -1 soon 1h2d d 99999d inf; do exits 2 '--expire' knaster retain g --expire="$time"; done

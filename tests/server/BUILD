@@ -4,6 +4,7 @@ cc_library(
     srcs = ["harness.cc"],
     hdrs = ["harness.h"],
     data = ["//server:knasterd"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//client/cpp:client",
         "//tests/client:test_daemon",

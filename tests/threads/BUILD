@@ -8,5 +8,6 @@ cc_test(
     deps = [
         "//server/scheduler",
         "//tests/client:checks",
+        "//tests/storage:catalog_fixture",
     ],
 )

@@ -1,0 +1,34 @@
+cc_test(
+    name = "storage_test",
+    srcs = [
+        "durability_test.cc",
+        "every_kind.cc",
+        "every_kind.h",
+        "fixture.cc",
+        "fixture.h",
+        "residence_test.cc",
+    ],
+    data = glob(["format-1/*"]),
+    tags = ["backend"],
+    deps = ["//tests/server:harness"],
+)
+
+cc_library(
+    name = "catalog_fixture",
+    testonly = True,
+    hdrs = ["catalog_fixture.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//server/catalog",
+        "//tests/client:checks",
+    ],
+)
+
+cc_test(
+    name = "files_test",
+    srcs = [
+        "format_test.cc",
+        "power_loss_test.cc",
+    ],
+    deps = [":catalog_fixture"],
+)

@@ -1,0 +1,236 @@
+// What outlasts a daemon, and what it makes of a disk that is full or damaged.
+#include <sys/resource.h>
+
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
+#include "client/cpp/program_builder.h"
+#include "tests/client/test_daemon.h"
+#include "tests/storage/every_kind.h"
+#include "tests/storage/fixture.h"
+
+namespace knaster::test {
+namespace {
+
+namespace fs = std::filesystem;
+using client::Client;
+using client::Residence;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::SizeIs;
+
+class DurabilityTest : public StorageTest {
+ protected:
+  void SetUp() override { Restart(); }
+
+  static void Flip(const fs::path& path, uint64_t place) {
+    std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+    const char byte = static_cast<char>(file.seekg(static_cast<int64_t>(place)).get() ^ 1);
+    ASSERT_TRUE(file.seekp(static_cast<int64_t>(place)).put(byte).flush());
+  }
+
+  // As a full disk does, it fails each write beyond that place.
+  void LimitFiles(rlim_t bytes) {
+    const rlimit limit{bytes, RLIM_INFINITY};
+    ASSERT_EQ(prlimit(daemon_->pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  }
+
+  // What an edit of the only durable image adds to its file, as a share of that file.
+  double ShareWrittenBy(const std::function<void()>& edit) {
+    const fs::path file = Files().at(0);
+    const fs::path link = folder_ / "link";
+    fs::create_hard_link(file, link);
+    const uint64_t before = fs::file_size(file);
+    edit();
+    EXPECT_TRUE(fs::equivalent(file, link)) << "the file was written anew";
+    fs::remove(link);
+    EXPECT_GT(fs::file_size(file), before);
+    return static_cast<double>(fs::file_size(file) - before) / static_cast<double>(before);
+  }
+};
+
+TEST_F(DurabilityTest, DurableImagesOutlastAKillAndLoadOnFirstUse) {
+  KeepEveryKind(knaster(), /*durable=*/true);
+  Must(knaster().UploadBuffer("passing", {1}));
+  Must(knaster().UploadBuffer("deleted", {1}, Durable()));
+  Must(knaster().DeleteImage("deleted"));
+  Must(knaster().UploadBuffer("demoted", {1}, Durable()));
+  Must(knaster().SetRetention("demoted", {.durable = false}));
+  Restart();
+  ASSERT_THAT(ImageNames(), SizeIs(kImagesOfEveryKind));
+  EXPECT_THAT(knaster().DownloadBuffer("passing"), FailsWith(Code::kNotFound, "no image"));
+  EXPECT_THAT(Log(), HasSubstr("found 7 durable images"));
+  EXPECT_EQ(Storage().images_on_disk, kImagesOfEveryKind);
+  EXPECT_EQ(MemoryUsed(), 0);
+  EXPECT_EQ(Must(knaster().GetImage("calls")).graph.value_or(client::GraphInfo()).edges, 2);
+  EXPECT_EQ(Must(knaster().DownloadGraph("calls")).statistics.images_loaded, 1);
+  EXPECT_EQ(Must(knaster().DownloadGraph("calls")).statistics.images_loaded, 0);
+  EXPECT_EQ(Must(knaster().GetImage("calls")).residence, Residence::kDevice);
+  ExpectEveryKind(knaster());
+}
+
+TEST_F(DurabilityTest, TheCpuOpensWhatThisBackEndStored) {
+  KeepEveryKind(knaster(), /*durable=*/true);
+  Restart();
+  ExpectEveryKind(Must(knaster().OnDevice("cpu")));
+  EXPECT_EQ(Must(knaster().GetImage("terms")).device_id, "cpu");
+}
+
+TEST_F(DurabilityTest, TheSampleOfFormat1OpensAndTakesChanges) {
+  Kill();
+  fs::copy("tests/storage/format-1", data_ / "images");
+  for (const fs::path& file : Files()) fs::permissions(file, fs::perms::owner_write, fs::perm_options::add);
+  Restart();
+  ExpectEveryKind(knaster());
+  Must(knaster().RunEgglog("sums", "(let $later (Add $e $e)) (run 1)"));
+  Restart();
+  EXPECT_EQ(Must(knaster().RunEgglog("sums", "(extract $later)")).output, "(Num 6)\n");
+  EXPECT_EQ(Storage().damaged_files, 0);
+}
+
+TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {
+  for (const std::string workspace : {"a", "A", "..", "a-b"}) {
+    Must(Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end()), Durable()));
+  }
+  Restart();
+  for (const std::string workspace : {"a", "A", "..", "a-b"}) {
+    EXPECT_EQ(Must(Must(knaster().InWorkspace(workspace)).DownloadBuffer("x")).data,
+              Bytes(workspace.begin(), workspace.end()));
+  }
+  EXPECT_THAT(ImageNames(), IsEmpty());
+}
+
+TEST_F(DurabilityTest, ARetryAfterARestartIsNotAppliedAgain) {
+  Must(knaster().UploadGraph("g", Chain(3), Durable()));
+  const auto edit = [&] {
+    return knaster().EditGraph("g", {.add = {{.ids = {0}}, {.ids = {2}}}}, {{.request_id = "once"}});
+  };
+  Must(edit());
+  Restart();
+  EXPECT_THAT(edit(), FailsWith(Code::kAlreadyExists, "already made"));
+  EXPECT_EQ(Must(knaster().GetImage("g")).version, 2);
+}
+
+TEST_F(DurabilityTest, ASmallEditWritesLittle) {
+  constexpr double kLittle = 0.05;
+  constexpr uint32_t kSize = 100'000;
+  Must(knaster().UploadEGraph("x", TwoChains(kSize), Durable()));
+  const client::EGraph leaf{.rows = {.eclass = {2 * kSize + 2}, .op = {7}, .children_len = {0}}};
+  EXPECT_LT(ShareWrittenBy([&] { Must(knaster().AddRows("x", leaf)); }), kLittle);
+  Restart();
+  const client::ClassPairs merges = {{.ids = {2 * kSize}}, {.ids = {2 * kSize + 2}}};
+  EXPECT_LT(ShareWrittenBy([&] { Must(knaster().Canonicalize("x", {.merges = merges})); }), kLittle);
+  Restart();
+  EXPECT_THAT(Must(knaster().TestEquality("x", merges)).equal, ElementsAre(1));
+  Must(knaster().DeleteImage("x"));
+
+  Must(knaster().UploadGraph("x", Chain(2 * kSize), Durable()));
+  EXPECT_LT(ShareWrittenBy([&] { Must(knaster().EditGraph("x", {.add = {{.ids = {5}}, {.ids = {0}}}})); }), kLittle);
+  Must(knaster().DeleteImage("x"));
+
+  Must(knaster().UploadBuffer("x", Noise(1, size_t{10} * kSize), Durable()));
+  client::ProgramBuilder b(1);
+  b.InOut<uint32_t>("x").AtomicAdd(kSize, 1);
+  const client::DispatchStep step{.program = b.Build(), .grid = {{1, 1, 1}}};
+  EXPECT_LT(ShareWrittenBy([&] { Must(knaster().Dispatch({step}, {{"x", client::Resident{"x"}}})); }), kLittle);
+}
+
+TEST_F(DurabilityTest, AFileStaysInProportionToItsImage) {
+  constexpr size_t kSize = 100'000;
+  // More changes than a chain of lists may have, and some that replace every page.
+  Bytes bytes;
+  for (uint32_t change = 0; change < 200; ++change) {
+    if (change % 100 < 25) bytes = Noise(change, kSize);
+    ++bytes[size_t{change} * 499];
+    Must(knaster().UploadBuffer("x", bytes, Durable()));
+    ASSERT_LT(fs::file_size(Files().at(0)), 4 * kSize + (1 << 20));
+  }
+  EXPECT_EQ(Storage().durable_bytes, fs::file_size(Files().at(0)));
+  Restart();
+  EXPECT_TRUE(Must(knaster().DownloadBuffer("x")).data == bytes);
+}
+
+TEST_F(DurabilityTest, DamagedFilesAreSetAsideAndTheRestLoads) {
+  for (const char* name : {"1", "2", "3", "4", "5"}) {
+    Must(Must(knaster().InWorkspace(name)).UploadBuffer("x", Noise(1, 50'000), Durable()));
+  }
+  Kill();
+  const std::vector<fs::path> files = Files();
+  Flip(files[0], 20);
+  fs::resize_file(files[1], 30'000);
+  fs::resize_file(files[2], 0);
+  Flip(files[3], 25'000);
+  Restart();
+  EXPECT_THAT(Log(), HasSubstr("3 damaged files set aside"));
+  const Client bad_page = Must(knaster().InWorkspace("4"));
+  EXPECT_THAT(bad_page.DownloadBuffer("x"), FailsWith(Code::kDataLoss, "has been set aside"));
+  EXPECT_THAT(bad_page.DownloadBuffer("x"), FailsWith(Code::kNotFound, "no image"));
+  EXPECT_TRUE(Must(Must(knaster().InWorkspace("5")).DownloadBuffer("x")).data == Noise(1, 50'000));
+  EXPECT_THAT(Files("damaged"), SizeIs(4));
+  EXPECT_EQ(Storage().damaged_files, 4);
+  EXPECT_TRUE(Eventually([&] { return Log().find("damaged/" + files[3].filename().string()) != std::string::npos; }));
+  Must(bad_page.UploadBuffer("x", {1}, Durable()));
+}
+
+TEST_F(DurabilityTest, AFullDiskFailsTheChangeAndLosesNothing) {
+  Must(knaster().UploadEGraph("e", TwoChains(2000), Durable()));
+  Must(knaster().UploadBuffer("passing", Noise(1, 100'000)));
+  const client::EGraph before = Must(knaster().DownloadEGraph("e")).egraph;
+  const uint64_t size = fs::file_size(Files().at(0));
+  const auto merge = [&] { return knaster().Canonicalize("e", {.merges = {{.ids = {0}}, {.ids = {1}}}}); };
+  LimitFiles(size + 100);
+  const auto is_refused = FailsWith(Code::kResourceExhausted, "is unchanged");
+  EXPECT_THAT(merge(), is_refused);
+  EXPECT_THAT(knaster().UploadBuffer("e", Noise(1, 2 * size)), is_refused);
+  EXPECT_THAT(knaster().UploadBuffer("new", Noise(1, 2 * size), Durable()), is_refused);
+  LimitFiles(50'000);
+  EXPECT_THAT(knaster().SetRetention("passing", {.durable = true}), is_refused);
+  EXPECT_FALSE(Must(knaster().GetImage("passing")).retention.durable);
+  EXPECT_EQ(Must(knaster().DownloadEGraph("e")).egraph, before);
+  ASSERT_THAT(Files(), SizeIs(1));
+  EXPECT_EQ(fs::file_size(Files().at(0)), size);
+
+  LimitFiles(RLIM_INFINITY);
+  EXPECT_EQ(Must(merge()).image.version, 2);
+  const client::EGraph after = Must(knaster().DownloadEGraph("e")).egraph;
+  Restart();
+  EXPECT_EQ(Must(knaster().DownloadEGraph("e")).egraph, after);
+  EXPECT_THAT(ImageNames(), ElementsAre("e"));
+}
+
+TEST_F(DurabilityTest, ADispatchMakesItsResultDurable) {
+  client::ProgramBuilder b(1);
+  b.InOut<uint32_t>("x").AtomicAdd(0, 7);
+  Must(knaster().Dispatch(
+      {{.program = b.Build()}},
+      {{.name = "x", .source = client::Zeros<uint32_t>(1), .keep = "sum", .retention = {.durable = true}}}));
+  Restart();
+  EXPECT_THAT(Must(knaster().DownloadBuffer("sum")).data, ElementsAre(7, 0, 0, 0));
+}
+
+TEST_F(DurabilityTest, AFileOfTheDirectoryIsAnExport) {
+  KeepEveryKind(knaster(), /*durable=*/true);
+  const TestDaemon other;
+  for (const client::ImageInfo& image : Must(knaster().ListImages())) {
+    const Bytes exported = Must(knaster().ExportImage(image.name)).data;
+    Must(other.client.ImportImage(image.name, exported, {.keep_version = true}));
+  }
+  ExpectEveryKind(other.client);
+  for (const fs::path& path : Files()) {
+    std::ifstream file(path, std::ios::binary);
+    EXPECT_FALSE(Must(other.client.ImportImage("copy", Bytes(std::istreambuf_iterator<char>(file), {})))
+                     .image.retention.durable);
+  }
+  EXPECT_THAT(other.client.UploadBuffer("x", {}, Durable()), FailsWith(Code::kFailedPrecondition, "--data-dir"));
+}
+
+TEST_F(DurabilityTest, ADirectoryHasOneDaemon) {
+  const client::LocalDaemonOptions second{.flags = {"--data-dir", data_}, .stderr_path = folder_ / "log"};
+  EXPECT_THAT(client::LocalDaemon::Start(TestDaemon::OnTestBackend(second)),
+              FailsWith(Code::kUnavailable, "exited with status 1"));
+  EXPECT_THAT(Log(), HasSubstr("another daemon is using it"));
+}
+
+}  // namespace
+}  // namespace knaster::test

@@ -1,0 +1,14 @@
+// Small images of every kind, with names, edits and egglog's state, and the answers that they must give.
+#pragma once
+
+#include "client/cpp/client.h"
+
+namespace knaster::test {
+
+inline constexpr size_t kImagesOfEveryKind = 7;
+
+// The sample in format-1 was made by this, so neither function may change what it stores or expects.
+void KeepEveryKind(const client::Client& client, bool durable);
+void ExpectEveryKind(const client::Client& client);
+
+}  // namespace knaster::test
