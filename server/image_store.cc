@@ -15,8 +15,9 @@ std::string Counted(uint64_t count, std::string_view noun) {
 
 // No call may be answered after this, since what is in memory may differ from what the next start finds.
 [[noreturn]] void ExitForDiskFault(const absl::Status& cause) {
-  const std::string line = absl::StrCat("knasterd: the disk failed within a change, and only a new start can tell what ",
-                                        "it holds: ", cause.message(), "\n");
+  const std::string line =
+      absl::StrCat("knasterd: the disk failed within a change, and only a new start can tell what ",
+                   "it holds: ", cause.message(), "\n");
   // In case standard error is full, and nobody reads it.
   alarm(1);
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());

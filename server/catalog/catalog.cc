@@ -130,8 +130,9 @@ absl::StatusOr<Catalog::Claim> Catalog::ClaimName(const ImageKey& key, const v1:
       std::ranges::count(contents.request_ids, DigestOfRequestId(requester.request_id)) > 0) {
     return AlreadyMade(key.name);
   }
-  KNASTER_RETURN_IF_ERROR(CheckVersion(
-      key, contents.info.version(), change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt));
+  KNASTER_RETURN_IF_ERROR(
+      CheckVersion(key, contents.info.version(),
+                   change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt));
   if (found == nullptr) {
     if (entries_.size() >= kMostImages) {
       return absl::ResourceExhaustedError(

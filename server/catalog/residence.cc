@@ -17,10 +17,11 @@ absl::StatusOr<Image> Catalog::Load(Entry& entry, const Contents& contents, AnyD
   Stored stored = contents.stored;
   if (contents.image.has_value()) {
     const std::unique_ptr<AnyDevice> source = contents.home->NewDevice(nullptr);
-    KNASTER_ASSIGN_OR_RETURN(stored, StoredImage::WriteToHost(settings_.host, SummaryOf(entry.key, contents),
-                                                              [&](storage::SectionWriter& writer) {
-                                                                return Encode(*source, *contents.image, nullptr, writer);
-                                                              }));
+    KNASTER_ASSIGN_OR_RETURN(
+        stored,
+        StoredImage::WriteToHost(settings_.host, SummaryOf(entry.key, contents), [&](storage::SectionWriter& writer) {
+          return Encode(*source, *contents.image, nullptr, writer);
+        }));
   }
   Image image;
   const absl::Status status = stored->Read([&](const storage::Summary&, const storage::SectionReader& reader) {
@@ -30,7 +31,8 @@ absl::StatusOr<Image> Catalog::Load(Entry& entry, const Contents& contents, AnyD
   KNASTER_RETURN_IF_ERROR(device.Wait());
   if (status.ok()) return image;
   if (!absl::IsDataLoss(status) || stored->kind() == StoredImage::Kind::kOnHost) {
-    return absl::Status(status.code(), absl::StrCat("cannot load image ", Quote(entry.key.name), ": ", status.message()));
+    return absl::Status(status.code(),
+                        absl::StrCat("cannot load image ", Quote(entry.key.name), ": ", status.message()));
   }
 
   const absl::Status loss =

@@ -42,8 +42,8 @@ absl::Status CheckName(const std::string& name) {
   if (!name.empty() && name.size() <= kLongestName && std::ranges::none_of(name, absl::ascii_iscntrl)) {
     return absl::OkStatus();
   }
-  return absl::InvalidArgumentError(absl::StrCat(Quote(name), " cannot name an image: use 1 to ", kLongestName,
-                                                 " bytes without control characters"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(Quote(name), " cannot name an image: use 1 to ", kLongestName, " bytes without control characters"));
 }
 
 absl::Status Missing(const ImageKey& key) {
@@ -52,8 +52,8 @@ absl::Status Missing(const ImageKey& key) {
 }
 
 absl::Status AlreadyMade(const std::string& name) {
-  return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made to image ", Quote(name),
- ", and its result is no longer held"));
+  return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made to image ",
+                                               Quote(name), ", and its result is no longer held"));
 }
 
 }  // namespace knaster::server

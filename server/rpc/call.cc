@@ -160,7 +160,8 @@ absl::Status Serve(State& state, const Method& method, const Caller& caller, Cha
     return statistics;
   };
   const absl::Cleanup count_last = [&] { count(); };
-  KNASTER_ASSIGN_OR_RETURN(const Reply reply, Compute({state, caller, channel, *processor, job, *device, statistics}, method, *first_part));
+  KNASTER_ASSIGN_OR_RETURN(
+      const Reply reply, Compute({state, caller, channel, *processor, job, *device, statistics}, method, *first_part));
   const ProfilerRange range("send");
   if (&reply.backend() == &processor->backend) return reply.Send(*device, channel, count);
   return reply.Send(*reply.backend().NewDevice(nullptr), channel, count);

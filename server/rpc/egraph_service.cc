@@ -84,7 +84,8 @@ absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request
 absl::Status AddRows(Call& call, const v1::AddRowsRequest& request, v1::AddRowsResponse& response) {
   return Edit(call, request, response, [&](EGraphImage& image, const egraph::Approval& approve) -> absl::Status {
     KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
-    return call.Run([&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions), approve); });
+    return call.Run(
+        [&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions), approve); });
   });
 }
 
@@ -119,7 +120,8 @@ absl::Status ApplyRewrites(Call& call, const v1::ApplyRewritesRequest& request, 
                              TakeClasses(call, given.eclass(), "rewrites.eclass", ClassNaming(call, image)));
     KNASTER_ASSIGN_OR_RETURN(
         rewrites.right, TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(call, image)));
-    return call.Run([&](auto& device) { return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites), approve); });
+    return call.Run(
+        [&](auto& device) { return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites), approve); });
   });
 }
 

@@ -75,8 +75,8 @@ absl::Status Step(Call& call, const v1::StepRequest& request, v1::StepResponse& 
   response.set_node_count(stepped.node_count);
   response.set_method(stepped.pulled ? v1::STEP_METHOD_PULL : v1::STEP_METHOD_PUSH);
   if (claim.has_value()) {
-KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(BufferImage{nodes}));
-}
+    KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(BufferImage{nodes}));
+  }
   return absl::OkStatus();
 }
 
@@ -138,8 +138,8 @@ absl::Status Reach(Call& call, const v1::ReachRequest& request, v1::ReachRespons
   response.set_node_count(reached.node_count);
   if (!request.matched_calls()) response.set_max_depth(reached.max_depth);
   if (claim.has_value()) {
-KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(BufferImage{nodes}));
-}
+    KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(BufferImage{nodes}));
+  }
   return absl::OkStatus();
 }
 

@@ -115,8 +115,15 @@ absl::Status DownloadBuffer(Call& call, const v1::DownloadBufferRequest& request
 }  // namespace
 
 std::vector<Method> ImageMethods() {
-  return {MethodOf(GetImage),    MethodOf(ListImages),   MethodOf(ForkImage),
-          MethodOf(DeleteImage), MethodOf(SetRetention), MethodOf(ExportImage), MethodOf(ImportImage, Method::Style::kColumnsOnHost), MethodOf(UploadBuffer), MethodOf(DownloadBuffer)};
+  return {MethodOf(GetImage),
+          MethodOf(ListImages),
+          MethodOf(ForkImage),
+          MethodOf(DeleteImage),
+          MethodOf(SetRetention),
+          MethodOf(ExportImage),
+          MethodOf(ImportImage, Method::Style::kColumnsOnHost),
+          MethodOf(UploadBuffer),
+          MethodOf(DownloadBuffer)};
 }
 
 }  // namespace knaster::server

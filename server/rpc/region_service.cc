@@ -80,13 +80,13 @@ void AddRegions(Call& call, const RegionsImage& image) {
 
 // Sends and keeps a result, as the request asks.
 template <typename Request, typename Response>
-absl::Status Deliver(Call& call, const Request& request, const RegionsImage& result, std::optional<Catalog::Claim>& claim,
-             Response& response) {
+absl::Status Deliver(Call& call, const Request& request, const RegionsImage& result,
+                     std::optional<Catalog::Claim>& claim, Response& response) {
   response.set_row_count(result.table->pattern.size());
   if (!request.omit_regions()) AddRegions(call, result);
   if (claim.has_value()) {
-KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(result));
-}
+    KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(result));
+  }
   return absl::OkStatus();
 }
 

@@ -26,7 +26,8 @@ struct Processor {
 class State {
  public:
   // `processors` are the GPUs and then the CPU. The catalog's devices are filled in from them.
-  State(std::vector<Processor> processors, Catalog::Settings settings, std::vector<storage::DataDirectory::Found> found);
+  State(std::vector<Processor> processors, Catalog::Settings settings,
+        std::vector<storage::DataDirectory::Found> found);
 
   // Gives back all that is still held for an image that is gone.
   void Forget(const ImageKey& key);

@@ -73,7 +73,10 @@ class DataDirectory {
   static constexpr char kNew[] = ".new";
 
   DataDirectory(const std::filesystem::path& root, Observers observers)
-      : images_(root / "images"), evicted_(root / "evicted"), damaged_(root / "damaged"), observers_(std::move(observers)) {}
+      : images_(root / "images"),
+        evicted_(root / "evicted"),
+        damaged_(root / "damaged"),
+        observers_(std::move(observers)) {}
 
   static std::filesystem::path NewFileFor(std::filesystem::path path) { return path += kNew; }
   std::filesystem::path PathOf(const Summary& summary) const;

@@ -115,7 +115,9 @@ class ClusterTest(DeploymentTest):
 
     def where(self, workspace: str | None) -> tuple[int, int]:
         """Its replica now, and its next."""
-        answer = http_get(self.proxies[-1].address, 7471, "/where", {"knaster-workspace": workspace} if workspace else {})
+        answer = http_get(
+            self.proxies[-1].address, 7471, "/where", {"knaster-workspace": workspace} if workspace else {}
+        )
         now, following = re.findall(r"^workspace=\S+ now=(\d+) next=(\d+)$", answer)[0]
         return int(now), int(following)
 

@@ -91,7 +91,8 @@ TEST_F(DurabilityTest, TheSampleOfFormat1OpensAndTakesChanges) {
 
 TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {
   for (const std::string workspace : {"a", "A", "..", "a-b"}) {
-    Must(Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end()), Durable()));
+    Must(
+        Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end()), Durable()));
   }
   Restart();
   for (const std::string workspace : {"a", "A", "..", "a-b"}) {

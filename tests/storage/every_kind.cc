@@ -82,9 +82,10 @@ void KeepEveryKind(const Client& client, bool durable) {
 void ExpectEveryKind(const Client& client) {
   std::map<std::string, uint64_t> versions;
   for (const client::ImageInfo& image : Must(client.ListImages())) versions[image.name] = image.version;
-  EXPECT_THAT(versions,
-              ::testing::IsSupersetOf(std::map<std::string, uint64_t>{
-                  {"a/../größe", 2}, {"add", 1}, {"calls", 2}, {"peaks", 1}, {"problem", 1}, {"sums", 2}, {"terms", 2}}));
+  EXPECT_THAT(
+      versions,
+      ::testing::IsSupersetOf(std::map<std::string, uint64_t>{
+          {"a/../größe", 2}, {"add", 1}, {"calls", 2}, {"peaks", 1}, {"problem", 1}, {"sums", 2}, {"terms", 2}}));
   ExpectEGraphs(client);
   const client::Graph calls = Must(client.DownloadGraph("calls")).graph;
   EXPECT_THAT(calls.offsets, ElementsAre(0, 1, 2, 2, 2));
