@@ -44,9 +44,8 @@ absl::StatusOr<NodeBits> Accumulated(Call& call, const v1::StepRequest& request,
                                      const std::optional<Catalog::Claim>& claim) {
   if (!request.accumulate()) return nullptr;
   if (!claim.has_value()) return absl::InvalidArgumentError("accumulate needs keep, to name the buffer");
-  const std::optional<Version>& current = claim->current();
-  if (!current.has_value()) return nullptr;
-  KNASTER_ASSIGN_OR_RETURN(const BufferImage buffer, current->As<BufferImage>());
+  if (claim->current().version() == 0) return nullptr;
+  KNASTER_ASSIGN_OR_RETURN(const auto buffer, call.Read<BufferImage>(request.keep().name()));
   KNASTER_RETURN_IF_ERROR(graph::CheckSet(call.device(), *image.tables, *buffer.bytes, "the buffer of keep"));
   return buffer.bytes;
 }

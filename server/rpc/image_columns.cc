@@ -20,7 +20,7 @@ absl::StatusOr<TypedColumn> ImageColumns::Take(Call& call, const std::string& co
   if (const auto* image = std::get_if<GraphImage>(&lease_.image)) return TakeFrom(call, *image, column);
   if (const auto* image = std::get_if<EGraphImage>(&lease_.image)) return TakeFrom(call, *image, column);
   if (const auto* image = std::get_if<RegionsImage>(&lease_.image)) return TakeFrom(call, *image, column);
-  return lease_.WrongKind("a graph, an e-graph or regions");
+  return Version::WrongKind(lease_.info, "a graph, an e-graph or regions");
 }
 
 absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const GraphImage& image, const std::string& column) {
