@@ -12,13 +12,12 @@ namespace knaster::test {
 
 class BufferCatalog {
  public:
-  struct DiskFault {};
-
-  BufferCatalog(const std::filesystem::path& data, uint64_t memory_limit)
+  BufferCatalog(const std::filesystem::path& data, uint64_t memory_limit,
+                std::function<void(const absl::Status&)> on_fault = nullptr)
       : cpu_(Must(NewCpuBackend({.threads = 1, .memory_limit = memory_limit}))) {
     std::vector<storage::DataDirectory::Found> found;
     directory_ = Must(storage::DataDirectory::Open(
-        data, {[](const auto&, const auto&) {}, [](const absl::Status&) { throw DiskFault(); }}, found));
+        data, {[](const auto&, const auto&) {}, std::move(on_fault)}, found));
     catalog_ = std::make_unique<server::Catalog>(
         server::Catalog::Settings{.devices = {{cpu_.get(), "cpu"}}, .host = *cpu_, .directory = directory_.get()},
         std::move(found));

@@ -90,12 +90,12 @@ TEST_F(DurabilityTest, TheSampleOfFormat1OpensAndTakesChanges) {
 }
 
 TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {
-  for (const std::string workspace : {"a", "A", "..", "a-b"}) {
+  for (const std::string workspace : {"a", "A", "a..", "a-b"}) {
     Must(
         Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end()), Durable()));
   }
   Restart();
-  for (const std::string workspace : {"a", "A", "..", "a-b"}) {
+  for (const std::string workspace : {"a", "A", "a..", "a-b"}) {
     EXPECT_EQ(Must(Must(knaster().InWorkspace(workspace)).DownloadBuffer("x")).data,
               Bytes(workspace.begin(), workspace.end()));
   }

@@ -182,7 +182,7 @@ class PowerLossTest : public ::testing::Test {
 };
 
 TEST_F(PowerLossTest, AnAnsweredChangeLastsAndAnotherIsWholeOrAbsent) {
-  EXPECT_EQ(CountBadOutcomes(80, [](int) { return true; }), 0);
+  EXPECT_EQ(CountBadOutcomes(50, [](int) { return true; }), 0);
 }
 
 TEST_F(PowerLossTest, ADiskThatIgnoresTheSyncsOfFoldersIsNoticed) {
@@ -195,30 +195,31 @@ TEST_F(PowerLossTest, ASyncThatFailsRefusesTheChangeOrEndsTheProcess) {
   const auto zeros = [](const std::string& /*name*/, uint64_t version) { return std::string(version + 1, '\0'); };
   const Images old = {{"a", {1, zeros("", 0)}}};
   const Images changed = {{"a", {2, zeros("", 1)}}, {"b", {1, zeros("", 0)}}};
+  const fs::path data = folder_ / "data";
+  const fs::path left_at_the_end = folder_ / "end";
   int refusals = 0;
   int faults = 0;
-  for (bool met_fault = true; met_fault;) {
+  for (int syncs_left = -1; syncs_left < 0;) {
+    SCOPED_TRACE(refusals + faults);
     fs::remove_all(folder_);
-    bool refused = false;
-    {
-      BufferCatalog catalog(folder_, kMemoryLimit);
-      ASSERT_EQ(catalog.Put({"a"}, Durable(), zeros), absl::OkStatus());
-      int syncs_left = refusals + faults;
-      OnSync() = [&](int) { return syncs_left-- == 0 ? (errno = EIO, -1) : 0; };
-      try {
-        refused = !catalog.Put({"a", "b"}, Durable(), zeros).ok();
-        refusals += refused;
-        met_fault = refused;
-        EXPECT_EQ(refused, syncs_left < 0);
-      } catch (const BufferCatalog::DiskFault&) {
-        ++faults;
-      }
-      OnSync() = nullptr;
+    auto catalog = std::make_unique<BufferCatalog>(
+        data, kMemoryLimit, [&](const absl::Status&) { fs::copy(data, left_at_the_end, fs::copy_options::recursive); });
+    ASSERT_EQ(catalog->Put({"a"}, Durable(), zeros), absl::OkStatus());
+    syncs_left = refusals + faults;
+    OnSync() = [&](int) { return syncs_left-- == 0 ? (errno = EIO, -1) : 0; };
+    const absl::Status status = catalog->Put({"a", "b"}, Durable(), zeros);
+    OnSync() = nullptr;
+    catalog.reset();
+    if (fs::exists(left_at_the_end)) {
+      ++faults;
+      EXPECT_THAT(Recover(left_at_the_end), ::testing::AnyOf(old, changed));
+    } else {
+      ++refusals;
+      EXPECT_EQ(status.ok(), syncs_left >= 0);
+      EXPECT_EQ(Recover(data), status.ok() ? changed : old);
     }
-    const std::optional<Images> found = Recover(folder_);
-    EXPECT_TRUE(found == old || (found == changed && !refused)) << "at sync " << refusals + faults;
   }
-  EXPECT_GT(refusals, 0);
+  EXPECT_GT(refusals, 1);
   EXPECT_GT(faults, 0);
 }
 

@@ -135,7 +135,7 @@ TEST_F(ResidenceTest, AFullDiskKeepsImagesInMemory) {
 TEST_F(ResidenceTest, AHopelessRequestEvictsNothing) {
   StartSmall();
   PutEach("abc");
-  EXPECT_THAT(knaster().Explode({10, 1000, 1000}), FailsWith(Code::kResourceExhausted, "--memory-limit"));
+  EXPECT_THAT(knaster().UploadBuffer("d", Bytes(4 * kSize)), FailsWith(Code::kResourceExhausted, "--memory-limit"));
   EXPECT_EQ(Storage().evictions, 0);
 }
 
