@@ -12,11 +12,13 @@ cc_message_library(
     src = "knaster/v1/common.proto",
 )
 
+# The services are always linked, since some callers find them only by name.
 [cc_message_library(
     name = service,
     src = "knaster/v1/%s.proto" % service,
     imports = ["knaster/v1/common.proto"],
     deps = [":common"],
+    alwayslink = True,
 ) for service in [
     "daemon",
     "dataflow",
@@ -35,6 +37,7 @@ cc_message_library(
         "knaster/v1/egraph.proto",
     ],
     deps = [":egraph"],
+    alwayslink = True,
 )
 
 cc_message_library(
@@ -46,6 +49,7 @@ cc_message_library(
         "knaster/v1/extraction.proto",
     ],
     deps = [":extraction"],
+    alwayslink = True,
 )
 
 cc_message_library(

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 #include <vector>
@@ -22,13 +24,37 @@ namespace {
 
 constexpr unsigned kBlockBytes = 1 << 18;
 
-// zlib reports a truncation beside the last bytes that it could unpack, and forgets it on the next read.
-absl::Status CheckRead(gzFile file, ssize_t count, const std::string& name) {
-  int error = Z_OK;
-  gzerror(file, &error);
-  if (error == Z_BUF_ERROR) return absl::InvalidArgumentError(absl::StrCat(name, ": the gzip data is truncated"));
-  if (error == Z_DATA_ERROR) return absl::InvalidArgumentError(absl::StrCat(name, ": the gzip data is corrupt"));
-  return count < 0 ? absl::ErrnoToStatus(errno, name) : absl::OkStatus();
+bool IsPacked(std::string_view bytes, const InputOptions& options) {
+  return !options.verbatim && bytes.starts_with("\x1F\x8B");
+}
+
+// Not by gzread, which takes a member that is damaged near its start for the end of the file.
+absl::StatusOr<std::string> Unpack(std::string_view packed, const std::string& name, const InputOptions& options) {
+  constexpr int kOnlyGzip = 16;
+  z_stream stream{};
+  if (inflateInit2(&stream, MAX_WBITS + kOnlyGzip) != Z_OK) return absl::ErrnoToStatus(ENOMEM, name);
+  const absl::Cleanup end_stream = [&] { inflateEnd(&stream); };
+  std::string bytes;
+  std::vector<char> block(kBlockBytes);
+  for (std::string_view rest = packed;;) {
+    const auto offered = static_cast<uInt>(std::min<size_t>(rest.size(), kBlockBytes));
+    stream.next_in = reinterpret_cast<const Bytef*>(rest.data());
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(block.data());
+    stream.avail_out = kBlockBytes;
+    const int result = inflate(&stream, Z_NO_FLUSH);
+    if (result != Z_OK && result != Z_STREAM_END) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(name, ": the gzip data is ", result == Z_BUF_ERROR ? "truncated" : "corrupt"));
+    }
+    bytes.append(block.data(), kBlockBytes - stream.avail_out);
+    rest.remove_prefix(offered - stream.avail_in);
+    if (options.on_progress) options.on_progress(packed.size() - rest.size(), packed.size());
+    if (result != Z_STREAM_END) continue;
+    // Another member may follow, or the zeros that fill a tape's block.
+    if (rest.find_first_not_of('\0') == std::string_view::npos) return bytes;
+    inflateReset(&stream);
+  }
 }
 
 }  // namespace
@@ -37,24 +63,20 @@ absl::StatusOr<Input> Input::Read(const std::string& path, const InputOptions& o
   std::string name = path == "-" ? "standard input" : path;
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return absl::ErrnoToStatus(errno, name);
-  // zlib passes on as it is whatever is not gzip. It owns the descriptor from here on.
-  gzFile file = gzdopen(descriptor, "rb");
-  if (file == nullptr) return absl::ErrnoToStatus(ENOMEM, name);
-  const absl::Cleanup close_file = [file] { gzclose(file); };
-  gzbuffer(file, kBlockBytes / 2);
+  const absl::Cleanup close_file = [descriptor] { close(descriptor); };
 
   struct stat status{};
   const uint64_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
   std::string bytes;
   ReserveHugePages(bytes, size + kPaddingBytes);
   std::vector<char> block(kBlockBytes);
-  while (true) {
-    const ssize_t count =
-        options.verbatim ? read(descriptor, block.data(), kBlockBytes) : gzread(file, block.data(), kBlockBytes);
-    KNASTER_RETURN_IF_ERROR(CheckRead(file, count, name));
-    if (count == 0) break;
+  while (const ssize_t count = read(descriptor, block.data(), kBlockBytes)) {
+    if (count < 0) return absl::ErrnoToStatus(errno, name);
     bytes.append(block.data(), count);
-    if (options.on_progress && size > 0) options.on_progress(lseek(descriptor, 0, SEEK_CUR), size);
+    if (options.on_progress && size > 0 && !IsPacked(bytes, options)) options.on_progress(bytes.size(), size);
+  }
+  if (IsPacked(bytes, options)) {
+    KNASTER_ASSIGN_OR_RETURN(bytes, Unpack(bytes, name, options));
   }
   return Input(std::move(name), std::move(bytes));
 }

@@ -18,10 +18,13 @@ namespace {
 
 namespace protobuf = google::protobuf;
 
+// Protobuf quotes a whole token, however long.
+constexpr size_t kLongestCause = 400;
+
 class FirstError final : public protobuf::io::ErrorCollector {
  public:
   void RecordError(int line, protobuf::io::ColumnNumber /*column*/, absl::string_view message) override {
-    if (text.empty()) text = absl::StrCat(std::max(line, 0) + 1, ": ", Printable(message));
+    if (text.empty()) text = absl::StrCat(std::max(line, 0) + 1, ": ", Abridged(message, kLongestCause));
   }
 
   std::string text;
@@ -55,7 +58,7 @@ absl::StatusOr<v1::Program> ReadProgram(const Input& input) {
     const absl::Status status =
         protobuf::json::JsonStringToMessage(input.text(), &program, {.case_insensitive_enum_parsing = true});
     if (status.ok()) return program;
-    return absl::InvalidArgumentError(absl::StrCat(input.name(), ": ", status.message()));
+    return absl::InvalidArgumentError(absl::StrCat(input.name(), ": ", Abridged(status.message(), kLongestCause)));
   }
   // The parser ends a comment only at LF.
   std::string with_line_feeds;

@@ -13,7 +13,6 @@
 namespace knaster::formats {
 namespace {
 
-constexpr size_t kMaxQuotedBytes = 80;
 
 bool IsContinuationByte(char byte) { return (byte & 0xC0) == 0x80; }
 
@@ -36,8 +35,8 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
-std::string Abridged(std::string_view text) {
-  size_t size = std::min(text.size(), kMaxQuotedBytes);
+std::string Abridged(std::string_view text, size_t most_bytes) {
+  size_t size = std::min(text.size(), most_bytes);
   while (size > 0 && size < text.size() && IsContinuationByte(text[size])) --size;
   const std::string_view shown = text.substr(0, size);
   return absl::StrCat(IsUtf8(shown) ? Printable(shown) : absl::CHexEscape(shown), size < text.size() ? "..." : "");

@@ -14,7 +14,7 @@ bool IsUtf8(std::string_view text);
 std::string Printable(std::string_view text);
 
 // Printable, and cut to a length that suits a message or a label.
-std::string Abridged(std::string_view text);
+std::string Abridged(std::string_view text, size_t most_bytes = 80);
 
 // Abridged, in double quotes.
 std::string Quoted(std::string_view text);

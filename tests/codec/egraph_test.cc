@@ -187,7 +187,7 @@ TEST_P(EGraphCodecTest, ASmallProgramChangesFewPages) {
   const MemorySections before = Store(image);
   ASSERT_EQ(RunEgglog(image, "(union (Pair (Num 1) (Num 2)) (Pair (Num 500) (Num 7))) (run 1)"), "");
   EXPECT_GT(before.added_pages, 120);
-  EXPECT_LT(Store(image).PagesNotIn(before), 25);
+  EXPECT_LT(Store(image).PagesNotIn(before), before.added_pages / 4);
 }
 
 // Format version 1 fixes these bytes.

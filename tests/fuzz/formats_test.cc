@@ -180,13 +180,15 @@ TEST(FuzzFormats, Npy) {
 
 TEST(FuzzFormats, Gzip) {
   const std::string text = Example("calls.json");
+  const std::string twice = text + text;
   Written([&](Output& output) { output.Write(text); }, "whole.gz");
   const std::string packed(Must(Input::Read(TemporaryPath("whole.gz"), {.verbatim = true})).bytes());
-  Fuzz({packed}, kFewRounds, [&](const Input& input) {
+  Fuzz({packed, packed + packed}, kFewRounds, [&](const Input& input) {
     std::ofstream(TemporaryPath("sample"), std::ios::binary) << input.bytes();
     KNASTER_ASSIGN_OR_RETURN(const Input read, Input::Read(TemporaryPath("sample")));
     // Without its magic bytes, a file is not taken for gzip.
-    EXPECT_TRUE(read.bytes() == input.bytes() || read.bytes().starts_with(text));
+    const std::string& whole = input.bytes().size() == 2 * packed.size() ? twice : text;
+    EXPECT_TRUE(read.bytes() == input.bytes() || read.bytes().starts_with(whole));
     return absl::OkStatus();
   });
 }

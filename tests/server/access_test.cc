@@ -185,6 +185,7 @@ class AccessTest : public ::testing::Test {
                           << kWriterOfB << " write:b\n"
                           << kReaderOfAll << " read:*\n";
     options.flags.insert(options.flags.end(), {"--tokens", tokens});
+    daemon_.reset();
     daemon_ = Must(client::LocalDaemon::Start(TestDaemon::OnTestBackend(std::move(options))));
     EXPECT_EQ(client::BackendName(Must(As(kReaderOfA).GetInfo()).devices.at(0).backend), TestBackend());
   }
