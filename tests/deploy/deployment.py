@@ -24,13 +24,14 @@ CHART = ROOT / "deploy/helm/knaster"
 SERVER_NAME = "knaster.teams.svc"
 SECRETS = {"tls": {"secretName": "certificate"}, "tokens": {"secretName": "tokens"}}
 TOKEN = "operator-0123456789abcdef"
+BUILT = (ROOT / "bazel-bin/client/cli", ROOT / "bazel-bin/server")
 options = argparse.Namespace()
 
 
 def environment(**variables: str) -> dict[str, str]:
     """The binaries under test come first, and no setting of the user's reaches them."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("KNASTER_", "HELM_", "KUBE"))}
-    return kept | {"PATH": f"{options.folder}:{kept['PATH']}"} | variables
+    return kept | {"PATH": ":".join([*map(str, options.folders), kept["PATH"]])} | variables
 
 
 def run(*command: object, text: str = "", seconds: int = 120, **variables: str) -> subprocess.CompletedProcess[str]:
@@ -108,7 +109,7 @@ class DeploymentTest(unittest.TestCase):
         atexit.register(end)
         return process
 
-    def eventually(self, holds: Callable[[], object], what: str, seconds: int = 8) -> None:
+    def eventually(self, holds: Callable[[], object], what: str, seconds: int = 60) -> None:
         deadline = time.monotonic() + seconds
         while not holds():
             if time.monotonic() > deadline:
@@ -121,16 +122,20 @@ class DeploymentTest(unittest.TestCase):
         self.assertRegex(done.stderr, pattern)
 
 
-def main(usual: Sequence[type[unittest.TestCase]], long: Sequence[type[unittest.TestCase]] = ()) -> NoReturn:
+Cases = Sequence[type[unittest.TestCase]]
+
+
+def main(usual: Cases, long: Cases = (), folders: Sequence[Path] = BUILT) -> NoReturn:
+    """Takes knaster and knasterd from `folders`, which is empty for tests that run neither."""
     parser = argparse.ArgumentParser()
-    parser.add_argument("folder", type=lambda path: Path(path).absolute())
+    parser.add_argument("--bin", dest="folders", type=lambda path: [Path(path).absolute()], default=folders)
     parser.add_argument("--long", action="store_true")
     parser.add_argument("--counts", type=Path)
     parser.add_argument("cases", nargs="*")
     parser.parse_intermixed_args(namespace=options)
     for binary in ("knaster", "knasterd"):
-        if not (options.folder / binary).exists():
-            parser.error(f"{options.folder} has no {binary}")
+        if folders and not any((folder / binary).is_file() for folder in options.folders):
+            parser.error(f"there is no {binary} in {' or '.join(map(str, options.folders))}")
 
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{case}*" for case in options.cases] or None

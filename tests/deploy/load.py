@@ -65,7 +65,8 @@ class Load:
 
         before = counts()
         self.cluster.eventually(
-            lambda: all(now >= then + 2 for now, then in zip(counts(), before)), f"{served} and not {refused}"
+            lambda: all(now >= then + 2 for now, then in zip(counts(), before, strict=True)),
+            f"{served} and not {refused}",
         )
 
     def retire_oldest_proxy(self) -> None:

@@ -15,6 +15,26 @@ from load import Load
 from loopback_cluster import ClusterTest, images
 
 
+def murmur2(data: bytes) -> int:
+    def mix(word: int) -> int:
+        return word * 0x5BD1E995 % 2**32
+
+    state, whole = len(data), len(data) // 4 * 4
+    for at in range(0, whole, 4):
+        word = mix(int.from_bytes(data[at : at + 4], "little"))
+        state = mix(state) ^ mix(word ^ word >> 24)
+    if data[whole:]:
+        state = mix(state ^ int.from_bytes(data[whole:], "little"))
+    state = mix(state ^ state >> 13)
+    return state ^ state >> 15
+
+
+def home(workspace: str, replicas: int) -> int:
+    """Volumes hold images by this function, so neither the chart nor a new nginx may change it."""
+    shares = {number: 10000 // (number + 1) * 0xFFFFFFFF // 10000 for number in range(1, replicas)}
+    return max((n for n, share in shares.items() if murmur2(f"{workspace}/{n}".encode()) < share), default=0)
+
+
 class StreamTest(ClusterTest):
     def round_trip(self, mebibytes: int) -> None:
         sent, received, block = self.folder / "sent", self.folder / "received", random.randbytes(2**20 - 4)
@@ -51,11 +71,10 @@ class RoutingTest(StreamTest):
         shares = Counter(following for _, following in places)
         self.assertEqual(sorted(shares), [0, 1, 2, 3, 4])
         self.assertLess(max(shares.values()) - min(shares.values()), 50, shares)
-        # Volumes hold images by this function, so it can never change.
-        self.assertEqual("".join(str(following) for _, following in places[:32]), "GOLDEN")
+        self.assertEqual(places, [(home(name, 4), home(name, 5)) for name in names])
 
     def test_placements_match_whole_names_in_their_own_case(self) -> None:
-        self.configure(3, hashed=1, placements={"a.b": 1, "default": 2, "7": 2}, moves={"a.b": 2, "c": 1})
+        self.configure(3, hashed=1, placements={"a.b": 1, "default": 2, "7": 2}, moves={"a.b": 2, "c": 1, "7": 2})
         self.start_proxy()
         expected = {"a.b": (1, 2), "c": (0, 1), "7": (2, 2), "default": (2, 2), None: (2, 2)}
         expected |= dict.fromkeys(["A.b", "axb", "a.bc", "ca.b", "Default"], (0, 0))
@@ -125,7 +144,7 @@ class FaultTest(StreamTest):
         self.start_replica(1)
         self.wait_for(victim)
         load.wait(everyone)
-        load.check(dict(zip(everyone, range(3))), untouched=[first, last])
+        load.check({first: 0, victim: 1, last: 2}, untouched=[first, last])
 
     def test_a_call_in_progress_ends_with_its_replica(self) -> None:
         self.install(1)
@@ -150,7 +169,7 @@ class GrowthTest(ClusterTest):
         proxies = ",".join(proxy.address for proxy in self.proxies)
         replicas = [self.replicas[number].address for number in sorted(self.replicas)]
         command = (ROOT / "deploy/knaster-rebalance", "--token-stdin", *flags, proxies, *replicas)
-        return run(*command, text=TOKEN, **(self.credentials() | {"KNASTER_TOKEN": ""}))
+        return run(*command, text=TOKEN, seconds=120, **(self.credentials() | {"KNASTER_TOKEN": ""}))
 
     def test_a_fourth_replica_joins_under_load(self) -> None:
         self.install(3)
@@ -205,6 +224,19 @@ class GrowthTest(ClusterTest):
         self.start_replica(3)
         load.wait(served + leaving)
         load.check(dict.fromkeys([*leaving, pinned], 3) | {staying: 1}, untouched=[staying])
+
+    def test_the_last_replica_leaves(self) -> None:
+        self.install(2, next=1)
+        workspace = self.workspace_on(1, 0)
+        upload = ("upload", "-", "--format", "raw", "--as", "moved")
+        output(self.knaster(workspace, *upload, text="1234", server=f"{self.replicas[1].address}:7501"))
+        output(self.rebalance("--move"))
+        self.kill_replica(1)
+        self.stop_proxy(self.proxies.pop())
+        self.configure(1)
+        self.start_proxy()
+        self.wait_for(workspace)
+        self.assertEqual(output(self.knaster(workspace, "download", "moved", "-o", "-")), "1234")
 
     def test_rebalancing_reports_a_workspace_that_no_route_leads_to(self) -> None:
         self.install(2, hashed=1)

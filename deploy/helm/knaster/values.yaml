@@ -1,4 +1,4 @@
-# docs/deploy.md explains these.
+# docs/deploy.md shows how to install the chart, and how to change `routing`.
 
 image:
   # Build deploy/Dockerfile, and push it to a registry of yours.
@@ -18,7 +18,7 @@ routing:
   next: 0
   # WORKSPACE: REPLICA, whatever the hash says.
   placements: {}
-  # WORKSPACE: REPLICA. The workspace is held, to be moved there.
+  # WORKSPACE: REPLICA. The workspace is held, to be moved there, until its placement says the same.
   moves: {}
 
 tls:
