@@ -6,7 +6,8 @@ RUN apt-get update && apt-get install --yes --no-install-recommends ca-certifica
 ARG KNASTER_MICROMAMBA_RELEASES
 WORKDIR /src
 COPY . .
-RUN ./dev tools/dist && ./dev bazel shutdown
+# The cache keeps the toolchain and the objects for the next build.
+RUN --mount=type=cache,target=/root/.cache,sharing=locked ./dev tools/dist && ./dev bazel shutdown
 
 # `--build-context release=dist/knaster` puts a finished tree in this stage's place, and nothing is compiled.
 FROM scratch AS release
