@@ -44,8 +44,8 @@ class Client(threading.Thread):
 
 
 class Load:
-    def __init__(self, cluster: ClusterTest, workspaces: list[str]) -> None:
-        self.cluster = cluster
+    def __init__(self, cluster: ClusterTest, workspaces: list[str], rounds: int) -> None:
+        self.cluster, self.rounds = cluster, rounds
         self.clients = {workspace: Client(cluster, workspace) for workspace in workspaces}
         cluster.addCleanup(self.stop)
         for client in self.clients.values():
@@ -58,14 +58,14 @@ class Load:
             client.join()
 
     def wait(self, served: list[str], refused: tuple[str, ...] = ()) -> None:
-        """Until the first have had two more good rounds each, and the others two more errors."""
+        """Until the first have had `rounds` more good rounds each, and the others as many errors."""
 
         def counts() -> list[int]:
             return [self.clients[w].good_rounds for w in served] + [len(self.clients[w].errors) for w in refused]
 
         before = counts()
         self.cluster.eventually(
-            lambda: all(now >= then + 2 for now, then in zip(counts(), before, strict=True)),
+            lambda: all(now >= then + self.rounds for now, then in zip(counts(), before, strict=True)),
             f"{served} and not {refused}",
         )
 

@@ -136,15 +136,15 @@ class ClusterTest(DeploymentTest):
         command += ["--workspace", workspace] if workspace else []
         return run(*command, *arguments, text=text, seconds=600, **(self.credentials() | variables))
 
-    def grpcurl_upload(self, workspace: str) -> list[str]:
-        """The command for an upload through the proxy, whose messages come from standard input."""
+    def grpcurl(self, workspace: str, method: str = "UploadBuffer") -> list[str]:
+        """The command for a call through the proxy, whose messages come from standard input."""
         tls = ["-cacert", str(self.folder / "tls/ca.crt"), "-authority", SERVER_NAME]
         headers = ["-H", f"knaster-workspace: {workspace}", "-H", f"authorization: Bearer {TOKEN}"]
-        call = [f"{self.proxies[-1].address}:7470", "knaster.v1.ImageService/UploadBuffer"]
-        return ["grpcurl", *tls, *headers, "-d", "@", *call]
+        call = [f"{self.proxies[-1].address}:7470", f"knaster.v1.ImageService/{method}"]
+        return ["grpcurl", *tls, *headers, "-max-msg-sz", str(2**25), "-d", "@", *call]
 
     def assert_unavailable(self, workspace: str, message: str) -> None:
-        self.assert_fails(run(*self.grpcurl_upload(workspace), text="{}"), f"Unavailable.*{message}")
+        self.assert_fails(run(*self.grpcurl(workspace), text="{}"), f"Unavailable.*{message}")
 
     def stored_on(self, workspace: str) -> dict[int, set[str]]:
         """The workspace's images on each replica that has any, asked without the proxy."""

@@ -44,12 +44,16 @@ class StreamTest(ClusterTest):
         output(self.knaster(None, "download", "large", "-o", received))
         self.assertTrue(filecmp.cmp(sent, received, shallow=False))
 
-    def begin_upload(self, workspace: str) -> subprocess.Popen[str]:
-        """A stream that has sent its first part, and that the daemon has admitted."""
+    def begin_call(self, workspace: str, method: str) -> subprocess.Popen[str]:
         pipe = subprocess.PIPE
-        call = subprocess.Popen(self.grpcurl_upload(workspace), stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+        call = subprocess.Popen(self.grpcurl(workspace, method), stdin=pipe, stdout=pipe, stderr=pipe, text=True)
         self.enterContext(call)
         self.addCleanup(call.kill)
+        return call
+
+    def begin_upload(self, workspace: str) -> subprocess.Popen[str]:
+        """A stream that has sent its first part, and that the daemon has admitted."""
+        call = self.begin_call(workspace, "UploadBuffer")
         print(json.dumps({"name": "slow", "data": "AAAA", "framing": {"more": True}}), file=call.stdin, flush=True)
         address = self.replicas[self.where(workspace)[0]].address
         self.eventually(lambda: "\nknaster_requests_in_progress 1\n" in http_get(address, 7472, "/metrics"), "the call")
@@ -58,7 +62,7 @@ class StreamTest(ClusterTest):
     def end_upload(self, call: subprocess.Popen[str]) -> None:
         reply, errors = call.communicate(json.dumps({"data": "AAAA"}), timeout=60)
         self.assertEqual(errors, "")
-        self.assertEqual(json.loads(reply)["image"]["buffer"]["lengthBytes"], "6")
+        self.assertEqual(json.loads(reply)["image"]["buffer"]["length_bytes"], "6")
 
 
 class RoutingTest(StreamTest):
@@ -128,7 +132,7 @@ class FaultTest(StreamTest):
         self.install(3)
         first, victim, last = everyone = [self.workspace_on(number) for number in range(3)]
         self.wait_for(*everyone)
-        load = Load(self, everyone)
+        load = Load(self, everyone, rounds=8)
         load.wait(everyone)
 
         self.kill_replica(1)
@@ -152,6 +156,19 @@ class FaultTest(StreamTest):
         call = self.begin_upload("default")
         self.kill_replica(0)
         self.assertRegex(call.communicate("{}", timeout=60)[1], "Code: Unavailable")
+
+    def test_a_reply_that_is_cut_short_is_an_error(self) -> None:
+        self.install(1)
+        self.wait_for(None)
+        self.round_trip(64)
+        call = self.begin_call("default", "DownloadBuffer")
+        assert call.stdin and call.stdout and call.stderr
+        with call.stdin:
+            call.stdin.write('{"name": "large"}')
+        call.stdout.read(1)
+        self.kill_replica(0)
+        self.assertLess(len(call.stdout.read()), 2**26)
+        self.assertRegex(call.stderr.read(), "Code: Internal")
 
     def test_a_replica_at_its_neighbours_old_address_takes_none_of_its_calls(self) -> None:
         self.install(2)
@@ -181,7 +198,7 @@ class GrowthTest(ClusterTest):
         self.stop_proxy(planner)
         served = [staying, pinned]
         self.wait_for(*leaving, *served)
-        load = Load(self, leaving + served)
+        load = Load(self, leaving + served, rounds=2)
         load.wait(leaving + served)
 
         self.configure(4, hashed=3, next=4, placements={pinned: 1})
