@@ -71,14 +71,22 @@ test_on_simulator() {
   done
 }
 
-# With the daemon that the last Bazel step built.
-test_c_front_end() {
-  local start=$SECONDS counts=$scratch/counts good=0 bad=1 left_out=0
-  echo "== C front end"
-  examples/c_dataflow/tests/run "$counts"
+# Usage: counted NAME COMMAND...    The command's last argument becomes a file for its passed, failed and skipped cases.
+counted() {
+  local start=$SECONDS counts=$scratch/counts good=0 bad=1 left_out=0 status=0
+  echo "== $1"
+  rm -f "$counts"
+  "${@:2}" "$counts" || status=$?
   if [[ -s $counts ]]; then read -r good bad left_out <"$counts"; fi
-  tally "C front end" "$start" "$good" $((good + bad == 0 ? 1 : bad)) "$left_out"
+  if ((bad == 0 && (status != 0 || good == 0))); then bad=1; fi
+  tally "$1" "$start" "$good" "$bad" "$left_out"
 }
+
+# These two use the daemon that the last Bazel step built.
+test_c_front_end() { counted "C front end" examples/c_dataflow/tests/run; }
+
+# Usage: test_deployment PART [--long]
+test_deployment() { counted "deployment: $1" tests/deploy/run "$@" --counts; }
 
 simulator_flags() {
   echo --test_env=KNASTER_TEST_BACKEND=cuda

@@ -13,6 +13,7 @@ cc_binary(
         "//server/catalog",
         "//server/observe",
         "//server/rpc",
+        "@conda//:crypto",
         "@conda//:grpc++_reflection",
     ],
 )

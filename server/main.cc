@@ -1,3 +1,4 @@
+#include <openssl/crypto.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -51,6 +52,8 @@ int main(int argc, char** argv) {
   const auto* options = std::get_if<knaster::server::Options>(&parsed);
   if (options == nullptr) return *std::get_if<int>(&parsed);
   absl::InitializeLog();
+  // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const int signals = WatchSignals();
 
   auto daemon = knaster::server::Daemon::Start(*options, [] { kill(getpid(), SIGTERM); });

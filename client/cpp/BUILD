@@ -82,6 +82,7 @@ cc_library(
         "//proto:regions",
         "//proto:saturation",
         "@conda//:absl",
+        "@conda//:crypto",
         "@conda//:grpc++",
     ],
 )

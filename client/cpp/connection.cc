@@ -5,6 +5,8 @@
 // the caller's memory, and wait for it.
 #include "client/cpp/connection.h"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <optional>
 #include <thread>
@@ -331,6 +333,8 @@ std::optional<absl::Duration> RetryDelayOf(const absl::Status& status) {
 }
 
 absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
+  // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const std::string address = options.address.empty() ? framing::kDefaultAddress : options.address;
   KNASTER_ASSIGN_OR_RETURN(const Credentials loaded, LoadCredentials(options, address));
   grpc::ChannelArguments arguments = ChannelArgumentsFor(address);

@@ -13,7 +13,6 @@
 namespace knaster::formats {
 namespace {
 
-
 bool IsContinuationByte(char byte) { return (byte & 0xC0) == 0x80; }
 
 }  // namespace

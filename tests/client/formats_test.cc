@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <fstream>
 #include <limits>
 #include <string>
 #include <vector>
@@ -296,6 +297,22 @@ TEST(Files, GzipRoundTripsAndMustBeWhole) {
   }
   EXPECT_THAT(Input::Read(TemporaryPath("none")), test::FailsWith(absl::StatusCode::kNotFound, "none"));
   EXPECT_FALSE(Input::Read(::testing::TempDir()).ok());
+}
+
+TEST(Files, NoDamagedGzipMemberPassesForTheEnd) {
+  Written([](Output& output) { output.Write("line\n"); }, "one.gz");
+  const std::string member(Must(Input::Read(TemporaryPath("one.gz"), {.verbatim = true})).bytes());
+  const auto read = [](const std::string& bytes) {
+    std::ofstream(TemporaryPath("many.gz"), std::ios::binary) << bytes;
+    return Input::Read(TemporaryPath("many.gz"));
+  };
+  EXPECT_EQ(Must(read(member + member + std::string(9, '\0'))).bytes(), "line\nline\n");
+  // The first byte after the header then names no type of block.
+  std::string damaged = member;
+  damaged[10] = 7;
+  for (const std::string& bytes : {damaged, member + damaged, member + "text"}) {
+    EXPECT_THAT(read(bytes).status(), Refused("many.gz: the gzip data is corrupt"));
+  }
 }
 
 TEST(Files, OutputThatIsNotCommittedChangesNothing) {

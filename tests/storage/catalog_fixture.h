@@ -16,8 +16,8 @@ class BufferCatalog {
                 std::function<void(const absl::Status&)> on_fault = nullptr)
       : cpu_(Must(NewCpuBackend({.threads = 1, .memory_limit = memory_limit}))) {
     std::vector<storage::DataDirectory::Found> found;
-    directory_ = Must(storage::DataDirectory::Open(
-        data, {[](const auto&, const auto&) {}, std::move(on_fault)}, found));
+    directory_ =
+        Must(storage::DataDirectory::Open(data, {[](const auto&, const auto&) {}, std::move(on_fault)}, found));
     catalog_ = std::make_unique<server::Catalog>(
         server::Catalog::Settings{.devices = {{cpu_.get(), "cpu"}}, .host = *cpu_, .directory = directory_.get()},
         std::move(found));
