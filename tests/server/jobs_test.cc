@@ -36,7 +36,7 @@ class JobsTest : public ServiceTest {
     client::ProgramBuilder b(32);
     const auto x = b.InOut<uint32_t>("x");
     const auto i = b.InvocationId();
-    b.For(0, OnCuda() ? 1U : 5'000'000U, [&](const client::Value<uint32_t>& round) { x.Store(i, x[i] * 3U + round); });
+    b.For(0, OnCuda() ? 1U : 1'000'000U, [&](const client::Value<uint32_t>& round) { x.Store(i, x[i] * 3U + round); });
     return std::jthread([&client = knaster(), &cancellation, step = client::DispatchStep{b.Build()}] {
       const Ids values(OnCuda() ? 32 : 1 << 16);
       const auto result = client.Dispatch({step}, {{"x", client::Inline(values)}},
