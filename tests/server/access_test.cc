@@ -35,6 +35,8 @@ constexpr Request kReads[] = {
     {"ImageService.GetImage", "name: 'e'"},
     {"ImageService.ListImages", ""},
     {"ImageService.DownloadBuffer", "name: 'b'"},
+    {"ImageService.ExportImage", "name: 'e'"},
+    {"ImageService.ExportImage", "name: 'g'"},
     {"EGraphService.DownloadEGraph", "name: 'e' with_signatures: true"},
     {"EGraphService.DownloadEGraph", "name: 'sums' with_signatures: true"},
     {"EGraphService.FindEquivalences", "name: 'e'"},
@@ -80,6 +82,7 @@ constexpr Request kReads[] = {
 constexpr Request kWrites[] = {
     {"ImageService.UploadBuffer", "name: 'new' data: 'abcd'"},
     {"ImageService.ForkImage", "source: 'e' name: 'fork'"},
+    {"ImageService.SetRetention", "name: 'e' change { retention { pinned: true } }"},
     {"EGraphService.UploadEGraph", "name: 'new'"},
     {"EGraphService.AddRows", "name: 'e'"},
     {"EGraphService.Canonicalize", "name: 'e'"},
@@ -225,6 +228,8 @@ TEST_F(AccessTest, AReaderMayDoAllThatChangesNoImage) {
   for (const Request& request : kWrites) {
     EXPECT_THAT(Ask(reader, request), FailsWith(Code::kPermissionDenied, "may only read workspace a")) << request.text;
   }
+  EXPECT_THAT(reader.ImportImage("new", Must(reader.ExportImage("b")).data),
+              FailsWith(Code::kPermissionDenied, "may only read workspace a"));
   EXPECT_EQ(AnswersOf(reader), before);
   for (const Request& request : kWrites) EXPECT_EQ(Ask(writer, request).status(), absl::OkStatus()) << request.text;
 }
@@ -277,6 +282,9 @@ TEST_F(AccessTest, OnlyAReaderOfEveryWorkspaceSeesTheUsage) {
   EXPECT_TRUE(withheld.usage_withheld);
   EXPECT_THAT(withheld.caches, IsEmpty());
   EXPECT_EQ(withheld.devices.at(0).memory_used_bytes + withheld.devices.at(0).memory_peak_bytes, 0);
+  EXPECT_EQ(withheld.storage.images_on_device + withheld.workspace.images, 0);
+  EXPECT_THAT(As(kWriterOfB, "b").ListWorkspaces(), FailsWith(Code::kPermissionDenied, "read:*"));
+  EXPECT_EQ(Must(As(kReaderOfAll).ListWorkspaces()).at(0).name, "a");
   const client::DaemonInfo whole = Must(As(kReaderOfAll).GetInfo());
   EXPECT_FALSE(whole.usage_withheld);
   EXPECT_GT(whole.devices.at(0).memory_used_bytes, 0);

@@ -28,6 +28,13 @@ refuses 2 --block-size --block-size 0
 refuses 2 --blocks-per-wave --blocks-per-wave 0
 refuses 2 --memory-limit --memory-limit lots
 refuses 2 'must not be zero' --memory-limit 0
+refuses 2 'must not be zero' --host-memory-limit 0
+refuses 2 'the path is empty' --data-dir ''
+for quota in lots -1 a= a=-1 a=1=2; do refuses 2 'does not end with a limit' --quota="$quota"; done
+refuses 2 'does not end with a limit' --image-quota a=1.5
+refuses 2 'the name of a workspace' --quota =1GiB
+refuses 2 'the second limit' --image-quota a=1 --image-quota a=2
+refuses 1 'cannot use --data-dir' --listen 127.0.0.1:0 --data-dir "$daemon/data"
 refuses 1 'no usable GPU' --backend cuda --listen 127.0.0.1:0
 refuses 1 'neither HOST:PORT nor unix:PATH' --listen 7470
 refuses 1 'pass --insecure' --listen 0.0.0.0:0

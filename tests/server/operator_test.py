@@ -204,6 +204,15 @@ class AddressTest(DaemonTest):
             self.assertIn(b'"version": "1"', upload.communicate(b'{"name": "late"}')[0])
         self.assertEqual(self.daemon.wait(60), 0)
 
+    def test_a_call_that_outlasts_the_drain_is_cancelled(self) -> None:
+        self.start("--drain-seconds", "0.1", "--idle-timeout", "600", *METRICS)
+        command = ["grpcurl", "-plaintext", "-d", "@", self.address, "knaster.v1.ImageService/UploadBuffer"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
+            self.eventually(lambda: self.metrics()["knaster_requests_in_progress"] == 1)
+            self.stop()
+        self.assertEqual(self.events("stopping")[0]["grace_seconds"], 0.1)
+        self.assertEqual(self.events("call")[0]["code"], "CANCELLED")
+
 
 class TokenTest(DaemonTest):
     def test_tokens_change_without_a_restart(self) -> None:
@@ -359,6 +368,24 @@ class MetricsTest(DaemonTest):
             self.assertGreater(after[name], before[name])
         self.assertNotIn("hush", self.get("/metrics")[1])
         self.assertEqual(self.get("/tokens")[0], 404)
+
+    def test_they_follow_images_to_the_disk_and_back(self) -> None:
+        self.start(*METRICS, "--data-dir", "data", "--memory-limit", "150kB")
+        Path("bytes").write_bytes(bytes(100_000))
+        for flags in (("--as", "first"), ("--as", "second", "--durable"), ("--as", "third")):
+            self.assert_works(self.knaster("upload", "bytes", "--format", "raw", *flags))
+        self.assert_works(self.knaster("download", "second", "-o", "copy"))
+        now = self.metrics()
+        expected = {
+            'knaster_images{residence="device"}': 1,
+            'knaster_images{residence="disk"}': 2,
+            "knaster_image_evictions_total": 3,
+            "knaster_image_loads_total": 1,
+            "knaster_durable_images": 1,
+            "knaster_durable_bytes": sum(file.stat().st_size for file in Path("data/images").iterdir()),
+            'knaster_evicted_bytes{residence="disk"}': sum(f.stat().st_size for f in Path("data/evicted").iterdir()),
+        }
+        self.assertEqual({name: now[name] for name in expected}, expected)
 
     def test_overload_is_counted_and_comes_with_a_hint(self) -> None:
         self.start(*METRICS, "--max-calls", "1")
