@@ -15,22 +15,30 @@ namespace {
 // An unset shell variable must not turn a protection off.
 std::string RefuseEmptyPath(const std::string& given) { return given.empty() ? "the path is empty" : ""; }
 
-// Each value is LIMIT or WORKSPACE=LIMIT. `read` checks a limit, and turns it into digits.
+// `read` checks the text, and turns it into digits.
+std::optional<uint64_t> ReadLimit(std::string text, const CLI::Validator& read) {
+  uint64_t limit = 0;
+  try {
+    if (!text.starts_with('-') && read(text).empty() && absl::SimpleAtoi(text, &limit)) return limit;
+    return std::nullopt;
+  } catch (const CLI::ValidationError&) {
+    return std::nullopt;
+  }
+}
+
+// Each value is LIMIT or WORKSPACE=LIMIT.
 void AddQuota(CLI::App& app, const char* flag, const char* type, std::map<std::string, uint64_t>& limits,
               const CLI::Validator& read, const char* help) {
   const auto add = [flag, &limits, read](const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       const size_t equals = value.find('=');
       const std::string workspace = equals == std::string::npos ? "" : value.substr(0, equals);
-      std::string text = value.substr(equals + 1);
-      uint64_t limit = 0;
       if (equals != std::string::npos && !IsWorkspaceName(workspace)) {
         throw CLI::ValidationError(flag, value + " does not begin with the name of a workspace");
       }
-      if (text.starts_with('-') || !read(text).empty() || !absl::SimpleAtoi(text, &limit)) {
-        throw CLI::ValidationError(flag, value + " does not end with a limit");
-      }
-      if (!limits.emplace(workspace, limit).second) {
+      const std::optional<uint64_t> limit = ReadLimit(value.substr(equals + 1), read);
+      if (!limit.has_value()) throw CLI::ValidationError(flag, value + " does not end with a limit");
+      if (!limits.emplace(workspace, *limit).second) {
         throw CLI::ValidationError(flag, value + " is the second limit for the same workspaces");
       }
     }

@@ -75,7 +75,7 @@ class Mover {
   const char* verb() const { return arguments_.copy_only ? "copied" : "moved"; }
 
   absl::Status MoveOrLeave(const std::string& name) {
-    const absl::Status status = Move(name);
+    absl::Status status = Move(name);
     if (!ConcernsOneImage(status)) return status;
     session_.Say(absl::StrCat(formats::Quoted(name), " was not ", verb(), ": ", status.message()));
     left_.insert(name);
@@ -91,7 +91,7 @@ class Mover {
       KNASTER_RETURN_IF_ERROR(exported.status());
       KNASTER_ASSIGN_OR_RETURN(copy, copy.has_value() ? Import(*exported, *copy) : Place(*exported));
       if (arguments_.copy_only) return Tell(name, *copy);
-      const absl::Status deleted =
+      absl::Status deleted =
           source_.DeleteImage(name, {.change = {exported->image.version}, .call = session_.CallOptions()}).status();
       if (deleted.ok()) return Tell(name, *copy);
       if (!absl::IsAborted(deleted) && !absl::IsNotFound(deleted)) return deleted;
@@ -135,7 +135,24 @@ class Mover {
 
   absl::StatusOr<bool> TargetHas(const ExportImageResult& exported, const client::ImageInfo& there) {
     if (there.version != exported.image.version || there.retention != exported.image.retention) return false;
-    absl::Span<const uint8_t> rest = exported.data;
+    KNASTER_ASSIGN_OR_RETURN(const bool same, TargetExports(exported.data, there));
+    if (same || !there.egraph.has_value()) return same;
+    // An import shortens the paths of the union-find, which its next export shows.
+    const std::string copy = session_.TemporaryImageFor("a copy");
+    const client::CallOptions call = session_.CallOptions();
+    const absl::Status imported =
+        source_
+            .ImportImage(copy, exported.data, {.keep_version = true, .change = {.retention = kTemporary}, .call = call})
+            .status();
+    if (absl::IsResourceExhausted(imported) || absl::IsPermissionDenied(imported)) return false;
+    KNASTER_RETURN_IF_ERROR(imported);
+    const absl::StatusOr<ExportImageResult> again = source_.ExportImage(copy, call);
+    KNASTER_RETURN_IF_ERROR(source_.DeleteImage(copy, {.call = call}).status());
+    KNASTER_RETURN_IF_ERROR(again.status());
+    return TargetExports(again->data, there);
+  }
+
+  absl::StatusOr<bool> TargetExports(absl::Span<const uint8_t> rest, const client::ImageInfo& there) {
     bool differs = false;
     const auto compare = [&](absl::Span<const uint8_t> piece) {
       differs = piece.size() > rest.size() || !std::ranges::equal(piece, rest.first(piece.size()));
@@ -166,7 +183,7 @@ class Mover {
     const std::string probe = session_.TemporaryImageFor("a probe");
     KNASTER_RETURN_IF_ERROR(
         writer.UploadBuffer(probe, {}, {.change = {.retention = kTemporary}, .call = session_.CallOptions()}).status());
-    const absl::Status seen = reader.GetImage(probe, session_.CallOptions()).status();
+    absl::Status seen = reader.GetImage(probe, session_.CallOptions()).status();
     KNASTER_RETURN_IF_ERROR(writer.DeleteImage(probe, {.call = session_.CallOptions()}).status());
     if (!seen.ok() && !absl::IsNotFound(seen)) return seen;
     return seen.ok();

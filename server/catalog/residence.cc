@@ -35,7 +35,7 @@ absl::StatusOr<Image> Catalog::Load(Entry& entry, const Contents& contents, AnyD
                         absl::StrCat("cannot load image ", Quote(entry.key.name), ": ", status.message()));
   }
 
-  const absl::Status loss =
+  absl::Status loss =
       absl::DataLossError(absl::StrCat("the file of image ", Quote(entry.key.name), " in workspace ",
                                        entry.key.workspace, " is damaged, and has been set aside: ", status.message()));
   settings_.directory->SetAside(*stored, loss);

@@ -51,10 +51,12 @@ absl::Status SetRetention(Call& call, const v1::SetRetentionRequest& request, v1
   return absl::OkStatus();
 }
 
-// Nothing that depends on the daemon or the device, so that equal images have equal exports.
+// Nothing that depends on the daemon, the device or the retention, so that a copy can be known by its export.
 storage::Summary PortableSummary(const v1::ImageInfo& info) {
   storage::Summary summary;
   v1::ImageInfo& image = *summary.mutable_image() = info;
+  image.clear_name();
+  image.clear_retention();
   image.clear_size_bytes();
   image.clear_residence();
   image.clear_device_id();

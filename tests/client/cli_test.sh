@@ -634,6 +634,22 @@ test_move_workspace() {
   crash new
 }
 
+test_a_merged_egraph_is_known_by_its_copy() {
+  local leaf step
+  for leaf in {0..7}; do echo "\"n$leaf\": {\"op\": \"x$leaf\", \"children\": [], \"eclass\": \"c$leaf\"}"; done |
+    paste -sd, | sed 's/.*/{"nodes": {&}}/' >leaves.json
+  knaster upload leaves.json --as e
+  # Equal halves meet, so the union-find gets deep.
+  for step in 1 2 4; do
+    for ((leaf = 0; leaf < 8; leaf += 2 * step)); do echo "c$leaf c$((leaf + step))"; done |
+      knaster canonicalize @e --merge - >/dev/null
+  done
+  local move=(knaster move-workspace --to "$KNASTER_SERVER" --to-workspace merged)
+  prints 'e: copied, version 4|' "${move[@]}" --copy
+  prints 'e: moved, version 4|' "${move[@]}"
+  prints '' knaster ls
+}
+
 # Edits go on until the image has left. Each one that was acknowledged must have gone along.
 test_a_move_loses_no_edit() {
   serve busy

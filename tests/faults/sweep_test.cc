@@ -6,6 +6,7 @@
 #include <iostream>
 #include <map>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "tests/client/test_daemon.h"
@@ -19,17 +20,20 @@ using client::Client;
 using test::FailsWith;
 using test::Must;
 
-// By name, each image's version and a hash of its export.
+// By name, each image's version and a hash of its contents.
 using Snapshot = std::map<std::string, std::pair<uint64_t, size_t>>;
+
+// Neither way needs memory on the GPU. An e-graph's export also holds timings and the balance of its union-find.
+size_t HashOf(const Client& client, const client::ImageInfo& image) {
+  if (!image.egraph.has_value()) return absl::HashOf(Must(client.ExportImage(image.name)).data);
+  const client::EGraph egraph = Must(Must(client.OnDevice("cpu")).DownloadEGraph(image.name)).egraph;
+  return absl::HashOf(egraph.rows.eclass, egraph.rows.op, egraph.rows.children, egraph.roots, egraph.op_names);
+}
 
 Snapshot SnapshotOf(const Client& client, bool only_durable) {
   Snapshot snapshot;
   for (const client::ImageInfo& image : Must(client.ListImages())) {
-    if (only_durable && !image.retention.durable) continue;
-    const absl::StatusOr<client::ExportImageResult> exported = client.ExportImage(image.name);
-    EXPECT_EQ(exported.status(), absl::OkStatus()) << image.name;
-    if (!exported.ok()) continue;
-    snapshot[image.name] = {image.version, std::hash<std::string>()({exported->data.begin(), exported->data.end()})};
+    if (!only_durable || image.retention.durable) snapshot[image.name] = {image.version, HashOf(client, image)};
   }
   return snapshot;
 }

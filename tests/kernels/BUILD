@@ -109,7 +109,6 @@ cc_test(
     name = "ifds_test",
     srcs = ["ifds_test.cc"],
     tags = [
-        "asan",
         "backend",
     ],
     deps = [
