@@ -10,7 +10,7 @@ namespace knaster::server {
 
 absl::StatusOr<Devices> Devices::Open(const Options& options) {
   Devices devices;
-  const absl::Status gpus = options.backend == "cpu" ? absl::OkStatus() : devices.OpenGpus(options.backend_options);
+  absl::Status gpus = options.backend == "cpu" ? absl::OkStatus() : devices.OpenGpus(options.backend_options);
   if (!gpus.ok() && (options.backend == "cuda" || !absl::IsUnavailable(gpus))) return gpus;
   KNASTER_RETURN_IF_ERROR(devices.OpenCpu(options));
   if (!devices.has_gpu()) {

@@ -52,8 +52,9 @@ absl::Status Missing(const ImageKey& key) {
 }
 
 absl::Status AlreadyMade(const std::string& name) {
-  return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made to image ",
-                                               Quote(name), ", and its result is no longer held"));
+  return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made",
+                                               name.empty() ? "" : " to image " + Quote(name),
+                                               ", and its result is no longer held"));
 }
 
 }  // namespace knaster::server

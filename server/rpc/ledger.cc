@@ -10,9 +10,10 @@ absl::StatusOr<std::optional<Reply>> Ledger::Find(const Change& change) const {
   if (found == entries_.end()) return std::nullopt;
   const Entry& entry = found->second;
   if (entry.image != change.image || entry.fingerprint != change.fingerprint) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("change.request_id was already used for a different change to image ", Quote(entry.image.name),
-                     "; give each change its own"));
+    const std::string& name = entry.image.name;
+    return absl::InvalidArgumentError(absl::StrCat("change.request_id was already used for a different ",
+                                                   name.empty() ? "dispatch" : "change to image " + Quote(name),
+                                                   "; give each change its own"));
   }
   if (entry.reply.has_value()) return entry.reply;
   return AlreadyMade(entry.image.name);

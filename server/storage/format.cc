@@ -57,8 +57,9 @@ class ListReader {
       const std::span<const Page> old_pages = old == previous.sections.end() ? std::span<const Page>() : old->second;
       std::vector<Page>& pages = layout.sections[section.name()];
       for (const stored::v1::Run& run : section.runs()) {
+        kept += run.kept();
         if (run.first_kept() > old_pages.size() || run.kept() > old_pages.size() - run.first_kept() ||
-            (kept += run.kept()) > most_kept) {
+            kept > most_kept) {
           return Malformed("a run keeps pages that its previous version does not have");
         }
         const std::span<const Page> same = old_pages.subspan(run.first_kept(), run.kept());

@@ -108,12 +108,11 @@ absl::StatusOr<ImageResult> EditBuffers(const Client& client, const Request& req
        .source = client::Resident{NameOf(Kind::kBuffer, request.image)},
        .expected_version = request.expected_version},
       {.name = "y", .source = client::Resident{NameOf(Kind::kBuffer, 1 - request.image)}}};
-  // A dispatch in place that is cut short may spoil a buffer that is not durable.
-  const bool in_place = request.token % 2 == 0 && options.call.cancellation == nullptr;
-  KNASTER_ASSIGN_OR_RETURN(
-      const client::DispatchResult result,
-      client.Dispatch({AddToBoth(request.token)}, buffers,
-                      {.in_place = in_place, .request_id = options.change.request_id, .call = options.call}));
+  KNASTER_ASSIGN_OR_RETURN(const client::DispatchResult result,
+                           client.Dispatch({AddToBoth(request.token)}, buffers,
+                                           {.in_place = IsInPlace(Kind::kBuffer, request),
+                                            .request_id = options.change.request_id,
+                                            .call = options.call}));
   return ImageResult{result.kept.at("x"), result.statistics};
 }
 

@@ -9,6 +9,10 @@ namespace knaster::faults {
 // The first token is the upload's.
 uint64_t DigestOf(Kind kind, const std::vector<uint32_t>& tokens);
 
+inline bool IsInPlace(Kind kind, const Request& request) {
+  return kind == Kind::kBuffer && request.verb == Verb::kEdit && request.token % 2 == 0;
+}
+
 Reply Perform(const client::Client& client, Kind kind, const Request& request, const client::CallOptions& call);
 
 // Takes this much scratch memory for a moment, and changes no image.

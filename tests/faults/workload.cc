@@ -100,8 +100,9 @@ void Workload::Work(const client::Client& client, Worker& worker) {
     client::Cancellation cancellation;
     client::CallOptions call;
     std::jthread canceller;
-    // Each moment at which a cancelled fork might have read its source would be another case for the model.
-    if (request.verb != Verb::kFork && Chance(random, 6)) {
+    // Each moment at which a cancelled fork might have read its source would be another case for the model, and a
+    // dispatch in place that is cut short may spoil a buffer that is not durable.
+    if (request.verb != Verb::kFork && !IsInPlace(kind, request) && Chance(random, 6)) {
       call.cancellation = &cancellation;
       canceller = std::jthread([&cancellation, delay = absl::Microseconds(random() % 3000)] {
         absl::SleepFor(delay);
