@@ -235,8 +235,8 @@ TEST(StoredTest, TimeDoesNotWrapAround) {
   workspace.state.database().counts.epoch = UINT32_MAX - 1;
   Reload(workspace);
   EXPECT_EQ(workspace.Print("(run 1) (print-size r)"), "3\n");
-  const absl::StatusOr<Outcome> outcome = workspace.Open()->Run(Workspace::ProgramOf("(run 1)"), {});
-  EXPECT_REFUSAL(outcome.status(), kResourceExhausted, "at most 4294967294 iterations");
+  EXPECT_REFUSAL(workspace.Open()->Run(Workspace::ProgramOf("(run 1)"), {}).status(), kResourceExhausted,
+                 "at most 4294967294 iterations");
 }
 
 TEST(StoredTest, MutatedSectionsAreRefusedOrHarmless) {

@@ -133,7 +133,7 @@ absl::StatusOr<ImageResult> Edit(const Client& client, Kind kind, const Request&
 absl::StatusOr<ImageResult> Read(const Client& client, Kind kind, const std::string& name,
                                  const client::CallOptions& call, Pairs& pairs) {
   if (kind == Kind::kBuffer) {
-    KNASTER_ASSIGN_OR_RETURN(const auto result, client.DownloadBuffer(name, call));
+    KNASTER_ASSIGN_OR_RETURN(auto result, client.DownloadBuffer(name, call));
     for (uint32_t i = 0; i < result.data.size() / sizeof(uint32_t); ++i) {
       pairs.push_back({i, 0});
       std::memcpy(&pairs.back()[1], &result.data[i * sizeof(uint32_t)], sizeof(uint32_t));
@@ -141,13 +141,13 @@ absl::StatusOr<ImageResult> Read(const Client& client, Kind kind, const std::str
     return result;
   }
   if (kind == Kind::kEGraph) {
-    KNASTER_ASSIGN_OR_RETURN(const auto result, client.DownloadEGraph(name, {.call = call}));
+    KNASTER_ASSIGN_OR_RETURN(auto result, client.DownloadEGraph(name, {.call = call}));
     const client::Rows& rows = result.egraph.rows;
     for (size_t row = 0; row < rows.op.size(); ++row) pairs.push_back({rows.op[row], rows.eclass.at(row)});
     return result;
   }
   if (kind == Kind::kGraph) {
-    KNASTER_ASSIGN_OR_RETURN(const auto result, client.DownloadGraph(name, {.call = call}));
+    KNASTER_ASSIGN_OR_RETURN(auto result, client.DownloadGraph(name, {.call = call}));
     const client::Graph& graph = result.graph;
     for (uint32_t node = 0; node + 1 < graph.offsets.size(); ++node) {
       for (uint64_t edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge)
@@ -155,7 +155,7 @@ absl::StatusOr<ImageResult> Read(const Client& client, Kind kind, const std::str
     }
     return result;
   }
-  KNASTER_ASSIGN_OR_RETURN(const auto result, client.Search(client::Resident{name}, "(Derived n)", {.call = call}));
+  KNASTER_ASSIGN_OR_RETURN(auto result, client.Search(client::Resident{name}, "(Derived n)", {.call = call}));
   for (uint64_t match = 1; match <= result.matches; ++match) {
     pairs.push_back({static_cast<uint32_t>(result.values.at(match * result.columns.size() - 1)), 0});
   }

@@ -13,7 +13,7 @@ using Steps = std::vector<ScenarioStep>;
 client::Change Durable() { return {.retention = {.durable = true}}; }
 
 template <typename Call>
-void Add(Steps& steps, const char* name, Call call) {
+void Add(Steps& steps, const char* name, const Call& call) {
   steps.push_back({name, [call](const Client& client) { return call(client).status(); }});
 }
 
