@@ -126,10 +126,7 @@ absl::StatusOr<Catalog::Claim> Catalog::ClaimName(const ImageKey& key, const v1:
   Entry* found = Find(key);
   const std::shared_ptr<Entry> entry = found != nullptr ? found->shared_from_this() : std::make_shared<Entry>();
   const Contents& contents = entry->contents;
-  if (!contents.request_ids.empty() && !requester.request_id.empty() &&
-      std::ranges::count(contents.request_ids, DigestOfRequestId(requester.request_id)) > 0) {
-    return AlreadyMade(key.name);
-  }
+  if (WasMade(key, contents, requester.request_id)) return AlreadyMade(key.name);
   KNASTER_RETURN_IF_ERROR(
       CheckVersion(key, contents.info.version(),
                    change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt));
@@ -221,9 +218,27 @@ v1::ImageInfo Catalog::InfoOf(const Entry& entry) const {
 void Catalog::Exchange(Entry& entry, Contents& contents) {
   Schedule(entry, /*add=*/false);
   Count(entry, -1);
+  if (contents.request_ids.empty()) RetireRequestIds(entry);
   std::swap(entry.contents, contents);
   Count(entry, 1);
   Schedule(entry, /*add=*/true);
+}
+
+void Catalog::RetireRequestIds(const Entry& entry) {
+  for (const uint64_t digest : entry.contents.request_ids) {
+    const size_t id = absl::HashOf(entry.key.workspace, entry.key.name, digest);
+    if (retired_ids_.insert(id).second) retired_ids_by_age_.push_back(id);
+  }
+  for (; retired_ids_by_age_.size() > kMostRetiredIds; retired_ids_by_age_.pop_front()) {
+    retired_ids_.erase(retired_ids_by_age_.front());
+  }
+}
+
+bool Catalog::WasMade(const ImageKey& key, const Contents& contents, std::string_view request_id) const {
+  if (request_id.empty()) return false;
+  const uint64_t digest = DigestOfRequestId(request_id);
+  return std::ranges::count(contents.request_ids, digest) > 0 ||
+         retired_ids_.contains(absl::HashOf(key.workspace, key.name, digest));
 }
 
 void Catalog::Touch(Entry& entry) {

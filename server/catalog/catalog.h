@@ -8,11 +8,13 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <map>
 #include <set>
 #include <thread>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/notification.h"
 #include "kernels/egraph/touched.h"
 #include "server/catalog/quotas.h"
@@ -37,6 +39,8 @@ class Catalog {
   static constexpr size_t kMostImages = size_t{1} << 20;
   // Of each durable image.
   static constexpr size_t kMostRequestIds = 256;
+  // Of those that were deleted, or are durable no more.
+  static constexpr size_t kMostRetiredIds = size_t{1} << 16;
 
   struct Settings {
     // Every back end, with its id.
@@ -168,6 +172,9 @@ class Catalog {
   void Touch(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Schedule(Entry& entry, bool add) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Count(const Entry& entry, int sign) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RetireRequestIds(const Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool WasMade(const ImageKey& key, const Contents& contents, std::string_view request_id) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // The holds that these return take the mutex when they end.
   Hold BeginMove(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Hold BeginLease(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -194,6 +201,9 @@ class Catalog {
   Timeline by_expiry_ ABSL_GUARDED_BY(mutex_);
   Quotas quotas_ ABSL_GUARDED_BY(mutex_);
   v1::StorageInfo totals_ ABSL_GUARDED_BY(mutex_);
+  // Hashes of a key and an id. Nothing else remembers those from before the start.
+  absl::flat_hash_set<size_t> retired_ids_ ABSL_GUARDED_BY(mutex_);
+  std::deque<size_t> retired_ids_by_age_ ABSL_GUARDED_BY(mutex_);
   absl::Notification closing_;
   std::jthread expirer_;
 };

@@ -110,7 +110,14 @@ TEST_F(DurabilityTest, ARetryAfterARestartIsNotAppliedAgain) {
   Must(edit());
   Restart();
   EXPECT_THAT(edit(), FailsWith(Code::kAlreadyExists, "already made"));
-  EXPECT_EQ(Must(knaster().GetImage("g")).version, 2);
+  EXPECT_EQ(Must(knaster().SetRetention("g", {.durable = false})).image.version, 3);
+  EXPECT_THAT(edit(), FailsWith(Code::kAlreadyExists, "already made"));
+
+  const auto upload = [&] { return knaster().UploadBuffer("b", {}, {{.request_id = "b", .retention = {true}}}); };
+  Must(upload());
+  Restart();
+  Must(knaster().DeleteImage("b"));
+  EXPECT_THAT(upload(), FailsWith(Code::kAlreadyExists, "already made"));
 }
 
 TEST_F(DurabilityTest, ASmallEditWritesLittle) {
