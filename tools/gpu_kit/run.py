@@ -122,7 +122,7 @@ class Kit:
     def benchmarks(self, quick: bool) -> Outcome:
         command = [sys.executable, "-B", f"{KIT}/bench/run", "--backend=cuda", f"--peers={PEERS}", "--budget=2"]
         command += [f"--programs={KIT}/bin", f"--workloads={self.scratch}/workloads"]
-        command += [f"--json={self.options.folder}/benchmarks.json"]
+        command += ["--soak-seconds=10", f"--json={self.options.folder}/benchmarks.json"]
         ending = run_until(self.end, command + (["--quick", "--repetitions=1"] if quick else []), self.environment)
         if ending.status is None and "FAILED" not in ending.output:
             return Outcome("benchmarks", CUT_SHORT, "out of time; cases that are not below did not run", ending.output)
