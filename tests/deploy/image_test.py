@@ -99,9 +99,22 @@ class ImageTest(DeploymentTest):
     def start_daemon(self, *arguments: str) -> tuple[subprocess.Popen[bytes], int]:
         """The container, and the daemon's process id."""
         container = self.start("knasterd", self.in_container(*self.config["Entrypoint"], *arguments))
+        return container, self.await_daemon()
+
+    def daemons(self) -> list[int]:
+        found = []
+        for pid in self.processes():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if Path(f"/proc/{pid}/comm").read_text() == "knasterd\n":
+                    found.append(pid)
+        return found
+
+    def await_daemon(self) -> int:
+        # A `buildah run` removes the mount points that it made, so none may end while the daemon's makes its own.
+        self.eventually(lambda: bool(self.daemons()), "the daemon")
         self.eventually(self.healthy, "health")
-        (pid,) = (pid for pid in self.processes() if Path(f"/proc/{pid}/comm").read_text() == "knasterd\n")
-        return container, pid
+        (pid,) = self.daemons()
+        return pid
 
     def test_it_computes_without_a_gpu_or_root_and_ends_on_sigterm(self) -> None:
         self.assertFalse(self.healthy())
@@ -151,7 +164,7 @@ class ImageTest(DeploymentTest):
         (self.folder / "nginx.conf").write_text(config.replace("/tmp/", f"{self.folder}/"))
         nginx = ("nginx", "-e", "stderr", "-g", "user root root;", "-c", self.folder / "nginx.conf")
         self.start("nginx", ["ip", "netns", "exec", self.network, *nginx])
-        self.eventually(self.healthy, "health")
+        self.await_daemon()
         output(self.knaster("upload", "-", "--format=raw", "--as=a", text="1234", KNASTER_SERVER="127.0.0.1:7500"))
         listing = output(run(*self.in_container("knaster-rebalance", "127.0.0.2", "127.0.0.1")))
         self.assertEqual(listing, "workspace=default stored=0 now=0 next=0\n")
