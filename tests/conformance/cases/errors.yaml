@@ -11,11 +11,13 @@
     - {rpc: ForkImage, request: {source: b, name: b}, error: {code: ALREADY_EXISTS}}
     - {rpc: UploadBuffer, request: {name: b, data: "", change: {expected_version: 0}}, error: {code: ABORTED}}
     - {rpc: RunEgglog, request: {sources: [{text: (sort V (Vec i64))}]}, error: {code: UNIMPLEMENTED}}
-    - {rpc: ExportImage, request: {name: b}, save: export}
-    - {rpc: ImportImage, request: {name: c, data: !damaged [!saved export.data]}, error: {code: DATA_LOSS}}
+    - {rpc: UploadBuffer, request: {name: stored, data: !random_bytes 100000, change: {retention: {durable: true}}}}
+    - do: stop
+    - do: damage_data
+    - do: start
+    - {rpc: DownloadBuffer, request: {name: stored}, error: {code: DATA_LOSS}}
     - do: remove_data
-    - {rpc: SetRetention, request: {name: b, change: {retention: {durable: true}}}, error: {code: INTERNAL}}
-    - {rpc: GetImage, request: {name: b}, reply: {image: {version: 1}}}
+    - {rpc: UploadBuffer, request: {name: b, data: "", change: {retention: {durable: true}}}, error: {code: INTERNAL}}
 
 - name: a deadline stops the work, and keeps nothing
   steps:

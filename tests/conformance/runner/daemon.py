@@ -38,6 +38,12 @@ class Daemon:
                 self._process.kill()
             self._process.communicate()
 
+    def damage_largest_file(self) -> None:
+        path = max(self.data.rglob("*"), key=lambda path: path.stat().st_size)
+        contents = bytearray(path.read_bytes())
+        contents[len(contents) // 2] ^= 1
+        path.write_bytes(contents)
+
 
 def write_secrets(folder: Path) -> None:
     """The files that README.md lists."""

@@ -69,6 +69,7 @@ class _Player:
             "stop": self._daemon.stop,
             "kill": lambda: self._daemon.stop(kill=True),
             "start": self._daemon.start,
+            "damage_data": self._daemon.damage_largest_file,
             "remove_data": lambda: shutil.rmtree(self._daemon.data),
             "lose_replies": lambda: setattr(self._relay, "replies_to_lose", step["count"]),
             "start_rival": lambda: self._start_rival(step["egglog"]),

@@ -50,7 +50,6 @@ _VALUES: dict[str, Callable[[Any], object]] = {
     "numbered": lambda parts: [parts[0].format(i) for i in range(parts[1])],
     "times": lambda parts: parts[0] * parts[1],
     "join": lambda parts: "".join("".join(part) if isinstance(part, list) else part for part in parts),
-    "damaged": lambda text: text[:-40] + ("B" if text[-40] == "A" else "A") + text[-39:],
     "kept": lambda parts: [{"name": f"b{i}", "zero_bytes": 4, "keep": f"{parts[0]}{i}"} for i in range(parts[1])],
     "chain": lambda count: [{"op": "z"}, *({"op": "s", "children": [i]} for i in range(count - 1))],
 }
@@ -77,8 +76,7 @@ def expand(value: Any, saved: Mapping[str, Any]) -> Any:  # noqa: ANN401
         for key in value.argument.split("."):
             found = found[key]
         return found
-    argument = expand(value.argument, saved)
-    return _VALUES[value.tag](argument[0] if value.tag == "damaged" else argument)
+    return _VALUES[value.tag](expand(value.argument, saved))
 
 
 def differences(expected: object, actual: object, path: str = "answer") -> Iterator[str]:
