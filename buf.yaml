@@ -3,5 +3,7 @@ modules:
   - path: proto
     # gRPC's own definition of the health service.
     excludes: [proto/grpc]
+breaking:
+  use: [FILE]
 lint:
   use: [STANDARD]

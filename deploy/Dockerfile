@@ -7,7 +7,8 @@ ARG KNASTER_MICROMAMBA_RELEASES
 WORKDIR /src
 COPY . .
 # The cache keeps the toolchain and the objects for the next build.
-RUN --mount=type=cache,target=/root/.cache,sharing=locked ./dev tools/dist && ./dev bazel shutdown
+RUN --mount=type=cache,target=/root/.cache,sharing=locked ./dev tools/dist && ./dev bazel shutdown \
+    && rm -r dist/knaster/include
 
 # `--build-context release=dist/knaster` puts a finished tree in this stage's place, and nothing is compiled.
 FROM scratch AS release

@@ -152,8 +152,9 @@ absl::Status Info(Session& session, const Arguments& /*arguments*/) {
 
 // It does not use the session's connection, which may make calls that a health port does not serve.
 absl::Status Health(Session& session, const Arguments& arguments) {
-  KNASTER_ASSIGN_OR_RETURN(const client::Client client, client::Client::Connect({.address = arguments.global.server,
-                                                                                 .tls = arguments.global.access.tls}));
+  KNASTER_ASSIGN_OR_RETURN(
+      const client::Client client,
+      client::Client::Connect({.address = arguments.global.server, .tls = arguments.global.access.tls, .attempts = 1}));
   KNASTER_RETURN_IF_ERROR(client.CheckHealth(session.CallOptions()));
   return session.Print([](Output& output) { output.Write("serving\n"); });
 }

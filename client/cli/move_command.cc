@@ -25,6 +25,7 @@ client::ConnectOptions TargetOptions(const Arguments& arguments) {
   options.address = given.address;
   options.workspace = given.workspace.empty() ? arguments.global.workspace : given.workspace;
   options.device.clear();
+  options.attempts = 1;
   return options;
 }
 

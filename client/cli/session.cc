@@ -36,6 +36,7 @@ absl::Status Session::Connect() {
   options.address = daemon_ ? daemon_->address() : arguments_.server;
   options.workspace = arguments_.workspace;
   options.device.clear();
+  options.attempts = 1;
   KNASTER_ASSIGN_OR_RETURN(client::Connection connection, client::Connection::Open(options));
   client_ = std::make_unique<client::Client>(std::move(connection));
   if (daemon_ == nullptr) KNASTER_RETURN_IF_ERROR(CheckServer());

@@ -5,6 +5,8 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
+exports_files(["README.md"])
+
 # Apart from the rest, so that file formats need no gRPC.
 cc_library(
     name = "columns",
@@ -46,8 +48,12 @@ cc_library(
         "extraction_calls.cc",
         "graph_calls.cc",
         "local_daemon.cc",
+        "parts.cc",
+        "parts.h",
         "program_calls.cc",
         "region_calls.cc",
+        "retries.cc",
+        "retries.h",
         "saturation_calls.cc",
         "storage_calls.cc",
         "wire.cc",
@@ -84,5 +90,31 @@ cc_library(
         "@conda//:absl",
         "@conda//:crypto",
         "@conda//:grpc++",
+    ],
+)
+
+# For programs outside this tree, as "knaster/knaster.h".
+cc_library(
+    name = "knaster",
+    hdrs = [
+        "handles.h",
+        "knaster.h",
+    ],
+    include_prefix = "knaster",
+    strip_include_prefix = ".",
+    visibility = ["//visibility:public"],
+    deps = [":client"],
+)
+
+# For the release tree.
+cc_shared_library(
+    name = "shared",
+    shared_lib_name = "libknaster_client.so",
+    user_link_flags = ["-Wl,-z,defs"],
+    deps = [
+        ":client",
+        ":program_builder",
+        "//proto:common",
+        "//proto:programs",
     ],
 )

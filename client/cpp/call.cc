@@ -16,6 +16,9 @@ Cancellation::Subscription::~Subscription() {
   cancellation_.actions_.erase(action_);
 }
 
+Cancellation::Cancellation() = default;
+Cancellation::~Cancellation() = default;
+
 void Cancellation::Cancel() {
   const absl::MutexLock lock(mutex_);
   if (std::exchange(cancelled_, true)) return;

@@ -43,6 +43,8 @@ struct ConnectOptions {
   bool insecure = false;
   // Where calls run: `cpu`, `cuda:N`, or `cuda` for any GPU. Empty for where their images are.
   std::string device;
+  // How often a call is tried, where that is safe. With 1, changes get no request id but the caller's.
+  uint32_t attempts = 5;
 };
 
 // Of a failed call: its id in the daemon's log. Empty if the daemon never answered.
@@ -66,6 +68,10 @@ class Cancellation {
     std::list<std::function<void()>>::iterator action_;
   };
 
+  // Not inline: a mutex has another destructor without NDEBUG, which the prebuilt Abseil lacks.
+  Cancellation();
+  ~Cancellation();
+
   void Cancel();
   bool cancelled() const;
 
@@ -85,7 +91,7 @@ struct Progress {
 };
 
 struct CallOptions {
-  // Covers sending, waiting, computing and receiving. The daemon stops the work when it runs out.
+  // Covers sending, waiting, computing and receiving, in all attempts. The daemon stops the work when it runs out.
   absl::Duration timeout = absl::InfiniteDuration();
   Cancellation* cancellation = nullptr;
   // Runs on the calling thread after each part of a message that does not travel whole.

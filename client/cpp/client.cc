@@ -13,16 +13,8 @@
 namespace knaster::client {
 namespace {
 
-absl::Status ReceiveBuffer(const Connection& connection, std::string_view name, const ColumnSink& sink,
-                           const CallOptions& options, ImageResult& result) {
-  v1::DownloadBufferRequest request;
-  request.set_name(name);
-  v1::DownloadBufferResponse reply;
-  KNASTER_RETURN_IF_ERROR(
-      Exchange(connection, "/knaster.v1.ImageService/DownloadBuffer", std::move(request), reply, options, {sink}));
-  wire::DecodeImageResult(reply, result);
-  return absl::OkStatus();
-}
+constexpr auto kReceiveBuffer = wire::CallDownload<v1::DownloadBufferRequest, v1::DownloadBufferResponse>;
+constexpr char kDownloadBuffer[] = "/knaster.v1.ImageService/DownloadBuffer";
 
 WorkspaceInfo Decode(const v1::WorkspaceInfo& workspace) {
   WorkspaceInfo info{workspace.name(), workspace.images(), workspace.size_bytes()};
@@ -158,7 +150,8 @@ absl::StatusOr<ImageResult> Client::UploadBuffer(std::string_view name, absl::Sp
 
 absl::StatusOr<DownloadBufferResult> Client::DownloadBuffer(std::string_view name, const CallOptions& options) const {
   DownloadBufferResult result;
-  KNASTER_RETURN_IF_ERROR(ReceiveBuffer(connection_, name, wire::SinkInto("data", result.data), options, result));
+  KNASTER_RETURN_IF_ERROR(
+      kReceiveBuffer(connection_, kDownloadBuffer, name, wire::SinkInto("data", result.data), options, result));
   return result;
 }
 
@@ -181,7 +174,8 @@ absl::StatusOr<ImageResult> Client::StreamBuffer(std::string_view name,
                                                  const std::function<absl::Status(absl::Span<const uint8_t>)>& consume,
                                                  const CallOptions& options) const {
   ImageResult result;
-  KNASTER_RETURN_IF_ERROR(ReceiveBuffer(connection_, name, wire::SinkTo("data", consume), options, result));
+  KNASTER_RETURN_IF_ERROR(
+      kReceiveBuffer(connection_, kDownloadBuffer, name, wire::SinkTo("data", consume), options, result));
   return result;
 }
 

@@ -22,6 +22,7 @@
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "client/cpp/credentials.h"
+#include "client/cpp/retries.h"
 #include "google/protobuf/message_lite.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/generic/generic_stub.h"
@@ -38,6 +39,8 @@ constexpr size_t kSharedChunkBytes = 4096;
 
 // Lets the daemon send a few parts ahead from the first call on, before gRPC has measured the link.
 constexpr int kWindowBytes = 4 * framing::kPartBytes;
+
+constexpr int kLongestReconnectMilliseconds = 1000;
 
 // The write of a call that has ended completes at once, unless the socket is full.
 constexpr absl::Duration kStuckAfter = absl::Milliseconds(50);
@@ -67,8 +70,11 @@ grpc::ChannelArguments ChannelArgumentsFor(std::string_view address) {
   // Twice the daemon's limit, so that jitter never makes a ping early.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 2 * framing::kKeepaliveMilliseconds);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // gRPC would keep every part for a replay. Retrying is the caller's choice, made safe by request ids.
+  // gRPC would keep every part for a replay. Exchange retries, made safe by request ids.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // Its usual waits between connections would outlast our attempts.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, static_cast<int>(ToInt64Milliseconds(kFirstRetryDelay)));
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestReconnectMilliseconds);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kWindowBytes);
@@ -333,6 +339,7 @@ std::optional<absl::Duration> RetryDelayOf(const absl::Status& status) {
 }
 
 absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
+  if (options.attempts == 0) return absl::InvalidArgumentError("attempts must be at least 1");
   // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const std::string address = options.address.empty() ? framing::kDefaultAddress : options.address;
@@ -342,6 +349,7 @@ absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
     arguments.SetSslTargetNameOverride(options.tls->server_name);
   }
   Connection connection;
+  connection.attempts_ = options.attempts;
   connection.channel_ = std::make_shared<Channel>(
       address, grpc::GenericStub(grpc::CreateCustomChannel(address, ToGrpc(loaded.tls), arguments)),
       loaded.token.empty() ? "" : absl::StrCat(credentials::kTokenScheme, loaded.token));

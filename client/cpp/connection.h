@@ -2,6 +2,7 @@
 // Most programs want client.h instead.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -60,6 +61,8 @@ class Connection {
   // The same socket, with calls on another device.
   absl::StatusOr<Connection> OnDevice(std::string device) const;
 
+  uint32_t attempts() const { return attempts_; }
+
   // `method` is a full name, such as "/knaster.v1.GraphService/Reach". Unary methods work too.
   Stream Start(std::string_view method, const CallOptions& options = {}) const;
   // Like Start, but the daemon hears of the call only with its first part, which saves a packet.
@@ -74,6 +77,7 @@ class Connection {
   std::shared_ptr<Channel> channel_;
   std::string workspace_;
   std::string device_;
+  uint32_t attempts_ = 1;
 };
 
 }  // namespace knaster::client

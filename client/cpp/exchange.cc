@@ -1,251 +1,49 @@
 #include "client/cpp/exchange.h"
 
-#include <algorithm>
 #include <memory>
-#include <optional>
-#include <utility>
-#include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "knaster/v1/common.pb.h"
-#include "proto/framing.h"
+#include "client/cpp/parts.h"
+#include "client/cpp/retries.h"
+#include "google/protobuf/message.h"
 
 namespace knaster::client {
 namespace {
 
-using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-// The most that a tag and a varint add to an element of a repeated field.
-constexpr size_t kElementOverheadBytes = 7;
-
-// Several lists below this size still fit in one part.
-constexpr size_t kLongListBytes = framing::kPartBytes / 4;
-
-// Null for the messages of unary methods.
-v1::Framing* MutableFraming(Message& message) {
-  const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName("framing");
-  if (field == nullptr) return nullptr;
-  return google::protobuf::DynamicCastMessage<v1::Framing>(message.GetReflection()->MutableMessage(&message, field));
+absl::Status Receive(Stream& stream, const Message& reply, ReplyJoiner& joiner, const PartHook& on_part, bool& hooked) {
+  const std::unique_ptr<Message> part(reply.New());
+  while (stream.Read(*part)) {
+    if (on_part) {
+      hooked = true;
+      KNASTER_RETURN_IF_ERROR(on_part(*part));
+    }
+    KNASTER_RETURN_IF_ERROR(joiner.Add(*part));
+  }
+  KNASTER_RETURN_IF_ERROR(stream.Finish());
+  return joiner.Complete();
 }
-
-v1::Framing TakeFraming(Message& message) {
-  v1::Framing taken;
-  if (v1::Framing* framing = MutableFraming(message); framing != nullptr) {
-    taken.Swap(framing);
-    message.GetReflection()->ClearField(&message, message.GetDescriptor()->FindFieldByName("framing"));
-  }
-  return taken;
-}
-
-absl::Cord TakeColumn(framing::Field field) {
-  absl::Cord column = field.holder->GetReflection()->GetCord(*field.holder, field.descriptor);
-  field.holder->GetReflection()->ClearField(field.holder, field.descriptor);
-  return column;
-}
-
-void Report(const CallOptions& options, Progress::Direction direction, uint64_t done, uint64_t total) {
-  if (options.on_progress) options.on_progress({direction, done, total == 0 ? 0 : std::max(done, total)});
-}
-
-// A column or repeated field, taken out of a request and handed out a part at a time.
-class BulkField {
- public:
-  static bool ShouldCut(framing::Field field) {
-    const FieldDescriptor::CppType type = field.descriptor->cpp_type();
-    if (type == FieldDescriptor::CPPTYPE_STRING || type == FieldDescriptor::CPPTYPE_UINT32) return true;
-    if (type != FieldDescriptor::CPPTYPE_MESSAGE || field.descriptor->is_map()) return false;
-    // A short list of messages may say what the columns are for, so it stays in the first part.
-    size_t bytes = 0;
-    const google::protobuf::Reflection& reflection = *field.holder->GetReflection();
-    for (int i = reflection.FieldSize(*field.holder, field.descriptor); i-- > 0 && bytes <= kLongListBytes;) {
-      bytes += kElementOverheadBytes + reflection.GetRepeatedMessage(*field.holder, field.descriptor, i).ByteSizeLong();
-    }
-    return bytes > kLongListBytes;
-  }
-
-  BulkField(std::string path, framing::Field field) : path_(std::move(path)) {
-    if (!field.descriptor->is_repeated()) {
-      column_ = TakeColumn(field);
-      return;
-    }
-    elements_.reset(field.holder->New());
-    element_count_ = field.holder->GetReflection()->FieldSize(*field.holder, field.descriptor);
-    field.holder->GetReflection()->SwapFields(field.holder, elements_.get(), {field.descriptor});
-  }
-
-  void Announce(v1::Framing& framing) const {
-    if (!column_.empty()) (*framing.mutable_column_bytes())[path_] = column_.size();
-  }
-
-  bool empty() const { return column_.empty() && next_element_ == element_count_; }
-
-  void FillPart(Message& part) {
-    const auto [holder, field] = framing::FindField(part, path_);
-    const google::protobuf::Reflection& reflection = *holder->GetReflection();
-    if (!field->is_repeated()) {
-      const size_t size = std::min(column_.size(), framing::kPartBytes);
-      reflection.SetString(holder, field, column_.Subcord(0, size));
-      column_.RemovePrefix(size);
-      return;
-    }
-    for (size_t bytes = 0; !empty() && bytes < framing::kPartBytes; ++next_element_) {
-      bytes += kElementOverheadBytes;
-      if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT32) {
-        reflection.AddUInt32(holder, field, reflection.GetRepeatedUInt32(*elements_, field, next_element_));
-      } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
-        Message* element = reflection.AddMessage(holder, field);
-        element->GetReflection()->Swap(element,
-                                       reflection.MutableRepeatedMessage(elements_.get(), field, next_element_));
-        bytes += element->ByteSizeLong();
-      } else {
-        std::string text = reflection.GetRepeatedString(*elements_, field, next_element_);
-        bytes += text.size();
-        reflection.AddString(holder, field, std::move(text));
-      }
-    }
-  }
-
- private:
-  std::string path_;
-  absl::Cord column_;
-  std::unique_ptr<Message> elements_;
-  int element_count_ = 0;
-  int next_element_ = 0;
-};
-
-// A failed write means that the call has ended, and the stream's status says why.
-void Send(Stream& stream, Message& request, const CallOptions& options) {
-  const uint64_t total = request.ByteSizeLong();
-  v1::Framing* framing = total > framing::kPartBytes ? MutableFraming(request) : nullptr;
-  if (framing == nullptr) {
-    stream.WriteLast(request);
-    return;
-  }
-  std::vector<BulkField> fields;
-  framing::ForEachBulkField(request, [&](const std::string& path, framing::Field field) {
-    if (BulkField::ShouldCut(field)) fields.emplace_back(path, field).Announce(*framing);
-  });
-  // The first part has no bulk, so that a refusal comes before much was sent.
-  framing->set_more(!fields.empty());
-  if (!stream.Write(request)) return;
-  uint64_t sent = 0;
-  for (BulkField& field : fields) {
-    while (!field.empty()) {
-      request.Clear();
-      field.FillPart(request);
-      const bool last = field.empty() && &field == &fields.back();
-      MutableFraming(request)->set_more(!last);
-      if (!(last ? stream.WriteLast(request) : stream.Write(request))) return;
-      sent += request.ByteSizeLong();
-      Report(options, Progress::Direction::kSending, last ? total : std::min(sent, total), total);
-    }
-  }
-  stream.CloseWrites();
-}
-
-// Joins the parts of a reply.
-class Joiner {
- public:
-  Joiner(Message& reply, absl::Span<const ColumnSink> sinks, const CallOptions& options)
-      : reply_(reply), sinks_(sinks), options_(options) {
-    reply_.Clear();
-  }
-
-  absl::Status Add(Message& part) {
-    const v1::Framing framing = TakeFraming(part);
-    more_ = framing.more();
-    KNASTER_RETURN_IF_ERROR(Expect(framing));
-    absl::Status status;
-    framing::ForEachBulkField(part, [&](const std::string& path, framing::Field field) {
-      if (status.ok() && !field.descriptor->is_repeated()) status = Append(path, TakeColumn(field));
-    });
-    KNASTER_RETURN_IF_ERROR(status);
-    if (parts_++ == 0) {
-      reply_.GetReflection()->Swap(&reply_, &part);
-    } else {
-      reply_.MergeFrom(part);
-    }
-    if (more_ || parts_ > 1) Report(options_, Progress::Direction::kReceiving, received_bytes_, expected_bytes_);
-    return absl::OkStatus();
-  }
-
-  absl::Status Complete() {
-    if (more_) return absl::DataLossError("the reply was cut off");
-    for (const auto& [path, column] : columns_) {
-      if (column.expected_bytes.has_value() && *column.expected_bytes != column.received_bytes) {
-        return absl::DataLossError(absl::StrCat("the reply announced ", *column.expected_bytes, " bytes of ", path,
-                                                " but had ", column.received_bytes));
-      }
-      if (column.joined.empty()) continue;
-      const auto [holder, field] = framing::FindField(reply_, path);
-      holder->GetReflection()->SetString(holder, field, column.joined);
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  struct Column {
-    std::optional<uint64_t> expected_bytes;
-    uint64_t received_bytes = 0;
-    absl::Cord joined;
-  };
-
-  const ColumnSink* SinkFor(std::string_view path) const {
-    const auto* sink = std::ranges::find(sinks_, path, &ColumnSink::path);
-    return sink == sinks_.end() ? nullptr : sink;
-  }
-
-  absl::Status Expect(const v1::Framing& framing) {
-    for (const auto& [path, bytes] : framing.column_bytes()) {
-      // A later release may send columns that this one does not know, and protobuf skips those.
-      if (framing::FindField(*std::unique_ptr<Message>(reply_.New()), path).descriptor == nullptr) continue;
-      columns_[path].expected_bytes = bytes;
-      expected_bytes_ += bytes;
-      const ColumnSink* sink = SinkFor(path);
-      if (sink != nullptr && sink->expect) KNASTER_RETURN_IF_ERROR(sink->expect(bytes));
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status Append(const std::string& path, absl::Cord bytes) {
-    Column& column = columns_[path];
-    column.received_bytes += bytes.size();
-    received_bytes_ += bytes.size();
-    if (const ColumnSink* sink = SinkFor(path); sink != nullptr) {
-      for (const std::string_view piece : bytes.Chunks()) KNASTER_RETURN_IF_ERROR(sink->append(piece));
-    } else {
-      column.joined.Append(std::move(bytes));
-    }
-    return absl::OkStatus();
-  }
-
-  Message& reply_;
-  absl::Span<const ColumnSink> sinks_;
-  const CallOptions& options_;
-  absl::flat_hash_map<std::string, Column> columns_;
-  uint64_t expected_bytes_ = 0;
-  uint64_t received_bytes_ = 0;
-  uint64_t parts_ = 0;
-  bool more_ = true;
-};
 
 }  // namespace
 
 absl::Status Exchange(const Connection& connection, std::string_view method, Message&& request, Message& reply,
                       const CallOptions& options, absl::Span<const ColumnSink> sinks, const PartHook& on_part) {
-  Stream stream = connection.Prepare(method, options);
-  Send(stream, request, options);
-  Joiner joiner(reply, sinks, options);
-  const std::unique_ptr<Message> part(reply.New());
-  while (stream.Read(*part)) {
-    if (on_part) KNASTER_RETURN_IF_ERROR(on_part(*part));
-    KNASTER_RETURN_IF_ERROR(joiner.Add(*part));
+  if (connection.attempts() > 1) GiveRequestId(request);
+  RequestParts parts(request);
+  Retries retries(connection.attempts(), method, options);
+  while (true) {
+    ReplyJoiner joiner(reply, sinks, options);
+    bool hooked = false;
+    absl::Status status;
+    {
+      Stream stream = connection.Prepare(method, retries.OptionsOfAttempt());
+      parts.Send(stream, options);
+      status = Receive(stream, reply, joiner, on_part, hooked);
+    }
+    if (status.ok() || hooked || joiner.handed_over()) return status;
+    KNASTER_RETURN_IF_ERROR(retries.WaitAfter(status));
   }
-  KNASTER_RETURN_IF_ERROR(stream.Finish());
-  return joiner.Complete();
 }
 
 }  // namespace knaster::client

@@ -27,13 +27,17 @@ struct ColumnSink {
   std::function<absl::Status(uint64_t)> expect;
   // Pieces come in order. They may be misaligned and may end within a value.
   std::function<absl::Status(std::string_view)> append;
+  // Optional. Forgets the pieces so far, before each attempt. Without it, no attempt follows one that gave a piece.
+  std::function<void()> restart;
 };
 
 // Sees each part of a reply as it arrives, and may take fields out of it. An error ends the call as a sink's does.
+// No attempt follows one that showed it a part.
 using PartHook = std::function<absl::Status(google::protobuf::Message&)>;
 
-// Calls `method`, such as "/knaster.v1.GraphService/Reach". A large `request` is cut into parts and emptied on the
-// way. The reply's parts are joined in `reply`, except for the columns that have a sink.
+// Calls `method`, such as "/knaster.v1.GraphService/Reach". A large `request` is cut into parts, and failed
+// attempts are repeated where that is safe. The reply's parts are joined in `reply`, except for the columns that have a
+// sink.
 absl::Status Exchange(const Connection& connection, std::string_view method, google::protobuf::Message&& request,
                       google::protobuf::Message& reply, const CallOptions& options = {},
                       absl::Span<const ColumnSink> sinks = {}, const PartHook& on_part = nullptr);

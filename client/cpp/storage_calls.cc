@@ -7,16 +7,8 @@
 namespace knaster::client {
 namespace {
 
-absl::Status ReceiveExport(const Connection& connection, std::string_view name, const ColumnSink& sink,
-                           const CallOptions& options, ImageResult& result) {
-  v1::ExportImageRequest request;
-  request.set_name(name);
-  v1::ExportImageResponse reply;
-  KNASTER_RETURN_IF_ERROR(
-      Exchange(connection, "/knaster.v1.ImageService/ExportImage", std::move(request), reply, options, {sink}));
-  wire::DecodeImageResult(reply, result);
-  return absl::OkStatus();
-}
+constexpr auto kReceiveExport = wire::CallDownload<v1::ExportImageRequest, v1::ExportImageResponse>;
+constexpr char kExportImage[] = "/knaster.v1.ImageService/ExportImage";
 
 }  // namespace
 
@@ -30,7 +22,8 @@ absl::StatusOr<ImageResult> Client::SetRetention(std::string_view name, const Re
 
 absl::StatusOr<ExportImageResult> Client::ExportImage(std::string_view name, const CallOptions& options) const {
   ExportImageResult result;
-  KNASTER_RETURN_IF_ERROR(ReceiveExport(connection_, name, wire::SinkInto("data", result.data), options, result));
+  KNASTER_RETURN_IF_ERROR(
+      kReceiveExport(connection_, kExportImage, name, wire::SinkInto("data", result.data), options, result));
   return result;
 }
 
@@ -38,7 +31,8 @@ absl::StatusOr<ImageResult> Client::StreamExport(std::string_view name,
                                                  const std::function<absl::Status(absl::Span<const uint8_t>)>& consume,
                                                  const CallOptions& options) const {
   ImageResult result;
-  KNASTER_RETURN_IF_ERROR(ReceiveExport(connection_, name, wire::SinkTo("data", consume), options, result));
+  KNASTER_RETURN_IF_ERROR(
+      kReceiveExport(connection_, kExportImage, name, wire::SinkTo("data", consume), options, result));
   return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstring>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,6 +51,18 @@ absl::StatusOr<ImageResult> CallChange(const Connection& connection, std::string
   return ImageResult{Decode(reply.image()), Decode(reply.statistics())};
 }
 
+// Calls a method that answers with an image and one column.
+template <typename Request, typename Reply>
+absl::Status CallDownload(const Connection& connection, std::string_view method, std::string_view name,
+                          const ColumnSink& sink, const CallOptions& options, ImageResult& result) {
+  Request request;
+  request.set_name(name);
+  Reply reply;
+  absl::Status status = Exchange(connection, method, std::move(request), reply, options, {sink});
+  DecodeImageResult(reply, result);
+  return status;
+}
+
 // Hands each piece of a column to `consume`, which must outlive the sink.
 inline ColumnSink SinkTo(std::string path, const std::function<absl::Status(absl::Span<const uint8_t>)>& consume) {
   const auto append = [&consume](std::string_view piece) {
@@ -66,14 +79,19 @@ ColumnSink SinkInto(std::string path, std::vector<T>& values) {
     ReserveHugePages(values, bytes / sizeof(T));
     return absl::OkStatus();
   };
+  const auto filled = std::make_shared<size_t>(0);
   // Growing by one piece at a time keeps resize's zeros in the cache, where the copy overwrites them.
-  const auto append = [&values, filled = size_t{0}](std::string_view piece) mutable {
-    values.resize((filled + piece.size() + sizeof(T) - 1) / sizeof(T));
-    std::memcpy(reinterpret_cast<char*>(values.data()) + filled, piece.data(), piece.size());
-    filled += piece.size();
+  const auto append = [&values, filled](std::string_view piece) {
+    values.resize((*filled + piece.size() + sizeof(T) - 1) / sizeof(T));
+    std::memcpy(reinterpret_cast<char*>(values.data()) + *filled, piece.data(), piece.size());
+    *filled += piece.size();
     return absl::OkStatus();
   };
-  return {std::move(path), expect, append};
+  const auto restart = [&values, filled] {
+    values.clear();
+    *filled = 0;
+  };
+  return {std::move(path), expect, append, restart};
 }
 
 }  // namespace knaster::client::wire

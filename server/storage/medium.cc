@@ -23,11 +23,15 @@ absl::Status SystemError(std::string_view doing) {
   const std::string message =
       absl::StrCat("cannot ", doing, " in the data directory: ", std::generic_category().message(error));
   if (error == ENOSPC || error == EDQUOT || error == EFBIG) return absl::ResourceExhaustedError(message);
-  return error == ENOENT ? absl::NotFoundError(message) : absl::InternalError(message);
+  return absl::InternalError(message);
 }
 
 absl::StatusOr<std::unique_ptr<File>> File::Open(const std::filesystem::path& path, int flags) {
   const int descriptor = open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  // A missing folder is a fault of the disk, which no client should take for a missing image.
+  if (descriptor < 0 && errno == ENOENT && (flags & (O_CREAT | O_DIRECTORY)) == 0) {
+    return absl::NotFoundError("a file of the data directory is gone");
+  }
   if (descriptor < 0) return SystemError("open a file");
   std::unique_ptr<File> file(new File(descriptor));
   struct stat status = {};

@@ -96,3 +96,35 @@ cc_test(
         "@conda//:crypto",
     ],
 )
+
+genrule(
+    name = "quick_start_source",
+    srcs = ["//client/cpp:README.md"],
+    outs = ["quick_start.cc"],
+    cmd = "$(execpath quick_start.sh) code $< >$@",
+    tools = ["quick_start.sh"],
+)
+
+cc_binary(
+    name = "quick_start",
+    testonly = True,
+    srcs = ["quick_start.cc"],
+    deps = ["//client/cpp:knaster"],
+)
+
+sh_test(
+    name = "quick_start_test",
+    size = "small",
+    srcs = ["quick_start.sh"],
+    args = [
+        "check",
+        "$(rootpath //client/cpp:README.md)",
+        "$(rootpath :quick_start)",
+        "$(rootpath //server:knasterd)",
+    ],
+    data = [
+        ":quick_start",
+        "//client/cpp:README.md",
+        "//server:knasterd",
+    ],
+)

@@ -21,7 +21,7 @@ inline std::string TestBackend() { return Setting("KNASTER_TEST_BACKEND", "cpu")
 struct TestDaemon {
   explicit TestDaemon(client::LocalDaemonOptions options = {})
       : process(Must(client::LocalDaemon::Start(OnTestBackend(std::move(options))))),
-        client(Must(client::Client::Connect({.address = process->address()}))) {
+        client(Must(client::Client::Connect({.address = process->address(), .attempts = 1}))) {
     CHECK_EQ(client::BackendName(Must(client.GetInfo()).devices.at(0).backend), TestBackend());
   }
 

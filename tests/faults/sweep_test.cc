@@ -82,7 +82,7 @@ class SweepTest : public ::testing::Test {
         ++faults["the start"];
         continue;
       }
-      const Client client = Must(Client::Connect({.address = (*daemon)->address()}));
+      const Client client = Must(Client::Connect({.address = (*daemon)->address(), .attempts = 1}));
       size_t step = 0;
       absl::Status status;
       while (step < steps_.size() && (status = steps_[step].run(client)).ok()) ++step;

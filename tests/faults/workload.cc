@@ -37,7 +37,7 @@ client::Client Workload::Start() {
   daemon_ = Must(client::LocalDaemon::Start(options_));
   start_time_ = absl::Now() - began;
   killed_ = false;
-  client::Client client = Must(client::Client::Connect({.address = daemon_->address()}));
+  client::Client client = Must(client::Client::Connect({.address = daemon_->address(), .attempts = 1}));
   const client::DaemonInfo info = Must(client.GetInfo());
   CHECK_EQ(client::BackendName(info.devices.at(0).backend), test::TestBackend());
   damaged_files_ += info.storage.damaged_files;

@@ -37,7 +37,7 @@ client::Graph Chain(uint32_t edges) {
 
 void ServiceTest::Start(client::LocalDaemonOptions options) {
   daemon_ = Must(client::LocalDaemon::Start(TestDaemon::OnTestBackend(std::move(options))));
-  client_ = Must(client::Client::Connect({daemon_->address()}));
+  client_ = Must(client::Client::Connect({.address = daemon_->address(), .attempts = 1}));
   EXPECT_EQ(Must(client_->GetInfo()).devices.at(0).backend, OnCuda() ? client::Backend::kCuda : client::Backend::kCpu);
 }
 

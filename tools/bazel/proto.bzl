@@ -15,11 +15,14 @@ def cc_message_library(name, src, imports = [], deps = [], **kwargs):
       **kwargs: passed to cc_library.
     """
     stem = src.removesuffix(".proto")
+
+    # The root is empty unless this is another workspace's dependency.
+    folder = (Label(":all").workspace_root + "/" + native.package_name()).lstrip("/")
     native.genrule(
         name = name + "_gen",
         srcs = [src] + imports,
         outs = [stem + ".pb.h", stem + ".pb.cc"],
-        cmd = "$(execpath @conda//:bin/protoc) -I%s --cpp_out=$(RULEDIR) $(execpath %s)" % (native.package_name(), src),
+        cmd = "$(execpath @conda//:bin/protoc) -I%s --cpp_out=$(RULEDIR) $(execpath %s)" % (folder, src),
         tools = ["@conda//:bin/protoc"],
     )
     native.cc_library(
