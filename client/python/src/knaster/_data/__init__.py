@@ -1,0 +1,1 @@
+"""What calls take and return. A field has the name that it has in the protos, unless it says otherwise."""

@@ -1,0 +1,1 @@
+"""Conversions between this package's columns and other forms."""
