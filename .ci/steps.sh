@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The steps of .ci/run and .ci/full, and their tally. A failed step does not stop the ones after it.
+# The steps of tests/run, .ci/run and .ci/full, and their tally. A failed step does not stop the ones after it.
 
 shared=$(realpath -m ../shared)
 scratch=$(mktemp -d)
@@ -82,10 +82,7 @@ counted() {
   tally "$1" "$start" "$good" "$bad" "$left_out"
 }
 
-# These two use the daemon that the last Bazel step built.
-test_c_front_end() { counted "C front end" examples/c_dataflow/tests/run; }
-
-# Usage: test_deployment PART [--long]
+# Usage: test_deployment PART [--long]    Uses the daemon that the last Bazel step built.
 test_deployment() { counted "deployment: $1" tests/deploy/run "$@" --counts; }
 
 simulator_flags() {
@@ -106,7 +103,9 @@ test_public_data() {
   test_query "public data on the simulator" "$(tagged shared-data)" "$data" "${cuda[@]}"
 }
 
+# Usage: finish [COUNTS_FILE]
 finish() {
+  if (($# > 0)); then echo "$passed $failed $skipped" >"$1"; fi
   printf '\n'
   printf '%s\n' "${summary[@]}"
   echo "$passed passed, $failed failed$( ((skipped == 0)) || echo ", $skipped skipped")"

@@ -57,6 +57,11 @@ class TargetTest(unittest.TestCase):
         result = Result([took(1)], [took(9, "egg")], not_run={"egglog": "not chosen"})
         self.assertIsNone(targets.faster(8)(result, {}).met)
 
+    def test_an_sdk_may_take_twice_as_long(self) -> None:
+        result = Result([took(1)], [took(1.9, "rust-sdk"), took(2.1, "python-sdk")])
+        self.assertIs(targets.keeps_up("rust-sdk", 0.5)(result, {}).met, True)
+        self.assertIs(targets.keeps_up("python-sdk", 0.5)(result, {}).met, False)
+
     def test_the_second_core(self) -> None:
         target = targets.second_core_gain(1.6)
         self.assertIs(target(Result([took(1.7, threads=1), took(1)]), {}).met, True)

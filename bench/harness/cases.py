@@ -10,6 +10,7 @@ from harness.targets import (
     Target,
     faster,
     growth_over,
+    keeps_up,
     leaner,
     memory_follows_contexts,
     resident_level_within,
@@ -79,6 +80,12 @@ def _dispatch(shape: str, length: int) -> Case:
     cpu_targets = (faster(1 / 3, than="g++"), _GAINS_FROM_SECOND_CORE)
     h100_targets = (faster(1 / 1.2, than="plain-cuda", quantity="device_seconds"),)
     return Case(f"dispatch/{shape}", "dispatch", shape, length, 1_000, ("g++", "plain-cuda"), cpu_targets, h100_targets)
+
+
+def _sdks(direction: str) -> Case:
+    sdks = ("python-sdk", "rust-sdk")
+    targets = [keeps_up(sdk, 0.5) for sdk in sdks]
+    return Case(f"sdks/{direction}", direction, "buffer", 1024, 8, sdks, targets, targets)
 
 
 def _service(variant: str, operation: str, size: int, quick_size: int, *targets: Target) -> Case:
@@ -196,6 +203,8 @@ CASES = (
     Case("transport/upload", "upload", "buffer", 1024, 8, ("flight-put",), (faster(1),)),
     Case("transport/download", "download", "buffer", 1024, 8, ("flight-get",), (faster(1),)),
     Case("transport/empty-call", "empty-call", "calls", 2_000, 20, ("health-check",), (faster(1 / 1.5),)),
+    _sdks("upload"),
+    _sdks("download"),
     # bench/driver/operations.h gives the units of these sizes.
     _service("beside-long-job", "query-beside-long-jobs", 10_000, 200, service.p99_within(10)),
     _service("large-image", service.LARGE_IMAGE, 2304, 8),

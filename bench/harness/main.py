@@ -16,7 +16,7 @@ from harness import programs
 from harness.c_libraries import C_LIBRARIES
 from harness.cases import Case
 from harness.measurement import BenchmarkError
-from harness.peers import FROM_ELSEWHERE, PEERS, CompiledPeer, RustPeer
+from harness.peers import FROM_ELSEWHERE, PEERS, BuiltPeer
 from harness.public_programs import PUBLIC_PROGRAMS
 from harness.report import Report, describe_host
 from harness.results import Result
@@ -81,7 +81,7 @@ def _programs(options: argparse.Namespace) -> dict[str, Path]:
             raise BenchmarkError(f"{options.programs} lacks {', '.join(missing)}")
         return found
     peers = [PEERS[name] for name in options.peers if name in PEERS and name not in FROM_ELSEWHERE]
-    found = programs.build(ours + [peer.program for peer in peers if isinstance(peer, (RustPeer, CompiledPeer))])
+    found = programs.build(ours + [peer.program for peer in peers if isinstance(peer, BuiltPeer)])
     if missing := sorted({name for peer in peers for name in peer.missing(found)}):
         raise BenchmarkError(f"{', '.join(missing)} not found; run this as ./dev -e bench bench/run")
     return found

@@ -21,16 +21,12 @@ SINGLE_SEARCHES = "single-searches"
 
 
 @dataclass(frozen=True)
-class RustPeer:
-    """Its program takes the operation before a contender's other arguments."""
+class BuiltPeer:
+    """One of the programs of harness.programs."""
 
-    crate: str
+    program: str
     # Whether it is worth trying on more than one thread.
     parallel: bool = False
-
-    @property
-    def program(self) -> str:
-        return f"{self.crate}-peer"
 
     def command(self, programs: Mapping[str, Path]) -> list[str]:
         return [str(programs[self.program])]
@@ -39,9 +35,21 @@ class RustPeer:
         return [] if self.program in programs else [self.program]
 
     def versions(self) -> dict[str, str]:
-        pin = re.search(rf'^{self.crate} = .*?"=(.+?)"', (_FOLDER / "rust/Cargo.toml").read_text(), re.MULTILINE)
+        return {}
+
+
+class RustPeer(BuiltPeer):
+    """CRATE-peer, which takes the operation before a contender's other arguments."""
+
+    def versions(self) -> dict[str, str]:
+        crate = self.program.removesuffix("-peer")
+        pin = re.search(rf'^{crate} = .*?"=(.+?)"', (_FOLDER / "rust/Cargo.toml").read_text(), re.MULTILINE)
         assert pin is not None
-        return {self.crate: pin[1]}
+        return {crate: pin[1]}
+
+
+class Sdk(BuiltPeer):
+    """LANGUAGE-sdk, which takes a daemon's address and the operation before a contender's other arguments."""
 
 
 @dataclass(frozen=True)
@@ -59,23 +67,6 @@ class PythonPeer:
 
     def versions(self) -> dict[str, str]:
         return {package: importlib.metadata.version(package) for package in self.packages}
-
-
-@dataclass(frozen=True)
-class CompiledPeer:
-    """Built with Knaster, by its compilers."""
-
-    program: str
-    parallel: bool = False
-
-    def command(self, programs: Mapping[str, Path]) -> list[str]:
-        return [str(programs[self.program])]
-
-    def missing(self, programs: Mapping[str, Path]) -> list[str]:
-        return [] if self.program in programs else [self.program]
-
-    def versions(self) -> dict[str, str]:
-        return {}
 
 
 def file_to_file(shell_command: str) -> list[str]:
@@ -101,19 +92,21 @@ class Bedtools:
 FROM_ELSEWHERE = ("bedtools", "ruranges")
 ONLY_BESIDE_CUDA = "plain-cuda"
 
-PEERS: dict[str, RustPeer | PythonPeer | CompiledPeer | Bedtools] = {
-    "egg": RustPeer("egg"),
-    "egglog": RustPeer("egglog", parallel=True),
-    "ascent": RustPeer("ascent", parallel=True),
+PEERS: dict[str, BuiltPeer | PythonPeer | Bedtools] = {
+    "egg": RustPeer("egg-peer"),
+    "egglog": RustPeer("egglog-peer", parallel=True),
+    "ascent": RustPeer("ascent-peer", parallel=True),
     "python-graphblas": PythonPeer("bfs_graphblas.py", ("python-graphblas", "suitesparse-graphblas"), parallel=True),
     "scipy": PythonPeer("bfs_scipy.py", ("numpy", "scipy")),
     "networkit": PythonPeer("bfs_networkit.py", ("networkit",)),
     "numpy+scipy": PythonPeer("explode_numpy.py", ("numpy", "scipy")),
-    "g++": CompiledPeer("serial_loops"),
-    ONLY_BESIDE_CUDA: CompiledPeer("cuda_loops"),
+    "g++": BuiltPeer("serial_loops"),
+    ONLY_BESIDE_CUDA: BuiltPeer("cuda_loops"),
     "numpy": PythonPeer("regions_numpy.py", ("numpy",)),
     "ruranges": PythonPeer("regions_ruranges.py", ("numpy", "ruranges")),
     "bedtools": Bedtools(),
     "flight-put": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("put",)),
     "flight-get": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("get",)),
+    "python-sdk": Sdk("python-sdk"),
+    "rust-sdk": Sdk("rust-sdk"),
 }

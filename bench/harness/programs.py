@@ -33,6 +33,10 @@ def build(names: Collection[str]) -> dict[str, Path]:
             command = [ROOT / "bench/peers/rust/cargo", "build", "--quiet", "--release", f"--bin={name}", *features]
             subprocess.run([str(argument) for argument in command], check=True)
             programs[name] = CACHE / "cargo/release" / name
+    for language in ("python", "rust"):
+        if f"{language}-sdk" in names:
+            program = subprocess.check_output([ROOT / "tools/sdk" / language, "bench-program"], text=True)
+            programs[f"{language}-sdk"] = Path(program.strip())
     return programs
 
 

@@ -15,7 +15,7 @@ from harness import service
 from harness.cases import Case
 from harness.daemon import private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
-from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, SINGLE_SEARCHES, RustPeer, file_to_file
+from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, SINGLE_SEARCHES, RustPeer, Sdk, file_to_file
 from harness.results import Result
 from harness.workloads import Workloads
 
@@ -85,6 +85,11 @@ class Runner:
             result.peers.append(replace(singly, contender=name))
         elif missing := PEERS[name].missing(self.programs):
             result.not_run[name] = f"this host lacks {', '.join(missing)}"
+        elif isinstance(PEERS[name], Sdk):
+            threads = self.thread_counts[-1]
+            with private_daemon(self.programs["knasterd"], self.backend, threads) as daemon:
+                command = [*PEERS[name].command(self.programs), daemon.address, operation]
+                result.peers.append(measure(name, command, folder, self.repetitions, self.budget_seconds, threads))
         else:
             command = PEERS[name].command(self.programs)
             if isinstance(PEERS[name], RustPeer):

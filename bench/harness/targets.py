@@ -36,6 +36,20 @@ def faster(factor: float, than: str | None = None, quantity: str = "seconds", th
     return judge
 
 
+def keeps_up(sdk: str, share: float) -> Target:
+    """Another SDK's rate, against that of the C++ client."""
+
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        target = f"{sdk} at {share:g} of the C++ client's rate"
+        theirs = result.fastest_peer(sdk)
+        if theirs is None:
+            return Verdict(target, "it did not run", None)
+        measured = result.ours.seconds / theirs.seconds
+        return Verdict(target, f"{measured:.2f}", measured >= share)
+
+    return judge
+
+
 def leaner(factor: int, than: str | None = None) -> Target:
     """Peak RSS, against that of the fastest peer unless one is named."""
 
