@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 	reconnectGrace = 100 * time.Millisecond
 )
 
+var dialBackoff = backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: time.Second}
+
 // A Client makes calls in one workspace of a daemon. It is safe for concurrent use, and outlives the daemon's restarts.
 type Client struct {
 	connection *grpc.ClientConn
@@ -35,6 +38,9 @@ type Client struct {
 	attempts   int
 	// A function, so that printing a client cannot show the token.
 	token func() string
+	// open ends with Close.
+	open       context.Context
+	markClosed context.CancelFunc
 }
 
 // NewClient reads the files that the configuration names. It does not wait for the daemon.
@@ -59,6 +65,7 @@ func NewClient(config Config) (*Client, error) {
 	if client.connection, err = dial(client.address, &config, token != ""); err != nil {
 		return nil, err
 	}
+	client.open, client.markClosed = context.WithCancel(context.Background())
 	return client, nil
 }
 
@@ -66,7 +73,13 @@ func NewClient(config Config) (*Client, error) {
 func NewClientFromEnv() (*Client, error) { return NewClient(ConfigFromEnv()) }
 
 // Close cancels the calls in progress and ends the connection, for all clients that share it. Images stay.
-func (c *Client) Close() error { return c.connection.Close() }
+// A second Close does nothing.
+func (c *Client) Close() error {
+	c.markClosed()
+	// Its only error says that it is closed already.
+	_ = c.connection.Close()
+	return nil
+}
 
 // InWorkspace gives a client for another workspace, on the same connection.
 func (c *Client) InWorkspace(workspace string) *Client {
@@ -91,21 +104,18 @@ func dial(address string, config *Config, hasToken bool) (*grpc.ClientConn, erro
 		// Only the SDK knows which calls are safe to send again.
 		grpc.WithDisableRetry(),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: keepaliveInterval}),
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: time.Second},
-			MinConnectTimeout: 20 * time.Second,
-		}),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: dialBackoff, MinConnectTimeout: 20 * time.Second}),
 		// The daemon cuts only columns and lists, so a part may pass gRPC's default limit.
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 	}
 	endpoint := address
 	socket, isLocal := strings.CutPrefix(address, "unix:")
-	if isLocal {
+	if isLocal && socket != "" {
 		endpoint = "localhost"
 		options = append(options, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", strings.TrimPrefix(socket, "//"))
 		}))
-	} else if host, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.Contains(port, "/") {
+	} else if host, port, err := net.SplitHostPort(address); err != nil || !isPort(port) {
 		return nil, invalidf("the address %q is neither HOST:PORT nor unix:PATH", address)
 	} else {
 		isLocal = host == "localhost" || net.ParseIP(host).IsLoopback()
@@ -134,6 +144,11 @@ func dial(address string, config *Config, hasToken bool) (*grpc.ClientConn, erro
 		return nil, invalidf("cannot use the address %q: %w", address, err)
 	}
 	return connection, nil
+}
+
+func isPort(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 16)
+	return err == nil
 }
 
 // withHeaders keeps the caller's other metadata, such as an x-request-id.

@@ -31,7 +31,7 @@ type DaemonInfo struct {
 	Devices                 []DeviceInfo
 	Caches                  []CacheInfo
 	RunningJobs, QueuedJobs uint32
-	// UsageWithheld means that the token may not read every workspace, so caches, jobs, storage and memory are left out.
+	// UsageWithheld means that the token may not read every workspace, and gets no caches, jobs, storage or memory.
 	UsageWithheld bool
 	// Workspace is the client's own.
 	Workspace WorkspaceInfo

@@ -154,15 +154,17 @@ func (c *Client) bufferFields(buffers []DispatchBuffer) wire.Fields {
 	return wire.Fields{"buffers": messages, "data": data}
 }
 
-// mayChangeImage must assume that a resident program writes.
 func (b DispatchBuffer) mayChangeImage(steps []DispatchStep) bool {
 	if _, isResident := b.Source.(*Buffer); b.Keep != "" || !isResident {
 		return b.Keep != ""
 	}
-	return slices.ContainsFunc(steps, func(step DispatchStep) bool {
-		return step.Definition == nil || slices.ContainsFunc(step.Definition.Buffers, func(d program.BufferDeclaration) bool {
-			return d.Access != program.ReadOnly && cmp.Or(step.Bindings[d.Name], d.Name) == b.Name
-		})
+	return slices.ContainsFunc(steps, func(step DispatchStep) bool { return step.mayWrite(b.Name) })
+}
+
+// mayWrite must assume that a resident program does.
+func (s DispatchStep) mayWrite(buffer string) bool {
+	return s.Definition == nil || slices.ContainsFunc(s.Definition.Buffers, func(d program.BufferDeclaration) bool {
+		return d.Access != program.ReadOnly && cmp.Or(s.Bindings[d.Name], d.Name) == buffer
 	})
 }
 

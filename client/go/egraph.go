@@ -228,6 +228,8 @@ type ListClassesResult struct {
 }
 
 // ListClasses gives the rows of the classes, once each, in download order.
-func (e *EGraph) ListClasses(ctx context.Context, classes IDs, options *ListClassesOptions) (*ListClassesResult, error) {
+func (e *EGraph) ListClasses(
+	ctx context.Context, classes IDs, options *ListClassesOptions,
+) (*ListClassesResult, error) {
 	return callOn[ListClassesResult](ctx, &e.Image, &pb.ListClassesRequest{}, options, wire.Fields{"classes": classes})
 }

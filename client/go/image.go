@@ -104,12 +104,13 @@ type ImportOptions struct {
 }
 
 // Import makes an image of an export, or of a file of a daemon's data directory. It replaces any that has the name.
-func (c *Client) Import(ctx context.Context, name string, data []byte, options *ImportOptions) (*Image, *Result, error) {
+func (c *Client) Import(
+	ctx context.Context, name string, data []byte, options *ImportOptions,
+) (*Image, *Result, error) {
 	return create(ctx, c, c.Image, name, &pb.ImportImageRequest{Data: data}, options)
 }
 
-// ImportFrom is [Client.Import] of all that a reader has. It is not tried again once it has read, except after
-// [ErrOverloaded].
+// ImportFrom is [Client.Import] of all that a reader has, which it reads as [Client.UploadBufferFrom] does.
 func (c *Client) ImportFrom(
 	ctx context.Context, name string, r io.Reader, options *ImportOptions,
 ) (*Image, *Result, error) {
@@ -126,7 +127,8 @@ func callOn[R any](ctx context.Context, image *Image, request proto.Message, arg
 
 // create makes a call that leaves an image behind, and gives a handle for it.
 func create[Handle any](
-	ctx context.Context, client *Client, handle func(string) *Handle, name string, request proto.Message, arguments ...any,
+	ctx context.Context, client *Client, handle func(string) *Handle, name string, request proto.Message,
+	arguments ...any,
 ) (*Handle, *Result, error) {
 	result, err := callOn[Result](ctx, client.Image(name), request, arguments...)
 	if err != nil {

@@ -71,7 +71,8 @@ func (t *matchTable) take(message proto.Message) error {
 	part := message.(*pb.SearchResponse)
 	t.columns = append(t.columns, head.Columns...)
 	t.unread += part.Matches
-	t.values, t.strings, t.texts = extend(t.values, part.Values), extend(t.strings, part.Strings), extend(t.texts, part.Texts)
+	t.values = extend(t.values, part.Values)
+	t.strings, t.texts = extend(t.strings, part.Strings), extend(t.texts, part.Texts)
 	part.Values, part.Strings, part.Texts = nil, nil, nil
 	return nil
 }

@@ -40,12 +40,14 @@ type CompileResult struct {
 func (c *Client) CompileProgram(
 	ctx context.Context, definition *program.Definition, options *CompileOptions,
 ) (*CompileResult, error) {
-	return call[CompileResult](ctx, c, &pb.CompileProgramRequest{}, options, wire.Fields{"program.definition": definition})
+	source := wire.Fields{"program.definition": definition}
+	return call[CompileResult](ctx, c, &pb.CompileProgramRequest{}, options, source)
 }
 
 // Compile is [Client.CompileProgram] of this image.
 func (p *Program) Compile(ctx context.Context, options *CompileOptions) (*CompileResult, error) {
-	return call[CompileResult](ctx, p.client, &pb.CompileProgramRequest{}, options, wire.Fields{"program.image": &p.name})
+	source := wire.Fields{"program.image": &p.name}
+	return call[CompileResult](ctx, p.client, &pb.CompileProgramRequest{}, options, source)
 }
 
 // DownloadProgramResult is what [Program.Download] gives.

@@ -28,6 +28,10 @@ func (x *exchange) retry(ctx context.Context) (proto.Message, error) {
 		if failure == nil {
 			return reply, err
 		}
+		// gRPC may call the end of its own connection unavailable.
+		if failure.Code == codes.Unavailable && x.client.open.Err() != nil {
+			return nil, closedError()
+		}
 		if attempt == x.client.attempts || !x.mayRetry(failure) {
 			return nil, failure
 		}
@@ -37,6 +41,8 @@ func (x *exchange) retry(ctx context.Context) (proto.Message, error) {
 		}
 		select {
 		case <-time.After(pause):
+		case <-x.client.open.Done():
+			return nil, closedError()
 		case <-ctx.Done():
 			return nil, &Error{
 				Code:      status.FromContextError(ctx.Err()).Code(),
@@ -47,6 +53,8 @@ func (x *exchange) retry(ctx context.Context) (proto.Message, error) {
 		}
 	}
 }
+
+func closedError() error { return errorf(codes.Canceled, "the client is closed") }
 
 func (x *exchange) mayRetry(failure *Error) bool {
 	if x.handedOver {

@@ -77,7 +77,8 @@ func (c *Client) Search(
 func (c *Client) SearchMatches(
 	ctx context.Context, data *EGraphData, pattern Pattern, options *SearchOptions,
 ) iter.Seq2[Match, error] {
-	return streamMatches(ctx, func() *exchange { return c.searchExchange(wire.Fields{"egraph": data}, pattern, options) })
+	target := wire.Fields{"egraph": data}
+	return streamMatches(ctx, func() *exchange { return c.searchExchange(target, pattern, options) })
 }
 
 func (c *Client) searchExchange(target wire.Fields, pattern Pattern, options *SearchOptions) *exchange {

@@ -76,7 +76,8 @@ func encodeMessage(message protoreflect.Message, source reflect.Value) error {
 		return nil
 	case Fields:
 		for _, name := range slices.Sorted(maps.Keys(source)) {
-			if err := encodeField(message, mustFindPath(message.Descriptor(), name), reflect.ValueOf(source[name])); err != nil {
+			to := mustFindPath(message.Descriptor(), name)
+			if err := encodeField(message, to, reflect.ValueOf(source[name])); err != nil {
 				return within(name, err)
 			}
 		}

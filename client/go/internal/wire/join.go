@@ -86,7 +86,8 @@ func (j *Joiner) Reply() (proto.Message, error) {
 			return nil, column.wrongSize()
 		}
 		if len(column.joined) > 0 {
-			column.path.holder(j.reply.ProtoReflect()).Set(column.path.field(), protoreflect.ValueOfBytes(column.joined))
+			holder := column.path.holder(j.reply.ProtoReflect())
+			holder.Set(column.path.field(), protoreflect.ValueOfBytes(column.joined))
 		}
 	}
 	return j.reply, nil

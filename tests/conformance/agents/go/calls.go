@@ -31,7 +31,8 @@ func call(ctx context.Context, c *k.Client, rpc string, r object) (object, error
 	case "DeleteImage":
 		return reply(image.Delete(ctx, rest[k.DeleteOptions](r)))
 	case "SetRetention":
-		return reply(image.SetRetention(ctx, take[k.Retention](r.lift("change"), "retention"), rest[k.RetentionOptions](r)))
+		retention := take[k.Retention](r.lift("change"), "retention")
+		return reply(image.SetRetention(ctx, retention, rest[k.RetentionOptions](r)))
 	case "ExportImage":
 		return reply(image.Export(ctx))
 	case "ImportImage":

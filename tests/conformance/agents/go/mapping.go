@@ -283,7 +283,9 @@ func writeStruct(value reflect.Value) object {
 		}
 		fields["workgroup_size"] = size
 	case program.Node:
-		names := map[string]string{"uint32": "u32", "int32": "i32", "uint64": "u64", "float32": "f32", "bool": "boolean"}
+		names := map[string]string{
+			"uint32": "u32", "int32": "i32", "uint64": "u64", "float32": "f32", "bool": "boolean",
+		}
 		if known.Value != nil {
 			fields["value"] = object{names[fmt.Sprintf("%T", known.Value)]: known.Value}
 		}

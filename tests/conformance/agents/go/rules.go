@@ -37,8 +37,8 @@ func saturate(ctx context.Context, c *k.Client, name string, request object) (ob
 	for _, rule := range take[[]object](request, "rules") {
 		nodes := takeNodes(rule)
 		rules = append(rules, k.Rule{
-			Name: take[string](rule, "name"), Query: nodes.query(rule),
-			Additions: nodes.terms(rule, "additions"), Unions: nodes.pairs(rule, "unions"), Sets: nodes.pairs(rule, "sets"),
+			Name: take[string](rule, "name"), Query: nodes.query(rule), Additions: nodes.terms(rule, "additions"),
+			Unions: nodes.pairs(rule, "unions"), Sets: nodes.pairs(rule, "sets"),
 			Subsumptions: nodes.terms(rule, "subsumptions"), Deletions: nodes.terms(rule, "deletions"),
 		})
 		rule.mustBeEmpty()
@@ -152,7 +152,9 @@ func (n nodeList) pairs(holder object, field string) (pairs []k.Pair) {
 func (n nodeList) query(holder object) k.Query {
 	query := take[object](holder, "query")
 	defer query.mustBeEmpty()
-	return k.Query{Terms: n.terms(query, "terms"), Equal: n.pairs(query, "equal"), Different: n.pairs(query, "different")}
+	return k.Query{
+		Terms: n.terms(query, "terms"), Equal: n.pairs(query, "equal"), Different: n.pairs(query, "different"),
+	}
 }
 
 func takeQuery(request object, field string) *k.Query {
