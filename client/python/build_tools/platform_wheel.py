@@ -12,16 +12,21 @@ COMMANDS = ("knaster", "knasterd")
 GLIBC_LIBRARY = re.compile(r"(libc|libm|libdl|librt|libpthread|libresolv|libutil|ld-linux-x86-64)\.so\.\d")
 
 
-def platform_tag(tree: Path) -> str:
-    """The oldest manylinux on which everything in the tree loads."""
+def binaries_of(tree: Path) -> list[Path]:
+    """The commands and their libraries. What the tree has for C++ programs stays out."""
+    commands = [tree / "bin" / command for command in COMMANDS]
+    if not all(command.is_file() for command in commands):
+        raise ValueError(f"{tree} lacks bin/knaster or bin/knasterd; ./dev tools/dist makes such a tree")
+    return commands + [path for path in sorted(tree.glob("lib/*.so*")) if path.name != "libknaster_client.so"]
+
+
+def platform_tag(binaries: list[Path]) -> str:
+    """The oldest manylinux on which they all load."""
     from elftools.elf.elffile import ELFFile
 
-    libraries = list((tree / "lib").iterdir())
-    bundled = {library.name for library in libraries}
+    bundled = {path.name for path in binaries}
     glibc = 17
-    for path in [*(tree / "bin" / command for command in COMMANDS), *libraries]:
-        if path.is_dir() or path.suffix == ".a":
-            continue
+    for path in binaries:
         with path.open("rb") as file:
             elf: Any = ELFFile(file)  # type: ignore[no-untyped-call]
             if elf["e_machine"] != "EM_X86_64":
@@ -38,18 +43,16 @@ def platform_tag(tree: Path) -> str:
 
 class PlatformWheel(BuildHookInterface):  # type: ignore[type-arg]
     def dependencies(self) -> list[str]:
-        return ["pyelftools"] if TREE else []
+        return ["pyelftools>=0.32"] if TREE else []
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if not TREE:
             return
         tree = Path(TREE)
-        if not all((tree / "bin" / command).is_file() for command in COMMANDS):
-            raise ValueError(f"{tree} lacks bin/knaster or bin/knasterd; ./dev tools/dist makes such a tree")
-        build_data.update(pure_python=False, tag=f"py3-none-{platform_tag(tree)}")
-        # What the tree has for C++ programs stays out.
-        wanted = [*(tree / "bin" / command for command in COMMANDS), *tree.glob("lib/*.so*")]
-        for path in [*wanted, *(path for path in tree.iterdir() if path.name not in ("bin", "lib", "include"))]:
+        binaries = binaries_of(tree)
+        build_data.update(pure_python=False, tag=f"py3-none-{platform_tag(binaries)}")
+        for path in [*binaries, tree / "LICENSE", tree / "licenses"]:
             build_data["force_include"][str(path)] = f"knaster/_tree/{path.relative_to(tree)}"
+        build_data["force_include"]["build_tools/commands/_knaster_command.py"] = "_knaster_command.py"
         for command in COMMANDS:
             build_data["shared_scripts"][f"build_tools/commands/{command}"] = command

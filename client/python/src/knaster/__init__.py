@@ -9,7 +9,7 @@ from ._blocking.problems import ProblemImage
 from ._blocking.regions import RegionsImage
 from ._columns import Ids, IdsLike
 from ._data.dataflow import DataflowProblem, DownloadedProblem, ExplodeResult, ExplodeRules, SolveResult, Witnesses
-from ._data.dispatch import DispatchOutput, DispatchResult, ImageColumn, Step, Zeros
+from ._data.dispatch import DispatchOutput, DispatchResult, DispatchStep, ImageColumn, Zeros
 from ._data.egraph import (
     CanonicalizeResult,
     Classes,
@@ -107,7 +107,7 @@ from ._errors import (
     UnimplementedError,
 )
 from ._options import CallOptions, Cancellation, ChangeOptions, ImageChange, Progress, RuleOptions
-from ._program_builder import ProgramBuffer, ProgramBuilder, Value, Variable
+from ._program_builder import ProgramBuffer, ProgramBuilder, ProgramValue, ProgramVariable
 from ._settings import Tls
 
 __version__ = "0.1.0"
@@ -143,6 +143,7 @@ __all__ = [
     "DeviceInfo",
     "DispatchOutput",
     "DispatchResult",
+    "DispatchStep",
     "DownloadedEGraph",
     "DownloadedGraph",
     "DownloadedProblem",
@@ -199,6 +200,8 @@ __all__ = [
     "ProgramImage",
     "ProgramInfo",
     "ProgramOutput",
+    "ProgramValue",
+    "ProgramVariable",
     "Progress",
     "Query",
     "ReachResult",
@@ -223,7 +226,6 @@ __all__ = [
     "SolveResult",
     "SortRegionsResult",
     "Statistics",
-    "Step",
     "StepResult",
     "StorageInfo",
     "Term",
@@ -235,8 +237,6 @@ __all__ = [
     "UnauthenticatedError",
     "UnavailableError",
     "UnimplementedError",
-    "Value",
-    "Variable",
     "Witnesses",
     "WorkspaceInfo",
     "Zeros",

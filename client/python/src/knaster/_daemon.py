@@ -5,12 +5,11 @@ import re
 import select
 import shutil
 import subprocess
-import sys
 import tempfile
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO
 
 from ._errors import DeadlineExceededError, InvalidArgumentError, UnavailableError
 from ._settings import StrPath
@@ -20,16 +19,6 @@ _BUNDLED = Path(__file__).parent / "_tree" / "bin"
 _GRACE_SECONDS = 10
 # A socket's path has a short limit, and its address is a URI, in which some characters mean something else.
 _CAN_HOLD_SOCKET = re.compile(r"/(?!/)(?:(?![%?#,])[!-~]){0,80}")
-
-
-def become(command: str) -> NoReturn:
-    """Is the wheel's commands."""
-    import signal
-
-    # Python ignores these, and the command would inherit that.
-    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored, signal.SIG_DFL)
-    os.execv(_BUNDLED / command, [command, *sys.argv[1:]])
 
 
 def _find_program() -> str:

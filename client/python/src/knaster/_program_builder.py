@@ -30,8 +30,8 @@ _ANY = (*_NUMBERS, "bool")
 
 def _operator(
     op: str, kinds: tuple[str, ...], result: str | None = None, *, reflected: bool = False
-) -> Callable[[Value, Operand], Value]:
-    def apply(value: Value, other: Operand) -> Value:
+) -> Callable[[ProgramValue, Operand], ProgramValue]:
+    def apply(value: ProgramValue, other: Operand) -> ProgramValue:
         operands = (other, value) if reflected else (value, other)
         is_logical = value._kind == "bool" and op in _LOGICAL
         return value._builder._apply(_LOGICAL[op] if is_logical else op, operands, kinds, result)
@@ -42,7 +42,7 @@ def _operator(
 _LOGICAL = {"bit_and": "and", "bit_or": "or", "bit_xor": "not_equal"}
 
 
-class Value:
+class ProgramValue:
     """What an expression gave where it was written. A Python number beside it takes its type.
 
     `/` is for floats. `//` and `%` round towards zero, as in C. `&`, `|`, `^` and `~` also serve as logic.
@@ -60,11 +60,11 @@ class Value:
     def dtype(self) -> np.dtype[Any]:
         return DTYPES[self._kind]
 
-    def astype(self, dtype: DTypeLike) -> Value:
+    def astype(self, dtype: DTypeLike) -> ProgramValue:
         kind = scalar_type(dtype)
         return self._builder._let(Node(op="cast", operands=[self._node], type=kind), kind)
 
-    def popcount(self) -> Value:
+    def popcount(self) -> ProgramValue:
         return self._builder._apply("popcount", [self], _INTEGERS, "u32")
 
     __add__, __radd__ = _operator("add", _NUMBERS), _operator("add", _NUMBERS, reflected=True)
@@ -81,39 +81,39 @@ class Value:
     __eq__ = _operator("equal", _ANY, "bool")  # type: ignore[assignment]
     __ne__ = _operator("not_equal", _ANY, "bool")  # type: ignore[assignment]
 
-    def __lshift__(self, count: Operand) -> Value:
+    def __lshift__(self, count: Operand) -> ProgramValue:
         return self._builder._shift("shift_left", self, count)
 
-    def __rlshift__(self, value: Operand) -> Value:
+    def __rlshift__(self, value: Operand) -> ProgramValue:
         return self._builder._shift("shift_left", value, self)
 
-    def __rshift__(self, count: Operand) -> Value:
+    def __rshift__(self, count: Operand) -> ProgramValue:
         return self._builder._shift("shift_right", self, count)
 
-    def __rrshift__(self, value: Operand) -> Value:
+    def __rrshift__(self, value: Operand) -> ProgramValue:
         return self._builder._shift("shift_right", value, self)
 
-    def __neg__(self) -> Value:
+    def __neg__(self) -> ProgramValue:
         return self._builder._apply("negate", [self], _NUMBERS)
 
-    def __invert__(self) -> Value:
+    def __invert__(self) -> ProgramValue:
         return self._builder._apply("not" if self._kind == "bool" else "bit_not", [self], (*_INTEGERS, "bool"))
 
     def __bool__(self) -> bool:
         raise TypeError("a program's value is not known in Python: use `with builder.if_(...)`, `&`, `|` and `~`")
 
 
-Operand: TypeAlias = Value | float | np.generic
+Operand: TypeAlias = ProgramValue | float | np.generic
 
 
-class Variable:
+class ProgramVariable:
     """Something that statements may change, through `value`: `total.value += x[i]`."""
 
-    def __init__(self, variable: Value) -> None:
+    def __init__(self, variable: ProgramValue) -> None:
         self._variable = variable
 
     @property
-    def value(self) -> Value:
+    def value(self) -> ProgramValue:
         variable = self._variable
         return variable._builder._copy(variable)
 
@@ -124,7 +124,7 @@ class Variable:
         builder._append(Node(op="assign", name=name, operands=[builder._value(new, variable._kind)._node]))
 
 
-def _atomic(op: str) -> Callable[[ProgramBuffer, Operand, Operand], Value]:
+def _atomic(op: str) -> Callable[[ProgramBuffer, Operand, Operand], ProgramValue]:
     return lambda buffer, index, value: buffer._evaluate(f"atomic_{op}", index, value)
 
 
@@ -140,10 +140,10 @@ class ProgramBuffer:
         self._kind = kind
 
     @property
-    def length(self) -> Value:
-        return Value(self._builder, self._builder._add(Node(op="length", name=self._name)), "u32")
+    def length(self) -> ProgramValue:
+        return ProgramValue(self._builder, self._builder._add(Node(op="length", name=self._name)), "u32")
 
-    def __getitem__(self, index: Operand) -> Value:
+    def __getitem__(self, index: Operand) -> ProgramValue:
         return self._evaluate("load", index)
 
     def __setitem__(self, index: Operand, value: Operand) -> None:
@@ -157,10 +157,10 @@ class ProgramBuffer:
     atomic_max = _atomic("max")
     atomic_exchange = _atomic("exchange")
 
-    def atomic_compare_exchange(self, index: Operand, expected: Operand, value: Operand) -> Value:
+    def atomic_compare_exchange(self, index: Operand, expected: Operand, value: Operand) -> ProgramValue:
         return self._evaluate("atomic_compare_exchange", index, expected, value)
 
-    def _evaluate(self, op: str, index: Operand, *values: Operand) -> Value:
+    def _evaluate(self, op: str, index: Operand, *values: Operand) -> ProgramValue:
         return self._builder._let(self._access(op, index, *values), self._kind)
 
     def _access(self, op: str, index: Operand, *values: Operand) -> Node:
@@ -189,30 +189,30 @@ class ProgramBuilder:
         """Each workgroup has its own, which starts as zeros."""
         return self._declare(name, dtype, "shared", length)
 
-    def parameter(self, name: str, dtype: DTypeLike) -> Value:
+    def parameter(self, name: str, dtype: DTypeLike) -> ProgramValue:
         kind = scalar_type(dtype)
         self._program.parameters.append(ParameterDeclaration(name=name, type=kind))
-        return Value(self, self._add(Node(op="parameter", name=name)), kind)
+        return ProgramValue(self, self._add(Node(op="parameter", name=name)), kind)
 
-    def invocation_id(self, axis: int = 0) -> Value:
+    def invocation_id(self, axis: int = 0) -> ProgramValue:
         return self._let(Node(op="invocation_id", axis=axis), "u32")
 
-    def workgroup_id(self, axis: int = 0) -> Value:
+    def workgroup_id(self, axis: int = 0) -> ProgramValue:
         return self._let(Node(op="workgroup_id", axis=axis), "u32")
 
-    def local_id(self, axis: int = 0) -> Value:
+    def local_id(self, axis: int = 0) -> ProgramValue:
         return self._let(Node(op="local_id", axis=axis), "u32")
 
-    def variable(self, first: Operand, dtype: DTypeLike | None = None) -> Variable:
-        return Variable(self._copy(self._value(first, None if dtype is None else scalar_type(dtype))))
+    def variable(self, first: Operand, dtype: DTypeLike | None = None) -> ProgramVariable:
+        return ProgramVariable(self._copy(self._value(first, None if dtype is None else scalar_type(dtype))))
 
-    def minimum(self, left: Operand, right: Operand) -> Value:
+    def minimum(self, left: Operand, right: Operand) -> ProgramValue:
         return self._apply("min", [left, right], _NUMBERS)
 
-    def maximum(self, left: Operand, right: Operand) -> Value:
+    def maximum(self, left: Operand, right: Operand) -> ProgramValue:
         return self._apply("max", [left, right], _NUMBERS)
 
-    def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Value:
+    def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> ProgramValue:
         operands = [self._value(condition, "bool"), *self._alike("select", [if_true, if_false], _ANY)]
         return self._let(Node(op="select", operands=[operand._node for operand in operands]), operands[1]._kind)
 
@@ -230,7 +230,7 @@ class ProgramBuilder:
         return self._within(last.else_body)
 
     @contextlib.contextmanager
-    def for_(self, begin: Operand, end: Operand) -> Iterator[Value]:
+    def for_(self, begin: Operand, end: Operand) -> Iterator[ProgramValue]:
         """`with builder.for_(0, n) as counter:`"""
         bounds = self._alike("for_", [begin, end], _INTEGERS)
         name, counter = self._new_variable(bounds[0]._kind)
@@ -278,33 +278,35 @@ class ProgramBuilder:
     def _append(self, statement: Node) -> None:
         self._block.append(self._add(statement))
 
-    def _new_variable(self, kind: str) -> tuple[str, Value]:
+    def _new_variable(self, kind: str) -> tuple[str, ProgramValue]:
         name = f"v{len(self._program.nodes)}"
-        return name, Value(self, self._add(Node(op="variable", name=name)), kind)
+        return name, ProgramValue(self, self._add(Node(op="variable", name=name)), kind)
 
-    def _let(self, expression: Node, kind: str) -> Value:
+    def _let(self, expression: Node, kind: str) -> ProgramValue:
         """A node is evaluated anew wherever it is used, so each result goes into a variable at once."""
-        return self._copy(Value(self, self._add(expression), kind))
+        return self._copy(ProgramValue(self, self._add(expression), kind))
 
-    def _copy(self, value: Value) -> Value:
+    def _copy(self, value: ProgramValue) -> ProgramValue:
         name, variable = self._new_variable(value._kind)
         self._append(Node(op="let", name=name, operands=[value._node]))
         return variable
 
-    def _value(self, operand: Operand, kind: str | None = None) -> Value:
-        if isinstance(operand, Variable):
+    def _value(self, operand: Operand, kind: str | None = None) -> ProgramValue:
+        if isinstance(operand, ProgramVariable):
             raise InvalidArgumentError("a variable is read as `variable.value`")
-        if not isinstance(operand, Value):
+        if not isinstance(operand, ProgramValue):
             kind = kind or natural_type(operand)
-            return Value(self, self._add(Node(op="literal", value=to_scalar(operand, kind, "the literal"))), kind)
+            return ProgramValue(
+                self, self._add(Node(op="literal", value=to_scalar(operand, kind, "the literal"))), kind
+            )
         if operand._builder is not self:
             raise InvalidArgumentError("the value belongs to another builder")
         if kind not in (None, operand._kind):
             raise InvalidArgumentError(f"the value is {operand._kind}, but must be {kind}; astype converts it")
         return operand
 
-    def _alike(self, op: str, operands: Any, kinds: tuple[str, ...]) -> list[Value]:
-        kind = next((operand._kind for operand in operands if isinstance(operand, Value)), None)
+    def _alike(self, op: str, operands: Any, kinds: tuple[str, ...]) -> list[ProgramValue]:
+        kind = next((operand._kind for operand in operands if isinstance(operand, ProgramValue)), None)
         if kind is None:
             natural = {natural_type(operand) for operand in operands}
             kind = next(widest for widest in ("f32", "u64", "i32", "u32", "bool") if widest in natural)
@@ -313,10 +315,10 @@ class ProgramBuilder:
             raise InvalidArgumentError(f"{op} takes {', '.join(kinds)}, but got {kind}{hint}")
         return [self._value(operand, kind) for operand in operands]
 
-    def _apply(self, op: str, operands: Any, kinds: tuple[str, ...], result: str | None = None) -> Value:
+    def _apply(self, op: str, operands: Any, kinds: tuple[str, ...], result: str | None = None) -> ProgramValue:
         values = self._alike(op, operands, kinds)
         return self._let(Node(op=op, operands=[value._node for value in values]), result or values[0]._kind)
 
-    def _shift(self, op: str, shifted: Operand, count: Operand) -> Value:
+    def _shift(self, op: str, shifted: Operand, count: Operand) -> ProgramValue:
         value, amount = (self._alike(op, [operand], _INTEGERS)[0] for operand in (shifted, count))
         return self._let(Node(op=op, operands=[value._node, amount._node]), value._kind)

@@ -204,8 +204,8 @@ def connect(
 ) -> Client:
     """A client of the daemon at `HOST:PORT` or `unix:PATH`. It does not wait for the daemon.
 
-    Without an address, the KNASTER_ variables give it, and whatever else is not set here. `insecure` lets a token travel
-    in plaintext beyond loopback. `attempts` is how often a call may be tried.
+    Without an address, the KNASTER_ variables give it, and whatever else is not set here. `insecure` lets a token
+    travel in plaintext beyond loopback. `attempts` is how often a call may be tried.
     """
     settings = Settings(
         address=address,

@@ -17,6 +17,8 @@ from .._wire.joining import Joiner, Reply
 from .._wire.schema import methods
 from .._wire.splitting import Part, Parts
 
+_MOST_BYTES_TO_REPEAT = 32 << 20
+
 
 @dataclass(frozen=True)
 class Session:
@@ -83,7 +85,9 @@ class Call:
         self._method = methods()[rpc]
         # A restart forgets the id of a delete.
         self._repeatable = rpc != "DeleteImage"
-        self._stream = stream
+        self._stream = None if stream is None else self._parts_of(stream)
+        self._read_so_far: list[Part] = []
+        self._bytes_read = 0
         self._attempts = Attempts(session.attempts, options)
         self._parts = Parts(encode(self._method.request, fields), open_ended=stream is not None)
         self.observer = Observer(cast(RuleOptions, options))
@@ -125,15 +129,28 @@ class Call:
         if not await self._write(stream, self._parts):
             return
         if self._stream is not None:
-            # What is read from the stream cannot be read again, so first see that there is a daemon.
-            if not await stream.flush():
+            if not await self._write(stream, self._read_so_far):
                 return
-            self.observer.handed_over = True
-            async for piece in self._stream:
-                if not await self._write(stream, self._parts.of_stream(piece)):
+            async for part in self._stream:
+                self._remember(part)
+                if not await self._write(stream, [part]):
                     return
             await stream.write(b"")
         await stream.end_writes()
+
+    async def _parts_of(self, pieces: AsyncIterator[memoryview]) -> AsyncIterator[Part]:
+        async for piece in pieces:
+            for part in self._parts.of_stream(piece):
+                yield part
+
+    def _remember(self, part: Part) -> None:
+        """The caller's stream cannot be read twice, and a refusal comes only after its first parts have gone."""
+        self._bytes_read += len(part.data)
+        if self._bytes_read <= _MOST_BYTES_TO_REPEAT:
+            self._read_so_far.append(part)
+        else:
+            self._read_so_far.clear()
+            self.observer.handed_over = True
 
     async def _write(self, stream: transport.Stream, parts: Iterable[Part]) -> bool:
         for part in parts:

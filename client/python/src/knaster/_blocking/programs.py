@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from typing_extensions import Unpack
 
-from .._data.dispatch import BufferSource, DispatchPlan, DispatchResult, ProgramSource, Step, program_fields
+from .._data.dispatch import BufferSource, DispatchPlan, DispatchResult, DispatchStep, ProgramSource, program_fields
 from .._data.programs import CompileProgramResult
 from .._options import CallOptions, ChangeOptions, ImageChange, make_request_id
 from .._wire.decoding import decode
@@ -31,7 +31,7 @@ class ProgramCalls:
 
     def dispatch(
         self,
-        steps: Step | ProgramSource | Iterable[Step | ProgramSource],
+        steps: DispatchStep | ProgramSource | Iterable[DispatchStep | ProgramSource],
         buffers: Mapping[str, BufferSource],
         *,
         download: str | Sequence[str] = (),

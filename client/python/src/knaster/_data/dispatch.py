@@ -26,7 +26,7 @@ def program_fields(program: ProgramSource) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Step:
+class DispatchStep:
     program: ProgramSource
     parameters: Mapping[str, float | np.generic] = field(default_factory=dict)
     """A NumPy scalar keeps its type. Any other number gets the declared one, which only a `Program` tells."""
@@ -82,9 +82,9 @@ class DispatchResult(Result):
 class DispatchPlan:
     """Makes the request's steps and buffers, and remembers their types for the reply."""
 
-    def __init__(self, steps: Step | ProgramSource | Iterable[Step | ProgramSource]) -> None:
+    def __init__(self, steps: DispatchStep | ProgramSource | Iterable[DispatchStep | ProgramSource]) -> None:
         listed = steps if isinstance(steps, Iterable) and not isinstance(steps, str) else [steps]
-        self._steps = [step if isinstance(step, Step) else Step(step) for step in listed]
+        self._steps = [step if isinstance(step, DispatchStep) else DispatchStep(step) for step in listed]
         self._data: list[memoryview] = []
         declared: dict[str, set[str]] = {}
         for step in self._steps:
@@ -175,7 +175,7 @@ class DispatchPlan:
         return decode(DispatchResult, reply, outputs=outputs)
 
 
-def _step_fields(step: Step) -> dict[str, Any]:
+def _step_fields(step: DispatchStep) -> dict[str, Any]:
     declared = {p.name: p.type for p in step.program.parameters} if isinstance(step.program, Program) else {}
 
     def scalar(name: str, value: object) -> Scalar:

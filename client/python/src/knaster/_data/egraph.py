@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._columns import Column, Ids
+from .._errors import InvalidArgumentError
 from .._settings import StrPath
 from .info import ImageResult, Result
 from .pairs import ClassPairs, Rewrites
@@ -81,16 +82,33 @@ class EGraph:
 
         return write(self)
 
-    def to_dot(self, *, max_rows: int = 200) -> str:
-        """A drawing for Graphviz. Of more than `max_rows`, it has those that are nearest to the roots."""
-        from .._formats.drawing import to_dot
+    def to_svg(self, *, max_rows: int = 200) -> str:
+        """A drawing. Of more than `max_rows`, it has those that are nearest to the roots."""
+        from .._formats.excerpt import Excerpt
+        from .._formats.svg import to_svg
 
-        return to_dot(self, max_rows)
+        return to_svg(Excerpt(self, max_rows))
+
+    def to_dot(self, *, max_rows: int = 200) -> str:
+        """The same for Graphviz, whose layout has fewer crossings."""
+        from .._formats.dot import to_dot
+        from .._formats.excerpt import Excerpt
+
+        return to_dot(Excerpt(self, max_rows))
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        from .._formats.drawing import notebook_views
+        summary = f"An e-graph of {len(self.rows)} rows in {len(np.unique(self.rows.eclass))} classes"
+        return {"text/plain": summary, "image/svg+xml": self.to_svg()}
 
-        return notebook_views(self)
+    def _check_rows(self) -> None:
+        """For what is done without the daemon, which checks an upload."""
+        rows = self.rows
+        for name in ("op", "children_len", "children_offset", "cost", "subsumed", "names"):
+            size = len(getattr(rows, name))
+            if size != len(rows) and (size or name in ("op", "children_len")):
+                raise InvalidArgumentError(f"rows.{name} has {size} entries, but there are {len(rows)} rows")
+        if len(rows) and (rows._offsets() + rows.children_len).max() > len(rows.children):
+            raise InvalidArgumentError(f"rows.children has {len(rows.children)} entries, which is too few for the rows")
 
     def _op_name(self, op: int) -> str:
         return self.op_names[op] if op < len(self.op_names) else str(op)

@@ -20,53 +20,62 @@ class _Number(str):
     """A number as the text spells it, since that is what counts for an id."""
 
 
-class _Repeating(dict[str, Any]):
-    """An object that has a key twice."""
-
-    repeated: str
+class _Object(list[tuple[str, Any]]):
+    """The entries of an object, in which a key may come twice."""
 
 
 def read(file: StrPath | IO[str] | IO[bytes]) -> EGraph:
     if isinstance(file, (str, os.PathLike)):
-        name, content = os.fspath(file), Path(file).read_bytes()
-    else:
-        name, content = getattr(file, "name", "the file"), file.read()  # type: ignore[assignment]
+        with Path(file).open("rb") as opened:
+            return read(opened)
     try:
-        return parse(content)
+        return parse(file.read())
     except InvalidArgumentError as error:
-        raise InvalidArgumentError(f"{name}: {error}") from None
+        raise InvalidArgumentError(f"{getattr(file, 'name', 'the file')}: {error}") from None
 
 
 def parse(document: str | bytes | Mapping[str, Any]) -> EGraph:
-    top = _object(_load(document) if isinstance(document, (str, bytes, bytearray)) else document, "the document")
-    if "nodes" not in top:
+    top = _entries(_load(document) if isinstance(document, (str, bytes, bytearray)) else document, "the document")
+    if all(key != "nodes" for key, _ in top):
         raise InvalidArgumentError('there is no "nodes", so this is not an e-graph')
-    nodes = _object(top["nodes"], '"nodes"')
-    if isinstance(nodes, _Repeating):
-        raise InvalidArgumentError(f'node "{nodes.repeated}" is defined twice')
+    nodes: list[tuple[Any, Any]] = []
+    root_names: list[Any] = []
+    class_data: list[tuple[Any, Any]] = []
+    for key, value in top:
+        if key == "nodes":
+            nodes += _entries(value, '"nodes"')
+        elif key == "root_eclasses" and value is not None:
+            root_names += _list(value, '"root_eclasses"')
+        elif key == "class_data" and value is not None:
+            class_data += _entries(value, '"class_data"')
     classes: dict[str, int] = {}
     ops: dict[str, int] = {}
     rows = _rows(nodes, classes, ops)
-    roots = [_number_of(_name(root, "a root"), classes) for root in _list(top.get("root_eclasses"), '"root_eclasses"')]
-    class_data = {} if top.get("class_data") is None else _object(top["class_data"], '"class_data"')
-    data = {_number_of(str(name), classes): _text(value) for name, value in class_data.items()}
+    roots = [_number_of(_name(root, "a root"), classes) for root in root_names]
+    data = {_number_of(str(name), classes): _text(value) for name, value in class_data}
     texts = [data.get(eclass, "") for eclass in range(len(classes))] if data else []
+    try:
+        "".join([*rows.names, *ops, *classes, *texts]).encode()
+    except UnicodeError:
+        raise InvalidArgumentError("a string has half of a surrogate pair, which is no character") from None
     return EGraph(rows=rows, roots=roots, op_names=list(ops), classes=Classes(names=list(classes), data=texts))
 
 
-def _rows(nodes: Mapping[str, Any], classes: dict[str, int], ops: dict[str, int]) -> Rows:
+def _rows(nodes: list[tuple[Any, Any]], classes: dict[str, int], ops: dict[str, int]) -> Rows:
     class_of: dict[str, int] = {}
     op, children_len, children, cost, subsumed = [], [], [], [], []
-    for name, node in nodes.items():
+    for name, node in nodes:
+        if str(name) in class_of:
+            raise InvalidArgumentError(f'node "{name}" is defined twice')
         try:
-            _object(node, "a node")
-            class_of[str(name)] = _number_of(_name(node.get("eclass"), '"eclass"'), classes)
-            op.append(_number_of(_name(node.get("op"), '"op"'), ops))
-            own = [_name(child, "a child") for child in _list(node.get("children"), '"children"')]
+            fields = dict(_entries(node, "a node"))
+            class_of[str(name)] = _number_of(_name(fields.get("eclass"), '"eclass"'), classes)
+            op.append(_number_of(_name(fields.get("op"), '"op"'), ops))
+            own = [_name(child, "a child") for child in _list(fields.get("children"), '"children"')]
             children += own
             children_len.append(len(own))
-            cost.append(_cost(node.get("cost", 1)))
-            subsumed.append(_flag(node.get("subsumed")))
+            cost.append(_cost(fields.get("cost", 1)))
+            subsumed.append(_flag(fields.get("subsumed")))
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f'node "{name}": {error}') from None
     for child in children:
@@ -90,7 +99,7 @@ def _load(content: str | bytes | bytearray) -> Any:
             content = (gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content).decode()
         return json.loads(
             content.removeprefix("\ufeff"),
-            object_pairs_hook=_noting_repeats,
+            object_pairs_hook=_Object,
             parse_int=_Number,
             parse_float=_Number,
             parse_constant=_refuse_constant,
@@ -102,16 +111,6 @@ def _load(content: str | bytes | bytearray) -> Any:
     except (json.JSONDecodeError, RecursionError) as error:
         hint = "; EGraph.read_json takes a path" if content[-5:] == ".json" else ""
         raise InvalidArgumentError(f"this is not valid JSON: {error}{hint}") from None
-
-
-def _noting_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    entries = dict(pairs)
-    if len(entries) == len(pairs):
-        return entries
-    repeating = _Repeating(entries)
-    firsts = [*entries, None]
-    repeating.repeated = next(key for (key, _), first in zip(pairs, firsts, strict=False) if key != first)
-    return repeating
 
 
 def _refuse_constant(word: str) -> NoReturn:
@@ -127,14 +126,16 @@ def _wrong(value: object, what: str, expected: str) -> InvalidArgumentError:
     return InvalidArgumentError(f"{what} is {found}, but must be {expected}")
 
 
-def _object(value: object, what: str) -> Mapping[str, Any]:
-    if isinstance(value, Mapping):
+def _entries(value: object, what: str) -> list[tuple[Any, Any]]:
+    if isinstance(value, _Object):
         return value
+    if isinstance(value, Mapping):
+        return list(value.items())
     raise _wrong(value, what, "an object")
 
 
 def _list(value: object, what: str) -> list[Any]:
-    if value is None or isinstance(value, (list, tuple)):
+    if value is None or (isinstance(value, (list, tuple)) and not isinstance(value, _Object)):
         return list(value or ())
     raise _wrong(value, what, "a list")
 
@@ -165,8 +166,8 @@ def _text(value: object) -> str:
     """JSON without spaces, in which numbers keep their spelling."""
     if isinstance(value, _Number):
         return str(value)
-    if isinstance(value, Mapping):
-        return "{" + ",".join(f"{_text(str(key))}:{_text(entry)}" for key, entry in value.items()) + "}"
+    if isinstance(value, (_Object, Mapping)):
+        return "{" + ",".join(f"{_text(str(key))}:{_text(entry)}" for key, entry in _entries(value, "")) + "}"
     if isinstance(value, (list, tuple)):
         return "[" + ",".join(map(_text, value)) + "]"
     return json.dumps(value, ensure_ascii=False, default=str)

@@ -77,6 +77,7 @@ def _class_data(text: str) -> str:
 
 
 def write(egraph: EGraph) -> str:
+    egraph._check_rows()
     classes = _ClassNames(egraph)
     nodes = ",".join(_nodes(egraph, classes))
     roots = ", ".join(_string(classes[root]) for root in egraph.roots.tolist())

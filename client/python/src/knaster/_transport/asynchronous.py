@@ -84,10 +84,6 @@ class Stream:
         """False when the call has ended, and `read` will say why."""
         return await self._send(self._call.write(part))
 
-    async def flush(self) -> bool:
-        """Each write has already waited for gRPC to send it."""
-        return not self._call.done()
-
     async def end_writes(self) -> None:
         await self._send(self._call.done_writing())
 

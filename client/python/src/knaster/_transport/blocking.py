@@ -24,7 +24,7 @@ class Channel:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._lock = threading.Lock()
-        self._channel: grpc.Channel | None = None
+        self._channel: Any = None
         self._closed = False
 
     def start(self, path: str, headers: Headers, timeout: float | None, whole: bytes | None) -> "Stream":
@@ -36,7 +36,7 @@ class Channel:
             self._channel = self._channel or self._open()
             outbox = _Outbox()
             if whole is None:
-                call: Any = self._channel.stream_stream(path)(outbox.parts(), timeout=timeout, metadata=headers)
+                call = self._channel.stream_stream(path)(outbox.parts(), timeout=timeout, metadata=headers)
                 call.add_done_callback(lambda _: outbox.close())
             else:
                 call = self._channel.unary_stream(path)(whole, timeout=timeout, metadata=headers)
@@ -63,7 +63,6 @@ class _Outbox:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._part: bytes | None = None
-        self._unsent = 0
         self._closed = False
 
     def put(self, part: bytes) -> bool:
@@ -72,14 +71,8 @@ class _Outbox:
             if self._closed:
                 return False
             self._part = part
-            self._unsent += 1
             self._changed.notify_all()
             return True
-
-    def wait_until_sent(self) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: self._unsent == 0 or self._closed)
-            return not self._closed
 
     def close(self) -> None:
         with self._changed:
@@ -95,9 +88,6 @@ class _Outbox:
             if part is None:
                 return
             yield part
-            with self._changed:
-                self._unsent -= 1
-                self._changed.notify_all()
 
 
 class Stream:
@@ -109,10 +99,6 @@ class Stream:
     def write(self, part: bytes) -> bool:
         """False when the call has ended, and `read` will say why."""
         return self._outbox.put(part)
-
-    def flush(self) -> bool:
-        """Waits until gRPC has sent what was written."""
-        return self._outbox.wait_until_sent() and not self._call.done()
 
     def end_writes(self) -> None:
         self._outbox.close()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import grpc
 import numpy as np
@@ -12,7 +12,12 @@ from .._columns import as_bytes
 from .._errors import BY_CODE, FailedPreconditionError, InvalidArgumentError, KnasterError, UnavailableError
 from .._wire.splitting import PART_BYTES
 
-BytesLike: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
+
+class _HasArray(Protocol):
+    def __array__(self) -> NDArray[Any]: ...
+
+
+BytesLike: TypeAlias = bytes | bytearray | memoryview | _HasArray
 Headers: TypeAlias = tuple[tuple[str, str], ...]
 
 _first_process: int | None = None

@@ -12,6 +12,11 @@ from .._columns import as_bytes, to_ids
 from .._errors import InvalidArgumentError
 from .schema import enum_numbers, is_map, is_repeated
 
+# Callers pass these, and a dict in their place would escape the checks of its columns.
+_ONLY_CLASSES = frozenset(
+    {"BackOff", "Classes", "DataflowProblem", "EGraph", "ExplodeRules", "Regions", "Rows", "Rule"}
+)
+
 
 @dataclass
 class LongField:
@@ -64,7 +69,7 @@ def _take_apart(request: Request, message: Any, source: object, prefix: str, par
 
 
 def _set_fields(descriptor: Any, source: Any, prefix: str) -> list[tuple[Any, Any]]:
-    if isinstance(source, dict):
+    if isinstance(source, dict) and descriptor.name not in _ONLY_CLASSES:
         return [(descriptor.fields_by_name[name], value) for name, value in source.items() if value is not None]
     fields = _shared_fields(descriptor, source.__class__)
     if not fields:
