@@ -2,13 +2,13 @@
 import { createInterface } from "node:readline";
 
 import { type Client, connect, KnasterError, type Progress } from "../src/index.js";
-import { CALLS } from "./calls.js";
+import { CALLS, type Request } from "./calls.js";
 import { fromJson, type Json, toJson } from "./json.js";
 
 interface Line {
   connect?: Record<string, string | undefined>;
   rpc?: string;
-  request?: Json;
+  request?: Partial<Request>;
   timeoutMs?: number;
   cancelAfterMs?: number;
   workspace?: string;
@@ -34,7 +34,7 @@ async function answer(line: Line): Promise<Json> {
   const cancellation = new AbortController();
   if (cancelAfterMs !== undefined) setTimeout(() => cancellation.abort(), cancelAfterMs).unref();
   const fields = { ...request, timeoutMs, onProgress, signal: cancellation.signal };
-  const reply = await call(device === undefined ? placed : placed.onDevice(device), fields as never);
+  const reply = await call(device === undefined ? placed : placed.onDevice(device), fields as Request);
   return { reply: reply ?? {}, sent: bytes.send, received: bytes.receive };
 }
 

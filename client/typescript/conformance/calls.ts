@@ -1,12 +1,38 @@
 // Each RPC through the public API. Fields that are not taken here go to the SDK, which refuses unknown ones.
 import type * as knaster from "../src/index.js";
 
-/** The suite's requests have no static type, and `never` fits every parameter. */
-type Request = Record<string, never> & Record<Taken, never>;
-// prettier-ignore
-type Taken =
-  | "name" | "source" | "data" | "retention" | "egraph" | "additions" | "pairs" | "rewrites" | "classes" | "graph"
-  | "frontier" | "sources" | "target" | "rules" | "problem" | "regions" | "program" | "steps" | "buffers";
+type NodeSet = knaster.NodeSet | { ids: knaster.Ids };
+type ProgramSource = { definition: knaster.Program } | { image: string };
+type ExtractionOptions = { opCosts?: { name?: string; number?: number; cost: number }[] };
+
+/** The fields that become arguments. A request has those of its own call, and a few mean two things. */
+export interface Request extends knaster.CallOptions, knaster.GraphEdit, Partial<knaster.RowKeys> {
+  name: string;
+  source: string & knaster.RegionSource;
+  sources: knaster.Ids & knaster.EgglogProgram;
+  retention: knaster.Retention;
+  data: Uint8Array;
+  egraph: knaster.EGraphInput;
+  additions: knaster.EGraphInput;
+  pairs: knaster.ClassPairs;
+  rewrites: knaster.Rewrites;
+  classes: knaster.Ids;
+  files?: { name: string; text: string }[];
+  extract?: ExtractionOptions;
+  options?: ExtractionOptions;
+  pattern?: knaster.Pattern;
+  text?: string;
+  graph: knaster.GraphInput;
+  frontier: NodeSet;
+  target: [number | string];
+  rules: knaster.ExplodeRules;
+  problem: knaster.DataflowProblemInput;
+  regions: knaster.RegionsInput;
+  program: ProgramSource;
+  steps: { program: ProgramSource }[];
+  buffers: ({ name: string } & knaster.DispatchBuffer)[];
+}
+
 type Call = (client: knaster.Client, request: Request) => Promise<unknown>;
 
 async function all<T>(entries: AsyncIterable<T>): Promise<T[]> {
@@ -15,7 +41,7 @@ async function all<T>(entries: AsyncIterable<T>): Promise<T[]> {
   return list;
 }
 
-function nodeSet(set: knaster.NodeSet | { ids: knaster.Ids } = []): knaster.NodeSet {
+function nodeSet(set: NodeSet = []): knaster.NodeSet {
   return "ids" in set ? set.ids : set;
 }
 
@@ -23,11 +49,11 @@ function withNodeSet(result: knaster.NodeSetResult): object {
   return { ...result, nodes: { ids: result.nodes, bitset: result.bitset } };
 }
 
-function programSource(source: { definition: knaster.Program } | { image: string }): knaster.ProgramSource {
+function programSource(source: ProgramSource): knaster.ProgramSource {
   return "image" in source ? source.image : source.definition;
 }
 
-function extraction(options?: { opCosts?: { name?: string; number?: number; cost: number }[] }) {
+function extraction(options?: ExtractionOptions) {
   const costs = options?.opCosts?.map(({ name, number, cost }) => [name ?? number ?? "", cost] as const);
   return options && { ...options, opCosts: new Map(costs) };
 }
@@ -36,15 +62,15 @@ function extraction(options?: { opCosts?: { name?: string; number?: number; cost
 async function run(
   client: knaster.Client,
   { name, withProgress, ...options }: { name?: string; withProgress?: boolean },
-  call: (target: knaster.Client | knaster.EGraphImage, options: object) => Promise<object>,
+  call: (target: Pick<knaster.Client, "runEgglog" | "saturate">, options: object) => Promise<object>,
 ): Promise<object> {
   const iterations: knaster.IterationReport[] = [];
   const onIteration = withProgress ? (report: knaster.IterationReport) => iterations.push(report) : undefined;
   return { ...(await call(name ? client.egraph(name) : client, { ...options, onIteration })), iterations };
 }
 
-function egraphOf(client: knaster.Client, name?: string): Pick<knaster.EGraphImage, "search" | "extract"> {
-  return name ? client.egraph(name) : (client as unknown as knaster.EGraphImage);
+function egraphOf(client: knaster.Client, name?: string): Pick<knaster.Client, "search" | "extract"> {
+  return name ? client.egraph(name) : client;
 }
 
 export const CALLS: Partial<Record<string, Call>> = {
@@ -75,18 +101,16 @@ export const CALLS: Partial<Record<string, Call>> = {
     client.egraph(name).lookUpRows({ op: op ?? [], childrenLen, children }, rest),
   ListClasses: (client, { name, classes, ...rest }) => client.egraph(name).listClasses(classes, rest),
 
-  RunEgglog: (client, { sources, files, ...rest }) => {
-    const inputs = (files as { name: string; text: string }[] | undefined)?.map(({ name, text }) => [name, text]);
-    return run(client, rest, (target, options) =>
-      target.runEgglog(sources, { ...options, files: Object.fromEntries(inputs ?? []) as Record<string, string> }),
-    );
+  RunEgglog: (client, { sources, files = [], ...rest }) => {
+    const inputs = Object.fromEntries(files.map(({ name, text }) => [name, text]));
+    return run(client, rest, (target, options) => target.runEgglog(sources, { ...options, files: inputs }));
   },
   Saturate: (client, { extract, ...rest }) =>
     run(client, rest, (target, options) =>
-      (target as knaster.Client).saturate({ format: "ids", ...options, extract: extraction(extract) }),
+      target.saturate({ format: "ids", ...options, extract: extraction(extract) }),
     ),
   Search: async (client, { name, pattern, text, ...rest }) => {
-    const result = await egraphOf(client, name).search((pattern as knaster.Pattern | undefined) ?? text ?? "", rest);
+    const result = await egraphOf(client, name).search(pattern ?? text ?? "", rest);
     return { ...result, matches: result.rows.length, ...("asText" in rest && { texts: result.rows.flat() }) };
   },
   Extract: (client, { name, options, ...rest }) =>
@@ -117,8 +141,8 @@ export const CALLS: Partial<Record<string, Call>> = {
   DownloadProgram: (client, { name, ...rest }) => client.program(name).download(rest),
   Dispatch: (client, { steps, buffers, ...rest }) =>
     client.dispatch(
-      (steps as { program: never }[]).map((step) => ({ ...step, program: programSource(step.program) })),
-      Object.fromEntries((buffers as { name: string }[]).map(({ name, ...buffer }) => [name, buffer])),
+      steps.map((step) => ({ ...step, program: programSource(step.program) })),
+      Object.fromEntries(buffers.map(({ name, ...buffer }) => [name, buffer])),
       rest,
     ),
 };

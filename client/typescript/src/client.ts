@@ -64,6 +64,7 @@ import type {
   SaturateResult,
 } from "./saturation.js";
 import { search, type SearchOptions, type SearchResult } from "./search.js";
+import { checkNothingLeft } from "./wire/checks.js";
 import { Connection } from "./wire/connection.js";
 import { Session } from "./wire/session.js";
 import { optionsFromEnvironment } from "./wire/settings.js";
@@ -74,12 +75,14 @@ export function connect(target: string | ConnectOptions = {}): Client {
   return new Client(new Session(new Connection(options), workspace, device));
 }
 
-/** Connects as the `KNASTER_` variables say, and takes from `options` what no variable gives. */
+/** Connects as the `KNASTER_` variables say. `options` come before them, but cannot send their token elsewhere. */
 export function connectFromEnvironment(
   options: Pick<ConnectOptions, "workspace" | "device" | "insecure" | "attempts"> = {},
 ): Client {
-  const { workspace = options.workspace, device = options.device, ...settings } = optionsFromEnvironment();
-  return connect({ ...options, ...settings, workspace, device });
+  const settings = optionsFromEnvironment();
+  const { workspace = settings.workspace, device = settings.device, insecure, attempts, ...rest } = options;
+  checkNothingLeft("a connection from the environment", rest);
+  return connect({ ...settings, workspace, device, insecure, attempts });
 }
 
 /** The calls of one workspace. Any number may run at once, and an idle client does not keep the process alive. */

@@ -69,7 +69,8 @@ export class Image {
   /** @internal */
   async create(method: DescMethod, fields: object): Promise<Created<this>> {
     const { image, statistics } = await this.call<ImageResult>(method, fields);
-    return Object.assign(this, { image, statistics });
+    Object.assign(this, { image, statistics });
+    return this as Created<this>;
   }
 
   /** @internal */

@@ -3,7 +3,7 @@ import type { Retention } from "./options.js";
 
 export type Backend = "cpu" | "cuda" | "unknown";
 
-export interface ImageInfo {
+export interface CommonImageInfo {
   name: string;
   /** 1 when the image is made, and one more with each change. */
   version: number;
@@ -12,15 +12,23 @@ export interface ImageInfo {
   residence: "device" | "host" | "disk" | "unknown";
   /** `cpu` or `cuda:N`, if it is on a device. */
   deviceId: string;
-  /** Which of the following is set. */
-  kind: "egraph" | "graph" | "buffer" | "program" | "regions" | "dataflow" | "unknown";
-  egraph?: EGraphInfo;
-  graph?: GraphInfo;
-  buffer?: BufferInfo;
-  program?: ProgramInfo;
-  regions?: RegionsInfo;
-  dataflow?: DataflowInfo;
 }
+
+export interface InfoByKind {
+  egraph: EGraphInfo;
+  graph: GraphInfo;
+  buffer: BufferInfo;
+  program: ProgramInfo;
+  regions: RegionsInfo;
+  dataflow: DataflowInfo;
+}
+
+export type ImageKind = keyof InfoByKind;
+
+/** `kind` names the one field of `InfoByKind` that is set, and a test of it narrows the type. */
+export type ImageInfo = CommonImageInfo &
+  Partial<InfoByKind> &
+  ({ [Kind in ImageKind]: { kind: Kind } & Pick<InfoByKind, Kind> }[ImageKind] | { kind: "unknown" });
 
 export interface EGraphInfo {
   rows: number;

@@ -82,7 +82,7 @@ function quote(text: string): string {
 }
 
 function formatFloat(value: number): string {
-  const text = String(value).replace("Infinity", "inf").replace("e+", "e");
+  const text = Object.is(value, -0) ? "-0" : String(value).replace("Infinity", "inf").replace("e+", "e");
   return /^-?\d+$/.test(text) ? `${text}.0` : text;
 }
 

@@ -48,7 +48,8 @@ export function isList(value: unknown): value is ArrayLike<unknown> {
 }
 
 export function checkArray<T>(path: string, value: readonly T[]): readonly T[] {
-  if (Array.isArray(value as unknown)) return value;
+  const given: unknown = value;
+  if (Array.isArray(given)) return value;
   throw refusal(path, value, "an array");
 }
 

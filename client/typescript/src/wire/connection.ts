@@ -48,12 +48,12 @@ export class Connection {
         `${this.address} is beyond loopback, and the token would travel in plaintext; use TLS, or allow it as insecure`,
       );
     }
-    const { serverName, ...files } = typeof tls === "object" ? tls : {};
-    const credentials = tls ? loadTls(files) : grpc.credentials.createInsecure();
+    const secured = tls ? loadTls(this.address, tls === true ? {} : tls) : undefined;
+    const credentials = secured?.credentials ?? grpc.credentials.createInsecure();
     const channelOptions: grpc.ChannelOptions = {
       ...CHANNEL_OPTIONS,
       "grpc.enable_http_proxy": isLocal(this.address) ? 0 : 1,
-      ...(serverName && { "grpc.ssl_target_name_override": serverName, "grpc.default_authority": serverName }),
+      ...secured?.options,
     };
     this.#newChannel = () => new grpc.Client(this.address, credentials, channelOptions);
   }

@@ -14,8 +14,7 @@ export interface RequestIds {
 }
 
 function idFor(given: unknown, changes: boolean, makeUp: boolean): unknown {
-  if (!changes) return undefined;
-  return makeUp && (given === undefined || given === "") ? randomUUID() : given;
+  return changes && makeUp && (given === undefined || given === "") ? randomUUID() : given;
 }
 
 function withChange({ expectedVersion, requestId, retention, ...fields }: Fields, makeUp: boolean): Fields {

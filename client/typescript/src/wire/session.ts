@@ -14,6 +14,7 @@ import { Exchange } from "./exchange.js";
 import { Joiner } from "./join.js";
 import { type Payload, payloadOf } from "./payload.js";
 import { requestOf } from "./request.js";
+import { onAbort } from "./signals.js";
 import { Splitter } from "./split.js";
 import { errorOf, errorOfAbort } from "./status.js";
 
@@ -108,10 +109,10 @@ export class Session {
     const message = requestOf(method.input, hasData ? withoutData : rest, { makeUp: attempts > 1, changes });
 
     const stop = this.connection.enter();
-    const abort = () => stop.abort(signal && errorOfAbort(signal));
     let payload: Payload | undefined;
+    let stopListening: (() => void) | undefined;
     try {
-      signal?.addEventListener("abort", abort);
+      stopListening = signal && onAbort(signal, () => stop.abort(errorOfAbort(signal)));
       payload = hasData ? payloadOf(data, sizeBytes) : undefined;
       const request = new Splitter(method.input, message, payload);
       const limits = { signal: stop.signal, deadline };
@@ -132,7 +133,7 @@ export class Session {
     } finally {
       payload?.close();
       this.connection.leave(stop);
-      signal?.removeEventListener("abort", abort);
+      stopListening?.();
     }
   }
 

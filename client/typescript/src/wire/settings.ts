@@ -1,8 +1,9 @@
 // Where a client connects, and with which credentials.
 import { readFileSync } from "node:fs";
-import { isIPv4 } from "node:net";
+import { isIP, isIPv4 } from "node:net";
+import { checkServerIdentity } from "node:tls";
 
-import { type ChannelCredentials, credentials } from "@grpc/grpc-js";
+import { type ChannelCredentials, type ChannelOptions, credentials } from "@grpc/grpc-js";
 
 import { InvalidArgumentError } from "../errors.js";
 import type { ConnectOptions, TlsOptions } from "../options.js";
@@ -34,10 +35,14 @@ export function checkAddress(address: string): string {
   throw refusal("address", address, "HOST:PORT or unix:PATH");
 }
 
+function hostOf(address: string): string {
+  return address.startsWith("unix:") ? "localhost" : address.replace(/^\[|\]?:\d+$/g, "");
+}
+
 /** Whether traffic to it stays on this machine. */
 export function isLocal(address: string): boolean {
-  const host = address.slice(0, address.lastIndexOf(":"));
-  return address.startsWith("unix:") || ["localhost", "[::1]"].includes(host) || (isIPv4(host) && /^127\./.test(host));
+  const host = hostOf(address);
+  return host === "localhost" || host === "::1" || (isIPv4(host) && host.startsWith("127."));
 }
 
 /** Its errors leave out the path, in case that is a secret given in the wrong place. */
@@ -65,7 +70,15 @@ function readPem(path: string | undefined, what: string, kind: string): Buffer |
   throw new InvalidArgumentError(`${what} holds no unencrypted ${kind.toLowerCase()} in PEM form`);
 }
 
-export function loadTls({ caFile, certFile, keyFile, ...rest }: Omit<TlsOptions, "serverName">): ChannelCredentials {
+export interface Security {
+  credentials: ChannelCredentials;
+  options: ChannelOptions;
+}
+
+/** gRPC names the host in its handshake even if that is an IP address, which Node refuses from version 25 on. */
+const NAME_FOR_IP_ADDRESSES = "knaster.invalid";
+
+export function loadTls(address: string, { caFile, certFile, keyFile, serverName, ...rest }: TlsOptions): Security {
   checkNothingLeft("tls", rest);
   if (!certFile !== !keyFile) {
     throw new InvalidArgumentError("a client certificate and its key go together; give both files");
@@ -73,8 +86,18 @@ export function loadTls({ caFile, certFile, keyFile, ...rest }: Omit<TlsOptions,
   const authorities = readPem(caFile, "the file of TLS authorities", "CERTIFICATE");
   const certificate = readPem(certFile, "the client certificate's file", "CERTIFICATE");
   const key = readPem(keyFile, "the client key's file", "PRIVATE KEY");
+  const expected = checkText("tls.serverName", serverName || hostOf(address));
+  const options: ChannelOptions = {
+    "grpc.ssl_target_name_override": isIP(expected) ? NAME_FOR_IP_ADDRESSES : expected,
+    ...(serverName && !isIP(serverName) && { "grpc.default_authority": serverName }),
+  };
   try {
-    return credentials.createSsl(authorities, key, certificate);
+    return {
+      credentials: credentials.createSsl(authorities, key, certificate, {
+        checkServerIdentity: (_, presented) => checkServerIdentity(expected, presented),
+      }),
+      options,
+    };
   } catch (cause) {
     throw new InvalidArgumentError(`the TLS files cannot be used: ${(cause as Error).message}`, { cause });
   }
