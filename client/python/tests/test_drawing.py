@@ -18,7 +18,7 @@ def test_names_stay_text() -> None:
     svg = awkward_egraph().to_svg()
     assert sorted(texts_of(svg)) == sorted(SHOWN * 2)
     tags = {element.tag.removeprefix(SVG) for element in ElementTree.fromstring(svg).iter()}
-    assert tags == {"svg", "g", "rect", "text", "path"}
+    assert tags == {"svg", "g", "rect", "text", "path", "marker", "polygon"}
     assert r'r2 [label="\"]; x -> y; [\""];' in awkward_egraph().to_dot()
 
 

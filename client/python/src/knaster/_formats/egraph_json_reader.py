@@ -108,9 +108,13 @@ def _load(content: str | bytes | bytearray) -> Any:
         raise InvalidArgumentError(f"the text is not UTF-8; save it as that ({error})") from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InvalidArgumentError(f"the gzip data is damaged: {error}") from None
-    except (json.JSONDecodeError, RecursionError) as error:
-        hint = "; EGraph.read_json takes a path" if content[-5:] == ".json" else ""
-        raise InvalidArgumentError(f"this is not valid JSON: {error}{hint}") from None
+    except RecursionError:
+        raise InvalidArgumentError("the JSON is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        rest = error.doc[error.pos : error.pos + 20]
+        found = f"at {rest!r}" if rest else "where the text ends" if error.doc.strip() else "as the text is empty"
+        hint = "; EGraph.read_json takes a path" if error.doc.endswith(".json") else ""
+        raise InvalidArgumentError(f"this is not valid JSON: {error}, {found}{hint}") from None
 
 
 def _refuse_constant(word: str) -> NoReturn:

@@ -104,6 +104,15 @@ def _draw_box(layer: ElementTree.Element, box: Box, place: _Place) -> Iterator[t
         _add(layer, "text", box.note, x=left, y=top + _LINE - _PADDING, fill="dimgray")
 
 
+def _curve(x: float, y: float, to: _Place) -> str:
+    """Down to the top of a box, or round to the side of one that is not below."""
+    middle, right = to.left + to.width / 2, to.left + to.width
+    if to.top > y:
+        return f"M{x} {y} C{x} {y + 2 * _GAP} {middle} {to.top - 2 * _GAP} {middle} {to.top}"
+    turn = right + _GAP * 3 / 4
+    return f"M{x} {y} C{x} {y + _GAP} {turn} {y + _GAP} {turn} {y} Q{turn} {to.top + _LINE} {right} {to.top + _LINE}"
+
+
 def to_svg(excerpt: Excerpt) -> str:
     places = _lay_out(excerpt.boxes)
     width = max([_text_width(excerpt.caption) + _GAP, *(place.left + place.width for place in places.values())]) + _GAP
@@ -113,11 +122,10 @@ def to_svg(excerpt: Excerpt) -> str:
     _add(svg, "rect", width="100%", height="100%", fill="white")
     if excerpt.caption:
         _add(svg, "text", excerpt.caption, x=_GAP, y=_GAP)
+    arrow = _add(svg, "marker", id="arrow", markerWidth=7, markerHeight=6, refX=7, refY=3, orient="auto")
+    _add(arrow, "polygon", points="0,0 7,3 0,6", fill="steelblue")
     boxes, edges = _add(svg, "g", style="white-space: pre"), _add(svg, "g", fill="none", stroke="steelblue")
     for eclass, box in excerpt.boxes.items():
-        start = places[eclass].top + 2 * _LINE
         for port, child in _draw_box(boxes, box, places[eclass]):
-            x, y = places[child].left + places[child].width / 2, places[child].top
-            curve = f"M{port:.0f} {start:.0f} C{port:.0f} {start + 2 * _GAP:.0f} {x:.0f} {y - 2 * _GAP:.0f} {x:.0f} {y}"
-            _add(edges, "path", d=curve + " m-3 -6 l3 6 l3 -6", stroke_dasharray="none" if y > start else "2 3")
+            _add(edges, "path", d=_curve(port, places[eclass].top + 2 * _LINE, places[child]), marker_end="url(#arrow)")
     return ElementTree.tostring(svg, encoding="unicode")
