@@ -54,9 +54,11 @@ test("from the package, whose types suit the oldest TypeScript", async () => {
 
 test("from a folder of a git URL, with pnpm", async () => {
   const project = emptyProject();
-  const url = `git+file://${await makeRepository()}#path:client/typescript`;
+  const repository = await makeRepository();
+  const { stdout: commit } = await run(repository, ["git", "rev-parse", "HEAD"]);
+  const url = `git+file://${repository}#${commit.trim()}&path:client/typescript`;
   const folders = ["--store-dir", scratchFolder(), "--cache-dir", scratchFolder()];
-  await run(project, ["npx", "--yes", PNPM, "add", ...folders, "--allow-build=knaster", url]);
+  await run(project, ["npx", "--yes", PNPM, "add", ...folders, `--allow-build=knaster@${url}`, url]);
   await runQuickStart(project);
 });
 
