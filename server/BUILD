@@ -1,9 +1,14 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_binary(
     name = "knasterd",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = joined(
+        "knasterd",
+        glob([
+            "*.cc",
+            "*.h",
+        ]),
+    ),
     visibility = ["//:__subpackages__"],
     deps = [
         "//kernels/device",

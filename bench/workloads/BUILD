@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = ["//bench:__subpackages__"])
 
 cc_library(
@@ -21,19 +23,22 @@ cc_library(
 
 cc_binary(
     name = "generate",
-    srcs = [
-        "dataflow.cc",
-        "egraphs.cc",
-        "generate.cc",
-        "graphs.cc",
-        "programs.cc",
-        "regions.cc",
-        "rewriting.cc",
-        "rules.cc",
-        "shapes.h",
-        "tabulation.cc",
-        "transport.cc",
-    ],
+    srcs = joined(
+        "generate",
+        [
+            "dataflow.cc",
+            "egraphs.cc",
+            "generate.cc",
+            "graphs.cc",
+            "programs.cc",
+            "regions.cc",
+            "rewriting.cc",
+            "rules.cc",
+            "shapes.h",
+            "tabulation.cc",
+            "transport.cc",
+        ],
+    ),
     deps = [
         ":folder",
         ":random",

@@ -9,15 +9,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "client/cpp/environment.h"
 #include "proto/credentials.h"
 
 namespace knaster::client {
 namespace {
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never sets one.
-  return value == nullptr ? "" : value;
-}
 
 // gRPC's own complaint about a file of the wrong kind would name neither the file nor the fault.
 absl::StatusOr<std::string> ReadPem(const std::string& path, std::string_view what, std::string_view kind) {
@@ -57,17 +53,17 @@ absl::StatusOr<std::string> LoadToken(const ConnectOptions& options) {
 }  // namespace
 
 ConnectOptions ConnectOptions::FromEnvironment() {
-  ConnectOptions options{.address = Variable("KNASTER_SERVER"),
-                         .workspace = Variable("KNASTER_WORKSPACE"),
-                         .token = Variable("KNASTER_TOKEN"),
-                         .token_file = Variable("KNASTER_TOKEN_FILE"),
-                         .device = Variable("KNASTER_DEVICE")};
-  const TlsOptions tls{.ca_file = Variable("KNASTER_TLS_CA"),
-                       .certificate_file = Variable("KNASTER_TLS_CERT"),
-                       .key_file = Variable("KNASTER_TLS_KEY"),
-                       .server_name = Variable("KNASTER_TLS_SERVER_NAME")};
+  ConnectOptions options{.address = FromVariable("KNASTER_SERVER"),
+                         .workspace = FromVariable("KNASTER_WORKSPACE"),
+                         .token = FromVariable("KNASTER_TOKEN"),
+                         .token_file = FromVariable("KNASTER_TOKEN_FILE"),
+                         .device = FromVariable("KNASTER_DEVICE")};
+  const TlsOptions tls{.ca_file = FromVariable("KNASTER_TLS_CA"),
+                       .certificate_file = FromVariable("KNASTER_TLS_CERT"),
+                       .key_file = FromVariable("KNASTER_TLS_KEY"),
+                       .server_name = FromVariable("KNASTER_TLS_SERVER_NAME")};
   // Only a plain no means plaintext.
-  const std::string asked = Variable("KNASTER_TLS");
+  const std::string asked = FromVariable("KNASTER_TLS");
   bool wanted = true;
   if (asked.empty() || (absl::SimpleAtob(asked, &wanted) && !wanted)) {
     wanted = !absl::StrCat(tls.ca_file, tls.certificate_file, tls.key_file, tls.server_name).empty();

@@ -22,6 +22,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
+#include "client/cpp/environment.h"
 
 namespace knaster::client {
 namespace {
@@ -33,16 +34,11 @@ constexpr char kRunfile[] = "knaster/server/knasterd";
 constexpr std::string_view kFolderTemplate = "/knaster-XXXXXX";
 constexpr std::string_view kSocketName = "/socket";
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never sets one.
-  return value == nullptr ? "" : value;
-}
-
 std::string FindProgram() {
   std::error_code ignored;
   const fs::path self = fs::read_symlink("/proc/self/exe", ignored);
   std::vector<fs::path> candidates = {self.parent_path() / kProgram, fs::path(self.string() + ".runfiles") / kRunfile};
-  if (const std::string runfiles = Variable("RUNFILES_DIR"); !runfiles.empty()) {
+  if (const std::string runfiles = FromVariable("RUNFILES_DIR"); !runfiles.empty()) {
     candidates.push_back(fs::path(runfiles) / kRunfile);
   }
   for (const fs::path& candidate : candidates) {
@@ -59,7 +55,7 @@ bool CanHoldSocket(std::string_view folder) {
 }
 
 absl::StatusOr<std::string> MakeFolder() {
-  for (const std::string& parent : {Variable("TMPDIR"), std::string("/tmp")}) {
+  for (const std::string& parent : {FromVariable("TMPDIR"), std::string("/tmp")}) {
     std::string folder = absl::StrCat(parent, kFolderTemplate);
     if (CanHoldSocket(parent) && mkdtemp(folder.data()) != nullptr) return folder;
   }

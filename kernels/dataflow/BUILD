@@ -1,4 +1,5 @@
 load("//tools/bazel:cuda.bzl", "kernel_library")
+load("//tools/bazel:joined.bzl", "joined")
 
 USERS = [
     "//server:__subpackages__",
@@ -63,11 +64,14 @@ kernel_library(
 
 cc_library(
     name = "dataflow",
-    srcs = [
-        "predecessors.cc",
-        "predecessors.h",
-        "witness.cc",
-    ],
+    srcs = joined(
+        "dataflow",
+        [
+            "predecessors.cc",
+            "predecessors.h",
+            "witness.cc",
+        ],
+    ),
     hdrs = [
         "ifds.h",
         "problem.h",

@@ -9,7 +9,7 @@
 
 namespace knaster::dataflow {
 
-// Of nodes, of facts over all procedures, of flow functions, and of tuples in any one column.
+// Of nodes, of facts over all procedures, and of tuples in any one column.
 inline constexpr uint64_t kMostItems = uint64_t{1} << 30;
 
 // A problem as it is sent. A column of tuples holds them back to back.

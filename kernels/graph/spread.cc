@@ -20,7 +20,7 @@ constexpr uint64_t kWorkPerOpenNode = 4;
 constexpr uint64_t kEdgesPerTest = 8;
 constexpr uint64_t kPrefetchDistance = 24;
 
-constexpr uint32_t kLevelsPerLoop = 2048;
+constexpr uint32_t kSpreadsPerLoop = 2048;
 
 // Plain reads and writes of a whole mask, which the compiler vectorises.
 template <uint32_t kWords>
@@ -61,7 +61,7 @@ struct Progress {
   uint64_t live[kWideMaskWords];
 };
 
-struct BeginLevel {
+struct BeginSpread {
   KNASTER_HD void operator()() const {
     progress->cells = progress->edges = 0;
     ++progress->depth;
@@ -150,7 +150,7 @@ struct PushLevel {
   KNASTER_HD void Run(Executor& executor, const Progress& now) const {
     const uint64_t* frontier = now.depth % 2 == 0 ? even_queue : odd_queue;
     uint64_t* next = now.depth % 2 == 0 ? odd_queue : even_queue;
-    executor.Once(BeginLevel{progress});
+    executor.Once(BeginSpread{progress});
     executor.ForEachInSegments(now.cells, now.edges, Cells<kWords>{edges, frontier, settled},
                                PushCell<kWords, Executor::kOneThread>{edges, masks, settled},
                                Queue<uint64_t>{next, &progress->cells});
@@ -162,7 +162,7 @@ struct PushLevel {
   KNASTER_EITHER_SIDE
   template <typename Team>
   KNASTER_HD void operator()(Team& team) const {
-    for (uint32_t level = 0; level < kLevelsPerLoop; ++level) {
+    for (uint32_t level = 0; level < kSpreadsPerLoop; ++level) {
       const Progress now = *progress;
       if (now.edges == 0 || now.depth >= max_depth || !IsNarrow(now)) return;
       Run(team, now);
@@ -336,7 +336,7 @@ void PullLevel(Device& device, const Graph& graph, const PushLevel<kWords>& leve
   const uint64_t limit = device.traits().serial_limit;
   Buffer<NodeId> long_rows = device.template Allocate<NodeId>(graph.edge_count() / limit);
   Buffer<uint64_t> long_row_count = device.template Zeros<uint64_t>(1);
-  device.Once(BeginLevel{progress});
+  device.Once(BeginSpread{progress});
   device.FillBytes(&progress->pull_work, 1, 0);
   device.FilterBits(
       open.size(),

@@ -57,7 +57,7 @@ struct Summary {
 
 enum Shortage : uint8_t { kOfCells = 1, kOfSummaries = 2 };
 
-struct Progress {
+struct TabulationProgress {
   uint64_t cells;
   uint64_t queued;
   uint64_t arrivals;
@@ -113,7 +113,7 @@ struct Tables {
   uint64_t first_far;
   uint32_t* first_waiter;
   uint32_t* first_summary;
-  Progress* progress;
+  TabulationProgress* progress;
 
   // These grow. The queue has room for every slot.
   Cell* cells;
@@ -167,7 +167,7 @@ struct BeginTaking {
     progress->fresh = progress->queued = progress->arrival_edges = 0;
   }
 
-  Progress* progress;
+  TabulationProgress* progress;
 };
 
 struct TakeCell : Tables {
@@ -251,7 +251,7 @@ struct DropFreshIfShort {
     if (progress->shortage != 0) progress->fresh = 0;
   }
 
-  Progress* progress;
+  TabulationProgress* progress;
 };
 
 struct ResumeWaiters : Tables {
@@ -266,13 +266,13 @@ struct ResumeWaiters : Tables {
 
 // The two halves of a round, for a device or a team to run.
 struct Round : Tables {
-  KNASTER_HD bool HasRoomFor(const Progress& now) const {
+  KNASTER_HD bool HasRoomFor(const TabulationProgress& now) const {
     return 2 * now.cells <= slot_count && now.queued <= arrival_room && now.waiters + now.queued <= waiter_room;
   }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Take(Executor& executor, const Progress& now) const {
+  KNASTER_HD void Take(Executor& executor, const TabulationProgress& now) const {
     executor.ForEach(now.fresh, ListSummary{summaries, first_summary, now.listed});
     executor.Once(BeginTaking{progress});
     executor.ForEach(now.queued, TakeCell{*this}, Sum{&progress->arrival_edges});
@@ -280,7 +280,7 @@ struct Round : Tables {
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void PassOn(Executor& executor, const Progress& now) const {
+  KNASTER_HD void PassOn(Executor& executor, const TabulationProgress& now) const {
     const Queue<uint32_t> next{queue, &progress->queued};
     const Sum new_cells{&progress->cells};
     executor.ForEachInSegments(now.arrivals, now.arrival_edges, ArrivalEdges{edges, arrivals}, FollowEdge{*this}, next,
@@ -296,7 +296,7 @@ struct Round : Tables {
   KNASTER_HD void operator()(Team& team) const {
     uint64_t work = 0;
     for (uint32_t round = 0; round < kRoundsPerLoop && work < kWideRoundsPerLoop * narrow_limit; ++round) {
-      Progress now = *progress;
+      TabulationProgress now = *progress;
       if (now.shortage != 0 || now.queued == 0 || now.queued > narrow_limit || !HasRoomFor(now)) return;
       Take(team, now);
       now = *progress;
@@ -322,7 +322,7 @@ class Storage {
     tables_.cells = cells_.data();
     tables_.slot_count = slots;
     tables_.queue = queue_.data();
-    Progress* progress = tables_.progress;
+    TabulationProgress* progress = tables_.progress;
     device_.FillBytes(&progress->cells, 1, 0);
     device_.FillBytes(&progress->queued, 1, 0);
     device_.ForEach(old.size(), Rehash{tables_, old.data()}, Queue<uint32_t>{queue_.data(), &progress->queued},
@@ -334,14 +334,14 @@ class Storage {
   }
 
   // Between rounds.
-  void MakeRoomFor(const Progress& now) {
+  void MakeRoomFor(const TabulationProgress& now) {
     if (2 * now.cells > tables_.slot_count) GrowCells(2 * tables_.slot_count);
     Grow(arrivals_, 0, now.queued, tables_.arrivals, tables_.arrival_room);
     Grow(waiters_, now.waiters, now.waiters + now.queued, tables_.waiters, tables_.waiter_room);
   }
 
   // Within a round, which is then repeated.
-  void Relieve(const Progress& now) {
+  void Relieve(const TabulationProgress& now) {
     if (now.shortage & kOfCells) GrowCells(2 * tables_.slot_count);
     if (now.shortage & kOfSummaries) GrowSummaries(now.listed, 2 * tables_.summary_room);
     device_.FillBytes(&tables_.progress->fresh, 1, 0);
@@ -384,11 +384,11 @@ absl::StatusOr<Buffer<uint64_t>> FindSummaries(Device& device, const Graph& link
                          [=] KNASTER_KERNEL(uint64_t node) { return LowerBound(far_keys, far_count, Pack(node, 0)); });
   Buffer<uint32_t> list_heads = device.template Allocate<uint32_t>(2 * near_count);
   device.FillBytes(list_heads.data(), list_heads.size(), 0xff);
-  Buffer<Progress> state = device.template Zeros<Progress>(1);
+  Buffer<TabulationProgress> state = device.template Zeros<TabulationProgress>(1);
   const Adjacency* adjacency = AdjacencyOf(device, linked, tabulation.direction);
   KNASTER_RETURN_IF_ERROR(device.status());
 
-  Progress* progress = state.data();
+  TabulationProgress* progress = state.data();
   const uint64_t first_near = tabulation.near.first_node;
   Round round{{.edges = Edges(*adjacency, kPlainKind),
                .prospects = contexts.prospects.masks.data(),
@@ -408,7 +408,7 @@ absl::StatusOr<Buffer<uint64_t>> FindSummaries(Device& device, const Graph& link
   storage.GrowCells(std::bit_ceil(4 * contexts.count()));
   storage.GrowSummaries(0, near_count);
   device.ForEach(contexts.count(), Seed{round}, Queue<uint32_t>{round.queue, &progress->queued}, Sum{&progress->cells});
-  Progress now{};
+  TabulationProgress now{};
   while (now = device.Read(progress), device.ok() && (now.queued > 0 || now.shortage != 0)) {
     if (now.shortage != 0) {
       storage.Relieve(now);

@@ -1,4 +1,5 @@
 load("//tools/bazel:cuda.bzl", "kernel_library")
+load("//tools/bazel:joined.bzl", "joined")
 
 package(default_visibility = [
     "//server:__subpackages__",
@@ -37,6 +38,7 @@ kernel_library(
         "frames.h",
         "insert.h",
         "machine.h",
+        "machine_state.h",
         "snapshot.h",
         "store.h",
         "tiers.h",
@@ -51,23 +53,26 @@ kernel_library(
 
 cc_library(
     name = "saturation",
-    srcs = [
-        "committer.cc",
-        "committer.h",
-        "emitter.cc",
-        "emitter.h",
-        "engine.cc",
-        "host_calls.cc",
-        "host_calls.h",
-        "index.cc",
-        "index.h",
-        "planner.cc",
-        "planner.h",
-        "plans.cc",
-        "plans.h",
-        "runner.cc",
-        "runner.h",
-    ],
+    srcs = joined(
+        "saturation",
+        [
+            "committer.cc",
+            "committer.h",
+            "emitter.cc",
+            "emitter.h",
+            "engine.cc",
+            "host_calls.cc",
+            "host_calls.h",
+            "index.cc",
+            "index.h",
+            "planner.cc",
+            "planner.h",
+            "plans.cc",
+            "plans.h",
+            "runner.cc",
+            "runner.h",
+        ],
+    ),
     hdrs = ["engine.h"],
     deps = [
         ":launches",

@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = ["//server:__subpackages__"])
 
 cc_library(
@@ -7,7 +9,10 @@ cc_library(
 
 cc_library(
     name = "access",
-    srcs = glob(["*.cc"]),
+    srcs = joined(
+        "access",
+        glob(["*.cc"]),
+    ),
     hdrs = glob(
         ["*.h"],
         exclude = ["caller.h"],

@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = [
     "//server:__subpackages__",
     "//tests:__subpackages__",
@@ -11,7 +13,10 @@ IMAGE_FILES = [
 
 cc_library(
     name = "image",
-    srcs = [name + ".cc" for name in IMAGE_FILES],
+    srcs = joined(
+        "image",
+        [name + ".cc" for name in IMAGE_FILES],
+    ),
     hdrs = [name + ".h" for name in IMAGE_FILES] + ["resident_problem.h"],
     deps = [
         "//base",
@@ -29,9 +34,12 @@ cc_library(
 
 cc_library(
     name = "catalog",
-    srcs = glob(
-        ["*.cc"],
-        exclude = [name + ".cc" for name in IMAGE_FILES],
+    srcs = joined(
+        "catalog",
+        glob(
+            ["*.cc"],
+            exclude = [name + ".cc" for name in IMAGE_FILES],
+        ),
     ),
     hdrs = glob(
         ["*.h"],

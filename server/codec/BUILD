@@ -1,3 +1,4 @@
+load("//tools/bazel:joined.bzl", "joined")
 load("//tools/bazel:proto.bzl", "cc_message_library")
 
 package(default_visibility = [
@@ -19,11 +20,14 @@ cc_library(
 
 cc_library(
     name = "egraph_tables",
-    srcs = [
-        "decode_tables.cc",
-        "encode_tables.cc",
-        "stored_tables.h",
-    ],
+    srcs = joined(
+        "egraph_tables",
+        [
+            "decode_tables.cc",
+            "encode_tables.cc",
+            "stored_tables.h",
+        ],
+    ),
     hdrs = ["egraph_tables.h"],
     deps = [
         ":columns",
@@ -35,16 +39,19 @@ cc_library(
 
 cc_library(
     name = "codec",
-    srcs = [
-        "codec.cc",
-        "dataflow_codec.cc",
-        "egraph_codec.cc",
-        "graph_codec.cc",
-        "kinds.h",
-        "names.cc",
-        "names.h",
-        "plain_codecs.cc",
-    ],
+    srcs = joined(
+        "codec",
+        [
+            "codec.cc",
+            "dataflow_codec.cc",
+            "egraph_codec.cc",
+            "graph_codec.cc",
+            "kinds.h",
+            "names.cc",
+            "names.h",
+            "plain_codecs.cc",
+        ],
+    ),
     hdrs = ["codec.h"],
     # Protobuf's own check of UTF-8.
     linkopts = ["-lutf8_validity"],

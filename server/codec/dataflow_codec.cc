@@ -9,7 +9,7 @@ namespace {
 
 using dataflow::ProblemColumns;
 
-constexpr std::string_view kHeader = "dataflow.header";
+constexpr std::string_view kProblemHeader = "dataflow.header";
 constexpr std::pair<std::string_view, Buffer<uint32_t> ProblemColumns::*> kColumns[] = {
     {"dataflow.node_counts", &ProblemColumns::node_counts},
     {"dataflow.local_fact_counts", &ProblemColumns::local_fact_counts},
@@ -22,7 +22,7 @@ constexpr std::pair<std::string_view, Buffer<uint32_t> ProblemColumns::*> kColum
     {"dataflow.seeds", &ProblemColumns::seeds},
 };
 constexpr std::string_view kProcedureNames = "names.procedures";
-constexpr std::string_view kNodeNames = "names.nodes";
+constexpr std::string_view kProblemNodeNames = "names.nodes";
 constexpr std::string_view kGlobalNames = "names.globals";
 constexpr std::string_view kLocalNames = "names.local_facts";
 
@@ -34,8 +34,8 @@ absl::StatusOr<std::shared_ptr<const ProblemNames>> ReadProblemNames(AnyDevice& 
                                            device.Download(columns.local_fact_counts)));
   KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kProcedureNames, *names->procedures));
   KNASTER_RETURN_IF_ERROR(CheckNoneOrAll(kProcedureNames, names->procedures->size(), columns.node_counts.size()));
-  KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kNodeNames, *names->nodes));
-  KNASTER_RETURN_IF_ERROR(CheckNoneOrAll(kNodeNames, names->nodes->size(), names->node_count()));
+  KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kProblemNodeNames, *names->nodes));
+  KNASTER_RETURN_IF_ERROR(CheckNoneOrAll(kProblemNodeNames, names->nodes->size(), names->node_count()));
   const auto add_global = [&](std::string_view name) { return names->AddGlobal(name); };
   const auto add_local = [&](std::string_view name) { return names->AddLocalFact(name); };
   KNASTER_ASSIGN_OR_RETURN(const uint64_t globals, ReadNames(device, reader, kGlobalNames, add_global));
@@ -54,12 +54,12 @@ absl::Status EncodeKind(AnyDevice& device, const DataflowImage& image, storage::
   header.set_global_count(columns.global_count);
   header.set_backward(columns.backward);
   header.set_unbalanced_returns(image.resident->unbalanced_returns);
-  KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kHeader, header));
+  KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kProblemHeader, header));
   for (const auto& [name, column] : kColumns) storage::WriteColumn(writer, name, device, columns.*column);
 
   const ProblemNames& names = *image.resident->names;
   WriteNames(device, writer, kProcedureNames, *names.procedures);
-  WriteNames(device, writer, kNodeNames, *names.nodes);
+  WriteNames(device, writer, kProblemNodeNames, *names.nodes);
   if (!names.has_fact_names()) return absl::OkStatus();
   WriteNames(device, writer, kGlobalNames, columns.global_count,
              [&](uint32_t id) { return names.NameOfFact(0, id + 1); });
@@ -71,7 +71,7 @@ absl::Status EncodeKind(AnyDevice& device, const DataflowImage& image, storage::
 absl::StatusOr<Image> DecodeDataflow(AnyDevice& device, MemoryBudget& host_budget,
                                      const storage::SectionReader& reader) {
   stored::DataflowHeader header;
-  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, kHeader, header));
+  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, kProblemHeader, header));
   ProblemColumns columns{.global_count = header.global_count(), .backward = header.backward()};
   for (const auto& [name, column] : kColumns) {
     KNASTER_ASSIGN_OR_RETURN(columns.*column, storage::ReadColumn<uint32_t>(reader, name, device));

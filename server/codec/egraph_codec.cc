@@ -10,7 +10,7 @@
 namespace knaster::server {
 namespace {
 
-constexpr std::string_view kHeader = "header";
+constexpr std::string_view kEGraphHeader = "header";
 constexpr std::string_view kTables = "egraph.";
 constexpr std::string_view kOpNames = "names.ops";
 constexpr std::string_view kRowNames = "names.rows";
@@ -45,7 +45,7 @@ absl::Status EncodeKind(AnyDevice& device, const EGraphImage& image, const egrap
                         storage::SectionWriter& writer) {
   stored::EGraphHeader header;
   header.set_has_egglog_state(image.egglog != nullptr);
-  KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kHeader, header));
+  KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kEGraphHeader, header));
   // Rules change more than an edit lists.
   if (image.egglog != nullptr) touched = nullptr;
   KNASTER_RETURN_IF_ERROR(EncodeTables(device, *image.tables, touched, kTables, writer));
@@ -60,7 +60,7 @@ absl::Status EncodeKind(AnyDevice& device, const EGraphImage& image, const egrap
 
 absl::StatusOr<Image> DecodeEGraph(AnyDevice& device, MemoryBudget& host_budget, const storage::SectionReader& reader) {
   stored::EGraphHeader header;
-  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, kHeader, header));
+  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, kEGraphHeader, header));
   const bool has_state = header.has_egglog_state();
   KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, DecodeTables(device, kTables, reader, has_state));
   EGraphImage image = NewEGraphImage(host_budget);

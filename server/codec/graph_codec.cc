@@ -8,7 +8,7 @@
 namespace knaster::server {
 namespace {
 
-constexpr std::string_view kHeader = "graph.header";
+constexpr std::string_view kGraphHeader = "graph.header";
 constexpr std::string_view kDegrees = "graph.degrees";
 constexpr std::string_view kTargets = "graph.targets";
 constexpr std::string_view kKinds = "graph.kinds";
@@ -81,7 +81,7 @@ absl::StatusOr<Buffer<uint64_t>> ReadOffsets(AnyDevice& device, const storage::S
 absl::Status EncodeKind(AnyDevice& device, const GraphImage& image, storage::SectionWriter& writer) {
   stored::GraphHeader header;
   header.set_first_node_number(image.first_node_number);
-  KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kHeader, header));
+  KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kGraphHeader, header));
   const graph::Graph& graph = *image.tables;
   WriteDegrees(device, graph, writer);
   WriteEdges(device, graph, kTargets, graph.forward.neighbours, writer);
@@ -95,7 +95,7 @@ absl::Status EncodeKind(AnyDevice& device, const GraphImage& image, storage::Sec
 
 absl::StatusOr<Image> DecodeGraph(AnyDevice& device, MemoryBudget& host_budget, const storage::SectionReader& reader) {
   stored::GraphHeader header;
-  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, kHeader, header));
+  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, kGraphHeader, header));
   GraphImage image = NewGraphImage(host_budget);
   image.first_node_number = header.first_node_number();
   KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kNodeNames, *image.node_names));

@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = [
     "//server:__subpackages__",
     "//tests:__subpackages__",
@@ -5,9 +7,12 @@ package(default_visibility = [
 
 cc_library(
     name = "egglog",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["stored_*"],
+    srcs = joined(
+        "egglog",
+        glob(
+            ["*.cc"],
+            exclude = ["stored_*"],
+        ),
     ),
     hdrs = glob(
         ["*.h"],
@@ -23,7 +28,10 @@ cc_library(
 
 cc_library(
     name = "stored_state",
-    srcs = glob(["stored_*.cc"]),
+    srcs = joined(
+        "stored_state",
+        glob(["stored_*.cc"]),
+    ),
     hdrs = glob(["stored_*.h"]),
     deps = [
         ":egglog",

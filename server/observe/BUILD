@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = ["//server:__subpackages__"])
 
 cc_library(
@@ -9,11 +11,14 @@ cc_library(
 
 cc_library(
     name = "observe",
-    srcs = [
-        "call_record.cc",
-        "log.cc",
-        "metrics.cc",
-    ],
+    srcs = joined(
+        "observe",
+        [
+            "call_record.cc",
+            "log.cc",
+            "metrics.cc",
+        ],
+    ),
     hdrs = [
         "call_record.h",
         "log.h",

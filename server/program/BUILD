@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = [
     "//server:__subpackages__",
     "//tests:__subpackages__",
@@ -5,14 +7,17 @@ package(default_visibility = [
 
 cc_library(
     name = "checked_program",
-    srcs = [
-        "checked_program.cc",
-        "expressions.cc",
-        "lowering.h",
-        "statements.cc",
-        "structure.cc",
-        "structure.h",
-    ],
+    srcs = joined(
+        "checked_program",
+        [
+            "checked_program.cc",
+            "expressions.cc",
+            "lowering.h",
+            "statements.cc",
+            "structure.cc",
+            "structure.h",
+        ],
+    ),
     hdrs = ["checked_program.h"],
     deps = [
         "//base",
@@ -24,10 +29,13 @@ cc_library(
 
 cc_library(
     name = "cache",
-    srcs = [
-        "disk_cache.cc",
-        "program_cache.cc",
-    ],
+    srcs = joined(
+        "cache",
+        [
+            "disk_cache.cc",
+            "program_cache.cc",
+        ],
+    ),
     hdrs = [
         "cache_options.h",
         "disk_cache.h",

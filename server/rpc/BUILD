@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = [
     "//server:__pkg__",
 ])
@@ -9,9 +11,12 @@ GRPC_FILES = [
 
 cc_library(
     name = "handlers",
-    srcs = glob(
-        ["*.cc"],
-        exclude = [name + ".cc" for name in GRPC_FILES],
+    srcs = joined(
+        "handlers",
+        glob(
+            ["*.cc"],
+            exclude = [name + ".cc" for name in GRPC_FILES],
+        ),
     ),
     hdrs = glob(
         ["*.h"],
@@ -39,7 +44,10 @@ cc_library(
 
 cc_library(
     name = "rpc",
-    srcs = [name + ".cc" for name in GRPC_FILES],
+    srcs = joined(
+        "rpc",
+        [name + ".cc" for name in GRPC_FILES],
+    ),
     hdrs = [name + ".h" for name in GRPC_FILES],
     deps = [
         ":handlers",

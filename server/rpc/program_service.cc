@@ -44,7 +44,7 @@ absl::Status DownloadProgram(Call& call, const v1::DownloadProgramRequest& reque
   return absl::OkStatus();
 }
 
-absl::Status CheckLimits(const v1::DispatchRequest& request) {
+absl::Status CheckDispatchLimits(const v1::DispatchRequest& request) {
   if (request.steps().empty() || request.steps_size() > kMostSteps) {
     return absl::InvalidArgumentError(
         absl::StrCat("steps has ", request.steps_size(), " entries, but needs from 1 to ", kMostSteps));
@@ -87,7 +87,7 @@ absl::Status RunSteps(Call& call, const v1::DispatchRequest& request, const std:
 }
 
 absl::Status Dispatch(Call& call, const v1::DispatchRequest& request, v1::DispatchResponse& response) {
-  KNASTER_RETURN_IF_ERROR(CheckLimits(request));
+  KNASTER_RETURN_IF_ERROR(CheckDispatchLimits(request));
   const uint32_t loop_budget = request.has_loop_budget() ? request.loop_budget() : kDefaultLoopBudget;
   DispatchBuffers buffers(call, request);
   KNASTER_RETURN_IF_ERROR(buffers.Declare());

@@ -1,6 +1,11 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_library(
     name = "scheduler",
-    srcs = glob(["*.cc"]),
+    srcs = joined(
+        "scheduler",
+        glob(["*.cc"]),
+    ),
     hdrs = glob(["*.h"]),
     visibility = [
         "//server:__subpackages__",

@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 package(default_visibility = [
     "//server:__subpackages__",
     "//tests:__subpackages__",
@@ -20,9 +22,12 @@ cc_library(
 
 cc_library(
     name = "storage",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["section_io.cc"],
+    srcs = joined(
+        "storage",
+        glob(
+            ["*.cc"],
+            exclude = ["section_io.cc"],
+        ),
     ),
     hdrs = glob(
         ["*.h"],

@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_library(
     name = "checks",
     testonly = True,
@@ -23,13 +25,16 @@ cc_library(
 cc_test(
     name = "formats_test",
     size = "small",
-    srcs = [
-        "array_formats_test.cc",
-        "dataflow_json_test.cc",
-        "egglog_formats_test.cc",
-        "files.h",
-        "formats_test.cc",
-    ],
+    srcs = joined(
+        "formats_test",
+        [
+            "array_formats_test.cc",
+            "dataflow_json_test.cc",
+            "egglog_formats_test.cc",
+            "files.h",
+            "formats_test.cc",
+        ],
+    ),
     deps = [
         ":checks",
         "//client/formats",
@@ -50,13 +55,16 @@ cc_library(
 
 cc_test(
     name = "client_test",
-    srcs = [
-        "client_test.cc",
-        "graph_calls_test.cc",
-        "local_daemon_test.cc",
-        "rules_test.cc",
-        "storage_calls_test.cc",
-    ],
+    srcs = joined(
+        "client_test",
+        [
+            "client_test.cc",
+            "graph_calls_test.cc",
+            "local_daemon_test.cc",
+            "rules_test.cc",
+            "storage_calls_test.cc",
+        ],
+    ),
     tags = [
         "backend",
     ],

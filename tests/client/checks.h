@@ -1,11 +1,13 @@
-// Assertions on absl::Status and absl::StatusOr.
+// Assertions on statuses, and on what takes a moment.
 #pragma once
 
 #include <string>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/log/check.h"
 #include "absl/status/statusor.h"
+#include "absl/time/clock.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -22,6 +24,16 @@ template <typename T>
 T Must(absl::StatusOr<T> result) {
   CHECK_OK(result.status());
   return *std::move(result);
+}
+
+// Polls for something that happens soon but not at once, such as a free after a reply.
+inline bool Eventually(absl::FunctionRef<bool()> holds) {
+  const absl::Time end = absl::Now() + absl::Minutes(1);
+  while (!holds()) {
+    if (absl::Now() > end) return false;
+    absl::SleepFor(absl::Milliseconds(2));
+  }
+  return true;
 }
 
 MATCHER_P2(FailsWith, code, text, absl::StatusCodeToString(code) + " with \"" + text + "\"") {

@@ -1,9 +1,14 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_test(
     name = "codec_test",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = joined(
+        "codec_test",
+        glob([
+            "*.cc",
+            "*.h",
+        ]),
+    ),
     tags = ["backend"],
     deps = [
         "//server/codec",

@@ -1,10 +1,15 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_library(
     name = "workspace",
     testonly = True,
-    srcs = [
-        "reloading.cc",
-        "workspace.cc",
-    ],
+    srcs = joined(
+        "workspace",
+        [
+            "reloading.cc",
+            "workspace.cc",
+        ],
+    ),
     hdrs = [
         "reloading.h",
         "workspace.h",
@@ -19,12 +24,15 @@ cc_library(
 
 cc_test(
     name = "language_test",
-    srcs = [
-        "commands_test.cc",
-        "errors_test.cc",
-        "forms_test.cc",
-        "stored_test.cc",
-    ],
+    srcs = joined(
+        "language_test",
+        [
+            "commands_test.cc",
+            "errors_test.cc",
+            "forms_test.cc",
+            "stored_test.cc",
+        ],
+    ),
     tags = [
         "backend",
     ],

@@ -1,9 +1,14 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_test(
     name = "faults_test",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = joined(
+        "faults_test",
+        glob([
+            "*.cc",
+            "*.h",
+        ]),
+    ),
     args = ["--gtest_filter=-SweepTest.*"],
     tags = ["backend"],
     deps = ["//tests/client:test_daemon"],

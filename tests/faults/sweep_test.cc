@@ -38,15 +38,6 @@ Snapshot SnapshotOf(const Client& client, bool only_durable) {
   return snapshot;
 }
 
-bool Eventually(const std::function<bool()>& holds) {
-  const absl::Time end = absl::Now() + absl::Seconds(30);
-  while (!holds()) {
-    if (absl::Now() > end) return false;
-    absl::SleepFor(absl::Milliseconds(2));
-  }
-  return true;
-}
-
 class SweepTest : public ::testing::Test {
  protected:
   // What a fault left behind, when the scenario stopped at `step` with `status`.

@@ -1,9 +1,14 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_test(
     name = "fuzz_test",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = joined(
+        "fuzz_test",
+        glob([
+            "*.cc",
+            "*.h",
+        ]),
+    ),
     data = [
         "requests.txt",
         "//examples:files",

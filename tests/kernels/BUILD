@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_library(
     name = "harness",
     testonly = True,
@@ -53,11 +55,14 @@ cc_test(
 
 cc_test(
     name = "graph_test",
-    srcs = [
-        "graph_fixture.h",
-        "graph_queries_test.cc",
-        "graph_test.cc",
-    ],
+    srcs = joined(
+        "graph_test",
+        [
+            "graph_fixture.h",
+            "graph_queries_test.cc",
+            "graph_test.cc",
+        ],
+    ),
     tags = ["backend"],
     deps = [
         ":harness",
@@ -79,12 +84,15 @@ cc_test(
 
 cc_test(
     name = "program_test",
-    srcs = [
-        "program_test.cc",
-        "random_faults.cc",
-        "random_program.cc",
-        "random_program.h",
-    ],
+    srcs = joined(
+        "program_test",
+        [
+            "program_test.cc",
+            "random_faults.cc",
+            "random_program.cc",
+            "random_program.h",
+        ],
+    ),
     tags = ["backend"],
     deps = [
         ":harness",

@@ -1,3 +1,5 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_library(
     name = "harness",
     testonly = True,
@@ -13,19 +15,22 @@ cc_library(
 
 cc_test(
     name = "service_test",
-    srcs = [
-        "access_test.cc",
-        "dataflow_test.cc",
-        "egglog_test.cc",
-        "extraction_test.cc",
-        "images_test.cc",
-        "jobs_test.cc",
-        "programs_test.cc",
-        "rules.cc",
-        "rules.h",
-        "saturation_test.cc",
-        "streams_test.cc",
-    ],
+    srcs = joined(
+        "service_test",
+        [
+            "access_test.cc",
+            "dataflow_test.cc",
+            "egglog_test.cc",
+            "extraction_test.cc",
+            "images_test.cc",
+            "jobs_test.cc",
+            "programs_test.cc",
+            "rules.cc",
+            "rules.h",
+            "saturation_test.cc",
+            "streams_test.cc",
+        ],
+    ),
     tags = ["backend"],
     deps = [
         ":harness",

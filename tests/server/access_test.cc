@@ -141,7 +141,7 @@ absl::StatusOr<std::string> Ask(const Client& knaster, const Request& request) {
   return Ask(knaster, MethodOf(request), request.text);
 }
 
-v1::Program Copy() {
+v1::Program CopyingProgram() {
   client::ProgramBuilder b(32);
   const auto i = b.InvocationId();
   b.Output<uint32_t>("to").Store(i, b.Input<uint32_t>("from")[i]);
@@ -163,7 +163,7 @@ void Populate(const Client& knaster) {
                                                           .flows = {1, 0, 1},
                                                           .seeds = {0, 0}}));
   Must(knaster.UploadRegions("r", client::Regions{{0, 0, 1}, {1, 3, 5}, {4, 8, 9}}));
-  Must(knaster.CompileProgram(Copy(), {.keep = {"copy"}}));
+  Must(knaster.CompileProgram(CopyingProgram(), {.keep = {"copy"}}));
 }
 
 std::vector<std::string> AnswersOf(const Client& knaster) {
@@ -264,7 +264,7 @@ TEST_F(AccessTest, NoCacheServesAnotherWorkspace) {
   std::filesystem::remove_all(data);
   Start({.flags = {"--data-dir", data}});
   const auto hits = [](const Client& knaster) {
-    return std::array{Must(knaster.CompileProgram(Copy())).statistics.cache_hits,
+    return std::array{Must(knaster.CompileProgram(CopyingProgram())).statistics.cache_hits,
                       Must(knaster.RunEgglog("", kSums)).statistics.cache_hits,
                       Must(knaster.Explode({2, 3, 5})).statistics.cache_hits};
   };

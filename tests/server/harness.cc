@@ -7,14 +7,6 @@ namespace knaster::test {
 
 bool OnCuda() { return TestBackend() == "cuda"; }
 
-bool Eventually(const std::function<bool()>& holds) {
-  for (const absl::Time end = absl::Now() + absl::Minutes(1); absl::Now() < end;
-       absl::SleepFor(absl::Milliseconds(2))) {
-    if (holds()) return true;
-  }
-  return false;
-}
-
 client::EGraph TwoChains(uint32_t depth) {
   client::EGraph egraph;
   for (uint32_t id = 0; id < 2 * depth + 2; ++id) {

@@ -1,6 +1,7 @@
 // Starts a real knasterd on a Unix socket, on the back end that KNASTER_TEST_BACKEND names (cpu when unset).
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -13,13 +14,13 @@ namespace knaster::test {
 
 using Code = absl::StatusCode;
 using Ids = std::vector<uint32_t>;
+
+inline constexpr std::array<uint32_t, 1> kZero = {0};
+inline constexpr std::array<uint32_t, 1> kOne = {1};
 using Names = std::vector<std::string>;
 using Bytes = std::vector<uint8_t>;
 
 bool OnCuda();
-
-// Polls for something that happens soon but not at once, such as a free after a reply.
-bool Eventually(const std::function<bool()>& holds);
 
 // Classes 0 and 1 are leaves, and each later class is f of the class two before it.
 client::EGraph TwoChains(uint32_t depth);

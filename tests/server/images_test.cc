@@ -6,9 +6,6 @@ namespace {
 
 using ImagesTest = ServiceTest;
 
-constexpr std::array<uint32_t, 1> kZero = {0};
-constexpr std::array<uint32_t, 1> kOne = {1};
-
 TEST_F(ImagesTest, EveryChangeRaisesTheVersionAndMayExpectOne) {
   EXPECT_EQ(Must(knaster().UploadEGraph("e", TwoChains(2), {.change = {0}})).image.version, 1);
   EXPECT_THAT(knaster().UploadEGraph("e", TwoChains(2), {.change = {0}}), FailsWith(Code::kAborted, "is at version 1"));

@@ -9,9 +9,6 @@
 namespace knaster::test {
 namespace {
 
-constexpr std::array<uint32_t, 1> kZero = {0};
-constexpr std::array<uint32_t, 1> kOne = {1};
-
 class JobsTest : public ServiceTest {
  protected:
   // Merging the leaves takes minutes: every round changes a child of every wide row.

@@ -12,8 +12,6 @@ namespace knaster::test {
 namespace {
 
 constexpr uint32_t kLevels = 10'000;
-constexpr std::array<uint32_t, 1> kZero = {0};
-constexpr std::array<uint32_t, 1> kOne = {1};
 
 class SimulatorTest : public ServiceTest {
  protected:

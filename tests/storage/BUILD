@@ -1,13 +1,18 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_test(
     name = "storage_test",
-    srcs = [
-        "durability_test.cc",
-        "every_kind.cc",
-        "every_kind.h",
-        "fixture.cc",
-        "fixture.h",
-        "residence_test.cc",
-    ],
+    srcs = joined(
+        "storage_test",
+        [
+            "durability_test.cc",
+            "every_kind.cc",
+            "every_kind.h",
+            "fixture.cc",
+            "fixture.h",
+            "residence_test.cc",
+        ],
+    ),
     data = glob(["format-1/*"]),
     tags = ["backend"],
     deps = ["//tests/server:harness"],
@@ -26,9 +31,12 @@ cc_library(
 
 cc_test(
     name = "files_test",
-    srcs = [
-        "format_test.cc",
-        "power_loss_test.cc",
-    ],
+    srcs = joined(
+        "files_test",
+        [
+            "format_test.cc",
+            "power_loss_test.cc",
+        ],
+    ),
     deps = [":catalog_fixture"],
 )

@@ -1,10 +1,15 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 # Neither gRPC nor oneTBB runs here, so that --config=tsan can judge it.
 cc_test(
     name = "threads_test",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = joined(
+        "threads_test",
+        glob([
+            "*.cc",
+            "*.h",
+        ]),
+    ),
     deps = [
         "//server/scheduler",
         "//tests/client:checks",
