@@ -71,11 +71,15 @@ function termsOf({ op, childrenLen, children, literalNodes, literals }: TermDag<
 }
 
 /**
- * Gives the reply's extraction its methods. They are not enumerable, so the result stays plain data.
+ * Completes the reply's extraction. Its methods are not enumerable, so the result stays plain data.
  * @internal
  */
 export function withTerms<Reply extends ExtractResult<IdFormat>>(reply: Reply): Reply {
   const { extraction, image } = reply;
+  // With names, the costs travel as a list.
+  const sent: Extraction<IdFormat> & { costValues?: number[] } = extraction;
+  if (sent.costValues?.length) extraction.costs = Float64Array.from(sent.costValues);
+  delete sent.costValues;
   let terms: Term[] | undefined;
   const term = (index = 0): Term => {
     const node = extraction.nodes[index];

@@ -1,6 +1,6 @@
 // Terms as plain values. Nothing here recurses, since a term may be very deep.
 import { InvalidArgumentError, ResourceExhaustedError } from "./errors.js";
-import { refusal } from "./wire/checks.js";
+import { I64, isInteger, refusal } from "./wire/checks.js";
 
 /** An op, by name or number, with its children. */
 export interface Application {
@@ -73,17 +73,21 @@ export function foldTerm<T>(root: Term, results: Map<Term, T>, combine: (term: T
 }
 
 const QUOTED = /^"(?:[^"\\]|\\.)*"$/s;
-const ESCAPES: Record<string, string> = { "\n": "\\n", "\t": "\\t", "\\": "\\\\", '"': '\\"' };
-const UNESCAPES: Record<string, string> = { n: "\n", t: "\t" };
 const UNIT = "()";
 
 function quote(text: string): string {
-  return `"${text.replace(/[\n\t\\"]/g, (character) => ESCAPES[character] ?? character)}"`;
+  return `"${text.replace(/[\\"]/g, "\\$&")}"`;
 }
 
+function spellsI64(text: string): boolean {
+  return /^-?\d+$/.test(text) && isInteger(BigInt(text), I64);
+}
+
+/** As egglog prints it: without an exponent, and with ".0" only where it would be read as an i64. */
 function formatFloat(value: number): string {
-  const text = Object.is(value, -0) ? "-0" : String(value).replace("Infinity", "inf").replace("e+", "e");
-  return /^-?\d+$/.test(text) ? `${text}.0` : text;
+  if (!Number.isFinite(value)) return String(value).replace("Infinity", "inf");
+  const text = value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 17 });
+  return spellsI64(text) ? `${text}.0` : text;
 }
 
 /**
@@ -91,9 +95,9 @@ function formatFloat(value: number): string {
  * @internal
  */
 export function literalOf(text: string): Term {
-  if (/^-?\d+$/.test(text)) return BigInt(text);
+  if (spellsI64(text)) return BigInt(text);
   if (text === "true" || text === "false") return text === "true";
-  if (text.startsWith('"')) return text.slice(1, -1).replace(/\\(.)/gs, (_, key: string) => UNESCAPES[key] ?? key);
+  if (text.startsWith('"')) return text.slice(1, -1).replace(/\\(.)/gs, "$1");
   const value = Number(text.replace(/inf$/, "Infinity"));
   return Number.isNaN(value) && text !== "NaN" ? op(text) : f64(value);
 }

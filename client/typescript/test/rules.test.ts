@@ -27,6 +27,7 @@ test("rewrites take conditions, and a goal stops them", async () => {
   const terms = [op("f", a, b), op("f", a, a)];
   const { extraction } = await client.saturate({ terms, rules, extract: true });
   assert.deepEqual([extraction.term(0), extraction.text(1)], [a, "(f a a)"]);
+  assert.deepEqual(extraction.costs, Float64Array.of(1, 3));
   assert.throws(() => extraction.term(2), NotFoundError);
   const until = pattern({ equal: [[op("f", a, b), a]] });
   assert.equal((await client.saturate({ terms, rules, until })).summary.stopReason, "goal");
@@ -49,6 +50,10 @@ test("literals keep their type and value, and print as the daemon prints them", 
     [-(2n ** 63n), f64(2), true, 'a "b" \\ \n\t é'],
     [2n ** 53n + 1n, f64(-0.25), false, ""],
     [0n, f64(1e300), false, "12"],
+    [2n, f64(1e-7), false, "\\n"],
+    [4n, f64(0.1 + 0.2), false, "("],
+    [5n, f64(0.1), false, " "],
+    [3n, f64(1e18), false, "()"],
     [1n, f64(-Infinity), true, "true"],
   ] as const;
   for (const literals of cases) {

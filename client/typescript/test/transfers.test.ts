@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { CancelledError, connect, NotFoundError, type Progress } from "../src/index.js";
 import { ENDLESS, scratchFolder, startDaemon, untilRunningJobs, useDaemon } from "./support/daemon.js";
@@ -81,8 +82,22 @@ test("a stream that fails, lies about its size or is aborted leaves no image", a
   await assert.rejects(client.image("partial").describe(), NotFoundError);
 });
 
+test("small pieces are gathered, but a slow stream is not held back", async () => {
+  let parts = 0;
+  const onProgress = ({ direction }: Progress) => direction === "send" && parts++;
+  await client.uploadBuffer("b", reusing(new Uint8Array(10_000), 1), { onProgress });
+  assert.ok(parts < 5000);
+
+  async function* untilSomeAreSent(): AsyncGenerator<Uint8Array> {
+    while (parts < 3) yield await sleep(10, Uint8Array.of(1));
+  }
+  parts = 0;
+  const { image } = await client.uploadBuffer("b", untilSomeAreSent(), { onProgress });
+  assert.ok(image.kind === "buffer" && image.buffer.lengthBytes < MIB);
+});
+
 test("a refusal closes the stream", async () => {
-  const stream = Readable.from(reusing(new Uint8Array(MIB), 10));
+  const stream = Readable.from(reusing(new Uint8Array(256 * MIB), MIB));
   const closed = new Promise((resolve) => stream.on("close", resolve));
   await assert.rejects(client.uploadBuffer("huge", stream, { sizeBytes: 2 ** 50 }), { code: "RESOURCE_EXHAUSTED" });
   await closed;

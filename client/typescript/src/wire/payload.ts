@@ -9,6 +9,9 @@ export const PART_BYTES = 1 << 20;
 /** A refusal for overload comes when some parts are already under way, so the start of a stream is kept. */
 const REPLAY_BYTES = 32 * PART_BYTES;
 
+/** A slow stream goes out in parts that are not full, or the daemon would take it for idle. */
+const GATHER_MS = 100;
+
 export interface Payload {
   readonly size: number | undefined;
   /** All of it, if it is in memory. */
@@ -34,11 +37,24 @@ function inMemory(arrays: readonly Uint8Array[]): Payload {
   };
 }
 
-/** Copies, since a producer may fill the same memory again. */
-async function* copiesOf(stream: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator<Uint8Array> {
+/** Gathers pieces into parts. It copies, since a producer may fill the same memory again. */
+async function* partsOf(stream: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator<Uint8Array> {
+  const part = new Uint8Array(PART_BYTES);
+  let filled = 0;
+  let begun = performance.now();
   for await (const piece of stream) {
-    for (const bytes of cut(checkBytes("a piece of data", piece))) yield bytes.slice();
+    for (let rest = checkBytes("a piece of data", piece); rest.length > 0;) {
+      const taken = rest.subarray(0, PART_BYTES - filled);
+      part.set(taken, filled);
+      filled += taken.length;
+      rest = rest.subarray(taken.length);
+      if (filled < PART_BYTES && performance.now() - begun < GATHER_MS) continue;
+      yield part.slice(0, filled);
+      filled = 0;
+      begun = performance.now();
+    }
   }
+  if (filled > 0) yield part.slice(0, filled);
 }
 
 class StreamedPayload implements Payload {
@@ -51,7 +67,7 @@ class StreamedPayload implements Payload {
     stream: Iterable<unknown> | AsyncIterable<unknown>,
     readonly size: number | undefined,
   ) {
-    this.#source = copiesOf(stream);
+    this.#source = partsOf(stream);
     // At once, because a Node stream that fails before anybody reads it ends the process.
     this.#kept = [this.#pull()];
   }
