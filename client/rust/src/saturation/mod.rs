@@ -1,0 +1,12 @@
+//! Rules on e-graphs, as egglog text or as [lists of nodes](crate::rules).
+
+#[macro_use]
+mod options;
+mod egglog;
+mod reports;
+mod saturate;
+
+pub use egglog::*;
+pub use options::*;
+pub use reports::*;
+pub use saturate::*;
