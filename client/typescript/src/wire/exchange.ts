@@ -34,7 +34,10 @@ export class Exchange {
       this.#drained = true;
       this.#wake();
     });
+    // Node 20 may miss that a TLS write failed, and would exit in mid-call before a keepalive ping finds out.
+    const stayAlive = setInterval(() => undefined, 1 << 30);
     stream.on("status", (status: StatusObject) => {
+      clearInterval(stayAlive);
       this.#status = status;
       this.#wake();
     });
