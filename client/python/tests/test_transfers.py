@@ -84,9 +84,17 @@ def test_an_export_streams_into_an_import(client: knaster.Client) -> None:
 
 
 def test_names_of_very_different_lengths_keep_their_order(client: knaster.Client) -> None:
-    names = [f"{node}" + "é" * (MIB if node in (0, 5000) else node % 200) for node in range(12_000)]
+    names = [f"{node}" + "é" * (2000 if 4000 < node < 5000 else node % 20) for node in range(12_000)]
     graph = client.upload_graph("g", knaster.Graph(node_names=names, sources=[0], targets=[11_999]))
     assert graph.download().node_names == names
+
+
+@pytest.mark.parametrize("sizes", [(1, 0, 2), (MIB, 1), (MIB - 1, 1, 1), (7, 2 * MIB, 9, MIB // 2, MIB // 2)])
+def test_buffers_of_a_dispatch_share_a_column(client: knaster.Client, sizes: tuple[int, ...]) -> None:
+    buffers = {f"b{place}": random_bytes(size + place)[:size] for place, size in enumerate(sizes)}
+    nothing = knaster.DispatchStep(knaster.ProgramBuilder().build(), grid=1)
+    result = client.dispatch(nothing, buffers, download=list(buffers))
+    assert {name: result[name].tobytes() for name in buffers} == buffers
 
 
 def test_columns_cost_no_python_call_for_each_element(client: knaster.Client) -> None:

@@ -32,25 +32,35 @@ def _varint(number: int) -> bytes:
     return bytes(digits)
 
 
-def _within(numbers: Sequence[int], payload: bytes | memoryview) -> Fragment:
-    """The payload as the value of the last of these fields, each of which is in the one before it."""
-    header = b""
-    for number in reversed(numbers):
-        header = _varint(number << 3 | LENGTH_DELIMITED) + _varint(len(header) + len(payload)) + header
-    return [header, payload]
-
-
 def _size(fragment: Fragment) -> int:
     return sum(map(len, fragment))
 
 
-def _column_fragments(column: LongField, pieces: Sequence[memoryview]) -> list[Fragment]:
-    numbers = (*column.parents, column.descriptor.number)
-    return [
-        _within(numbers, piece[start : start + PART_BYTES])
-        for piece in pieces
-        for start in range(0, len(piece), PART_BYTES)
-    ]
+def _within(numbers: Sequence[int], payload: Fragment) -> Fragment:
+    """The payload as the value of the last of these fields, each of which is in the one before it."""
+    header, size = b"", _size(payload)
+    for number in reversed(numbers):
+        header = _varint(number << 3 | LENGTH_DELIMITED) + _varint(len(header) + size) + header
+    return [header, *payload]
+
+
+def _cut(pieces: Sequence[memoryview]) -> list[Fragment]:
+    """All but the last fill a part. Two in one part would not be joined: the later would replace the earlier."""
+    cuts: list[Fragment] = []
+    room = 0
+    for piece in pieces:
+        while piece:
+            if room == 0:
+                cuts.append([])
+                room = PART_BYTES
+            taken, piece = piece[:room], piece[room:]
+            cuts[-1].append(taken)
+            room -= len(taken)
+    return cuts
+
+
+def _column_fragments(column: LongField) -> list[Fragment]:
+    return [_within((*column.parents, column.descriptor.number), cut) for cut in _cut(column.items)]
 
 
 def _list_fragments(field: LongField) -> Iterator[Fragment]:
@@ -63,7 +73,7 @@ def _list_fragments(field: LongField) -> Iterator[Fragment]:
         set_field(holder, field.descriptor, batch, field.path)
         size = holder.ByteSize()
         if size <= PART_BYTES or len(batch) == 1:
-            yield _within(field.parents, holder.SerializeToString())
+            yield _within(field.parents, [holder.SerializeToString()])
             start += len(batch)
         count = max(1, min(2 * len(batch), len(batch) * PART_BYTES * 7 // 8 // size))
 
@@ -88,7 +98,7 @@ class Parts:
         # A short list may say what the columns are for, so it goes in the first part.
         lists = sorted((list(_list_fragments(field)) for field in request.lists), key=lambda cut: sum(map(_size, cut)))
         front: list[Fragment] = [[head.SerializeToString()], *(fragment for cut in lists for fragment in cut)]
-        back = [fragment for column in request.columns for fragment in _column_fragments(column, column.items)]
+        back = [fragment for column in request.columns for fragment in _column_fragments(column)]
         self.total_bytes = sum(map(_size, front + back))
         self.is_whole = not open_ended and (self.total_bytes <= PART_BYTES or not hasattr(head, "framing"))
         self._open_ended = open_ended
@@ -109,9 +119,9 @@ class Parts:
 
     def of_stream(self, piece: memoryview) -> Iterator[Part]:
         """The parts that continue an open-ended request. An empty part ends it."""
-        for fragment in _column_fragments(LongField("data", (), self._data_field, ()), [piece]):
-            yield _framed(fragment, _FRAMING_MORE)._replace(payload_bytes=len(fragment[1]))
+        for cut in _cut([piece]):
+            yield _framed(_within([self._data_field.number], cut), _FRAMING_MORE)._replace(payload_bytes=_size(cut))
 
 
 def _framed(run: Fragment, framing: bytes) -> Part:
-    return Part(b"".join(run + _within([_FRAMING_FIELD], framing) if framing else run), _size(run))
+    return Part(b"".join(run + _within([_FRAMING_FIELD], [framing]) if framing else run), _size(run))
