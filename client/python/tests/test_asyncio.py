@@ -6,7 +6,7 @@ import io
 from collections.abc import AsyncIterator
 
 import pytest
-from support import ENDLESS, MIB, wait_until
+from support import DAEMON, ENDLESS, MIB, wait_until
 
 import knaster
 
@@ -77,3 +77,26 @@ def test_a_download_may_be_left_early(aio: knaster.aio.Client) -> None:
             assert await aio.list_images() == []
 
     asyncio.run(main())
+
+
+def test_a_refusal_in_the_middle_of_a_write_keeps_its_status() -> None:
+    async def main() -> None:
+        async with await knaster.aio.local(DAEMON, flags=["--backend", "cpu", "--memory-limit", "8MiB"]) as small:
+            data = bytes(25 * MIB)
+            for _ in range(100):
+                with pytest.raises(knaster.ResourceExhaustedError, match="memory"):
+                    await small.upload_buffer("b", data)
+
+    asyncio.run(main())
+
+
+def test_a_slow_reader_gets_the_output_before_a_failure(aio: knaster.aio.Client, client: knaster.Client) -> None:
+    program = f'(let $text "{"x" * 100_000}")' + "(extract $text)" * 40 + "(check (= 1 2))"
+
+    def dawdle(_: object) -> None:
+        wait_until(lambda: client.info().running_jobs == 0)
+
+    for run in (client.run_egglog, lambda *text, **options: asyncio.run(aio.run_egglog(*text, **options))):
+        with pytest.raises(knaster.FailedPreconditionError) as failure:
+            run(program, on_output=dawdle)
+        assert len(failure.value.output) == 40 * 100_003

@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from typing import Any, BinaryIO, TypeAlias, TypeVar
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple, TypeAlias, TypeVar
 
 import grpc
 
@@ -74,11 +74,38 @@ class Channel:
             await channel.close(None)
 
 
+class _Status(NamedTuple):
+    code: grpc.StatusCode
+    details: str
+    trailers: Any
+
+    @staticmethod
+    def of(ended_call: Any) -> "_Status":
+        return _Status(
+            *map(_without_waiting, (ended_call.code(), ended_call.details(), ended_call.trailing_metadata()))
+        )
+
+    def is_invented(self) -> bool:
+        """When a write meets the end of its call, grpcio sets a status of its own, before the real one or over it."""
+        return self.code == grpc.StatusCode.INTERNAL and not self.trailers
+
+
+def _without_waiting(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value
+    raise AssertionError("a call that has ended knows its status")
+
+
 class Stream:
     def __init__(self, call: Any, channel: Channel) -> None:
         self._call = call
         self._channel = channel
         self._cancelled = False
+        statuses: list[_Status] = []
+        call.add_done_callback(lambda ended: statuses.append(_Status.of(ended)))
+        self._statuses = statuses
 
     async def write(self, part: bytes) -> bool:
         """False when the call has ended, and `read` will say why."""
@@ -91,25 +118,26 @@ class Stream:
         try:
             with self._telling_cancellations_apart():
                 await operation
-        except (grpc.RpcError, asyncio.InvalidStateError):
-            # A write that meets the end of the call makes grpcio invent this status, until the real one arrives.
-            for _ in range(_STATUS_POLLS):
-                if await self._call.code() != grpc.StatusCode.INTERNAL or await self._call.trailing_metadata():
-                    break
-                await asyncio.sleep(_STATUS_POLL_SECONDS)
+        except (grpc.RpcError, grpc.aio.InternalError, asyncio.InvalidStateError):
             return False
         return True
 
     async def read(self) -> bytes | KnasterError | None:
         """The next part, or the call's error, or None at the end of a call that went well."""
-        call = self._call
         try:
             with self._telling_cancellations_apart():
-                part = await call.read()
+                part = await self._call.read()
         except grpc.RpcError:
-            address = self._channel.endpoint.address
-            return error_of(await call.code(), await call.details(), await call.trailing_metadata(), address)
+            return error_of(*await self._real_status(), self._channel.endpoint.address)
         return part if isinstance(part, bytes) else None
+
+    async def _real_status(self) -> _Status:
+        for _ in range(_STATUS_POLLS):
+            for status in (*self._statuses, _Status.of(self._call)):
+                if not status.is_invented():
+                    return status
+            await asyncio.sleep(_STATUS_POLL_SECONDS)
+        return _Status.of(self._call)
 
     @contextlib.contextmanager
     def _telling_cancellations_apart(self) -> Iterator[None]:
