@@ -88,6 +88,8 @@ def test_a_kept_program_sums_workgroups_into_a_resident_buffer(client: knaster.C
     assert program.download().nodes == builder.build().nodes
     with pytest.raises(knaster.InvalidArgumentError, match="give it a dtype"):
         client.dispatch(step, {"numbers": [1], "sums": sums})
+    with pytest.raises(knaster.InvalidArgumentError, match="is int64"):
+        client.dispatch(step, {"numbers": np.arange(8, dtype=np.int64), "sums": sums})
 
 
 def test_mistakes_are_refused_where_they_are_written(client: knaster.Client) -> None:

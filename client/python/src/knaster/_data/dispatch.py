@@ -145,7 +145,11 @@ class DispatchPlan:
             array = np.asarray(memoryview(source))
         elif hasattr(source, "__array__") and name not in self._dtypes:
             array = np.asarray(source)
-            self._dtypes[name] = array.dtype
+            dtype = array.dtype.newbyteorder("=")
+            # The daemon sees only bytes, and would take NumPy's default types for pairs of narrower ones.
+            if dtype != np.uint8 and dtype not in DTYPES.values():
+                raise InvalidArgumentError(f"the buffer {name!r} is {dtype}; convert it to its program's type")
+            self._dtypes[name] = dtype
         else:
             array = to_array(source, self._declared(name), name)
         self._data.append(as_bytes(array))
