@@ -21,8 +21,10 @@ CPU = ["--backend", "cpu"]
 
 
 @pytest.fixture
-def folder(monkeypatch: pytest.MonkeyPatch) -> Iterator[Path]:
+def folder(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
     """Takes the daemons' folders. Pytest's own paths are too long for a socket."""
+    # Pytest chooses its own on first use, and must not choose this one.
+    tmp_path_factory.getbasetemp()
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         monkeypatch.setenv("TMPDIR", name)
         monkeypatch.setattr(tempfile, "tempdir", name)
