@@ -36,6 +36,7 @@ int Main(int argc, char** argv) {
       {"rebuild", Rebuild},
       {"edit", Edit},
       {"saturate", Saturate},
+      {"saturate-batch", SaturateBatch},
       {"run-program", RunProgram},
       {"extract", ExtractSaturated},
       {"extract-uploaded", ExtractUploaded},

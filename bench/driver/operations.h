@@ -15,7 +15,9 @@ void Edit(const Run& run);
 
 // A whole egglog program with a cold cache of rules, which leaves its e-graph resident.
 void Saturate(const Run& run);
-// The same for a public program, whose answer is what `question.egg` then prints.
+// One call for all problems, which gives the best term of each.
+void SaturateBatch(const Run& run);
+// The same as Saturate for a public program, whose answer is what `question.egg` then prints.
 void RunProgram(const Run& run);
 // The best term of the root, from the e-graph that the workload's program leaves, or from that of its columns.
 void ExtractSaturated(const Run& run);

@@ -1,6 +1,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "bench/driver/operations.h"
 
 namespace knaster::bench {
@@ -15,7 +17,59 @@ client::RunEgglogResult TimeProgram(const Run& run, const std::string& program, 
   return result;
 }
 
+// Appends the nodes of text such as "(Add ?a X1)", and returns the place of its root.
+uint32_t Parse(std::string_view text, std::vector<client::TermNode>& nodes) {
+  std::vector<client::TermNode> open = {{}};
+  const std::string spaced = absl::StrReplaceAll(text, {{")", " )"}});
+  for (const std::string_view word : absl::StrSplit(spaced, ' ')) {
+    if (word.starts_with('(')) {
+      open.push_back({client::Op{std::string(word.substr(1))}});
+      continue;
+    }
+    if (word == ")") {
+      nodes.push_back(std::move(open.back()));
+      open.pop_back();
+    } else if (word.starts_with('?')) {
+      nodes.push_back({client::PatternVariable{std::string(word)}});
+    } else {
+      nodes.push_back({client::Op{std::string(word)}});
+    }
+    open.back().children.push_back(nodes.size() - 1);
+  }
+  return nodes.size() - 1;
+}
+
+std::vector<std::string> LinesOf(const Run& run, std::string_view file) {
+  return absl::StrSplit(run.workload.ReadText(file), '\n', absl::SkipEmpty());
+}
+
 }  // namespace
+
+void SaturateBatch(const Run& run) {
+  std::vector<client::Rule> rules;
+  for (const std::string& line : LinesOf(run, "rewrites")) {
+    const std::pair<std::string_view, std::string_view> sides = absl::StrSplit(line, '\t');
+    client::Rule& rule = rules.emplace_back();
+    rule.query.terms = {Parse(sides.first, rule.nodes)};
+    rule.unions = {{rule.query.terms[0], Parse(sides.second, rule.nodes)}};
+  }
+  std::vector<client::BatchProblem> problems;
+  for (const std::string& line : LinesOf(run, "terms")) {
+    client::Terms& terms = problems.emplace_back().terms;
+    terms.roots = {Parse(line, terms.nodes)};
+  }
+  run.Repeat([&](int /*pass*/) {
+    const auto batch = Timed("seconds", [&] { return run.client.SaturateBatch("", problems, rules); });
+    run.ReportDeviceTime(batch.statistics);
+    Digest answer;
+    for (const auto& [status, summary, extraction] : batch.results) {
+      QCHECK_OK(status);
+      answer.AddCount(summary.rows).AddCount(summary.classes).AddCount(extraction.terms.children_len.size());
+    }
+    ReportAnswer(0, answer);
+  });
+  run.ReportDevicePeak();
+}
 
 void Saturate(const Run& run) {
   const std::string program = run.workload.ReadText("program.egg");

@@ -127,6 +127,17 @@ CASES = (
     _saturation("ac-sum/11", "ac-sum", 11, 4, on_h100=50),
     _saturation("ac-sum/12", "ac-sum", 12, 5, on_h100=50),
     _saturation("ring", "ring", 10, 5, on_h100=100),
+    Case(
+        "small-problems",
+        "saturate-batch",
+        "small-problems",
+        2_000,
+        3,
+        ("egg-per-core",),
+        cpu_targets=(faster(3), _GAINS_FROM_SECOND_CORE),
+        h100_targets=(faster(3),),
+    ),
+    Case("one-line", "run-file", "one-line", 21, 21, cpu_targets=(within(0.1),)),
     _public("math", "math-microbenchmark.egg", 3, 30, _GAINS_FROM_SECOND_CORE),
     *(
         _public(f"real-programs/{name}", f"{name}.egg", 1, 1, _LOSES_NOTHING_TO_SECOND_CORE)

@@ -1,4 +1,4 @@
-"""A contender that times a shell command, which reads the BED file $1 and prints the merged spans, into a file.
+"""A contender that times a shell command, which reads the workload in the folder $1 and prints its answer, into a file.
 
 Usage: file_to_file.py COMMAND FOLDER REPETITIONS BUDGET_SECONDS THREADS. The command gets THREADS as $2.
 """
@@ -13,7 +13,7 @@ import zlib
 
 def main() -> None:
     command, folder, repetitions, budget, threads = sys.argv[1:]
-    shell = ["bash", "-o", "pipefail", "-c", command, "-", f"{folder}/spans.bed", threads]
+    shell = ["bash", "-o", "pipefail", "-c", command, "-", folder, threads]
     deadline = time.monotonic() + float(budget)
     for _ in range(int(repetitions)):
         with tempfile.TemporaryFile(dir=folder) as output:

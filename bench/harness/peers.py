@@ -79,7 +79,8 @@ class Bedtools:
     parallel = True
 
     def command(self, _: Mapping[str, Path]) -> list[str]:
-        return file_to_file('LC_ALL=C sort -k1,1 -k2,2n --buffer-size=4G --parallel="$2" "$1" | bedtools merge')
+        sort = 'LC_ALL=C sort -k1,1 -k2,2n --buffer-size=4G --parallel="$2" "$1/spans.bed"'
+        return file_to_file(f"{sort} | bedtools merge")
 
     def missing(self, _: Mapping[str, Path]) -> list[str]:
         return [] if shutil.which("bedtools") else ["bedtools"]
@@ -94,6 +95,7 @@ ONLY_BESIDE_CUDA = "plain-cuda"
 
 PEERS: dict[str, BuiltPeer | PythonPeer | Bedtools] = {
     "egg": RustPeer("egg-peer"),
+    "egg-per-core": RustPeer("egg-peer", parallel=True),
     "egglog": RustPeer("egglog-peer", parallel=True),
     "ascent": RustPeer("ascent-peer", parallel=True),
     "python-graphblas": PythonPeer("bfs_graphblas.py", ("python-graphblas", "suitesparse-graphblas"), parallel=True),

@@ -20,6 +20,8 @@ from harness.results import Result
 from harness.workloads import Workloads
 
 CORES = len(os.sched_getaffinity(0))
+# The operations that time the knaster command, with its private daemon.
+_COMMANDS = {"merge-file": 'regions "$1/spans.bed"', "run-file": 'run "$1/program.egg"'}
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,9 @@ class Runner:
         return result
 
     def _run_knaster(self, operation: str, folder: Path, threads: int) -> Measurement:
-        if operation == "merge-file":
+        if operation in _COMMANDS:
             knaster = shlex.join([str(self.programs["knaster"]), "--quiet", "--backend", self.backend])
-            command = file_to_file(f'KNASTER_SERVER= {knaster} --threads "$2" regions "$1"')
+            command = file_to_file(f'KNASTER_SERVER= {knaster} --threads "$2" {_COMMANDS[operation]}')
             return measure("knaster", command, folder, self.repetitions, self.budget_seconds, threads)
         with private_daemon(self.programs["knasterd"], self.backend, threads) as daemon:
             command = [str(self.programs["driver"]), daemon.address, self.backend, operation]

@@ -15,6 +15,8 @@ int main(int argc, char** argv) {
       {"deep", bench::WriteDeepChains},
       {"edits", bench::WriteSmallEdits},
       {"ac-sum", bench::WriteAcSum},
+      {"small-problems", bench::WriteSmallProblems},
+      {"one-line", bench::WriteOneLine},
       {"ring", bench::WriteRing},
       {"ring-to-extract", bench::WriteRingToExtract},
       {"chain-to-extract", bench::WriteChainToExtract},

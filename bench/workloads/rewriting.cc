@@ -37,19 +37,47 @@ std::string NestToTheRight(std::string_view op, const std::vector<std::string>& 
   return absl::StrCat(term, operands.back(), std::string(operands.size() - 1, ')'));
 }
 
+std::string NestAtRandom(std::string_view op, std::vector<std::string> operands, Random& random) {
+  while (operands.size() > 1) {
+    const auto left = operands.begin() + random.Below(operands.size() - 1);
+    *left = NestToTheRight(op, {left[0], left[1]});
+    operands.erase(left + 1);
+  }
+  return operands[0];
+}
+
+// What commutativity and associativity make of `count` different operands, without those: a class for each set of two
+// or more, and a row for each ordered pair of disjoint sets that are not empty.
+struct AcSize {
+  explicit AcSize(uint32_t count) {
+    uint64_t subsets = 1, splits = 1;
+    for (uint32_t i = 0; i < count; ++i) {
+      subsets *= 2;
+      splits *= 3;
+    }
+    rows = splits - 2 * subsets + 1;
+    classes = subsets - 1 - count;
+  }
+
+  uint64_t rows;
+  uint64_t classes;
+};
+
+void WriteRewrites(const Rewrites& rewrites, const Folder& folder) {
+  std::string lines;
+  for (const auto& [left, right] : rewrites) absl::StrAppend(&lines, left, "\t", right, "\n");
+  folder.WriteText("rewrites", lines);
+}
+
 void WriteProblem(uint32_t leaves, const std::string& term, const Rewrites& rewrites, uint32_t iterations,
                   const Folder& folder) {
   std::string program = "(datatype Term (Add Term Term) (Mul Term Term)";
   for (uint32_t i = 0; i < leaves; ++i) absl::StrAppend(&program, " ", Leaf(i));
   program += ")\n";
-  std::string lines;
-  for (const auto& [left, right] : rewrites) {
-    absl::StrAppend(&program, "(rewrite ", left, " ", right, ")\n");
-    absl::StrAppend(&lines, left, "\t", right, "\n");
-  }
+  for (const auto& [left, right] : rewrites) absl::StrAppend(&program, "(rewrite ", left, " ", right, ")\n");
   absl::StrAppend(&program, "(let $root ", term, ")\n(run ", iterations, ")\n");
   folder.WriteText("program.egg", absl::StrReplaceAll(program, {{"?", ""}}));
-  folder.WriteText("rewrites", lines);
+  WriteRewrites(rewrites, folder);
   folder.WriteText("term", term);
   folder.Write("iterations", std::vector{iterations});
 }
@@ -73,15 +101,44 @@ void WriteAcSum(uint32_t variables, Random& /*random*/, const Folder& folder) {
   Rewrites rewrites;
   AddCommutativityAndAssociativity("Add", rewrites);
   std::vector<std::string> leaves;
-  uint64_t subsets = 1, splits = 1;
-  for (uint32_t i = 0; i < variables; ++i) {
-    leaves.push_back(Leaf(i));
-    subsets *= 2;
-    splits *= 3;
-  }
+  leaves.reserve(variables);
+  for (uint32_t i = 0; i < variables; ++i) leaves.push_back(Leaf(i));
   WriteProblem(variables, NestToTheRight("Add", leaves), rewrites, kUntilSaturated, folder);
-  // A class for each set of variables, and a row for each ordered pair of disjoint sets. No set is empty.
-  folder.WriteExpected({Digest().AddCount(splits - 2 * subsets + 1 + variables).AddCount(subsets - 1)});
+  const AcSize size(variables);
+  folder.WriteExpected({Digest().AddCount(size.rows + variables).AddCount(size.classes + variables)});
+}
+
+void WriteSmallProblems(uint32_t count, Random& random, const Folder& folder) {
+  Rewrites rewrites;
+  AddCommutativityAndAssociativity("Add", rewrites);
+  AddCommutativityAndAssociativity("Mul", rewrites);
+  WriteRewrites(rewrites, folder);
+  std::string lines;
+  Digest answer;
+  for (uint32_t problem = 0; problem < count; ++problem) {
+    std::vector<std::string> sums(2 + random.Below(3));
+    AcSize size(sums.size());
+    uint32_t leaves = 0;
+    for (std::string& sum : sums) {
+      std::vector<std::string> operands(2 + random.Below(6));
+      for (std::string& operand : operands) operand = absl::StrCat("X", leaves++);
+      size.rows += AcSize(operands.size()).rows;
+      size.classes += AcSize(operands.size()).classes;
+      sum = NestAtRandom("Add", operands, random);
+    }
+    absl::StrAppend(&lines, NestAtRandom("Mul", sums, random), "\n");
+    answer.AddCount(size.rows + leaves).AddCount(size.classes + leaves).AddCount(2 * leaves - 1);
+  }
+  folder.WriteText("terms", lines);
+  folder.WriteExpected({answer});
+}
+
+void WriteOneLine(uint32_t number, Random& /*random*/, const Folder& folder) {
+  folder.WriteText("program.egg", absl::StrReplaceAll("(datatype E (Num i64) (Add E E)) "
+                                                      "(rewrite (Add (Num a) (Num b)) (Num (+ a b))) "
+                                                      "(let $e (Add (Num #) (Num #))) (run 3) (extract $e)\n",
+                                                      {{"#", absl::StrCat(number)}}));
+  folder.WriteExpected({Digest().Add(absl::StrCat("(Num ", 2 * uint64_t{number}, ")\n"))});
 }
 
 void WriteRing(uint32_t iterations, Random& /*random*/, const Folder& folder) {

@@ -32,6 +32,14 @@ void WriteAcSum(uint32_t variables, Random& random, const Folder& folder);
 // The same for Add and for Mul, and distributivity both ways, on the right-nested product of four sums of two leaves.
 void WriteRing(uint32_t iterations, Random& random, const Folder& folder);
 
+// Independent problems, a line each in `terms`: a product of 2 to 4 sums of 2 to 7 different leaves, nested at random.
+// `rewrites` are commutativity and associativity, which saturate at 10 to 7,806 rows. The answer is each problem's
+// rows, classes and least tree size.
+void WriteSmallProblems(uint32_t count, Random& random, const Folder& folder);
+
+// `program.egg`, which adds a number to itself by a rule. The answer is what it prints.
+void WriteOneLine(uint32_t number, Random& random, const Folder& folder);
+
 // Extraction where every row costs 1. The answer is the cost of the best term, and its number of nodes.
 
 // The root of the ring, after its iterations.

@@ -33,6 +33,7 @@ cc_library(
         ":columns",
         "//proto:programs",
     ],
+    alwayslink = True,
 )
 
 cc_library(
@@ -97,6 +98,8 @@ cc_library(
         "@conda//:crypto",
         "@conda//:grpc++",
     ],
+    # The shared library has no code of its own that would draw this in.
+    alwayslink = True,
 )
 
 # For programs outside this tree, as "knaster/knaster.h".
@@ -113,14 +116,9 @@ cc_library(
 )
 
 # For the release tree.
-cc_shared_library(
-    name = "shared",
-    shared_lib_name = "libknaster_client.so",
-    user_link_flags = ["-Wl,-z,defs"],
-    deps = [
-        ":client",
-        ":program_builder",
-        "//proto:common",
-        "//proto:programs",
-    ],
+cc_binary(
+    name = "libknaster_client.so",
+    linkopts = ["-Wl,-z,defs,-soname,libknaster_client.so"],
+    linkshared = True,
+    deps = [":client"],
 )

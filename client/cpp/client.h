@@ -104,6 +104,10 @@ class Client {
                                             const RunEgglogOptions& options = {}) const;
   absl::StatusOr<SaturateResult> Saturate(std::string_view name, const Terms& terms, absl::Span<const Rule> rules,
                                           const SaturateOptions& options = {}) const;
+  // Each problem starts from a copy of the e-graph `name`, or without a name from an empty one. Nothing is kept.
+  absl::StatusOr<SaturateBatchResult> SaturateBatch(std::string_view name, absl::Span<const BatchProblem> problems,
+                                                    absl::Span<const Rule> rules,
+                                                    const SaturateBatchOptions& options = {}) const;
   absl::StatusOr<SearchResult> Search(const EGraphSource& source, const SearchPattern& pattern,
                                       const SearchOptions& options = {}) const;
   absl::StatusOr<ExtractResult> Extract(const EGraphSource& source, const ExtractOptions& options = {}) const;

@@ -100,6 +100,11 @@ class EGraphHandle : public ImageHandle {
                                           const SaturateOptions& options = {}) const {
     return client().Saturate(name(), terms, rules, options);
   }
+  absl::StatusOr<SaturateBatchResult> SaturateBatch(absl::Span<const BatchProblem> problems,
+                                                    absl::Span<const Rule> rules,
+                                                    const SaturateBatchOptions& options = {}) const {
+    return client().SaturateBatch(name(), problems, rules, options);
+  }
   absl::StatusOr<SearchResult> Search(const SearchPattern& pattern, const SearchOptions& options = {}) const {
     return client().Search(Resident{name()}, pattern, options);
   }

@@ -144,6 +144,15 @@ struct SaturateOptions {
   std::vector<std::string> rulesets;
 };
 
+// Each is as in SaturateOptions, and holds for every problem by itself.
+struct SaturateBatchOptions {
+  SaturationLimits limits;
+  std::optional<BackOff> back_off;
+  ExtractionOptions extract;
+  std::vector<std::string> rulesets;
+  CallOptions call;
+};
+
 // The text has egglog's facts, as in `(= sum (Add a (Num n))) (> n 0)`.
 using SearchPattern = std::variant<Pattern, std::string>;
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "client/cpp/columns.h"
 #include "client/cpp/dataflow.h"
 #include "client/cpp/dispatch.h"
@@ -256,6 +257,19 @@ struct SaturateResult : ImageResult {
   // The representative of each root of the terms.
   Ids classes;
   Extraction extraction;
+};
+
+struct BatchResult {
+  // A problem fails alone, and the rest is then empty.
+  absl::Status status;
+  SaturationSummary summary;
+  // With names.
+  Extraction extraction;
+};
+
+struct SaturateBatchResult : ImageResult {
+  // One for each problem.
+  std::vector<BatchResult> results;
 };
 
 // In the order of v1::ValueType.

@@ -94,6 +94,13 @@ struct BackOff {
   std::optional<uint64_t> ban_length;
 };
 
+struct BatchProblem {
+  Terms terms;
+  std::optional<Pattern> until;
+  // Each that is set replaces the batch's.
+  SaturationLimits limits;
+};
+
 struct ProgramOutput {
   std::string text;
   // Empty for standard output.

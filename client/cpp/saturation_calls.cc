@@ -4,6 +4,7 @@
 #include "client/cpp/client.h"
 #include "client/cpp/egraph_wire.h"
 #include "knaster/v1/saturation.pb.h"
+#include "proto/framing.h"
 
 namespace knaster::client {
 namespace {
@@ -140,6 +141,19 @@ IterationProgress Decode(const v1::IterationProgress& progress) {
   return decoded;
 }
 
+absl::StatusOr<BatchResult> Decode(v1::BatchResult& from) {
+  BatchResult result{.status = absl::Status(static_cast<absl::StatusCode>(from.error_code()), from.error_message()),
+                     .summary = Decode(from.summary())};
+  // No sink has seen these columns, since they are inside an entry of a list.
+  for (const ColumnSink& sink : wire::ExtractionSinks(result.extraction)) {
+    const auto [holder, field] = framing::FindField(from, sink.path);
+    const absl::Cord column = holder->GetReflection()->GetCord(*holder, field);
+    for (const std::string_view piece : column.Chunks()) KNASTER_RETURN_IF_ERROR(sink.append(piece));
+  }
+  wire::TakeExtraction(from.mutable_extraction(), result.extraction);
+  return result;
+}
+
 // Takes the events out of each part, so that they do not pile up in the reply.
 template <typename Reply>
 PartHook Delivering(const IterationHandler& on_iteration, const OutputHandler& on_output) {
@@ -210,6 +224,34 @@ absl::StatusOr<SaturateResult> Client::Saturate(std::string_view name, const Ter
   result.classes.names = wire::Take(reply.mutable_classes()->mutable_names());
   wire::TakeExtraction(reply.mutable_extraction(), result.extraction);
   return result;
+}
+
+absl::StatusOr<SaturateBatchResult> Client::SaturateBatch(std::string_view name,
+                                                          absl::Span<const BatchProblem> problems,
+                                                          absl::Span<const Rule> rules,
+                                                          const SaturateBatchOptions& options) const {
+  v1::SaturateBatchRequest request;
+  request.set_name(name);
+  for (const BatchProblem& problem : problems) {
+    v1::BatchProblem& added = *request.add_problems();
+    Encode(problem.terms, added.mutable_terms());
+    if (problem.until.has_value()) Encode(*problem.until, added.mutable_until());
+    Encode(problem.limits, added.mutable_limits());
+  }
+  for (const Rule& rule : rules) Encode(rule, request.add_rules());
+  wire::Encode(options.rulesets, request.mutable_rulesets());
+  Encode(options.limits, request.mutable_limits());
+  if (options.back_off.has_value()) Encode(*options.back_off, request.mutable_scheduler()->mutable_back_off());
+  wire::Encode(options.extract, request.mutable_extract());
+  v1::SaturateBatchResponse reply;
+  KNASTER_RETURN_IF_ERROR(
+      Exchange(connection_, "/knaster.v1.SaturationService/SaturateBatch", std::move(request), reply, options.call));
+  SaturateBatchResult batch;
+  wire::DecodeImageResult(reply, batch);
+  for (v1::BatchResult& result : *reply.mutable_results()) {
+    KNASTER_ASSIGN_OR_RETURN(batch.results.emplace_back(), Decode(result));
+  }
+  return batch;
 }
 
 absl::StatusOr<SearchResult> Client::Search(const EGraphSource& source, const SearchPattern& pattern,

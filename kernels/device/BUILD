@@ -106,3 +106,37 @@ cc_library(
     ],
     deps = [":device"],
 )
+
+cc_library(
+    name = "crew_members",
+    srcs = [
+        "crew/cpu_crew.cc",
+        "crew/members.cc",
+        "crew/script.cc",
+    ],
+    hdrs = glob(["crew/*.h"]),
+    visibility = ["//visibility:private"],
+    deps = [
+        ":cpu",
+        ":cuda_stream",
+    ],
+)
+
+cuda_library(
+    name = "cuda_crew",
+    srcs = ["crew/cuda_crew.cu"],
+    hdrs = ["crew/small_steps.cuh"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":crew_members",
+        ":cuda",
+    ],
+)
+
+cc_library(
+    name = "crew",
+    srcs = ["crew/crew.cc"],
+    hdrs = ["crew/crew.h"],
+    implementation_deps = [":cuda_crew"],
+    deps = [":device"],
+)

@@ -26,6 +26,7 @@ cc_library(
     linkopts = ["-lutf8_validity"],
     deps = [
         "//kernels/dataflow",
+        "//kernels/device:crew",
         "//kernels/extraction",
         "//proto:dataflow",
         "//proto:egraph",

@@ -47,7 +47,7 @@ absl::StatusOr<std::optional<Ledger::Change>> ChangeOf(const Message& request, c
 }
 
 absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method, Message& first_part) {
-  const auto& [state, caller, channel, processor, job, device, statistics] = context;
+  const auto& [state, caller, channel, processor, job, device, statistics, crew_launches] = context;
   const std::unique_ptr<AnyDevice> host =
       method.style == Method::Style::kColumnsOnHost ? state.host.NewDevice(nullptr) : nullptr;
   Columns columns(host != nullptr ? *host : device, state.host.budget());
@@ -140,6 +140,26 @@ absl::Status Call::TakeTurn() {
   return device_.status();
 }
 
+absl::Status Call::RunJobs(uint64_t jobs, CrewWork work) {
+  KNASTER_RETURN_IF_ERROR(TakeTurn());
+  crew_launches_ += RunInCrew(device_, jobs, work);
+  return device_.status();
+}
+
+absl::Status Call::RunPart(AnyDevice& device, Message& result, absl::FunctionRef<absl::Status(Call&)> work) const {
+  Job job(stop_);
+  v1::Statistics statistics;
+  uint64_t crew_launches = 0;
+  Columns columns(device, state_.host.budget());
+  Reply reply(nullptr, device.backend());
+  Call part({state_, caller_, channel_, processor_, job, device, statistics, crew_launches}, columns, reply, "");
+  part.turn_ = Hold([] {});
+  const absl::Status status = work(part);
+  if (status.ok()) reply.FillWhole(device, result);
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return status;
+}
+
 absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,
                    v1::Statistics& statistics) {
   const std::unique_ptr<Message> first_part(method.request->New());
@@ -148,12 +168,13 @@ absl::Status Serve(State& state, const Method& method, const Caller& caller, Cha
   KNASTER_ASSIGN_OR_RETURN(const Processor* processor, Place(state, caller, *first_part));
   Job job(channel.stop());
   const std::unique_ptr<AnyDevice> device = processor->backend.NewDevice([&] { return job.Poll(); });
+  uint64_t crew_launches = 0;
   const auto count = [&] {
     const DeviceCounters& counters = device->counters();
     statistics.set_backend(ToProto(device->traits().kind));
     statistics.set_device(device->traits().name);
     statistics.set_device_id(processor->id);
-    statistics.set_launches(counters.launches);
+    statistics.set_launches(counters.launches + crew_launches);
     statistics.set_host_waits(counters.host_waits);
     statistics.set_bytes_to_device(counters.bytes_to_device);
     statistics.set_bytes_from_device(counters.bytes_from_device);
@@ -161,7 +182,8 @@ absl::Status Serve(State& state, const Method& method, const Caller& caller, Cha
   };
   const absl::Cleanup count_last = [&] { count(); };
   KNASTER_ASSIGN_OR_RETURN(
-      const Reply reply, Compute({state, caller, channel, *processor, job, *device, statistics}, method, *first_part));
+      const Reply reply,
+      Compute({state, caller, channel, *processor, job, *device, statistics, crew_launches}, method, *first_part));
   const ProfilerRange range("send");
   if (&reply.backend() == &processor->backend) return reply.Send(*device, channel, count);
   return reply.Send(*reply.backend().NewDevice(nullptr), channel, count);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/status_macros.h"
+#include "kernels/device/crew/crew.h"
 #include "server/access/caller.h"
 #include "server/rpc/columns.h"
 #include "server/rpc/state.h"
@@ -31,6 +32,8 @@ class Call {
     Job& job;
     AnyDevice& device;
     v1::Statistics& statistics;
+    // Beside those that the device counts.
+    uint64_t& crew_launches;
   };
 
   Call(const Context& context, Columns& columns, Reply& reply, std::string request_id)
@@ -44,6 +47,7 @@ class Call {
         columns_(columns),
         reply_(reply),
         statistics_(context.statistics),
+        crew_launches_(context.crew_launches),
         requester_{device_, stop_, std::move(request_id)} {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -90,6 +94,14 @@ class Call {
     return result;
   }
 
+  // Calls `work(device, job)` for each job, on the threads of a crew and during this call's turn.
+  absl::Status RunJobs(uint64_t jobs, CrewWork work);
+
+  // Within a job: runs `work` as a call of its own on `device`, which may take no lease, and puts all that it adds to
+  // its reply into `result`.
+  absl::Status RunPart(AnyDevice& device, google::protobuf::Message& result,
+                       absl::FunctionRef<absl::Status(Call&)> work) const;
+
   State& state() const { return state_; }
   const std::string& workspace() const { return caller_.workspace; }
   const Stop& stop() const { return stop_; }
@@ -116,6 +128,7 @@ class Call {
   Columns& columns_;
   Reply& reply_;
   v1::Statistics& statistics_;
+  uint64_t& crew_launches_;
   Requester requester_;
   const absl::Time start_ = absl::Now();
   Hold turn_;

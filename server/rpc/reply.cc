@@ -136,7 +136,11 @@ uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t
       } else {
         std::string text = field.speller(at, *key);
         room -= static_cast<int64_t>(text.size()) + kEntryBytes;
-        reflection.AddString(holder, descriptor, std::move(text));
+        if (descriptor->message_type() == nullptr) {
+          reflection.AddString(holder, descriptor, std::move(text));
+        } else if (!reflection.AddMessage(holder, descriptor)->ParseFromString(text)) {
+          device.Fail(absl::InternalError(absl::StrCat("an entry of ", field.path, " is no message")));
+        }
       }
     }
     return at;
@@ -162,6 +166,15 @@ uint64_t Reply::Fill(AnyDevice& device, const Field& field, uint64_t at, int64_t
     ++at;
   }
   return at;
+}
+
+void Reply::FillWhole(AnyDevice& device, Message& message) const {
+  for (const Field& field : fields_) {
+    for (uint64_t at = 0; at < field.length && device.ok();) {
+      int64_t room = framing::kPartBytes;
+      at = Fill(device, field, at, room, message);
+    }
+  }
 }
 
 absl::Status Reply::Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const {

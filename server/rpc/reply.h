@@ -76,7 +76,7 @@ class Reply {
   // These two take 8 bytes an entry.
   void AddFloats(std::string path, SharedBytes values);
   void AddTexts(std::string path, SharedBytes keys, Speller speller);
-  // The texts of `count` entries that hold nothing.
+  // The texts of `count` entries that hold nothing. That of a message is its serialised form.
   void AddTexts(std::string path, uint64_t count, Speller speller);
   // Each key has an id of `high` above the id of `low` at the same index.
   void AddPairTexts(std::string path, SharedBytes high, SharedBytes low, Speller speller);
@@ -86,6 +86,9 @@ class Reply {
   absl::Status PostTranscript(Channel& channel) const;
 
   uint64_t held_bytes() const;
+
+  // In place of sending it: adds all but the head to one message.
+  void FillWhole(AnyDevice& device, google::protobuf::Message& message) const;
 
   // `statistics` is called for the last part.
   absl::Status Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/rpc/egraph_messages.h"
 #include "server/text/quote.h"
 #include "utf8_validity.h"
 
@@ -207,6 +208,26 @@ absl::StatusOr<egglog::TermsForm> FormOf(const v1::Terms& terms, const std::stri
   form.roots.assign(terms.roots().begin(), terms.roots().end());
   AddActions(ActionForm::Kind::kUnion, terms.unions(), form.actions);
   return form;
+}
+
+absl::StatusOr<egglog::Saturation> SaturationOf(const google::protobuf::RepeatedPtrField<v1::Rule>& rules,
+                                                const google::protobuf::RepeatedPtrField<std::string>& rulesets) {
+  egglog::Saturation saturation{.rulesets = {rulesets.begin(), rulesets.end()}};
+  for (const v1::Rule& rule : rules) {
+    KNASTER_ASSIGN_OR_RETURN(egglog::RuleForm form, FormOf(rule, absl::StrCat("rules[", saturation.rules.size(), "]")));
+    saturation.rules.push_back(std::move(form));
+  }
+  return saturation;
+}
+
+absl::StatusOr<std::optional<egraph::ClassList>> AddedRoots(Call& call, const EGraphImage& image,
+                                                            const v1::Terms& terms) {
+  const size_t count = terms.roots().size();
+  if (count == 0) return std::nullopt;
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<egraph::ClassId> roots, RootsOf(call, image));
+  egraph::ClassList added{"terms.roots", call.device().Allocate<egraph::ClassId>(count)};
+  call.device().Copy(roots.data() + (roots.size() - count), count, added.ids.data());
+  return added;
 }
 
 absl::Status CheckLimits(const v1::SaturationLimits& limits) {

@@ -17,6 +17,14 @@ absl::StatusOr<egglog::QueryForm> FormOf(const v1::Pattern& pattern, const std::
 absl::StatusOr<egglog::RuleForm> FormOf(const v1::Rule& rule, const std::string& field);
 absl::StatusOr<egglog::TermsForm> FormOf(const v1::Terms& terms, const std::string& field);
 
+// Without a goal.
+absl::StatusOr<egglog::Saturation> SaturationOf(const google::protobuf::RepeatedPtrField<v1::Rule>& rules,
+                                                const google::protobuf::RepeatedPtrField<std::string>& rulesets);
+
+// The classes of the roots of `terms`, which were the last to be added. Empty if there are none.
+absl::StatusOr<std::optional<egraph::ClassList>> AddedRoots(Call& call, const EGraphImage& image,
+                                                            const v1::Terms& terms);
+
 absl::Status CheckLimits(const v1::SaturationLimits& limits);
 saturation::Limits LimitsOf(const v1::SaturationLimits& limits, absl::Time start);
 

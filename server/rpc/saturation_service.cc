@@ -50,26 +50,11 @@ absl::Status RunEgglog(Call& call, const v1::RunEgglogRequest& request, v1::RunE
   return absl::OkStatus();
 }
 
-absl::StatusOr<egglog::Saturation> SaturationOf(const v1::SaturateRequest& request) {
-  egglog::Saturation saturation{.rulesets = {request.rulesets().begin(), request.rulesets().end()}};
-  for (const v1::Rule& rule : request.rules()) {
-    KNASTER_ASSIGN_OR_RETURN(egglog::RuleForm form, FormOf(rule, absl::StrCat("rules[", saturation.rules.size(), "]")));
-    saturation.rules.push_back(std::move(form));
-  }
-  if (request.has_until()) {
-    KNASTER_ASSIGN_OR_RETURN(saturation.until, FormOf(request.until(), "until"));
-  }
-  return saturation;
-}
-
 // Fills the reply's `classes` and `extraction`.
 absl::Status AddRootsAndTerms(Call& call, const v1::SaturateRequest& request, const EGraphImage& image,
                               v1::SaturateResponse& response) {
-  std::optional<egraph::ClassList> added;
-  if (const size_t count = request.terms().roots().size(); count > 0) {
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<egraph::ClassId> roots, RootsOf(call, image));
-    added = {"terms.roots", call.device().Allocate<egraph::ClassId>(count)};
-    call.device().Copy(roots.data() + (roots.size() - count), count, added->ids.data());
+  KNASTER_ASSIGN_OR_RETURN(std::optional<egraph::ClassList> added, AddedRoots(call, image, request.terms()));
+  if (added.has_value()) {
     AddIds(call, "classes", call.device().Clone(added->ids), request.id_format(), {image.class_names});
   }
   if (!request.has_extract()) return absl::OkStatus();
@@ -80,7 +65,10 @@ absl::Status AddRootsAndTerms(Call& call, const v1::SaturateRequest& request, co
 absl::Status Saturate(Call& call, const v1::SaturateRequest& request, v1::SaturateResponse& response) {
   KNASTER_RETURN_IF_ERROR(CheckExtraction({request.extract(), "extract", request.id_format()}));
   KNASTER_ASSIGN_OR_RETURN(const egglog::TermsForm terms, FormOf(request.terms(), "terms"));
-  KNASTER_ASSIGN_OR_RETURN(const egglog::Saturation saturation, SaturationOf(request));
+  KNASTER_ASSIGN_OR_RETURN(egglog::Saturation saturation, SaturationOf(request.rules(), request.rulesets()));
+  if (request.has_until()) {
+    KNASTER_ASSIGN_OR_RETURN(saturation.until, FormOf(request.until(), "until"));
+  }
   const auto saturate = [&](egglog::Session& session, const auto& options) -> absl::StatusOr<egglog::Outcome> {
     if (request.has_terms()) KNASTER_RETURN_IF_ERROR(session.Add(terms).status());
     return session.Saturate(saturation, options);

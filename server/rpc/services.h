@@ -21,6 +21,7 @@ std::vector<Method> DaemonMethods();
 std::vector<Method> ImageMethods();
 std::vector<Method> EGraphMethods();
 std::vector<Method> SaturationMethods();
+std::vector<Method> BatchMethods();
 std::vector<Method> ExtractionMethods();
 std::vector<Method> GraphMethods();
 std::vector<Method> DataflowMethods();

@@ -64,6 +64,13 @@ absl::StatusOr<std::unique_ptr<WorkingCopy>> WorkingCopy::Open(Call& call, const
   return copy;
 }
 
+absl::StatusOr<std::unique_ptr<WorkingCopy>> WorkingCopy::OpenScratch(Call& call, const Version* source) {
+  std::unique_ptr<WorkingCopy> copy(new WorkingCopy(call));
+  KNASTER_RETURN_IF_ERROR(copy->Copy(source, nullptr));
+  KNASTER_RETURN_IF_ERROR(copy->OpenSession());
+  return copy;
+}
+
 absl::StatusOr<std::optional<Lease>> WorkingCopy::FindImage(const Origin& origin) {
   if (origin.purpose == Purpose::kKeep && !origin.name.empty()) {
     KNASTER_ASSIGN_OR_RETURN(claim_, call_.Claim(origin.name, origin.change));
@@ -89,12 +96,15 @@ absl::StatusOr<std::optional<Lease>> WorkingCopy::FindImage(const Origin& origin
 
 absl::Status WorkingCopy::Copy(const Origin& origin) {
   KNASTER_ASSIGN_OR_RETURN(const std::optional<Lease> lease, FindImage(origin));
-  const Version* source = origin.egraph == nullptr && lease.has_value() ? &*lease : nullptr;
+  return Copy(origin.egraph == nullptr && lease.has_value() ? &*lease : nullptr, origin.egraph);
+}
+
+absl::Status WorkingCopy::Copy(const Version* source, const v1::EGraph* packed) {
   if (source != nullptr) KNASTER_RETURN_IF_ERROR(source->As<EGraphImage>().status());
   KNASTER_RETURN_IF_ERROR(call_.TakeTurn());
   start_ = absl::Now();
   if (source == nullptr) {
-    const v1::EGraph& given = origin.egraph != nullptr ? *origin.egraph : v1::EGraph::default_instance();
+    const v1::EGraph& given = packed != nullptr ? *packed : v1::EGraph::default_instance();
     KNASTER_ASSIGN_OR_RETURN(image_, TakeEGraph(call_, given, "egraph"));
     original_ = Describe(image_);
     return absl::OkStatus();

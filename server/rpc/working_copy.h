@@ -33,6 +33,9 @@ class WorkingCopy {
   // Takes the call's turn on the device.
   static absl::StatusOr<std::unique_ptr<WorkingCopy>> Open(Call& call, const Origin& origin);
 
+  // A copy that is not kept, of `source` or, if that is null, of an empty e-graph.
+  static absl::StatusOr<std::unique_ptr<WorkingCopy>> OpenScratch(Call& call, const Version* source);
+
   // Until EndSession.
   egglog::Session& session() { return *session_; }
   // When the turn began.
@@ -52,6 +55,7 @@ class WorkingCopy {
 
   absl::StatusOr<std::optional<Lease>> FindImage(const Origin& origin);
   absl::Status Copy(const Origin& origin);
+  absl::Status Copy(const Version* source, const v1::EGraph* packed);
   absl::Status OpenSession();
 
   Call& call_;

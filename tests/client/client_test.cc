@@ -20,7 +20,7 @@ using test::Must;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-std::vector<uint8_t> Pattern(size_t size) {
+std::vector<uint8_t> PatternedBytes(size_t size) {
   std::vector<uint8_t> bytes(size);
   for (size_t i = 0; i < size; ++i) bytes[i] = (i * 2654435761U) >> 13;
   return bytes;
@@ -33,7 +33,7 @@ std::vector<uint32_t> Range(uint32_t first, size_t count) {
 }
 
 // a, b, f(a), f(b), and a second f(b) in a class of its own.
-EGraph Terms() {
+EGraph SmallEGraph() {
   return {.rows = {.eclass = {0, 1, 2, 3, 4},
                    .op = {0, 1, 2, 2, 2},
                    .children_len = {0, 0, 1, 1, 1},
@@ -67,7 +67,7 @@ class ClientTest : public ::testing::Test {
 };
 
 TEST_F(ClientTest, MovesABufferFarAboveTheMessageLimit) {
-  const std::vector<uint8_t> data = Pattern((48 << 20) + 3);
+  const std::vector<uint8_t> data = PatternedBytes((48 << 20) + 3);
   std::vector<Progress> seen;
   const CallOptions watch{.on_progress = [&](const Progress& progress) { seen.push_back(progress); }};
   EXPECT_EQ(Must(client_.UploadBuffer("b", data, {.call = watch})).image.buffer.value_or(BufferInfo()).length_bytes,
@@ -123,14 +123,14 @@ TEST_F(ClientTest, WidensDepthsOfEveryWidth) {
 }
 
 TEST_F(ClientTest, QueriesAnEGraph) {
-  Must(client_.UploadEGraph("e", Terms()));
+  Must(client_.UploadEGraph("e", SmallEGraph()));
   const EGraph downloaded = Must(client_.DownloadEGraph("e", {.with_signatures = true})).egraph;
-  Rows expected = Terms().rows;
+  Rows expected = SmallEGraph().rows;
   expected.signature = downloaded.rows.signature;
   expected.children_offset = downloaded.rows.children_offset;
   EXPECT_EQ(downloaded.rows, expected);
   EXPECT_EQ(downloaded.rows.signature.size(), 5);
-  EXPECT_EQ(downloaded.classes.data, Terms().classes.data);
+  EXPECT_EQ(downloaded.classes.data, SmallEGraph().classes.data);
   EXPECT_EQ(Must(client_.FindEquivalences("e", {.as_names = true})).equivalences,
             (ClassPairs{{.names = {"FB"}}, {.names = {"FB2"}}}));
   const LookUpRowsResult found = Must(client_.LookUpRows("e", {.names = {"f", "f"}}, {1, 1}, {.ids = {2, 0}}));
@@ -140,7 +140,7 @@ TEST_F(ClientTest, QueriesAnEGraph) {
 }
 
 TEST_F(ClientTest, ChangesAnEGraph) {
-  Must(client_.UploadEGraph("e", Terms()));
+  Must(client_.UploadEGraph("e", SmallEGraph()));
   Must(client_.ForkImage("e", "copy"));
   const CanonicalizeResult result = Must(client_.Canonicalize("e", {.merges = {{.names = {"B"}}, {.ids = {0}}}}));
   EXPECT_EQ(result.rewrites, (Rewrites{{.ids = {1, 3, 4}}, {.ids = {0, 2, 2}}}));
@@ -228,7 +228,7 @@ TEST_F(ClientTest, BadOrUnfinishedUploadsLeaveNoImage) {
   Cancellation cancellation;
   const CallOptions cancel_midway{.cancellation = &cancellation,
                                   .on_progress = [&](const Progress&) { cancellation.Cancel(); }};
-  EXPECT_THAT(client_.UploadBuffer("b", Pattern(16 << 20), {.call = cancel_midway}),
+  EXPECT_THAT(client_.UploadBuffer("b", PatternedBytes(16 << 20), {.call = cancel_midway}),
               FailsWith(StatusCode::kCancelled, ""));
   EXPECT_THAT(client_.GetInfo({.cancellation = &cancellation}), FailsWith(StatusCode::kCancelled, ""));
   EXPECT_THAT(Must(client_.ListImages()), IsEmpty());
@@ -255,7 +255,7 @@ TEST_F(ClientTest, ThreadsShareOneClient) {
   std::vector<std::jthread> threads(4);
   for (size_t index = 0; index < threads.size(); ++index) {
     threads[index] = std::jthread([this, index] {
-      const std::vector<uint8_t> data = Pattern((3 << 20) + index);
+      const std::vector<uint8_t> data = PatternedBytes((3 << 20) + index);
       Must(client_.UploadBuffer(absl::StrCat(index), data));
       EXPECT_TRUE(Must(client_.DownloadBuffer(absl::StrCat(index))).data == data);
     });

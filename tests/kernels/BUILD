@@ -14,12 +14,18 @@ cc_library(
 
 cc_test(
     name = "device_test",
-    srcs = ["device_test.cc"],
+    srcs = [
+        "crew_test.cc",
+        "device_test.cc",
+    ],
     tags = [
         "asan",
         "backend",
     ],
-    deps = [":harness"],
+    deps = [
+        ":harness",
+        "//kernels/device:crew",
+    ],
 )
 
 cc_library(

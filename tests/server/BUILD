@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_library(
     name = "harness",
     testonly = True,
-    srcs = ["harness.cc"],
-    hdrs = ["harness.h"],
+    srcs = ["harness.cc", "rules.cc"],
+    hdrs = ["harness.h", "rules.h"],
     data = ["//server:knasterd"],
     visibility = ["//tests:__subpackages__"],
     deps = [
@@ -19,14 +19,13 @@ cc_test(
         "service_test",
         [
             "access_test.cc",
+            "batch_test.cc",
             "dataflow_test.cc",
             "egglog_test.cc",
             "extraction_test.cc",
             "images_test.cc",
             "jobs_test.cc",
             "programs_test.cc",
-            "rules.cc",
-            "rules.h",
             "saturation_test.cc",
             "streams_test.cc",
         ],

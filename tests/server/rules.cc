@@ -55,6 +55,16 @@ std::vector<client::Rule> AcRules(const std::string& op) {
           Rewrite("associate", with_op("(@ ?a (@ ?b ?c))"), with_op("(@ (@ ?a ?b) ?c)"))};
 }
 
+std::vector<client::Rule> RingRules() {
+  std::vector<client::Rule> rules = AcRules("Add");
+  std::ranges::copy(AcRules("Mul"), std::back_inserter(rules));
+  rules.push_back(Rewrite("distribute", "(Mul ?a (Add ?b ?c))", "(Add (Mul ?a ?b) (Mul ?a ?c))"));
+  rules.push_back(Rewrite("factor", "(Add (Mul ?a ?b) (Mul ?a ?c))", "(Mul ?a (Add ?b ?c))"));
+  return rules;
+}
+
+std::vector<client::Rule> Counting() { return {Rewrite("count", "(f ?x)", "(f (s ?x))")}; }
+
 std::string SumOf(int variables) {
   std::string sum;
   for (int i = 0; i + 1 < variables; ++i) absl::StrAppend(&sum, "(Add x", i, " ");

@@ -18,6 +18,10 @@ client::Rule Rewrite(std::string name, std::string_view left, std::string_view r
 
 // Commutativity and associativity.
 std::vector<client::Rule> AcRules(const std::string& op = "Add");
+// Those for Add and Mul, and distributivity both ways.
+std::vector<client::Rule> RingRules();
+// Never saturates on (f z), and grows by two rows an iteration.
+std::vector<client::Rule> Counting();
 // The right-nested sum of x0, x1 and so on.
 std::string SumOf(int variables);
 

@@ -16,18 +16,7 @@ using ::testing::ElementsAre;
 using ::testing::UnorderedElementsAre;
 using Counts = std::vector<uint64_t>;
 
-std::vector<client::Rule> RingRules() {
-  std::vector<client::Rule> rules = AcRules("Add");
-  std::ranges::copy(AcRules("Mul"), std::back_inserter(rules));
-  rules.push_back(Rewrite("distribute", "(Mul ?a (Add ?b ?c))", "(Add (Mul ?a ?b) (Mul ?a ?c))"));
-  rules.push_back(Rewrite("factor", "(Add (Mul ?a ?b) (Mul ?a ?c))", "(Mul ?a (Add ?b ?c))"));
-  return rules;
-}
-
 client::Terms RingProduct() { return TermsOf({"(Mul (Add a b) (Mul (Add c d) (Mul (Add e f) (Add g h))))"}); }
-
-// Never saturates, and grows by two rows an iteration.
-std::vector<client::Rule> Counting() { return {Rewrite("count", "(f ?x)", "(f (s ?x))")}; }
 
 // (Add x y), whose classes have the names that new ones would get from their ids.
 client::EGraph NamedSum() {

@@ -6,15 +6,14 @@
 
 namespace knaster {
 
-class CudaDevice final : public gpu::Stream {
+class CudaDevice : public gpu::Stream {
  public:
-  using Stream::Stream;
+  CudaDevice(Backend& backend, gpu::StagingPool& pool, StopCheck stop_check)
+      : Stream(backend, pool, std::move(stop_check)) {}
 
   template <typename Body, typename... Sinks>
   void ForEach(Count count, const Body& body, Sinks... sinks) {
-    InWaves(count.bound, block(), [&](Segment wave, uint32_t grid) {
-      gpu::ForEachKernel<<<grid, block(), 0, stream()>>>(count, wave, body, sinks...);
-    });
+    Launch<gpu::ForEachStep>(count.bound, block(), count, body, sinks...);
   }
 
   template <typename SegmentOf, typename Body, typename... Sinks>
@@ -24,36 +23,59 @@ class CudaDevice final : public gpu::Stream {
     Buffer<gpu::Piece> piece_items = Allocate<gpu::Piece>(total > block() ? total / block() : 0);
     Buffer<uint64_t> piece_count = Zeros<uint64_t>(piece_items.empty() ? 0 : 1);
     const Queue<gpu::Piece> pieces{piece_items.data(), piece_count.data()};
-    InWaves(count.bound, block(), [&](Segment wave, uint32_t grid) {
-      gpu::ShortSegmentsKernel<<<grid, block(), 0, stream()>>>(count, wave, pieces, segment_of, body, sinks...);
-    });
-    InWaves(piece_items.size(), 1, [&](Segment wave, uint32_t grid) {
-      gpu::PiecesKernel<<<grid, block(), 0, stream()>>>(wave, pieces, segment_of, body, sinks...);
-    });
+    Launch<gpu::ShortSegmentsStep>(count.bound, block(), count, pieces, segment_of, body, sinks...);
+    Launch<gpu::PiecesStep>(piece_items.size(), 1, pieces, segment_of, body, sinks...);
   }
 
   template <typename Body, typename... Sinks>
   void FilterBits(Count count, const Body& body, Sinks... sinks) {
-    InWaves(count.bound, block() / gpu::kWarpSize, [&](Segment wave, uint32_t grid) {
-      gpu::FilterBitsKernel<<<grid, block(), 0, stream()>>>(count, wave, body, sinks...);
-    });
+    Launch<gpu::FilterBitsStep>(count.bound, block() / gpu::kWarpSize, count, body, sinks...);
   }
 
   template <typename Body>
   void Once(const Body& body) {
-    InWaves(1, 1, [&](Segment, uint32_t) { gpu::OnceKernel<<<1, 1, 0, stream()>>>(body); });
+    Launch<gpu::OnceStep>(1, 1, body);
   }
 
   template <typename Body>
   void Loop(const Body& body) {
-    InWaves(1, 1, [&](Segment, uint32_t) { gpu::LoopKernel<<<1, block(), 0, stream()>>>(body); });
+    Launch<gpu::LoopStep>(1, 1, body);
   }
 
   void Sort(Buffer<uint64_t>& keys) override;
   void ExclusiveScan(Buffer<uint64_t>& values) override;
 
+ protected:
+  // For a member of a crew. It gets each launch through Record, to share it with others.
+  CudaDevice(Backend& backend, StopCheck stop_check) : Stream(backend, std::move(stop_check)), records_(true) {}
+
+  virtual void Record(const gpu::SharedLaunch& /*launch*/, std::span<const std::byte> /*task*/) {}
+
+  template <typename Step, typename... Arguments>
+  void Share(uint32_t blocks, uint32_t threads, const Arguments&... arguments) {
+    const auto task = gpu::Task<Arguments...>::Of(arguments...);
+    Record({&StartShared<Step, Arguments...>, blocks, threads}, std::as_bytes(std::span(&task, 1)));
+  }
+
  private:
   uint32_t block() const { return traits().block_size; }
+
+  template <typename Step, typename... Arguments>
+  void Launch(uint64_t count, uint64_t items_per_block, const Arguments&... arguments) {
+    const uint32_t threads = std::is_same_v<Step, gpu::OnceStep> ? 1 : block();
+    InWaves(count, items_per_block, [&](Segment wave, uint32_t blocks) {
+      if (records_) return Share<Step>(blocks, threads, wave, arguments...);
+      gpu::Kernel<Step><<<blocks, threads, 0, stream()>>>(wave, arguments...);
+    });
+  }
+
+  template <typename Step, typename... Arguments>
+  static void StartShared(dim3 grid, uint32_t threads, const void* tasks) {
+    gpu::SharedKernel<Step, Arguments...>
+        <<<grid, threads, 0, stream()>>>(static_cast<const gpu::Task<Arguments...>*>(tasks));
+  }
+
+  const bool records_ = false;
 };
 
 }  // namespace knaster

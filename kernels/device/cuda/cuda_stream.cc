@@ -61,7 +61,7 @@ void StagingPool::Return(std::unique_ptr<Staging> staging) {
 }
 
 Stream::Stream(Backend& backend, StagingPool& pool, StopCheck stop_check)
-    : AnyDevice(backend, std::move(stop_check)), pool_(pool) {
+    : AnyDevice(backend, std::move(stop_check)), pool_(&pool) {
   if (!Select(*this)) return;
   absl::StatusOr<std::unique_ptr<Staging>> staging = pool.Take();
   Fail(staging.status());
@@ -70,7 +70,7 @@ Stream::Stream(Backend& backend, StagingPool& pool, StopCheck stop_check)
 
 Stream::~Stream() {
   Stream::Synchronize();
-  if (staging_ != nullptr && Select(*this)) pool_.Return(std::move(staging_));
+  if (staging_ != nullptr && Select(*this)) pool_->Return(std::move(staging_));
 }
 
 void Stream::InWaves(uint64_t count, uint64_t items_per_block, absl::FunctionRef<void(Segment, uint32_t)> launch) {

@@ -48,6 +48,13 @@ class StagingPool {
 // which orders the free after that request's launches.
 inline cudaStream_t ThisThreadsStream() { return cudaStreamPerThread; }
 
+// A kernel that runs a task in each row of its grid, and what one task wants of it.
+struct SharedLaunch {
+  void (*start)(dim3 grid, uint32_t threads, const void* tasks) = nullptr;
+  uint32_t blocks = 0;
+  uint32_t threads = 0;
+};
+
 class Stream : public AnyDevice {
  public:
   Stream(Backend& backend, StagingPool& pool, StopCheck stop_check);
@@ -57,10 +64,13 @@ class Stream : public AnyDevice {
   void LaunchWaves(uint64_t count, uint64_t per_wave, absl::FunctionRef<cudaError_t(Segment)> launch);
 
  protected:
+  // For a device that never queues anything itself.
+  Stream(Backend& backend, StopCheck stop_check) : AnyDevice(backend, std::move(stop_check)) {}
+
   static cudaStream_t stream() { return ThisThreadsStream(); }
 
   // Calls `launch(wave, grid)` for each wave of [0, count). Kernels stride over their wave.
-  void InWaves(uint64_t count, uint64_t items_per_block, absl::FunctionRef<void(Segment, uint32_t)> launch);
+  virtual void InWaves(uint64_t count, uint64_t items_per_block, absl::FunctionRef<void(Segment, uint32_t)> launch);
 
   // Records a call that queued work.
   void Queued(cudaError_t error);
@@ -74,7 +84,7 @@ class Stream : public AnyDevice {
 
   void WaitFor(cudaEvent_t event);
 
-  StagingPool& pool_;
+  StagingPool* pool_ = nullptr;
   std::unique_ptr<Staging> staging_;
   bool busy_ = false;
   // Uploads fill the halves in turn. The other half is in flight if they have switched since the last wait.

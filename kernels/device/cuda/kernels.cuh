@@ -1,4 +1,6 @@
 // The kernels behind CudaDevice's launches. Blocks are whole warps, and every lane reaches the end of its kernel.
+// Each kind of launch is a step, which strides over the x of its grid. So y is free for several tasks to share a
+// launch.
 #pragma once
 
 #include <cstring>
@@ -130,10 +132,12 @@ __device__ __forceinline__ void RunSegments(uint64_t begin, uint64_t end, uint32
   (writers.Flush(), ...);
 }
 
-template <typename Body, typename... Sinks>
-__global__ void __launch_bounds__(kLargestBlock) ForEachKernel(Count count, Segment wave, Body body, Sinks... sinks) {
-  RunItems(wave.begin, Min(wave.end, count.Get()), body, Writer<Sinks>{sinks}...);
-}
+struct ForEachStep {
+  template <typename Body, typename... Sinks>
+  static __device__ __forceinline__ void Run(Segment wave, Count count, const Body& body, Sinks... sinks) {
+    RunItems(wave.begin, Min(wave.end, count.Get()), body, Writer<Sinks>{sinks}...);
+  }
+};
 
 // A long segment is cut into pieces of this many items a thread, and a block runs each piece.
 inline constexpr uint32_t kPieceItemsPerThread = 4;
@@ -143,46 +147,52 @@ struct Piece {
   uint64_t offset;
 };
 
-template <typename SegmentOf, typename Body, typename... Sinks>
-__global__ void __launch_bounds__(kLargestBlock) ShortSegmentsKernel(Count count, Segment wave, Queue<Piece> pieces,
-                                                                     SegmentOf segment_of, Body body, Sinks... sinks) {
-  const auto cut = [&](uint64_t i, uint64_t length) {
-    const uint64_t piece_length = blockDim.x * kPieceItemsPerThread;
-    uint64_t at = atomic::Add(*pieces.size, DivideUp(length, piece_length));
-    for (uint64_t offset = 0; offset < length; offset += piece_length) pieces.items[at++] = {i, offset};
-  };
-  RunSegments(wave.begin, Min(wave.end, count.Get()), blockDim.x, segment_of, body, cut, Writer<Sinks>{sinks}...);
-}
+struct ShortSegmentsStep {
+  template <typename SegmentOf, typename Body, typename... Sinks>
+  static __device__ __forceinline__ void Run(Segment wave, Count count, Queue<Piece> pieces,
+                                             const SegmentOf& segment_of, const Body& body, Sinks... sinks) {
+    const auto cut = [&](uint64_t i, uint64_t length) {
+      const uint64_t piece_length = blockDim.x * kPieceItemsPerThread;
+      uint64_t at = atomic::Add(*pieces.size, DivideUp(length, piece_length));
+      for (uint64_t offset = 0; offset < length; offset += piece_length) pieces.items[at++] = {i, offset};
+    };
+    RunSegments(wave.begin, Min(wave.end, count.Get()), blockDim.x, segment_of, body, cut, Writer<Sinks>{sinks}...);
+  }
+};
 
-template <typename SegmentOf, typename Body, typename... Sinks>
-__global__ void __launch_bounds__(kLargestBlock)
-    PiecesKernel(Segment wave, Queue<Piece> pieces, SegmentOf segment_of, Body body, Sinks... sinks) {
-  [&](auto... writers) {
-    for (uint64_t i = wave.begin + blockIdx.x; i < Min(wave.end, *pieces.size); i += gridDim.x) {
-      const Piece piece = pieces.items[i];
-      const auto segment = segment_of(piece.segment);
-      const uint64_t begin = segment.begin + piece.offset;
-      const uint64_t end = Min(segment.end, begin + blockDim.x * kPieceItemsPerThread);
-      for (uint64_t at = begin + threadIdx.x; at < end; at += blockDim.x) body(segment, at, writers...);
-    }
-    (writers.Flush(), ...);
-  }(Writer<Sinks>{sinks}...);
-}
+struct PiecesStep {
+  template <typename SegmentOf, typename Body, typename... Sinks>
+  static __device__ __forceinline__ void Run(Segment wave, Queue<Piece> pieces, const SegmentOf& segment_of,
+                                             const Body& body, Sinks... sinks) {
+    [&](auto... writers) {
+      for (uint64_t i = wave.begin + blockIdx.x; i < Min(wave.end, *pieces.size); i += gridDim.x) {
+        const Piece piece = pieces.items[i];
+        const auto segment = segment_of(piece.segment);
+        const uint64_t begin = segment.begin + piece.offset;
+        const uint64_t end = Min(segment.end, begin + blockDim.x * kPieceItemsPerThread);
+        for (uint64_t at = begin + threadIdx.x; at < end; at += blockDim.x) body(segment, at, writers...);
+      }
+      (writers.Flush(), ...);
+    }(Writer<Sinks>{sinks}...);
+  }
+};
 
 // A warp a word, and a lane a bit.
-template <typename Body, typename... Sinks>
-__global__ void __launch_bounds__(kLargestBlock)
-    FilterBitsKernel(Count count, Segment wave, Body body, Sinks... sinks) {
-  [&](auto... writers) {
-    const uint64_t end = Min(wave.end, count.Get());
-    for (uint64_t word = wave.begin + ThreadInGrid() / kWarpSize; word < end; word += ThreadsInGrid() / kWarpSize) {
-      const bool candidate = body.Candidates(word) & BitOf(Lane());
-      const uint32_t passed = __ballot_sync(kWholeWarp, candidate && body.Test(word * kWordBits + Lane(), writers...));
-      if (Lane() == 0) body.Store(word, passed);
-    }
-    (writers.Flush(), ...);
-  }(Writer<Sinks>{sinks}...);
-}
+struct FilterBitsStep {
+  template <typename Body, typename... Sinks>
+  static __device__ __forceinline__ void Run(Segment wave, Count count, const Body& body, Sinks... sinks) {
+    [&](auto... writers) {
+      const uint64_t end = Min(wave.end, count.Get());
+      for (uint64_t word = wave.begin + ThreadInGrid() / kWarpSize; word < end; word += ThreadsInGrid() / kWarpSize) {
+        const bool candidate = body.Candidates(word) & BitOf(Lane());
+        const uint32_t passed =
+            __ballot_sync(kWholeWarp, candidate && body.Test(word * kWordBits + Lane(), writers...));
+        if (Lane() == 0) body.Store(word, passed);
+      }
+      (writers.Flush(), ...);
+    }(Writer<Sinks>{sinks}...);
+  }
+};
 
 // The team of a Loop: one block. The barrier before each step lets every thread finish reading what the step changes.
 struct Team {
@@ -213,15 +223,55 @@ struct Team {
   }
 };
 
-template <typename Body>
-__global__ void OnceKernel(Body body) {
-  body();
+struct OnceStep {
+  template <typename Body>
+  static __device__ __forceinline__ void Run(Segment, const Body& body) {
+    body();
+  }
+};
+
+struct LoopStep {
+  template <typename Body>
+  static __device__ __forceinline__ void Run(Segment, const Body& body) {
+    Team team;
+    body(team);
+  }
+};
+
+template <typename Step, typename... Arguments>
+__global__ void __launch_bounds__(kLargestBlock) Kernel(Arguments... arguments) {
+  Step::Run(arguments...);
 }
 
-template <typename Body>
-__global__ void __launch_bounds__(kLargestBlock) LoopKernel(Body body) {
-  Team team;
-  body(team);
+// A step's arguments, in memory. The first is at the start.
+template <typename First, typename... Rest>
+struct Task {
+  static Task Of(const First& first, const Rest&... rest) { return {first, Task<Rest...>::Of(rest...)}; }
+
+  template <typename Step, typename... Earlier>
+  __device__ __forceinline__ void Run(const Earlier&... earlier) const {
+    rest.template Run<Step>(earlier..., first);
+  }
+
+  First first;
+  Task<Rest...> rest;
+};
+
+template <typename Last>
+struct Task<Last> {
+  static Task Of(const Last& last) { return {last}; }
+
+  template <typename Step, typename... Earlier>
+  __device__ __forceinline__ void Run(const Earlier&... earlier) const {
+    Step::Run(earlier..., last);
+  }
+
+  Last last;
+};
+
+template <typename Step, typename... Arguments>
+__global__ void __launch_bounds__(kLargestBlock) SharedKernel(const Task<Arguments...>* __restrict__ tasks) {
+  tasks[blockIdx.y].template Run<Step>();
 }
 
 }  // namespace knaster::gpu

@@ -117,6 +117,48 @@
         terms: {nodes: [{op_number: 0}], roots: [0]}
       reply: {classes: [7]}
 
+- name: a batch gives each problem its own limits, result and error
+  steps:
+    - rpc: SaturateBatch
+      request:
+        rules: *cancel
+        scheduler: {back_off: {}}
+        limits: {max_iterations: 0}
+        extract: {op_costs: [{name: a, cost: 5}, {name: unused, cost: 2}]}
+        problems:
+          - {terms: *doubled, limits: {max_iterations: 9}}
+          - {terms: *doubled}
+          - {terms: {nodes: [{op: b}], roots: [0]}, limits: {max_seconds: -1}}
+          - terms: {nodes: [{op: b}], roots: [0]}
+            until: {nodes: [{op: b}], query: {terms: [0]}}
+      reply:
+        results:
+          - error_code: 0
+            summary: {stop_reason: STOP_REASON_SATURATED, rows: 4, classes: 3}
+            extraction: {costs: [5, 5], nodes: [0, 0], terms: {op: [a], children_len: [0]}}
+          - {summary: {stop_reason: STOP_REASON_ITERATION_LIMIT}, extraction: {costs: [9, 5]}}
+          - {error_code: 3, error_message: !contains max_seconds}
+          - {summary: {stop_reason: STOP_REASON_GOAL}, extraction: {costs: [1], terms: {op: [b]}}}
+    - rpc: RunEgglog
+      request:
+        name: e
+        sources:
+          - text: |
+              (datatype E (Num i64) (Add E E)) (ruleset fold)
+              (rewrite (Add (Num a) (Num b)) (Num (+ a b)) :ruleset fold)
+    - rpc: SaturateBatch
+      request:
+        name: e
+        rulesets: [fold]
+        problems:
+          - terms: {nodes: [{i64: 21}, {op: Num, children: [0]}, {op: Add, children: [1, 1]}], roots: [2]}
+      reply:
+        image: {name: e, version: 1}
+        results: [{extraction: {terms: {op: ["42", Num], children: [0], literal_nodes: [0], literals: ["42"]}}}]
+    - rpc: SaturateBatch
+      request: {name: e, rulesets: [unknown], problems: [{}]}
+      error: {message: !contains no rule set}
+
 - name: every action of a rule, and declared rule sets
   steps:
     - rpc: RunEgglog

@@ -8,7 +8,8 @@ use egg::{
 };
 use knaster_bench_peers::rebuild::{Rebuilder, Rows, rebuild};
 use knaster_bench_peers::rewrite::{Rewriter, extract, saturate};
-use knaster_bench_peers::{Result, Run};
+use knaster_bench_peers::{Result, Run, report_answer, timed};
+use rayon::prelude::*;
 
 define_language! {
     enum Term {
@@ -73,31 +74,60 @@ struct Problem {
 
 struct Saturated(Runner<Ring, ()>);
 
+impl Saturated {
+    fn new(term: &RecExpr<Ring>, rewrites: &[Rewrite<Ring, ()>], iterations: usize) -> Self {
+        let runner = Runner::default()
+            .with_scheduler(SimpleScheduler)
+            .with_iter_limit(iterations)
+            .with_node_limit(usize::MAX)
+            .with_time_limit(Duration::MAX)
+            .with_expr(term);
+        Self(runner.run(rewrites))
+    }
+}
+
+fn read_rewrites(run: &Run) -> Result<Vec<Rewrite<Ring, ()>>> {
+    let mut rewrites = Vec::new();
+    for line in run.read_text("rewrites")?.lines() {
+        let (left, right) = line.split_once('\t').ok_or("a rewrite needs two sides")?;
+        let (left, right): (Pattern<Ring>, Pattern<Ring>) = (left.parse()?, right.parse()?);
+        rewrites.push(Rewrite::new(line, left, right)?);
+    }
+    Ok(rewrites)
+}
+
+/// Each thread takes one problem at a time.
+fn saturate_batch(run: &Run) -> Result<()> {
+    let rewrites = read_rewrites(run)?;
+    let text = run.read_text("terms")?;
+    let terms: Vec<RecExpr<Ring>> = text.lines().map(str::parse).collect::<std::result::Result<_, _>>()?;
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(run.threads).build()?;
+    let solve = |term| {
+        let Saturated(Runner { egraph, roots, .. }) = Saturated::new(term, &rewrites, usize::MAX);
+        let (_, best) = Extractor::new(&egraph, AstSize).find_best(roots[0]);
+        [egraph.total_number_of_nodes(), egraph.number_of_classes(), best.len()]
+    };
+    run.repeat(|| {
+        let counts: Vec<_> = timed("seconds", || Ok(threads.install(|| terms.par_iter().map(solve).collect())))?;
+        let bytes: Vec<u8> = counts.iter().flatten().flat_map(|&count| (count as u64).to_le_bytes()).collect();
+        report_answer(crc32fast::hash(&bytes));
+        Ok(())
+    })
+}
+
 impl Rewriter for Saturated {
     type Problem = Problem;
 
     fn read(run: &Run) -> Result<Problem> {
-        let mut rewrites = Vec::new();
-        for line in run.read_text("rewrites")?.lines() {
-            let (left, right) = line.split_once('\t').ok_or("a rewrite needs two sides")?;
-            let (left, right): (Pattern<Ring>, Pattern<Ring>) = (left.parse()?, right.parse()?);
-            rewrites.push(Rewrite::new(line, left, right)?);
-        }
         Ok(Problem {
             term: run.read_text("term")?.parse()?,
-            rewrites,
+            rewrites: read_rewrites(run)?,
             iterations: run.read_column("iterations")?[0] as usize,
         })
     }
 
     fn saturate(problem: &Problem, _threads: usize) -> Result<Self> {
-        let runner = Runner::default()
-            .with_scheduler(SimpleScheduler)
-            .with_iter_limit(problem.iterations)
-            .with_node_limit(usize::MAX)
-            .with_time_limit(Duration::MAX)
-            .with_expr(&problem.term);
-        Ok(Self(runner.run(&problem.rewrites)))
+        Ok(Self::new(&problem.term, &problem.rewrites, problem.iterations))
     }
 
     fn rows_and_classes(&self) -> Result<[u64; 2]> {
@@ -116,6 +146,7 @@ fn main() -> Result<()> {
     match run.operation.as_str() {
         "rebuild" => rebuild::<Egg>(&run),
         "saturate" => saturate::<Saturated>(&run),
+        "saturate-batch" => saturate_batch(&run),
         "extract" => extract::<Saturated>(&run),
         other => Err(format!("egg has no operation {other}").into()),
     }

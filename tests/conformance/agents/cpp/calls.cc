@@ -172,6 +172,10 @@ class Call {
     if (rpc == "Saturate") {
       return Give(egraph.Saturate(Get("terms"), in_.Get<std::vector<Rule>>("rules"), Options()));
     }
+    if (rpc == "SaturateBatch") {
+      return Give(egraph.SaturateBatch(in_.Get<std::vector<BatchProblem>>("problems"),
+                                       in_.Get<std::vector<Rule>>("rules"), Options()));
+    }
     if (rpc == "Search") {
       const SearchPattern pattern =
           in_.Has("text") ? SearchPattern(in_.Get<std::string>("text")) : in_.Get<Pattern>("pattern");
