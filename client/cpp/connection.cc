@@ -97,6 +97,8 @@ absl::Cord ShareAsCord(const grpc::ByteBuffer& buffer) {
   return cord;
 }
 
+}  // namespace
+
 // Lends Cords to gRPC, which may let go of them some time after a cancelled call has ended. They may point into the
 // caller's memory, so the destructor waits for that.
 class CordLender {
@@ -131,8 +133,6 @@ class CordLender {
   absl::Notification all_returned_;
   std::shared_ptr<absl::Notification> token_;
 };
-
-}  // namespace
 
 struct Connection::Channel {
   std::string address;
