@@ -26,7 +26,7 @@ constexpr int kLargestPart = 16 << 20;
 
 std::vector<std::vector<Method>> AllServices() {
   return {DaemonMethods(), ImageMethods(),    EGraphMethods(),  SaturationMethods(), ExtractionMethods(),
-          GraphMethods(),  DataflowMethods(), ProgramMethods(), RegionMethods(),     BatchMethods()};
+          GraphMethods(),  DataflowMethods(), ProgramMethods(), RegionMethods()};
 }
 
 class GrpcDaemon final : public Daemon {

@@ -154,6 +154,6 @@ absl::Status SaturateBatch(Call& call, const v1::SaturateBatchRequest& request, 
 
 }  // namespace
 
-std::vector<Method> BatchMethods() { return {MethodOf(SaturateBatch)}; }
+Method BatchMethod() { return MethodOf(SaturateBatch); }
 
 }  // namespace knaster::server

@@ -153,7 +153,8 @@ absl::Status Call::RunPart(AnyDevice& device, Message& result, absl::FunctionRef
   Columns columns(device, state_.host.budget());
   Reply reply(nullptr, device.backend());
   Call part({state_, caller_, channel_, processor_, job, device, statistics, crew_launches}, columns, reply, "");
-  part.turn_ = Hold([] {});
+  // The whole call has the turn. An empty lambda would make GCC warn inside Abseil.
+  part.turn_ = Hold(+[] {});
   const absl::Status status = work(part);
   if (status.ok()) reply.FillWhole(device, result);
   KNASTER_RETURN_IF_ERROR(device.Wait());

@@ -112,6 +112,8 @@ absl::Status Search(Call& call, const v1::SearchRequest& request, v1::SearchResp
 
 }  // namespace
 
-std::vector<Method> SaturationMethods() { return {MethodOf(RunEgglog), MethodOf(Saturate), MethodOf(Search)}; }
+std::vector<Method> SaturationMethods() {
+  return {MethodOf(RunEgglog), MethodOf(Saturate), BatchMethod(), MethodOf(Search)};
+}
 
 }  // namespace knaster::server

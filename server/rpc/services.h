@@ -21,7 +21,8 @@ std::vector<Method> DaemonMethods();
 std::vector<Method> ImageMethods();
 std::vector<Method> EGraphMethods();
 std::vector<Method> SaturationMethods();
-std::vector<Method> BatchMethods();
+// One of SaturationMethods.
+Method BatchMethod();
 std::vector<Method> ExtractionMethods();
 std::vector<Method> GraphMethods();
 std::vector<Method> DataflowMethods();
