@@ -1,6 +1,6 @@
 PROGRAMS = [
     "//bench/driver",
-    "//bench/driver:copy_bandwidth",
+    "//bench/driver:memory_speeds",
     "//bench/workloads:generate",
     "//client/cli:knaster",
     "//server:knasterd",

@@ -1,13 +1,14 @@
 #!/usr/bin/env -S python3 -B
-"""Tests that the harness refuses wrong answers, and that its targets can be missed."""
+"""Tests that the harness refuses wrong answers, that its targets can be missed, and that the page says so."""
 
+import dataclasses
 import json
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from harness import targets
+from harness import floors, page, targets
 from harness.measurement import BenchmarkError, Measurement, measure
 from harness.results import Result
 
@@ -81,6 +82,39 @@ class TargetTest(unittest.TestCase):
         target, earlier = targets.memory_follows_contexts("base", 1.5), {"base": reached(100, 1000)}
         self.assertIs(target(reached(10, 140), earlier).met, True)
         self.assertIs(target(reached(10, 160), earlier).met, False)
+
+
+class PageTest(unittest.TestCase):
+    DOCUMENT = "before\n<!-- bench/publish writes from here -->\nold\n<!-- to here -->\nafter\n"
+
+    def samples(self, result: Result, **setting: str) -> dict[str, object]:
+        usual = {"processor": "P", "memory": "1 GiB", "knaster": "1", "workloads": "full sizes", "peers": "egg 1"}
+        verdicts = [dataclasses.asdict(targets.faster(factor)(result, {})) for factor in (2, 5)]
+        return {"setting": usual | setting, "cases": {"ring": {**dataclasses.asdict(result), "targets": verdicts}}}
+
+    def test_the_later_run_replaces_the_table_and_shows_its_miss(self) -> None:
+        earlier = self.samples(Result([took(1)], [took(9, "egg")]))
+        later = self.samples(Result([took(3, threads=1), took(2)], [took(8, "egg")], floor_seconds=0.5))
+        lines = page.with_table(self.DOCUMENT, *page.read([earlier, later])).splitlines()
+        row = r"| ring | 2 s\* | 500 ms | egg 8 s\* | 4.00x | 1.50x | 0 MiB, 0 MiB | 5x the speed of the fastest peer |"
+        self.assertEqual([lines[0], *lines[-4:]], ["before", row, "", "<!-- to here -->", "after"])
+        self.assertNotIn("old", lines)
+
+    def test_refuses_what_would_mislead(self) -> None:
+        good = Result([took(1)])
+        for runs, reason in (
+            ([self.samples(good), self.samples(good, processor="Q")], "differ in processor"),
+            ([self.samples(good, workloads="quick sizes")], "tiny sizes"),
+            ([self.samples(Result([took(1)], errors=["wrong"]))], "failed: ring"),
+        ):
+            with self.assertRaisesRegex(ValueError, reason):
+                page.read(runs)
+
+    def test_a_floor_is_the_slowest_kind_of_access(self) -> None:
+        table = {"scattered_seconds": 2, "dependent_seconds": 10}
+        self.assertEqual(floors.Traffic(100, 3, 1).seconds(1, table), 50)
+        self.assertEqual(floors.Traffic(100, 30, 1).seconds(1, table), 60)
+        self.assertEqual(floors.Traffic(100, 30, 7).seconds(1, table), 70)
 
 
 if __name__ == "__main__":

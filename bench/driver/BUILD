@@ -32,8 +32,8 @@ cc_binary(
 )
 
 cc_binary(
-    name = "copy_bandwidth",
-    srcs = ["copy_bandwidth.cc"],
+    name = "memory_speeds",
+    srcs = ["memory_speeds.cc"],
     deps = [
         "@conda//:absl",
         "@conda//:cudart",

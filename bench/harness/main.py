@@ -74,7 +74,7 @@ def _run(options: argparse.Namespace) -> bool:
 
 
 def _programs(options: argparse.Namespace) -> dict[str, Path]:
-    ours = ["knasterd", "knaster", "generate", "driver", "copy_bandwidth"]
+    ours = ["knasterd", "knaster", "generate", "driver", "memory_speeds"]
     if options.programs:
         found = programs.find(options.programs)
         if missing := [name for name in ours if name not in found]:

@@ -14,7 +14,7 @@ _BAZEL_PACKAGES = {
     "knasterd": "server",
     "generate": "bench/workloads",
     "driver": "bench/driver",
-    "copy_bandwidth": "bench/driver",
+    "memory_speeds": "bench/driver",
     "knaster": "client/cli",
     "serial_loops": "bench/peers",
     "cuda_loops": "bench/peers",

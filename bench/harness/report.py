@@ -56,6 +56,8 @@ class Report:
     def add(self, name: str, result: Result, verdicts: Sequence[Verdict]) -> None:
         print(f"\n{name}")
         _print_measurements(result)
+        if result.floor_seconds:
+            print(f"  memory alone would take {units.duration(result.floor_seconds)}")
         for line in result.details:
             print(f"  {line}")
         for peer, reason in result.not_run.items():

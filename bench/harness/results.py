@@ -19,6 +19,8 @@ class Result:
     not_run: dict[str, str] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
     copy_bytes_per_second: float | None = None
+    # By harness.floors.
+    floor_seconds: float | None = None
     # Lines to print below the table.
     details: list[str] = field(default_factory=list)
 

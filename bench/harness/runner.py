@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import shlex
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import service
+from harness import floors, service
 from harness.cases import Case
 from harness.daemon import private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
@@ -57,6 +58,9 @@ class Runner:
         if case.operation == "explode":
             with _noting_errors(result):
                 result.copy_bytes_per_second = self._copy_bandwidth()
+        if self.backend == "cpu" and result.knaster and case.shape in floors.MODELS:
+            with _noting_errors(result):
+                result.floor_seconds = self._floor(floors.MODELS[case.shape](size, result.ours))
         for name in case.peers:
             with _noting_errors(result):
                 self._run_peer(name, case.operation, folder, result)
@@ -100,9 +104,19 @@ class Runner:
                 result.peers.append(measure(name, command, folder, self.repetitions, self.budget_seconds, threads))
 
     def _copy_bandwidth(self) -> float:
-        mebibytes = 4 if self.quick else 512
-        command = [self.programs["copy_bandwidth"], self.backend, mebibytes, self.thread_counts[-1]]
-        return float(subprocess.check_output([str(argument) for argument in command]))
+        return self._speeds("copy", 2**22 if self.quick else 2**29)["copy_bytes_per_second"]
+
+    def _floor(self, traffic: floors.Traffic) -> float:
+        return traffic.seconds(self._copy_bandwidth(), self._speeds("table", 0 if self.quick else traffic.table_bytes))
+
+    def _speeds(self, what: str, size: float) -> Mapping[str, float]:
+        kibibytes = max(int(size) // 1024, 1)
+        return _speeds(self.programs["memory_speeds"], f"{self.backend}-{what}", kibibytes, self.thread_counts[-1])
+
+
+@functools.cache
+def _speeds(*command: object) -> Mapping[str, float]:
+    return dict(json.loads(subprocess.check_output([str(argument) for argument in command])))
 
 
 @contextmanager

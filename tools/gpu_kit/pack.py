@@ -18,7 +18,7 @@ LIMIT_MIB = 50
 
 TESTS = r'attr(tags, "[\[ ]backend[,\]]", tests(//...)) - attr(tags, "[\[ ]manual[,\]]", //...)'
 PROGRAMS = [
-    "//bench/driver:copy_bandwidth",
+    "//bench/driver:memory_speeds",
     "//bench/driver:driver",
     "//bench/peers:cuda_loops",
     "//bench/peers:serial_loops",
