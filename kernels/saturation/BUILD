@@ -44,6 +44,7 @@ kernel_library(
         "tiers.h",
         "transcendental.h",
     ],
+    private_hdrs = ["cpu/lockstep.h"],
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":rules",

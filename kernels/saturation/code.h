@@ -90,6 +90,8 @@ struct Instruction {
   // Merging a value with itself changes nothing.
   static constexpr uint8_t kIdempotent = 128;
 
+  KNASTER_HD bool IsLookup() const { return code >= Code::kFind && code <= Code::kDelete; }
+  KNASTER_HD bool HasLiteralKey() const { return flags & kLiteralKey; }
   KNASTER_HD const uint32_t* Operands() const { return reinterpret_cast<const uint32_t*>(this) + kWords; }
   KNASTER_HD const Instruction* Skip(uint32_t words) const {
     return reinterpret_cast<const Instruction*>(reinterpret_cast<const uint32_t*>(this) + static_cast<int32_t>(words));

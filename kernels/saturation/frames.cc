@@ -2,7 +2,27 @@
 
 #include "kernels/device/primitives.h"
 
+#ifndef __CUDACC__
+#include "kernels/saturation/cpu/lockstep.h"
+#endif
+
 namespace knaster::saturation {
+namespace {
+
+#ifdef __CUDACC__
+template <typename... Sinks>
+void Interpret(CudaDevice& device, const Machine& machine, uint64_t count, Sinks... sinks) {
+  device.ForEach(count, machine, sinks...);
+}
+#else
+template <typename... Sinks>
+void Interpret(CpuDevice& device, const Machine& machine, uint64_t count, Sinks... sinks) {
+  device.Launch(count, device.traits().block_size,
+                [&](uint64_t begin, uint64_t end) { Lockstep(machine).Run(begin, end, cpu::Writer<Sinks>(sinks)...); });
+}
+#endif
+
+}  // namespace
 
 template <typename Device>
 void SeedFrames(Device& device, Frames frames, const uint64_t* seeds, uint64_t count) {
@@ -17,9 +37,9 @@ template <typename Device>
 void RunFrames(Device& device, const Machine& machine, uint64_t count, const Lists& lists) {
   Counters* counters = machine.counters;
   if (!device.ok()) return;
-  device.ForEach(count, machine, Queue<uint32_t>{lists.waiting, &counters->waiting},
-                 Queue<uint64_t>{lists.yields, &counters->yields}, Queue<ClassIndex>{lists.losers, &counters->losers},
-                 Queue<Assignment>{lists.sets, &counters->sets}, Tally{lists.matches}, Tally{lists.examined});
+  Interpret(device, machine, count, Queue<uint32_t>{lists.waiting, &counters->waiting},
+            Queue<uint64_t>{lists.yields, &counters->yields}, Queue<ClassIndex>{lists.losers, &counters->losers},
+            Queue<Assignment>{lists.sets, &counters->sets}, Tally{lists.matches}, Tally{lists.examined});
 }
 KNASTER_INSTANTIATE(RunFrames);
 

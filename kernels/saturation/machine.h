@@ -12,14 +12,10 @@ namespace knaster::saturation {
 
 // Sinks: the waiting frames, the yields, the losers, the sets, and each rule's matches and rows examined.
 struct Machine {
-  // Enough for three lookups after a scan to overlap their cache misses with those of other frames.
-  static constexpr int kStages = 8;
   // Instructions before a frame lets the host look for a stop.
   static constexpr int kTurn = 1 << 14;
 
   enum class Halt : uint8_t { kRunning, kEnded, kEffect, kNeedsRow, kNeedsHost, kOutOfTurn };
-  // How far the current instruction has got.
-  enum class Phase : uint8_t { kStart, kHashed, kProbed, kFound, kSettledRow, kRecentRow };
 
   struct State {
     uint32_t* frame;
@@ -29,29 +25,46 @@ struct Machine {
     RowIndex row;
     uint32_t number;
     Halt halt;
-    Phase phase;
+    // Whether a scan took `row` from the settled tier.
+    bool settled;
     bool matched;
   };
 
-  KNASTER_HD void Prepare(int stage, uint64_t i, State& state) const {
-    if (stage == 0) return Begin(i, state);
-#ifndef __CUDA_ARCH__
-    if (state.halt == Halt::kRunning) state.halt = Advance<true>(state);
-#endif
+  // A frame that has come to a scan with several rows, each of which gets a frame of its own.
+  struct Parent {
+    const uint32_t* frame;
+    const Instruction* scan;
+    uint32_t words;
+    Candidates candidates;
+    // What turns a frame's number into its place among the candidates.
+    uint32_t shift;
+    Epoch settled_until;
+    bool has_enough;
+  };
+
+  template <typename... Writers>
+  KNASTER_HD void operator()(uint64_t i, Writers&... writers) const {
+    State state{};
+    if (origin.owners == nullptr) {
+      Resume(i, state);
+    } else {
+      Branch(ParentOf(origin.owners[i]), i, state);
+    }
+    Finish(state, writers...);
   }
 
   template <typename Waiting, typename Yields, typename Losers, typename Sets, typename Matches, typename Examined>
-  KNASTER_HD void operator()(State& state, Waiting& waiting, Yields& yields, Losers& losers, Sets& sets,
-                             Matches& matches, Examined& examined) const {
+  KNASTER_HD void Finish(State& state, Waiting& waiting, Yields& yields, Losers& losers, Sets& sets, Matches& matches,
+                         Examined& examined) const {
     uint32_t* frame = state.frame;
     const uint32_t rule = frame[kRuleWord] & ~kFresh;
     while (state.halt == Halt::kRunning || state.halt == Halt::kEffect) {
       if (state.halt == Halt::kRunning) {
-        state.halt = Advance<false>(state);
+        state.halt = Advance(state);
         continue;
       }
       const Instruction& effect = *state.at;
-      if (effect.code == Code::kUnion && IsPlacement(state)) {
+      if (effect.code == Code::kUnion && IsPlacement(effect, state)) {
         sets.Put({state.row, Assignment::kPlacement, frame[effect.result]});
       } else if (effect.code == Code::kUnion) {
         unions.Unite(frame[effect.result], frame[effect.extra], losers);
@@ -78,39 +91,50 @@ struct Machine {
 
   KNASTER_HD bool MayBeDeleted(RowIndex row) const { return deletes != 0 && (deletes >> store[row].op % 64 & 1); }
 
-  // At a kUnion.
-  KNASTER_HD bool IsPlacement(const State& state) const {
-    return state.at->target != 0 && MayBeDeleted(state.row) && state.row < visible_rows;
+  KNASTER_HD bool IsPlacement(const Instruction& unite, const State& state) const {
+    return unite.target != 0 && MayBeDeleted(state.row) && state.row < visible_rows;
   }
 
   KNASTER_HD uint32_t AddressOf(const Instruction* at) const {
     return reinterpret_cast<const uint32_t*>(at) - frames.code;
   }
 
-  KNASTER_HD void Begin(uint64_t i, State& state) const {
+  // Starts a frame that is ready in its place.
+  KNASTER_HD void Resume(uint64_t i, State& state) const {
     state.number = origin.waiting != nullptr ? origin.waiting[i] & ~kWaitReasons : i;
     state.frame = frames[state.number];
+    state.at = frames.At(state.number);
     state.halt = Halt::kRunning;
-    state.phase = Phase::kStart;
     state.matched = false;
-    if (origin.owners == nullptr) {
-      state.at = frames.At(state.number);
-      if (origin.waiting == nullptr || (origin.waiting[i] & kWaitReasons)) return;
-      state.row = origin.made_rows[i];
-      state.phase = Phase::kFound;
-      return;
-    }
-    const uint32_t owner = origin.owners[i];
-    const uint32_t* parent = origin.parents[High(origin.yields[owner])];
-    state.at = InstructionAt(frames.code, parent[kAddressWord]);
-    const uint32_t used = state.at->result;
-    CopyWords(parent, used, state.frame);
-    const uint32_t rule = parent[kRuleWord] & ~kFresh;
-    const Candidates candidates{parent[used], parent[used + 1], parent[used + 2]};
-    if (!Pick(state, candidates, origin.first + i - origin.offsets[owner]) ||
-        (counts != nullptr && atomic::Load(counts[rule]) > rules[rule].enough)) {
-      state.halt = Halt::kEnded;
-    }
+    if (origin.waiting == nullptr || (origin.waiting[i] & kWaitReasons)) return;
+    state.row = origin.made_rows[i];
+    TakeMade(*state.at, state);
+    state.at = state.at->Next();
+  }
+
+  KNASTER_HD Parent ParentOf(uint32_t owner) const {
+    const uint32_t* frame = origin.parents[High(origin.yields[owner])];
+    const Instruction* scan = InstructionAt(frames.code, frame[kAddressWord]);
+    const uint32_t* spare = frame + scan->result;
+    const uint32_t rule = frame[kRuleWord] & ~kFresh;
+    return {frame,
+            scan,
+            scan->result,
+            {spare[0], spare[1], spare[2]},
+            Low(origin.first - origin.offsets[owner]),
+            index.settled_until[scan->target],
+            counts != nullptr && atomic::Load(counts[rule]) > rules[rule].enough};
+  }
+
+  // Starts frame i as a copy of its parent, at the kBind of its own row.
+  KNASTER_HD void Branch(const Parent& parent, uint32_t i, State& state) const {
+    state.number = i;
+    state.frame = frames[i];
+    state.at = parent.scan->Next();
+    state.matched = false;
+    CopyWords(parent.frame, parent.words, state.frame);
+    const bool picked = Pick(state, parent.candidates, i + parent.shift, parent.settled_until);
+    state.halt = picked && !parent.has_enough ? Halt::kRunning : Halt::kEnded;
   }
 
   // In fours, which a frame has room for, since a call to memcpy costs more than most frames.
@@ -121,16 +145,14 @@ struct Machine {
     }
   }
 
-  // Takes one of a scan's rows, and moves on to its kBind.
-  KNASTER_HD bool Pick(State& state, const Candidates& candidates, uint32_t which) const {
-    const bool settled = which < candidates.settled_count;
-    if (!settled) which -= candidates.settled_count;
-    const uint64_t* entry = settled ? index.settled.entries + candidates.settled_begin + which
-                                    : index.recent.entries + candidates.recent_begin + which;
+  // Takes one of a scan's rows, for its kBind.
+  KNASTER_HD bool Pick(State& state, const Candidates& candidates, uint32_t which, Epoch settled_until) const {
+    state.settled = which < candidates.settled_count;
+    if (!state.settled) which -= candidates.settled_count;
+    const uint64_t* entry = state.settled ? index.settled.entries + candidates.settled_begin + which
+                                          : index.recent.entries + candidates.recent_begin + which;
     state.row = Low(*entry);
-    state.slot = index.settled_until[state.at->target];
-    state.phase = settled ? Phase::kSettledRow : Phase::kRecentRow;
-    state.at = state.at->Next();
+    state.slot = settled_until;
     store.table.view.PrefetchRow(state.row);
     Prefetch(store.stamps + state.row);
     // Two patterns of one row may have the same hash.
@@ -138,7 +160,8 @@ struct Machine {
   }
 
   // Whether a query may match the row, given its age and its flags.
-  KNASTER_HD bool Admits(const Instruction& step, RowIndex row, uint32_t* frame) const {
+  template <typename Step>
+  KNASTER_HD bool Admits(const Step& step, RowIndex row, uint32_t* frame) const {
     if ((atomic::Load(store[row].shape) & Row::kSubsumed) && !(step.flags & Instruction::kSeesSubsumed)) return false;
     if ((frame[kRuleWord] & kFresh) && !(step.flags & (Instruction::kNewRow | Instruction::kOldRow))) return true;
     const bool is_new = store.stamps[row] > rules[frame[kRuleWord] & ~kFresh].since;
@@ -152,29 +175,34 @@ struct Machine {
     return true;
   }
 
-  KNASTER_HD bool Bind(const State& state) const {
-    const Instruction& bind = *state.at;
+  template <typename Step>
+  KNASTER_HD Halt Bind(const Step& bind, const State& state) const {
     const egraph::View& view = store.table.view;
-    const Row& row = store[state.row];
-    if ((store.stamps[state.row] <= state.slot) != (state.phase == Phase::kSettledRow)) return false;
-    if (row.op != bind.target || view.Arity(state.row) != bind.count || !view.IsLive(state.row)) return false;
-    if (!Admits(bind, state.row, state.frame)) return false;
-    const ClassIndex* children = view.Children(state.row);
+    const RowIndex at = state.row;
+    const Row& row = store[at];
+    uint32_t* frame = state.frame;
+    if ((store.stamps[at] <= state.slot) != state.settled) return Halt::kEnded;
+    if (row.op != bind.target || view.Arity(at) != bind.count || !view.IsLive(at)) return Halt::kEnded;
+    if (!Admits(bind, at, frame)) return Halt::kEnded;
+    const ClassIndex* children = bind.count <= Row::kInlineChildren ? row.children : view.Children(at);
     for (uint32_t i = 0, count = bind.count; i < count; ++i) {
-      if (!TakeColumn(state.frame, bind.Operands()[i], children[i])) return false;
+      if (!TakeColumn(frame, bind.Operands()[i], children[i])) return Halt::kEnded;
     }
-    return TakeColumn(state.frame, bind.result, row.eclass);
+    return TakeColumn(frame, bind.result, row.eclass) ? Halt::kRunning : Halt::kEnded;
   }
 
-  // Leaves the state at a kBind if there is one row. Otherwise `slot` says how many there are.
-  KNASTER_HD Halt Scan(State& state) const {
-    const Instruction& scan = *state.at;
+  KNASTER_HD static uint32_t HashOfScan(const Instruction& scan, const uint32_t* frame) {
+    return PatternHash(scan.target, scan.count, [&](uint32_t i) { return frame[scan.Operands()[i]]; });
+  }
+
+  // Goes on if `hash` has one row. If it has more, `slot` says how many.
+  KNASTER_HD Halt Scan(const Instruction& scan, State& state) const {
+    const Epoch settled_until = index.settled_until[scan.target];
     const Epoch since = scan.flags & Instruction::kNewRow ? rules[state.frame[kRuleWord] & ~kFresh].since : 0;
     Candidates found{};
-    if (since < index.settled_until[scan.target])
-      found.settled_count = index.settled.Find(state.hash, found.settled_begin);
+    if (since < settled_until) found.settled_count = index.settled.Find(state.hash, found.settled_begin);
     state.slot = found.settled_count + index.recent.Find(state.hash, found.recent_begin);
-    if (state.slot <= 1) return state.slot == 1 && Pick(state, found, 0) ? Halt::kRunning : Halt::kEnded;
+    if (state.slot <= 1) return state.slot == 1 && Pick(state, found, 0, settled_until) ? Halt::kRunning : Halt::kEnded;
     uint32_t* spare = state.frame + scan.result;
     spare[0] = found.settled_begin;
     spare[1] = found.settled_count;
@@ -194,19 +222,38 @@ struct Machine {
     }
   }
 
+  KNASTER_HD Halt Match(State& state) const {
+    state.matched = state.frame[kRuleWord] & kFresh;
+    return state.matched && counts == nullptr ? Halt::kRunning : Halt::kEnded;
+  }
+
+  // Passes over a union that would change nothing.
+  KNASTER_HD Halt Compare(const Instruction& unite, const State& state) const {
+    const ClassIndex a = state.frame[unite.result], b = state.frame[unite.extra];
+    if (a == b && !IsPlacement(unite, state)) return Halt::kRunning;
+    Prefetch(unions.parents + a);
+    Prefetch(unions.parents + b);
+    return Halt::kEffect;
+  }
+
+  template <typename Step>
+  KNASTER_HD void TakeMade(const Step& make, const State& state) const {
+    state.frame[make.result] = make.flags & Instruction::kGivesRow ? state.row : store.Root(store[state.row].eclass);
+  }
+
   // Ends a lookup, whose row is kNone if there is none.
-  KNASTER_HD Halt UseRow(State& state) const {
-    const Instruction& lookup = *state.at;
+  template <typename Step>
+  KNASTER_HD Halt UseRow(const Step& lookup, State& state) const {
     uint32_t* frame = state.frame;
     if (lookup.code == Code::kMake) {
       if (state.row == kNone) {
         if (!alone) return Halt::kNeedsRow;
-        state.row = MakeAlone({&lookup, frame}, state.hash);
+        state.row = MakeAlone({state.at, frame}, state.hash);
       }
-      frame[lookup.result] = lookup.flags & Instruction::kGivesRow ? state.row : store.Root(store[state.row].eclass);
+      TakeMade(lookup, state);
       return Halt::kRunning;
     }
-    const bool is_literal = lookup.flags & Instruction::kLiteralKey;
+    const bool is_literal = lookup.HasLiteralKey();
     const bool found = state.row < (is_literal ? kNone : visible_rows);
     if (lookup.code == Code::kDelete) {
       if (found) Flag(state.row, kToDelete);
@@ -217,90 +264,45 @@ struct Machine {
     return TakeColumn(frame, lookup.result, store.Root(store[state.row].eclass)) ? Halt::kRunning : Halt::kEnded;
   }
 
-  KNASTER_OUT_OF_LINE RowIndex MakeAlone(Key key, uint64_t hash) const {
+  KNASTER_HD RowIndex MakeAlone(Key key, uint64_t hash) const {
     Growth& growth = counters->growth;
     store.Make(key, store.Enter(store.rows + growth.rows, hash), growth.rows, growth.classes, counters->wide_rank);
     CountRow(*key.lookup, growth);
     return store.rows + growth.rows - 1;
   }
 
-  // Runs until a sink is needed. With `kPrefetching` it also returns, still running, whenever it would wait for memory.
-  template <bool kPrefetching>
+  // Runs until a sink is needed.
   KNASTER_HD Halt Advance(State& state) const {
-    uint32_t* frame = state.frame;
-    const HashCons& table = store.table;
     for (int left = kTurn;; --left) {
       const Instruction& step = *state.at;
+      const Instruction* next = step.Next();
       // These two need the row of the instruction before, which a frame that waits would lose.
-      if (!kPrefetching && left <= 0 && step.code != Code::kBind && step.code != Code::kUnion) return Halt::kOutOfTurn;
-      if (kPrefetching && left <= 0) return Halt::kRunning;
-      if (step.code >= Code::kFind && step.code <= Code::kDelete) {
-        const Key key{&step, frame};
-        if (state.phase == Phase::kStart) {
-          state.hash = key.Hash();
-          state.slot = egraph::HomeSlot(state.hash, table.size);
-          if constexpr (kPrefetching) {
-            Prefetch(table.slots + state.slot);
-            state.phase = Phase::kHashed;
-            return Halt::kRunning;
-          }
-        }
-        if (kPrefetching && state.phase == Phase::kHashed) {
-          uint32_t entry = 0;
-          state.slot = table.Skip(state.slot, state.hash, entry);
-          if (entry != HashCons::kEmpty) {
-            table.view.PrefetchRow(table.RowOf(entry));
-            state.phase = Phase::kProbed;
-            return Halt::kRunning;
-          }
-        }
-        if (state.phase != Phase::kFound) state.row = store.LookUp(key, state.hash, state.slot);
-        if (const Halt halt = UseRow(state); halt != Halt::kRunning) return halt;
-      } else if (step.code == Code::kBind) {
-        if (!Bind(state)) return Halt::kEnded;
-      } else if (step.code == Code::kUnion) {
-        if (frame[step.result] != frame[step.extra] || IsPlacement(state)) {
-          Prefetch(unions.parents + frame[step.result]);
-          Prefetch(unions.parents + frame[step.extra]);
-          return Halt::kEffect;
-        }
-      } else if (step.code == Code::kEnd) {
-        return Halt::kEnded;
-      } else if (step.code == Code::kMatch) {
-        state.matched = frame[kRuleWord] & kFresh;
-        if (!state.matched || counts != nullptr) return Halt::kEnded;
+      if (left <= 0 && step.code != Code::kBind && step.code != Code::kUnion) return Halt::kOutOfTurn;
+      Halt halt = Halt::kEnded;
+      if (step.IsLookup()) {
+        const Key key{&step, state.frame};
+        state.hash = key.Hash();
+        state.row = store.LookUp(key, state.hash, egraph::HomeSlot(state.hash, store.table.size));
+        halt = UseRow(step, state);
       } else if (step.code == Code::kScan) {
-        if (state.phase == Phase::kStart) {
-          state.hash = PatternHash(step.target, step.count, [&](uint32_t i) { return frame[step.Operands()[i]]; });
-        }
-        if (kPrefetching && state.phase != Phase::kProbed) return PrefetchScan(state);
-        if (const Halt halt = Scan(state); kPrefetching || halt != Halt::kRunning) return halt;
-        continue;
-      } else {
-        const Instruction* next = step.Next();
-        if (const Halt halt = Perform(step, frame, next); halt != Halt::kRunning) return halt;
-        state.at = next;
-        continue;
+        state.hash = HashOfScan(step, state.frame);
+        halt = Scan(step, state);
+      } else if (step.code == Code::kBind) {
+        halt = Bind(step, state);
+      } else if (step.code == Code::kMatch) {
+        halt = Match(state);
+      } else if (step.code == Code::kUnion) {
+        halt = Compare(step, state);
+      } else if (step.code != Code::kEnd) {
+        halt = Perform(step, state.frame, next);
       }
-      state.phase = Phase::kStart;
-      state.at = step.Next();
+      if (halt != Halt::kRunning) return halt;
+      state.at = next;
     }
-  }
-
-  KNASTER_HD Halt PrefetchScan(State& state) const {
-    if (state.phase == Phase::kStart) {
-      index.settled.PrefetchBucket(state.hash);
-      index.recent.PrefetchBucket(state.hash);
-    } else {
-      index.settled.PrefetchEntries(state.hash);
-      index.recent.PrefetchEntries(state.hash);
-    }
-    state.phase = state.phase == Phase::kStart ? Phase::kHashed : Phase::kProbed;
-    return Halt::kRunning;
   }
 
   // The instructions that need no state but the frame.
-  KNASTER_OUT_OF_LINE Halt Perform(const Instruction& step, uint32_t* frame, const Instruction*& next) const {
+  KNASTER_HD Halt Perform(const Instruction& step, uint32_t* frame, const Instruction*& next) const {
     const auto operand = [&](uint32_t i) { return i < step.count ? ValueOf(frame, step.Operands()[i]) : 0; };
     switch (step.code) {
       case Code::kConstant:

@@ -17,9 +17,10 @@ using egraph::RowIndex;
 inline constexpr uint32_t kToDelete = 1U << 27;
 inline constexpr uint32_t kToSubsume = 1U << 26;
 
-// The row that a lookup names.
-struct Key {
-  KNASTER_HD bool IsLiteral() const { return lookup->flags & Instruction::kLiteralKey; }
+// The row that a lookup names. A step is an Instruction, or has its members.
+template <typename Step>
+struct KeyOfStep {
+  KNASTER_HD bool IsLiteral() const { return lookup->HasLiteralKey(); }
   KNASTER_HD uint32_t Arity() const { return IsLiteral() ? 0 : lookup->count; }
   KNASTER_HD uint32_t operator[](uint32_t i) const { return frame[lookup->Operands()[i]]; }
 
@@ -34,7 +35,7 @@ struct Key {
     return Scramble(hash);
   }
 
-  KNASTER_HD bool operator==(const Key& other) const {
+  KNASTER_HD bool operator==(const KeyOfStep& other) const {
     if (lookup->target != other.lookup->target || lookup->count != other.lookup->count) return false;
     for (uint32_t i = 0; i < lookup->count; ++i) {
       if ((*this)[i] != other[i]) return false;
@@ -42,9 +43,16 @@ struct Key {
     return true;
   }
 
-  const Instruction* lookup;
+  const Step* lookup;
   const uint32_t* frame;
 };
+
+using Key = KeyOfStep<Instruction>;
+
+template <typename Step>
+KNASTER_HD KeyOfStep<Step> KeyAt(const Step& step, const uint32_t* frame) {
+  return {&step, frame};
+}
 
 // Valid until a table grows.
 struct Store {
@@ -65,7 +73,8 @@ struct Store {
   KNASTER_HD Row& operator[](RowIndex row) const { return table.view.rows[row]; }
   KNASTER_HD ClassIndex Root(ClassIndex index) const { return canonical ? index : table.view.Find(index); }
 
-  KNASTER_HD bool Has(RowIndex index, const Key& key) const {
+  template <typename Step>
+  KNASTER_HD bool Has(RowIndex index, const KeyOfStep<Step>& key) const {
     const Row& row = (*this)[index];
     const uint32_t arity = key.Arity();
     if (row.op != key.lookup->target || table.view.Arity(index) != arity) return false;
@@ -79,7 +88,8 @@ struct Store {
   }
 
   // Probes from `slot` on. kNone when there is no such row.
-  KNASTER_HD RowIndex LookUp(const Key& key, uint64_t hash, uint32_t slot) const {
+  template <typename Step>
+  KNASTER_HD RowIndex LookUp(const KeyOfStep<Step>& key, uint64_t hash, uint32_t slot) const {
     for (uint32_t entry = 0;; slot = egraph::NextSlot(slot, table.size)) {
       slot = table.Skip(slot, hash, entry);
       if (entry == HashCons::kEmpty) return kNone;
@@ -149,7 +159,7 @@ KNASTER_HD void CountRow(const Instruction& make, Growth& growth) {
   const uint32_t arity = Key{&make, nullptr}.Arity();
   ++growth.rows;
   growth.classes += make.extra == kNone;
-  growth.literals += (make.flags & Instruction::kLiteralKey) != 0;
+  growth.literals += make.HasLiteralKey();
   growth.children += arity;
   growth.wide_children += arity > Row::kInlineChildren ? arity : 0;
   growth.most_children = Max<uint64_t>(growth.most_children, arity);
