@@ -115,8 +115,8 @@ absl::StatusOr<std::unique_ptr<Backend>> NewCudaBackend(const BackendOptions& op
   }
   const uint32_t block_size = options.block_size.value_or(kDefaultBlockSize);
   if (block_size % gpu::kWarpSize != 0 || block_size > gpu::kLargestBlock) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the block size is ", block_size, ", but on CUDA it must be a multiple of 32 up to 1024"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the block size is ", block_size, ", but on CUDA it must be a multiple of 32 up to ", gpu::kLargestBlock));
   }
   if (const cudaError_t error = cudaSetDevice(id); error != cudaSuccess) return Unusable(error);
   size_t free_bytes = 0;

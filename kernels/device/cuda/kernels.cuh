@@ -12,7 +12,8 @@ namespace knaster::gpu {
 
 inline constexpr uint32_t kWarpSize = 32;
 inline constexpr uint32_t kWholeWarp = ~0U;
-inline constexpr uint32_t kLargestBlock = 1024;
+// With one such block a multiprocessor, a thread may have 128 registers. With 64, the larger kernels spill.
+inline constexpr uint32_t kLargestBlock = 512;
 
 __device__ __forceinline__ uint32_t Lane() { return threadIdx.x % kWarpSize; }
 __device__ __forceinline__ uint64_t ThreadInGrid() { return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
@@ -239,7 +240,7 @@ struct LoopStep {
 };
 
 template <typename Step, typename... Arguments>
-__global__ void __launch_bounds__(kLargestBlock) Kernel(Arguments... arguments) {
+__global__ void __launch_bounds__(kLargestBlock, 1) Kernel(Arguments... arguments) {
   Step::Run(arguments...);
 }
 
@@ -270,7 +271,7 @@ struct Task<Last> {
 };
 
 template <typename Step, typename... Arguments>
-__global__ void __launch_bounds__(kLargestBlock) SharedKernel(const Task<Arguments...>* __restrict__ tasks) {
+__global__ void __launch_bounds__(kLargestBlock, 1) SharedKernel(const Task<Arguments...>* __restrict__ tasks) {
   tasks[blockIdx.y].template Run<Step>();
 }
 
