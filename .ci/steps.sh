@@ -104,6 +104,7 @@ test_public_data() {
 }
 
 # Usage: finish [COUNTS_FILE]
+# shellcheck disable=SC2120 # Only tests/run passes one.
 finish() {
   if (($# > 0)); then echo "$passed $failed $skipped" >"$1"; fi
   printf '\n'

@@ -3,6 +3,7 @@
 #        quick_start.sh check README PROGRAM KNASTERD    runs it, in an otherwise empty environment
 set -euo pipefail
 
+# shellcheck disable=SC2016 # The backticks are Markdown.
 code=$(sed -n '/^```cpp$/,/^```$/{/^```$/q;/^```/!p}' "$2")
 if [[ $1 == code ]]; then
   echo "$code"

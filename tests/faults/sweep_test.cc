@@ -17,6 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using client::Client;
+using test::Eventually;
 using test::FailsWith;
 using test::Must;
 

@@ -3,8 +3,14 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_library(
     name = "harness",
     testonly = True,
-    srcs = ["harness.cc", "rules.cc"],
-    hdrs = ["harness.h", "rules.h"],
+    srcs = [
+        "harness.cc",
+        "rules.cc",
+    ],
+    hdrs = [
+        "harness.h",
+        "rules.h",
+    ],
     data = ["//server:knasterd"],
     visibility = ["//tests:__subpackages__"],
     deps = [

@@ -115,7 +115,8 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
 
 TEST_F(SimulatorTest, BudgetOfSaturationAndExtraction) {
   ExpectWithin({0, 0, 0, 0}, [&] {
-    const auto result = Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
+    const auto result =
+        Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
     EXPECT_EQ(result.summary.rows, 1939);
   });
 }

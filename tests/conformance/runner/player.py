@@ -44,7 +44,9 @@ class _Player:
     def __init__(self, case: dict[str, Any], agent: Agent, folder: Path, secrets: Path, cleanup: ExitStack) -> None:
         self._agent = agent
         self._cleanup = cleanup
-        self._saved: dict[str, Any] = {"secrets": {path.name.replace(".", "_"): str(path) for path in secrets.iterdir()}}
+        self._saved: dict[str, Any] = {
+            "secrets": {path.name.replace(".", "_"): str(path) for path in secrets.iterdir()}
+        }
         self._daemon = Daemon(folder, expand(case.get("flags", []), self._saved), case.get("tcp", False))
         cleanup.callback(self._daemon.stop, kill=True)
         self._address = self._daemon.address

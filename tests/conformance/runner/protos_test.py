@@ -34,11 +34,15 @@ class CoverageTest(unittest.TestCase):
     def setUp(self) -> None:
         files = json.loads(subprocess.check_output(["buf", "build", "--output", "-#format=json"], cwd=ROOT))["file"]
         files = [file for file in files if file["package"] == "knaster.v1"]
-        self.calls = {call["name"] for file in files for service in file.get("service", ()) for call in service["method"]}
+        self.calls = {
+            call["name"] for file in files for service in file.get("service", ()) for call in service["method"]
+        }
         outer = [message for file in files for message in file["messageType"]]
         nested = [inner for message in outer for inner in message.get("nestedType", ())]
         self.fields = {
-            message["name"]: {field["name"]: field.get("typeName", "").split(".")[-1] for field in message.get("field", ())}
+            message["name"]: {
+                field["name"]: field.get("typeName", "").split(".")[-1] for field in message.get("field", ())
+            }
             for message in outer + nested
         }
         self.steps = [step for case in suite.load() for step in case["steps"] if step.get("rpc") in self.calls]
