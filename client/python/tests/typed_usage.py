@@ -21,6 +21,9 @@ def rules(client: knaster.Client) -> None:
     (x,) = knaster.variables("x")
     rule = knaster.rewrite(x * 2, x << 1, when=knaster.different(x, 0))
     assert_type(client.saturate(2 * knaster.Term("a"), [rule], max_rows=9, progress=True).best, knaster.Term)
+    batch = client.saturate_batch([x, [x, 1], knaster.BatchProblem(x, until=x, max_rows=9)], rule, max_iterations=3)
+    assert_type(batch[0].error, knaster.KnasterError | None)
+    client.saturate_batch([x], durable=True)  # type: ignore[call-arg]
     client.run_egglog("", on_iteration=lambda report: assert_type(report.rows, int))
 
 

@@ -8,6 +8,7 @@ from ._blocking.images import BufferImage, Image, ProgramImage
 from ._blocking.problems import ProblemImage
 from ._blocking.regions import RegionsImage
 from ._columns import Ids, IdsLike
+from ._data.batch import BatchProblem, BatchResult, SaturateBatchResult
 from ._data.dataflow import DataflowProblem, DownloadedProblem, ExplodeResult, ExplodeRules, SolveResult, Witnesses
 from ._data.dispatch import DispatchOutput, DispatchResult, DispatchStep, ImageColumn, Zeros
 from ._data.egraph import (
@@ -106,7 +107,7 @@ from ._errors import (
     UnavailableError,
     UnimplementedError,
 )
-from ._options import CallOptions, Cancellation, ChangeOptions, ImageChange, Progress, RuleOptions
+from ._options import BatchOptions, CallOptions, Cancellation, ChangeOptions, ImageChange, Progress, RuleOptions
 from ._program_builder import ProgramBuffer, ProgramBuilder, ProgramValue, ProgramVariable
 from ._settings import Tls
 
@@ -116,7 +117,10 @@ __all__ = [
     "AbortedError",
     "AlreadyExistsError",
     "BackOff",
+    "BatchOptions",
+    "BatchProblem",
     "BatchReachResult",
+    "BatchResult",
     "Bitset",
     "BufferDeclaration",
     "BufferImage",
@@ -218,6 +222,7 @@ __all__ = [
     "RuleOptions",
     "RuleProgress",
     "RunEgglogResult",
+    "SaturateBatchResult",
     "SaturateResult",
     "SaturationSummary",
     "Scalar",

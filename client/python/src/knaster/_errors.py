@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+import grpc
+
 
 class KnasterError(Exception):
     """A call failed. Its subclass says how."""
@@ -9,7 +11,7 @@ class KnasterError(Exception):
     code: ClassVar[str] = "UNKNOWN"
     """The name of the gRPC code."""
     request_id: str = ""
-    """The id of the call in the daemon's log, if it got there."""
+    """The id of the call in the daemon's log, if it got there. One problem of a batch has none."""
     retry_after: float | None = None
     """After a refusal for overload, the seconds to wait."""
     output: str = ""
@@ -111,3 +113,9 @@ class UnauthenticatedError(KnasterError):
 
 
 BY_CODE = {kind.code: kind for kind in KnasterError.__subclasses__()}
+_NAMES_BY_NUMBER = {code.value[0]: code.name for code in grpc.StatusCode}
+
+
+def error_numbered(number: int, message: str) -> KnasterError:
+    """For a code that comes inside a reply."""
+    return BY_CODE.get(_NAMES_BY_NUMBER.get(number, ""), KnasterError)(message)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
-from ._data.saturation import BackOff, IterationProgress, ProgramOutput
+from ._data.saturation import LIMITS, BackOff, IterationProgress, ProgramOutput
 from ._errors import InvalidArgumentError
 
 IdFormat: TypeAlias = Literal["ids", "names"]
@@ -86,14 +86,23 @@ class ChangeOptions(CallOptions, ImageChange, total=False):
     """Replaces the random id by which the change is applied at most once."""
 
 
-class RuleOptions(ChangeOptions, total=False):
-    """The calls that run rules take these. To reach a limit is no error."""
+class RuleLimits(TypedDict, total=False):
+    """Every call that runs rules takes these. To reach a limit is no error."""
 
     max_rows: int | None
     max_memory_bytes: int | None
     max_seconds: float | None
     max_iterations: int | None
     scheduler: BackOff | None
+
+
+class BatchOptions(CallOptions, RuleLimits, total=False):
+    """`saturate_batch` takes these."""
+
+
+class RuleOptions(ChangeOptions, RuleLimits, total=False):
+    """`saturate` and `run_egglog` take these."""
+
     on_iteration: Callable[[IterationProgress], object] | None
     on_output: Callable[[ProgramOutput], object] | None
 
@@ -107,6 +116,14 @@ def check_options(options: Mapping[str, object], kind: Any) -> None:
 def retention_fields(options: ImageChange) -> dict[str, Any] | None:
     retention = {name: options.get(name) for name in ("durable", "pinned", "expiry_seconds")}
     return None if all(value is None for value in retention.values()) else retention
+
+
+def limit_fields(options: RuleLimits) -> dict[str, Any]:
+    scheduler = options.get("scheduler")
+    return {
+        "limits": {name: options.get(name) for name in LIMITS},
+        "scheduler": None if scheduler is None else {"back_off": scheduler},
+    }
 
 
 def make_request_id(given: str | None, attempts: int) -> str | None:

@@ -157,6 +157,11 @@ class Calls:
         )
         return self._run_rules(self._egraph_or_client(name).saturate, **{"extract": False, "format": "ids", **rest})
 
+    def saturate_batch(self, name: str = "", **rest: Any) -> Any:
+        rest = _convert(rest, problems=convert.problems, rules=convert.rules, extract=convert.extraction)
+        batch = self._result(self._egraph_or_client(name).saturate_batch, **{"problems": [], **rest})
+        return to_json(batch) | {"results": [convert.batch_result(result) for result in batch]}
+
     def search(self, name: str = "", pattern: Json | None = None, text: str = "", **rest: Any) -> Any:
         facts = text if pattern is None else convert.pattern(pattern)
         found = self._result(self._egraph_or_client(name).search, facts, **rest)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import grpc
 import numpy as np
 
 import knaster
@@ -52,6 +53,12 @@ def _field(holder: object, name: str) -> Any:
     if prefix is None:
         return to_json(value)
     return [prefix + word.upper() for word in value] if isinstance(value, list) else prefix + value.upper()
+
+
+def batch_result(result: knaster.BatchResult) -> Any:
+    if result.error is None:
+        return to_json(result)
+    return {"error_code": grpc.StatusCode[result.error.code].value[0], "error_message": result.error.message}
 
 
 def _made(kind: type, **parts: Callable[[Any], Any]) -> Callable[[Json], Any]:
@@ -108,6 +115,8 @@ size = _made(knaster.Size3)
 egraph = _made(knaster.EGraph, rows=_made(knaster.Rows, cost=_each(float)), classes=_made(knaster.Classes))
 terms = _made(knaster.Terms, nodes=_term_nodes, unions=_node_pairs)
 pattern = _made(knaster.Pattern, nodes=_term_nodes, query=_query)
+_problem = _made(knaster.BatchProblem, terms=terms, until=pattern)
+problems = _each(_spread(lambda limits=None, **fields: _problem(fields | (limits or {}))))
 rules = _each(_made(knaster.Rule, nodes=_term_nodes, query=_query, unions=_node_pairs, sets=_node_pairs))
 extraction = _made(knaster.ExtractionOptions, op_costs=lambda costs: dict(map(_spread(_op_cost), costs)))
 kinds = _spread(lambda allow_mask=0, allow_names=(): [allow_mask, *allow_names])

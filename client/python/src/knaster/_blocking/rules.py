@@ -8,6 +8,7 @@ from typing import Any, Literal
 from typing_extensions import Unpack
 
 from .._columns import IdsLike
+from .._data.batch import BatchProblem, SaturateBatchResult, batch_result, problem_fields
 from .._data.egraph import EGraph
 from .._data.extraction import ExtractionOptions, ExtractResult, with_packed_costs
 from .._data.rules import Facts, Pattern, Rule, TermsLike, to_pattern, to_terms
@@ -19,11 +20,9 @@ from .._data.saturation import (
     egglog_fields,
     search_result,
 )
-from .._options import CallOptions, IdFormat, RuleOptions, format_word
+from .._options import BatchOptions, CallOptions, IdFormat, RuleOptions, format_word, limit_fields
 from .._wire.decoding import decode
 from .session import Call, Session
-
-_LIMITS = ("max_rows", "max_memory_bytes", "max_seconds", "max_iterations")
 
 
 class RuleCalls:
@@ -65,6 +64,30 @@ class RuleCalls:
         }
         reply = self._rule_call("Saturate", fields, egraph, dry_run, options).finish()
         return decode(SaturateResult, with_packed_costs(reply))
+
+    def saturate_batch(
+        self,
+        problems: Iterable[TermsLike | BatchProblem],
+        rules: Rule | Iterable[Rule] = (),
+        *,
+        rulesets: Sequence[str] = (),
+        extract: ExtractionOptions | None = None,
+        **options: Unpack[BatchOptions],
+    ) -> SaturateBatchResult:
+        """Saturates and extracts many small, independent problems under one set of rules, and keeps nothing.
+
+        A problem is the terms of a `saturate`, or a `BatchProblem`. On a handle, each starts from a copy of the image.
+        Limits hold for each by itself. One that fails has its error in its result; a bad rule fails the call.
+        """
+        fields = {
+            "name": self._name,
+            "problems": problem_fields(problems),
+            "rules": [rules] if isinstance(rules, Rule) else rules,
+            "rulesets": rulesets,
+            "extract": None if extract is None else extract._fields(),
+            **limit_fields(options),
+        }
+        return batch_result(Call(self._session, "SaturateBatch", fields, options, BatchOptions).finish())
 
     def run_egglog(
         self,
@@ -138,14 +161,12 @@ class RuleCalls:
         self, rpc: str, fields: dict[str, Any], egraph: EGraph | None, dry_run: bool, options: RuleOptions
     ) -> Call:
         change = self._session.change_fields(options, changes=bool(self._name) and not dry_run)
-        scheduler = options.get("scheduler")
         fields |= {
             "name": self._name,
             "change": change if any(value is not None for value in change.values()) else None,
             "egraph": egraph,
             "dry_run": dry_run,
-            "limits": {name: options.get(name) for name in _LIMITS},
-            "scheduler": None if scheduler is None else {"back_off": scheduler},
+            **limit_fields(options),
             "with_progress": options.get("on_iteration") is not None or options.get("progress") is True,
         }
         return Call(self._session, rpc, fields, options, RuleOptions)

@@ -17,6 +17,8 @@ from .extraction import Extraction
 from .info import ImageResult
 from .terms import Term
 
+LIMITS = ("max_rows", "max_memory_bytes", "max_seconds", "max_iterations")
+
 
 @dataclass(frozen=True, kw_only=True)
 class BackOff:

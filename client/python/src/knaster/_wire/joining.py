@@ -20,6 +20,22 @@ class Reply:
     columns: dict[str, NDArray[np.uint8]]
 
 
+def entry_as_reply(entry: Any) -> Reply:
+    """An entry of a list comes whole, with its columns inside."""
+    return Reply(entry, {path: np.frombuffer(piece, np.uint8).copy() for path, piece in _take_columns(entry)})
+
+
+def _take_columns(message: Any) -> Iterator[tuple[str, memoryview]]:
+    for path in column_paths(message.DESCRIPTOR):
+        *parents, name = path.split(".")
+        holder = message
+        for parent in parents:
+            holder = getattr(holder, parent)
+        if piece := getattr(holder, name):
+            holder.ClearField(name)
+            yield path, memoryview(piece)
+
+
 class _Column:
     def __init__(self, path: str, announced: int | None, *, kept: bool) -> None:
         self.path = path
@@ -62,7 +78,7 @@ class Joiner:
         except DecodeError as error:
             raise DataLossError(f"a part of the reply is damaged: {error}") from None
         self._take_framing(part)
-        pieces += self._take_columns(part)
+        pieces += _take_columns(part)
         for path, piece in pieces:
             if path not in self._columns:
                 self._columns[path] = _Column(path, None, kept=path != self._streamed)
@@ -113,13 +129,3 @@ class Joiner:
             if path in self._paths and path not in self._columns:
                 self._columns[path] = _Column(path, size, kept=path != self._streamed)
         part.ClearField("framing")
-
-    def _take_columns(self, part: Any) -> Iterator[tuple[str, memoryview]]:
-        for path in self._paths:
-            *parents, name = path.split(".")
-            holder = part
-            for parent in parents:
-                holder = getattr(holder, parent)
-            if piece := getattr(holder, name):
-                holder.ClearField(name)
-                yield path, memoryview(piece)
