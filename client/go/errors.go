@@ -65,7 +65,7 @@ var kinds = map[codes.Code]error{
 type Error struct {
 	Code    codes.Code
 	Message string
-	// RequestID finds the call in the daemon's log. It is empty if the daemon did not answer.
+	// RequestID finds the call in the daemon's log. It is empty if the daemon did not answer, and in a [BatchResult].
 	RequestID string
 	// RetryAfter is the wait that the daemon asked for with [ErrOverloaded].
 	RetryAfter time.Duration

@@ -40,6 +40,26 @@ func ExampleClient_Simplify() {
 	// Output: (f (a))
 }
 
+func ExampleClient_SaturateBatch() {
+	ctx, client := start()
+	defer client.Close()
+	x, one := knaster.Var("x"), knaster.Int(1)
+	problems := []knaster.BatchProblem{
+		{Terms: []*knaster.Term{knaster.Op("*", knaster.Op("a"), one)}},
+		{Terms: []*knaster.Term{knaster.Op("*", knaster.Op("b"), one)}, Limits: knaster.Limits{MaxIterations: new(0)}},
+	}
+	batch, err := client.SaturateBatch(ctx, problems, []knaster.Rule{knaster.Rewrite("", knaster.Op("*", x, one), x)}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, result := range batch.Results {
+		fmt.Println(result.Best())
+	}
+	// Output:
+	// (a) <nil>
+	// (* (b) (1)) <nil>
+}
+
 func ExampleEGraph_RunEgglogEvents() {
 	ctx, client := start()
 	defer client.Close()

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	pb "knaster.example/knaster.git/client/go/internal/knasterv1"
@@ -145,6 +146,18 @@ func (x *Extraction) Terms() ([]*Term, error) {
 		terms[i] = &nodes[node]
 	}
 	return terms, nil
+}
+
+// best gives the cheapest term of the first root.
+func (x *Extraction) best() (*Term, error) {
+	terms, err := x.Terms()
+	if err != nil {
+		return nil, err
+	}
+	if len(terms) == 0 || terms[0] == nil || len(x.VariantCounts) > 0 && x.VariantCounts[0] == 0 {
+		return nil, errorf(codes.NotFound, "no equal term has a finite cost")
+	}
+	return terms[0], nil
 }
 
 func (d *TermDAG) terms() ([]Term, error) {

@@ -32,6 +32,7 @@ func TestResultsHaveEveryFieldOfTheirReplies(t *testing.T) {
 	covers[knaster.ExtractResult](t, &pb.ExtractResponse{}, "cost_values")
 	covers[knaster.RunResult](t, &pb.RunEgglogResponse{}, "events")
 	covers[knaster.RunResult](t, &pb.SaturateResponse{}, "events", "classes", "extraction")
+	covers[knaster.SaturateBatchResult](t, &pb.SaturateBatchResponse{}, "error_code", "error_message", "cost_values")
 	covers[knaster.Event](t, &pb.SaturationEvent{})
 	covers[knaster.SearchResult](t, &pb.SearchResponse{}, "strings", "texts")
 

@@ -5,8 +5,6 @@ import (
 	"context"
 	"iter"
 
-	"google.golang.org/grpc/codes"
-
 	pb "knaster.example/knaster.git/client/go/internal/knasterv1"
 	"knaster.example/knaster.git/client/go/internal/wire"
 )
@@ -74,30 +72,31 @@ func (c *Client) Simplify(
 	if err != nil {
 		return nil, result, err
 	}
-	terms, err := cmp.Or(result.Extraction, &Extraction{}).Terms()
-	if err != nil {
-		return nil, result, err
-	}
-	if len(terms) == 0 || terms[0] == nil {
-		return nil, result, errorf(codes.NotFound, "no equal term has a finite cost")
-	}
-	return terms[0], result, nil
+	best, err := cmp.Or(result.Extraction, &Extraction{}).best()
+	return best, result, err
 }
 
 func (c *Client) saturateExchange(target wire.Fields, terms []*Term, rules []Rule, options *SaturateOptions) *exchange {
 	options = cmp.Or(options, &SaturateOptions{})
-	var ruleMessages []any
-	for _, rule := range rules {
-		ruleMessages = append(ruleMessages, rule.message())
-	}
+	problem := problemFields(terms, options.Unions, options.Until)
+	fields := wire.Fields{"rules": ruleMessages(rules), "extract": options.Extract.message()}
+	return c.newExchange(&pb.SaturateRequest{}, target, problem, fields, options)
+}
+
+func problemFields(terms []*Term, unions []Pair, until *Query) wire.Fields {
 	var list nodeList
 	fields := wire.Fields{
-		"terms":   list.message(wire.Fields{"roots": list.addAll(terms), "unions": list.addPairs(options.Unions)}),
-		"rules":   ruleMessages,
-		"extract": options.Extract.message(),
+		"terms": list.message(wire.Fields{"roots": list.addAll(terms), "unions": list.addPairs(unions)}),
 	}
-	if options.Until != nil {
-		fields["until"] = options.Until.message()
+	if until != nil {
+		fields["until"] = until.message()
 	}
-	return c.newExchange(&pb.SaturateRequest{}, target, fields, options)
+	return fields
+}
+
+func ruleMessages(rules []Rule) (messages []any) {
+	for _, rule := range rules {
+		messages = append(messages, rule.message())
+	}
+	return messages
 }

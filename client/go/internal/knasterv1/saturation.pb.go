@@ -1886,6 +1886,312 @@ func (x *SaturateResponse) GetFraming() *Framing {
 	return nil
 }
 
+// It must fit in one part of the request.
+type BatchProblem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Terms *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
+	Until *Pattern               `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`
+	// Each that is set replaces the request's.
+	Limits        *SaturationLimits `protobuf:"bytes,3,opt,name=limits,proto3" json:"limits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchProblem) Reset() {
+	*x = BatchProblem{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchProblem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchProblem) ProtoMessage() {}
+
+func (x *BatchProblem) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchProblem.ProtoReflect.Descriptor instead.
+func (*BatchProblem) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *BatchProblem) GetTerms() *Terms {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *BatchProblem) GetUntil() *Pattern {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *BatchProblem) GetLimits() *SaturationLimits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+type SaturateBatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If set, each problem starts from a copy of this e-graph, with its declarations. Otherwise from an empty one.
+	Name     string          `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Problems []*BatchProblem `protobuf:"bytes,2,rep,name=problems,proto3" json:"problems,omitempty"`
+	// These four are as in SaturateRequest, and hold for each problem by itself.
+	Rules     []*Rule           `protobuf:"bytes,3,rep,name=rules,proto3" json:"rules,omitempty"`
+	Rulesets  []string          `protobuf:"bytes,4,rep,name=rulesets,proto3" json:"rulesets,omitempty"`
+	Limits    *SaturationLimits `protobuf:"bytes,5,opt,name=limits,proto3" json:"limits,omitempty"`
+	Scheduler *Scheduler        `protobuf:"bytes,6,opt,name=scheduler,proto3" json:"scheduler,omitempty"`
+	// A problem passes over the cost of an op that it does not have.
+	Extract       *ExtractionOptions `protobuf:"bytes,7,opt,name=extract,proto3" json:"extract,omitempty"`
+	Framing       *Framing           `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SaturateBatchRequest) Reset() {
+	*x = SaturateBatchRequest{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SaturateBatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SaturateBatchRequest) ProtoMessage() {}
+
+func (x *SaturateBatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SaturateBatchRequest.ProtoReflect.Descriptor instead.
+func (*SaturateBatchRequest) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *SaturateBatchRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SaturateBatchRequest) GetProblems() []*BatchProblem {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+func (x *SaturateBatchRequest) GetRules() []*Rule {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *SaturateBatchRequest) GetRulesets() []string {
+	if x != nil {
+		return x.Rulesets
+	}
+	return nil
+}
+
+func (x *SaturateBatchRequest) GetLimits() *SaturationLimits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *SaturateBatchRequest) GetScheduler() *Scheduler {
+	if x != nil {
+		return x.Scheduler
+	}
+	return nil
+}
+
+func (x *SaturateBatchRequest) GetExtract() *ExtractionOptions {
+	if x != nil {
+		return x.Extract
+	}
+	return nil
+}
+
+func (x *SaturateBatchRequest) GetFraming() *Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return nil
+}
+
+// What Saturate gives for the problem alone, with `dry_run`, `extract` and ID_FORMAT_NAMES.
+type BatchResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0, or the gRPC code and the message with which this problem failed. The other fields are then empty.
+	ErrorCode    uint32             `protobuf:"varint,1,opt,name=error_code,json=errorCode,proto3" json:"error_code,omitempty"`
+	ErrorMessage string             `protobuf:"bytes,2,opt,name=error_message,json=errorMessage,proto3" json:"error_message,omitempty"`
+	Summary      *SaturationSummary `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	// One of more than 2 MiB is refused as RESOURCE_EXHAUSTED.
+	Extraction    *Extraction `protobuf:"bytes,4,opt,name=extraction,proto3" json:"extraction,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchResult) Reset() {
+	*x = BatchResult{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchResult) ProtoMessage() {}
+
+func (x *BatchResult) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchResult.ProtoReflect.Descriptor instead.
+func (*BatchResult) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *BatchResult) GetErrorCode() uint32 {
+	if x != nil {
+		return x.ErrorCode
+	}
+	return 0
+}
+
+func (x *BatchResult) GetErrorMessage() string {
+	if x != nil {
+		return x.ErrorMessage
+	}
+	return ""
+}
+
+func (x *BatchResult) GetSummary() *SaturationSummary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+func (x *BatchResult) GetExtraction() *Extraction {
+	if x != nil {
+		return x.Extraction
+	}
+	return nil
+}
+
+type SaturateBatchResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the problems started from. Empty without a `name`.
+	Image *ImageInfo `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
+	// One for each problem, in their order.
+	Results       []*BatchResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	Statistics    *Statistics    `protobuf:"bytes,14,opt,name=statistics,proto3" json:"statistics,omitempty"`
+	Framing       *Framing       `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SaturateBatchResponse) Reset() {
+	*x = SaturateBatchResponse{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SaturateBatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SaturateBatchResponse) ProtoMessage() {}
+
+func (x *SaturateBatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SaturateBatchResponse.ProtoReflect.Descriptor instead.
+func (*SaturateBatchResponse) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *SaturateBatchResponse) GetImage() *ImageInfo {
+	if x != nil {
+		return x.Image
+	}
+	return nil
+}
+
+func (x *SaturateBatchResponse) GetResults() []*BatchResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *SaturateBatchResponse) GetStatistics() *Statistics {
+	if x != nil {
+		return x.Statistics
+	}
+	return nil
+}
+
+func (x *SaturateBatchResponse) GetFraming() *Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return nil
+}
+
 type SearchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set one of these two: an image, or an e-graph for this call alone.
@@ -1906,7 +2212,7 @@ type SearchRequest struct {
 
 func (x *SearchRequest) Reset() {
 	*x = SearchRequest{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +2224,7 @@ func (x *SearchRequest) String() string {
 func (*SearchRequest) ProtoMessage() {}
 
 func (x *SearchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2237,7 @@ func (x *SearchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchRequest.ProtoReflect.Descriptor instead.
 func (*SearchRequest) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{19}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SearchRequest) GetName() string {
@@ -2003,7 +2309,7 @@ type MatchColumn struct {
 
 func (x *MatchColumn) Reset() {
 	*x = MatchColumn{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2015,7 +2321,7 @@ func (x *MatchColumn) String() string {
 func (*MatchColumn) ProtoMessage() {}
 
 func (x *MatchColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2028,7 +2334,7 @@ func (x *MatchColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchColumn.ProtoReflect.Descriptor instead.
 func (*MatchColumn) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{20}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MatchColumn) GetName() string {
@@ -2073,7 +2379,7 @@ type SearchResponse struct {
 
 func (x *SearchResponse) Reset() {
 	*x = SearchResponse{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2085,7 +2391,7 @@ func (x *SearchResponse) String() string {
 func (*SearchResponse) ProtoMessage() {}
 
 func (x *SearchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2098,7 +2404,7 @@ func (x *SearchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResponse.ProtoReflect.Descriptor instead.
 func (*SearchResponse) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{21}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SearchResponse) GetImage() *ImageInfo {
@@ -2173,7 +2479,7 @@ type Scheduler_Simple struct {
 
 func (x *Scheduler_Simple) Reset() {
 	*x = Scheduler_Simple{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2185,7 +2491,7 @@ func (x *Scheduler_Simple) String() string {
 func (*Scheduler_Simple) ProtoMessage() {}
 
 func (x *Scheduler_Simple) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2214,7 +2520,7 @@ type Scheduler_BackOff struct {
 
 func (x *Scheduler_BackOff) Reset() {
 	*x = Scheduler_BackOff{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2226,7 +2532,7 @@ func (x *Scheduler_BackOff) String() string {
 func (*Scheduler_BackOff) ProtoMessage() {}
 
 func (x *Scheduler_BackOff) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,6 +2715,34 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\n" +
 	"statistics\x18\x0e \x01(\v2\x16.knaster.v1.StatisticsR\n" +
 	"statistics\x12-\n" +
+	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\x98\x01\n" +
+	"\fBatchProblem\x12'\n" +
+	"\x05terms\x18\x01 \x01(\v2\x11.knaster.v1.TermsR\x05terms\x12)\n" +
+	"\x05until\x18\x02 \x01(\v2\x13.knaster.v1.PatternR\x05until\x124\n" +
+	"\x06limits\x18\x03 \x01(\v2\x1c.knaster.v1.SaturationLimitsR\x06limits\"\xf7\x02\n" +
+	"\x14SaturateBatchRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x124\n" +
+	"\bproblems\x18\x02 \x03(\v2\x18.knaster.v1.BatchProblemR\bproblems\x12&\n" +
+	"\x05rules\x18\x03 \x03(\v2\x10.knaster.v1.RuleR\x05rules\x12\x1a\n" +
+	"\brulesets\x18\x04 \x03(\tR\brulesets\x124\n" +
+	"\x06limits\x18\x05 \x01(\v2\x1c.knaster.v1.SaturationLimitsR\x06limits\x123\n" +
+	"\tscheduler\x18\x06 \x01(\v2\x15.knaster.v1.SchedulerR\tscheduler\x127\n" +
+	"\aextract\x18\a \x01(\v2\x1d.knaster.v1.ExtractionOptionsR\aextract\x12-\n" +
+	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\xc2\x01\n" +
+	"\vBatchResult\x12\x1d\n" +
+	"\n" +
+	"error_code\x18\x01 \x01(\rR\terrorCode\x12#\n" +
+	"\rerror_message\x18\x02 \x01(\tR\ferrorMessage\x127\n" +
+	"\asummary\x18\x03 \x01(\v2\x1d.knaster.v1.SaturationSummaryR\asummary\x126\n" +
+	"\n" +
+	"extraction\x18\x04 \x01(\v2\x16.knaster.v1.ExtractionR\n" +
+	"extraction\"\xde\x01\n" +
+	"\x15SaturateBatchResponse\x12+\n" +
+	"\x05image\x18\x01 \x01(\v2\x15.knaster.v1.ImageInfoR\x05image\x121\n" +
+	"\aresults\x18\x02 \x03(\v2\x17.knaster.v1.BatchResultR\aresults\x126\n" +
+	"\n" +
+	"statistics\x18\x0e \x01(\v2\x16.knaster.v1.StatisticsR\n" +
+	"statistics\x12-\n" +
 	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\xc6\x02\n" +
 	"\rSearchRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
@@ -2456,10 +2790,11 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\x0fVALUE_TYPE_BOOL\x10\x03\x12\x12\n" +
 	"\x0eVALUE_TYPE_I64\x10\x04\x12\x12\n" +
 	"\x0eVALUE_TYPE_F64\x10\x05\x12\x15\n" +
-	"\x11VALUE_TYPE_STRING\x10\x062\xf1\x01\n" +
+	"\x11VALUE_TYPE_STRING\x10\x062\xcb\x02\n" +
 	"\x11SaturationService\x12L\n" +
 	"\tRunEgglog\x12\x1c.knaster.v1.RunEgglogRequest\x1a\x1d.knaster.v1.RunEgglogResponse(\x010\x01\x12I\n" +
-	"\bSaturate\x12\x1b.knaster.v1.SaturateRequest\x1a\x1c.knaster.v1.SaturateResponse(\x010\x01\x12C\n" +
+	"\bSaturate\x12\x1b.knaster.v1.SaturateRequest\x1a\x1c.knaster.v1.SaturateResponse(\x010\x01\x12X\n" +
+	"\rSaturateBatch\x12 .knaster.v1.SaturateBatchRequest\x1a!.knaster.v1.SaturateBatchResponse(\x010\x01\x12C\n" +
 	"\x06Search\x12\x19.knaster.v1.SearchRequest\x1a\x1a.knaster.v1.SearchResponse(\x010\x01b\x06proto3"
 
 var (
@@ -2475,63 +2810,67 @@ func file_knaster_v1_saturation_proto_rawDescGZIP() []byte {
 }
 
 var file_knaster_v1_saturation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_knaster_v1_saturation_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_knaster_v1_saturation_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_knaster_v1_saturation_proto_goTypes = []any{
-	(StopReason)(0),           // 0: knaster.v1.StopReason
-	(ValueType)(0),            // 1: knaster.v1.ValueType
-	(*SaturationLimits)(nil),  // 2: knaster.v1.SaturationLimits
-	(*Scheduler)(nil),         // 3: knaster.v1.Scheduler
-	(*ProgramOutput)(nil),     // 4: knaster.v1.ProgramOutput
-	(*RuleProgress)(nil),      // 5: knaster.v1.RuleProgress
-	(*IterationProgress)(nil), // 6: knaster.v1.IterationProgress
-	(*SaturationEvent)(nil),   // 7: knaster.v1.SaturationEvent
-	(*SaturationSummary)(nil), // 8: knaster.v1.SaturationSummary
-	(*EgglogSource)(nil),      // 9: knaster.v1.EgglogSource
-	(*InputFile)(nil),         // 10: knaster.v1.InputFile
-	(*RunEgglogRequest)(nil),  // 11: knaster.v1.RunEgglogRequest
-	(*RunEgglogResponse)(nil), // 12: knaster.v1.RunEgglogResponse
-	(*TermNode)(nil),          // 13: knaster.v1.TermNode
-	(*NodePair)(nil),          // 14: knaster.v1.NodePair
-	(*Query)(nil),             // 15: knaster.v1.Query
-	(*Pattern)(nil),           // 16: knaster.v1.Pattern
-	(*Rule)(nil),              // 17: knaster.v1.Rule
-	(*Terms)(nil),             // 18: knaster.v1.Terms
-	(*SaturateRequest)(nil),   // 19: knaster.v1.SaturateRequest
-	(*SaturateResponse)(nil),  // 20: knaster.v1.SaturateResponse
-	(*SearchRequest)(nil),     // 21: knaster.v1.SearchRequest
-	(*MatchColumn)(nil),       // 22: knaster.v1.MatchColumn
-	(*SearchResponse)(nil),    // 23: knaster.v1.SearchResponse
-	(*Scheduler_Simple)(nil),  // 24: knaster.v1.Scheduler.Simple
-	(*Scheduler_BackOff)(nil), // 25: knaster.v1.Scheduler.BackOff
-	(*Change)(nil),            // 26: knaster.v1.Change
-	(*EGraph)(nil),            // 27: knaster.v1.EGraph
-	(*Framing)(nil),           // 28: knaster.v1.Framing
-	(*ImageInfo)(nil),         // 29: knaster.v1.ImageInfo
-	(*Statistics)(nil),        // 30: knaster.v1.Statistics
-	(*ExtractionOptions)(nil), // 31: knaster.v1.ExtractionOptions
-	(IdFormat)(0),             // 32: knaster.v1.IdFormat
-	(*Ids)(nil),               // 33: knaster.v1.Ids
-	(*Extraction)(nil),        // 34: knaster.v1.Extraction
+	(StopReason)(0),               // 0: knaster.v1.StopReason
+	(ValueType)(0),                // 1: knaster.v1.ValueType
+	(*SaturationLimits)(nil),      // 2: knaster.v1.SaturationLimits
+	(*Scheduler)(nil),             // 3: knaster.v1.Scheduler
+	(*ProgramOutput)(nil),         // 4: knaster.v1.ProgramOutput
+	(*RuleProgress)(nil),          // 5: knaster.v1.RuleProgress
+	(*IterationProgress)(nil),     // 6: knaster.v1.IterationProgress
+	(*SaturationEvent)(nil),       // 7: knaster.v1.SaturationEvent
+	(*SaturationSummary)(nil),     // 8: knaster.v1.SaturationSummary
+	(*EgglogSource)(nil),          // 9: knaster.v1.EgglogSource
+	(*InputFile)(nil),             // 10: knaster.v1.InputFile
+	(*RunEgglogRequest)(nil),      // 11: knaster.v1.RunEgglogRequest
+	(*RunEgglogResponse)(nil),     // 12: knaster.v1.RunEgglogResponse
+	(*TermNode)(nil),              // 13: knaster.v1.TermNode
+	(*NodePair)(nil),              // 14: knaster.v1.NodePair
+	(*Query)(nil),                 // 15: knaster.v1.Query
+	(*Pattern)(nil),               // 16: knaster.v1.Pattern
+	(*Rule)(nil),                  // 17: knaster.v1.Rule
+	(*Terms)(nil),                 // 18: knaster.v1.Terms
+	(*SaturateRequest)(nil),       // 19: knaster.v1.SaturateRequest
+	(*SaturateResponse)(nil),      // 20: knaster.v1.SaturateResponse
+	(*BatchProblem)(nil),          // 21: knaster.v1.BatchProblem
+	(*SaturateBatchRequest)(nil),  // 22: knaster.v1.SaturateBatchRequest
+	(*BatchResult)(nil),           // 23: knaster.v1.BatchResult
+	(*SaturateBatchResponse)(nil), // 24: knaster.v1.SaturateBatchResponse
+	(*SearchRequest)(nil),         // 25: knaster.v1.SearchRequest
+	(*MatchColumn)(nil),           // 26: knaster.v1.MatchColumn
+	(*SearchResponse)(nil),        // 27: knaster.v1.SearchResponse
+	(*Scheduler_Simple)(nil),      // 28: knaster.v1.Scheduler.Simple
+	(*Scheduler_BackOff)(nil),     // 29: knaster.v1.Scheduler.BackOff
+	(*Change)(nil),                // 30: knaster.v1.Change
+	(*EGraph)(nil),                // 31: knaster.v1.EGraph
+	(*Framing)(nil),               // 32: knaster.v1.Framing
+	(*ImageInfo)(nil),             // 33: knaster.v1.ImageInfo
+	(*Statistics)(nil),            // 34: knaster.v1.Statistics
+	(*ExtractionOptions)(nil),     // 35: knaster.v1.ExtractionOptions
+	(IdFormat)(0),                 // 36: knaster.v1.IdFormat
+	(*Ids)(nil),                   // 37: knaster.v1.Ids
+	(*Extraction)(nil),            // 38: knaster.v1.Extraction
 }
 var file_knaster_v1_saturation_proto_depIdxs = []int32{
-	24, // 0: knaster.v1.Scheduler.simple:type_name -> knaster.v1.Scheduler.Simple
-	25, // 1: knaster.v1.Scheduler.back_off:type_name -> knaster.v1.Scheduler.BackOff
+	28, // 0: knaster.v1.Scheduler.simple:type_name -> knaster.v1.Scheduler.Simple
+	29, // 1: knaster.v1.Scheduler.back_off:type_name -> knaster.v1.Scheduler.BackOff
 	5,  // 2: knaster.v1.IterationProgress.rules:type_name -> knaster.v1.RuleProgress
 	4,  // 3: knaster.v1.SaturationEvent.output:type_name -> knaster.v1.ProgramOutput
 	6,  // 4: knaster.v1.SaturationEvent.progress:type_name -> knaster.v1.IterationProgress
 	0,  // 5: knaster.v1.SaturationSummary.stop_reason:type_name -> knaster.v1.StopReason
-	26, // 6: knaster.v1.RunEgglogRequest.change:type_name -> knaster.v1.Change
-	27, // 7: knaster.v1.RunEgglogRequest.egraph:type_name -> knaster.v1.EGraph
+	30, // 6: knaster.v1.RunEgglogRequest.change:type_name -> knaster.v1.Change
+	31, // 7: knaster.v1.RunEgglogRequest.egraph:type_name -> knaster.v1.EGraph
 	9,  // 8: knaster.v1.RunEgglogRequest.sources:type_name -> knaster.v1.EgglogSource
 	10, // 9: knaster.v1.RunEgglogRequest.files:type_name -> knaster.v1.InputFile
 	2,  // 10: knaster.v1.RunEgglogRequest.limits:type_name -> knaster.v1.SaturationLimits
 	3,  // 11: knaster.v1.RunEgglogRequest.scheduler:type_name -> knaster.v1.Scheduler
-	28, // 12: knaster.v1.RunEgglogRequest.framing:type_name -> knaster.v1.Framing
-	29, // 13: knaster.v1.RunEgglogResponse.image:type_name -> knaster.v1.ImageInfo
+	32, // 12: knaster.v1.RunEgglogRequest.framing:type_name -> knaster.v1.Framing
+	33, // 13: knaster.v1.RunEgglogResponse.image:type_name -> knaster.v1.ImageInfo
 	7,  // 14: knaster.v1.RunEgglogResponse.events:type_name -> knaster.v1.SaturationEvent
 	8,  // 15: knaster.v1.RunEgglogResponse.summary:type_name -> knaster.v1.SaturationSummary
-	30, // 16: knaster.v1.RunEgglogResponse.statistics:type_name -> knaster.v1.Statistics
-	28, // 17: knaster.v1.RunEgglogResponse.framing:type_name -> knaster.v1.Framing
+	34, // 16: knaster.v1.RunEgglogResponse.statistics:type_name -> knaster.v1.Statistics
+	32, // 17: knaster.v1.RunEgglogResponse.framing:type_name -> knaster.v1.Framing
 	14, // 18: knaster.v1.Query.equal:type_name -> knaster.v1.NodePair
 	14, // 19: knaster.v1.Query.different:type_name -> knaster.v1.NodePair
 	13, // 20: knaster.v1.Pattern.nodes:type_name -> knaster.v1.TermNode
@@ -2542,44 +2881,61 @@ var file_knaster_v1_saturation_proto_depIdxs = []int32{
 	14, // 25: knaster.v1.Rule.sets:type_name -> knaster.v1.NodePair
 	13, // 26: knaster.v1.Terms.nodes:type_name -> knaster.v1.TermNode
 	14, // 27: knaster.v1.Terms.unions:type_name -> knaster.v1.NodePair
-	26, // 28: knaster.v1.SaturateRequest.change:type_name -> knaster.v1.Change
-	27, // 29: knaster.v1.SaturateRequest.egraph:type_name -> knaster.v1.EGraph
+	30, // 28: knaster.v1.SaturateRequest.change:type_name -> knaster.v1.Change
+	31, // 29: knaster.v1.SaturateRequest.egraph:type_name -> knaster.v1.EGraph
 	18, // 30: knaster.v1.SaturateRequest.terms:type_name -> knaster.v1.Terms
 	17, // 31: knaster.v1.SaturateRequest.rules:type_name -> knaster.v1.Rule
 	16, // 32: knaster.v1.SaturateRequest.until:type_name -> knaster.v1.Pattern
 	2,  // 33: knaster.v1.SaturateRequest.limits:type_name -> knaster.v1.SaturationLimits
 	3,  // 34: knaster.v1.SaturateRequest.scheduler:type_name -> knaster.v1.Scheduler
-	31, // 35: knaster.v1.SaturateRequest.extract:type_name -> knaster.v1.ExtractionOptions
-	32, // 36: knaster.v1.SaturateRequest.id_format:type_name -> knaster.v1.IdFormat
-	28, // 37: knaster.v1.SaturateRequest.framing:type_name -> knaster.v1.Framing
-	29, // 38: knaster.v1.SaturateResponse.image:type_name -> knaster.v1.ImageInfo
+	35, // 35: knaster.v1.SaturateRequest.extract:type_name -> knaster.v1.ExtractionOptions
+	36, // 36: knaster.v1.SaturateRequest.id_format:type_name -> knaster.v1.IdFormat
+	32, // 37: knaster.v1.SaturateRequest.framing:type_name -> knaster.v1.Framing
+	33, // 38: knaster.v1.SaturateResponse.image:type_name -> knaster.v1.ImageInfo
 	7,  // 39: knaster.v1.SaturateResponse.events:type_name -> knaster.v1.SaturationEvent
 	8,  // 40: knaster.v1.SaturateResponse.summary:type_name -> knaster.v1.SaturationSummary
-	33, // 41: knaster.v1.SaturateResponse.classes:type_name -> knaster.v1.Ids
-	34, // 42: knaster.v1.SaturateResponse.extraction:type_name -> knaster.v1.Extraction
-	30, // 43: knaster.v1.SaturateResponse.statistics:type_name -> knaster.v1.Statistics
-	28, // 44: knaster.v1.SaturateResponse.framing:type_name -> knaster.v1.Framing
-	27, // 45: knaster.v1.SearchRequest.egraph:type_name -> knaster.v1.EGraph
-	16, // 46: knaster.v1.SearchRequest.pattern:type_name -> knaster.v1.Pattern
-	2,  // 47: knaster.v1.SearchRequest.limits:type_name -> knaster.v1.SaturationLimits
-	28, // 48: knaster.v1.SearchRequest.framing:type_name -> knaster.v1.Framing
-	1,  // 49: knaster.v1.MatchColumn.type:type_name -> knaster.v1.ValueType
-	29, // 50: knaster.v1.SearchResponse.image:type_name -> knaster.v1.ImageInfo
-	22, // 51: knaster.v1.SearchResponse.columns:type_name -> knaster.v1.MatchColumn
-	0,  // 52: knaster.v1.SearchResponse.stop_reason:type_name -> knaster.v1.StopReason
-	30, // 53: knaster.v1.SearchResponse.statistics:type_name -> knaster.v1.Statistics
-	28, // 54: knaster.v1.SearchResponse.framing:type_name -> knaster.v1.Framing
-	11, // 55: knaster.v1.SaturationService.RunEgglog:input_type -> knaster.v1.RunEgglogRequest
-	19, // 56: knaster.v1.SaturationService.Saturate:input_type -> knaster.v1.SaturateRequest
-	21, // 57: knaster.v1.SaturationService.Search:input_type -> knaster.v1.SearchRequest
-	12, // 58: knaster.v1.SaturationService.RunEgglog:output_type -> knaster.v1.RunEgglogResponse
-	20, // 59: knaster.v1.SaturationService.Saturate:output_type -> knaster.v1.SaturateResponse
-	23, // 60: knaster.v1.SaturationService.Search:output_type -> knaster.v1.SearchResponse
-	58, // [58:61] is the sub-list for method output_type
-	55, // [55:58] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	37, // 41: knaster.v1.SaturateResponse.classes:type_name -> knaster.v1.Ids
+	38, // 42: knaster.v1.SaturateResponse.extraction:type_name -> knaster.v1.Extraction
+	34, // 43: knaster.v1.SaturateResponse.statistics:type_name -> knaster.v1.Statistics
+	32, // 44: knaster.v1.SaturateResponse.framing:type_name -> knaster.v1.Framing
+	18, // 45: knaster.v1.BatchProblem.terms:type_name -> knaster.v1.Terms
+	16, // 46: knaster.v1.BatchProblem.until:type_name -> knaster.v1.Pattern
+	2,  // 47: knaster.v1.BatchProblem.limits:type_name -> knaster.v1.SaturationLimits
+	21, // 48: knaster.v1.SaturateBatchRequest.problems:type_name -> knaster.v1.BatchProblem
+	17, // 49: knaster.v1.SaturateBatchRequest.rules:type_name -> knaster.v1.Rule
+	2,  // 50: knaster.v1.SaturateBatchRequest.limits:type_name -> knaster.v1.SaturationLimits
+	3,  // 51: knaster.v1.SaturateBatchRequest.scheduler:type_name -> knaster.v1.Scheduler
+	35, // 52: knaster.v1.SaturateBatchRequest.extract:type_name -> knaster.v1.ExtractionOptions
+	32, // 53: knaster.v1.SaturateBatchRequest.framing:type_name -> knaster.v1.Framing
+	8,  // 54: knaster.v1.BatchResult.summary:type_name -> knaster.v1.SaturationSummary
+	38, // 55: knaster.v1.BatchResult.extraction:type_name -> knaster.v1.Extraction
+	33, // 56: knaster.v1.SaturateBatchResponse.image:type_name -> knaster.v1.ImageInfo
+	23, // 57: knaster.v1.SaturateBatchResponse.results:type_name -> knaster.v1.BatchResult
+	34, // 58: knaster.v1.SaturateBatchResponse.statistics:type_name -> knaster.v1.Statistics
+	32, // 59: knaster.v1.SaturateBatchResponse.framing:type_name -> knaster.v1.Framing
+	31, // 60: knaster.v1.SearchRequest.egraph:type_name -> knaster.v1.EGraph
+	16, // 61: knaster.v1.SearchRequest.pattern:type_name -> knaster.v1.Pattern
+	2,  // 62: knaster.v1.SearchRequest.limits:type_name -> knaster.v1.SaturationLimits
+	32, // 63: knaster.v1.SearchRequest.framing:type_name -> knaster.v1.Framing
+	1,  // 64: knaster.v1.MatchColumn.type:type_name -> knaster.v1.ValueType
+	33, // 65: knaster.v1.SearchResponse.image:type_name -> knaster.v1.ImageInfo
+	26, // 66: knaster.v1.SearchResponse.columns:type_name -> knaster.v1.MatchColumn
+	0,  // 67: knaster.v1.SearchResponse.stop_reason:type_name -> knaster.v1.StopReason
+	34, // 68: knaster.v1.SearchResponse.statistics:type_name -> knaster.v1.Statistics
+	32, // 69: knaster.v1.SearchResponse.framing:type_name -> knaster.v1.Framing
+	11, // 70: knaster.v1.SaturationService.RunEgglog:input_type -> knaster.v1.RunEgglogRequest
+	19, // 71: knaster.v1.SaturationService.Saturate:input_type -> knaster.v1.SaturateRequest
+	22, // 72: knaster.v1.SaturationService.SaturateBatch:input_type -> knaster.v1.SaturateBatchRequest
+	25, // 73: knaster.v1.SaturationService.Search:input_type -> knaster.v1.SearchRequest
+	12, // 74: knaster.v1.SaturationService.RunEgglog:output_type -> knaster.v1.RunEgglogResponse
+	20, // 75: knaster.v1.SaturationService.Saturate:output_type -> knaster.v1.SaturateResponse
+	24, // 76: knaster.v1.SaturationService.SaturateBatch:output_type -> knaster.v1.SaturateBatchResponse
+	27, // 77: knaster.v1.SaturationService.Search:output_type -> knaster.v1.SearchResponse
+	74, // [74:78] is the sub-list for method output_type
+	70, // [70:74] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_knaster_v1_saturation_proto_init() }
@@ -2616,15 +2972,15 @@ func file_knaster_v1_saturation_proto_init() {
 		(*TermNode_Boolean)(nil),
 		(*TermNode_Text)(nil),
 	}
-	file_knaster_v1_saturation_proto_msgTypes[19].OneofWrappers = []any{}
 	file_knaster_v1_saturation_proto_msgTypes[23].OneofWrappers = []any{}
+	file_knaster_v1_saturation_proto_msgTypes[27].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_knaster_v1_saturation_proto_rawDesc), len(file_knaster_v1_saturation_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   24,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -74,6 +74,8 @@ func call(ctx context.Context, c *k.Client, rpc string, r object) (object, error
 		return runEgglog(ctx, c, name, r)
 	case "Saturate":
 		return saturate(ctx, c, name, r)
+	case "SaturateBatch":
+		return saturateBatch(ctx, c, name, r)
 	case "Search":
 		return search(ctx, c, name, r)
 

@@ -10,6 +10,8 @@ import (
 	"os"
 	"time"
 
+	grpccodes "google.golang.org/grpc/codes"
+
 	knaster "knaster.example/knaster.git/client/go"
 )
 
@@ -98,6 +100,13 @@ func play(client *knaster.Client, line, answer object) error {
 	}
 	answer["reply"], answer["sent"], answer["received"] = reply, last.Sent, last.Received
 	return nil
+}
+
+func codeNumber(name any) (number grpccodes.Code) {
+	if err := number.UnmarshalJSON(must(json.Marshal(name))); err != nil {
+		log.Fatal(err)
+	}
+	return number
 }
 
 func describe(err error) object {

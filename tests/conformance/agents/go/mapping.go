@@ -233,6 +233,11 @@ func write(value reflect.Value) any {
 		if math.IsInf(known, 0) {
 			return strings.TrimPrefix(strings.ToLower(fmt.Sprint(known)), "+")
 		}
+	case knaster.BatchResult:
+		if known.Err != nil {
+			failure := describe(known.Err)
+			return object{"error_code": codeNumber(failure["code"]), "error_message": failure["message"]}
+		}
 	case knaster.IDs:
 		if len(known.Names) > 0 {
 			return known.Names

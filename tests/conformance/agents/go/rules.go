@@ -32,8 +32,7 @@ func liftScheduler(request object) object {
 	return request
 }
 
-func saturate(ctx context.Context, c *k.Client, name string, request object) (object, error) {
-	var rules []k.Rule
+func takeRules(request object) (rules []k.Rule) {
 	for _, rule := range take[[]object](request, "rules") {
 		nodes := takeNodes(rule)
 		rules = append(rules, k.Rule{
@@ -43,16 +42,43 @@ func saturate(ctx context.Context, c *k.Client, name string, request object) (ob
 		})
 		rule.mustBeEmpty()
 	}
-	terms, until := take[object](request, "terms"), takeQuery(request, "until")
+	return rules
+}
+
+// takeProblem leaves the limits.
+func takeProblem(holder object) k.BatchProblem {
+	terms := take[object](holder, "terms")
 	defer terms.mustBeEmpty()
 	nodes := takeNodes(terms)
+	return k.BatchProblem{
+		Terms: nodes.terms(terms, "roots"), Unions: nodes.pairs(terms, "unions"), Until: takeQuery(holder, "until"),
+	}
+}
+
+func saturate(ctx context.Context, c *k.Client, name string, request object) (object, error) {
+	rules, problem := takeRules(request), takeProblem(request)
 	options := rest[k.SaturateOptions](liftScheduler(request))
-	options.Unions, options.Until = nodes.pairs(terms, "unions"), until
+	options.Unions, options.Until = problem.Unions, problem.Until
 	run := c.Saturate
 	if name != "" {
 		run = c.EGraph(name).Saturate
 	}
-	return reply(run(ctx, nodes.terms(terms, "roots"), rules, options))
+	return reply(run(ctx, problem.Terms, rules, options))
+}
+
+func saturateBatch(ctx context.Context, c *k.Client, name string, request object) (object, error) {
+	var problems []k.BatchProblem
+	for _, fields := range take[[]object](request, "problems") {
+		problem := takeProblem(fields)
+		problem.Limits = take[k.Limits](fields, "limits")
+		fields.mustBeEmpty()
+		problems = append(problems, problem)
+	}
+	run := c.SaturateBatch
+	if name != "" {
+		run = c.EGraph(name).SaturateBatch
+	}
+	return reply(run(ctx, problems, takeRules(request), rest[k.SaturateBatchOptions](liftScheduler(request))))
 }
 
 func search(ctx context.Context, c *k.Client, name string, request object) (_ object, err error) {
