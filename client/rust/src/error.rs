@@ -118,6 +118,10 @@ impl Error {
         Self::new(ErrorKind::Unavailable, format!("knasterd at {address} is unavailable: {}", root_cause(cause)))
     }
 
+    pub(crate) fn from_code(code: u32, message: String) -> Self {
+        Self::new(kind_of(code.try_into().map_or(Code::Unknown, Code::from_i32)), message)
+    }
+
     pub(crate) fn from_status(status: &tonic::Status, address: &str) -> Self {
         // Only a failure of the connection has a source, and tonic gives those all sorts of codes.
         if let Some(cause) = status.source() {

@@ -91,6 +91,7 @@ pub fn make(client: &Client, rpc: &str, mut request: Object, session: &mut Sessi
         }
         "RunEgglog" => rules::run_egglog(client, name, request, session)?,
         "Saturate" => rules::saturate(client, name, request, session)?,
+        "SaturateBatch" => rules::saturate_batch(client, name, request, session)?,
         "Search" => rules::search(client, name, request, session)?,
 
         "UploadGraph" => reply!(change!(client.upload_graph(name, request.required("graph")), request)),

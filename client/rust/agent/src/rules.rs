@@ -1,11 +1,9 @@
 //! The calls that run rules or search.
 
-use std::time::Duration;
-
 use knaster::egraph::EGraph;
 use knaster::extraction::{ExtractionOptions, OpId};
 use knaster::rules::{Node, Nodes, Pattern, Query, Rule, Terms};
-use knaster::saturation::{Limits, Scheduler, Source};
+use knaster::saturation::{BatchProblem, Limits, Scheduler, Source};
 use knaster::search::Facts;
 use knaster::{Client, Result};
 use serde_json::Value;
@@ -46,6 +44,17 @@ pub fn saturate(client: &Client, name: &str, mut request: Object, session: &mut 
     run!(set!(by_name!(call, request), request; until: Pattern, extract: ExtractionOptions), request, session)
 }
 
+pub fn saturate_batch(client: &Client, name: &str, mut request: Object, session: &mut Session) -> Result<Value> {
+    let (problems, rules): (Vec<BatchProblem>, Vec<Rule>) =
+        (request.or_default("problems"), request.or_default("rules"));
+    let call = match name {
+        "" => client.saturate_batch(problems, rules),
+        _ => client.egraph(name).saturate_batch(problems, rules),
+    };
+    let call = request.or_default::<Vec<String>>("rulesets").into_iter().fold(call, |call, name| call.ruleset(name));
+    Ok(wait!(set!(call, request; limits: Limits, scheduler: Scheduler, extract: ExtractionOptions), session).write())
+}
+
 pub fn search(client: &Client, name: &str, mut request: Object, session: &mut Session) -> Result<Value> {
     let facts = request.optional("text").map_or_else(|| Facts::Pattern(request.required("pattern")), Facts::Text);
     let call = match request.optional("egraph") {
@@ -57,6 +66,7 @@ pub fn search(client: &Client, name: &str, mut request: Object, session: &mut Se
 
 read_structs! {
     Terms { nodes, roots, unions }
+    BatchProblem { terms, until, limits }
     Query { terms, equal, different }
     Pattern { nodes, query }
     Rule { name, nodes, query, additions, unions, subsumptions, sets, deletions }
@@ -98,17 +108,11 @@ impl Read for Source {
     }
 }
 
-impl Read for Duration {
-    fn read(seconds: Value) -> Self {
-        Self::from_secs_f64(Read::read(seconds))
-    }
-}
-
 impl Read for Limits {
     fn read(value: Value) -> Self {
         let mut limits = Object::read(value);
         set!(Self::default(), limits;
-            max_rows: u64, max_memory_bytes: u64, max_time = "max_seconds": Duration, max_iterations: u64)
+            max_rows: u64, max_memory_bytes: u64, max_seconds: f64, max_iterations: u64)
     }
 }
 

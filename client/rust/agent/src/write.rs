@@ -5,8 +5,8 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use knaster::{ErrorKind, saturation, search};
 use knaster::{Ids, buffer, daemon, dataflow, dispatch, egraph, extraction, graph, image, program, regions};
-use knaster::{saturation, search};
 use serde_json::{Map, Value, json};
 
 pub trait Write {
@@ -85,6 +85,35 @@ impl<T: Write> Write for BTreeMap<String, T> {
 impl<H> Write for image::Stored<H> {
     fn write(&self) -> Value {
         object([("image", self.image.write()), ("statistics", self.statistics.write())])
+    }
+}
+
+impl<T: Write> Write for knaster::Result<T> {
+    fn write(&self) -> Value {
+        match self {
+            Ok(value) => value.write(),
+            Err(error) => json!({"error_code": code_number(error.kind()), "error_message": error.message()}),
+        }
+    }
+}
+
+fn code_number(kind: ErrorKind) -> u32 {
+    match kind {
+        ErrorKind::Cancelled => 1,
+        ErrorKind::InvalidArgument => 3,
+        ErrorKind::DeadlineExceeded => 4,
+        ErrorKind::NotFound => 5,
+        ErrorKind::AlreadyExists => 6,
+        ErrorKind::PermissionDenied => 7,
+        ErrorKind::ResourceExhausted => 8,
+        ErrorKind::FailedPrecondition => 9,
+        ErrorKind::Aborted => 10,
+        ErrorKind::Unimplemented => 12,
+        ErrorKind::Internal => 13,
+        ErrorKind::Unavailable => 14,
+        ErrorKind::DataLoss => 15,
+        ErrorKind::Unauthenticated => 16,
+        _ => 2,
     }
 }
 
@@ -205,6 +234,8 @@ write_structs! {
     saturation::RuleReport { name, matches, time = "seconds", banned }
     saturation::Ran { output, files, summary, image, statistics }
     saturation::Saturated { summary, classes, extraction, image, statistics }
+    saturation::SaturatedBatch { results, image, statistics }
+    saturation::BatchResult { summary, extraction }
     search::MatchColumn { name, value_type = "type", sort }
     search::Matches {
         columns, count = "matches", stop_reason, texts, image, statistics;

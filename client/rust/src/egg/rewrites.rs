@@ -30,7 +30,7 @@ pub(super) fn to_rules<'r, L: Language + 'r>(
         for op in 0..ops.nodes.len() {
             let mut nodes = Nodes::default();
             let children: Vec<_> = (0..ops.nodes[op].len()).map(|child| nodes.variable(format!("c{child}"))).collect();
-            let from = nodes.op(op as u32, children);
+            let from = nodes.op(ops.id_of(op as u32), children);
             let to = append(right, Some((variable, from)), &mut nodes, ops);
             rules.push(Rule::rewrite(name.as_str(), nodes, from, to));
         }
@@ -46,7 +46,7 @@ fn append<L: Language>(pattern: &PatternAst<L>, bound: Option<(Var, u32)>, nodes
             (ENodeOrVar::Var(variable), Some((bound, place))) if *variable == bound => place,
             (ENodeOrVar::Var(variable), _) => nodes.variable(variable.to_string()),
             (ENodeOrVar::ENode(node), _) => {
-                nodes.op(ops.number(node), node.children().iter().map(|child| places[usize::from(*child)]))
+                nodes.op(ops.id(node), node.children().iter().map(|child| places[usize::from(*child)]))
             }
         };
         places.push(place);

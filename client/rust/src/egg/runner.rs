@@ -15,11 +15,11 @@ use crate::{Cancellation, Client, Error, Result, egraph};
 /// Like `egg::Runner`, with its defaults: 30 iterations, 10,000 nodes, 5 seconds and the back-off scheduler.
 #[must_use]
 pub struct Runner<'a, L: Language> {
-    client: Client,
-    egraph: EGraph<L, ()>,
+    pub(super) client: Client,
+    pub(super) egraph: EGraph<L, ()>,
     roots: Vec<Id>,
-    limits: Limits,
-    scheduler: Scheduler,
+    pub(super) limits: Limits,
+    pub(super) scheduler: Scheduler,
     model: CostModel,
     op_cost: Box<dyn FnMut(&L) -> f64 + Send + 'a>,
 }
@@ -92,7 +92,7 @@ impl<'a, L: Language> Runner<'a, L> {
     where
         L: 'r,
     {
-        let mut ops = Ops::new();
+        let mut ops = Ops::by_number();
         Run { call: self.prepare(rewrites, &mut ops), ops }
     }
 
@@ -119,12 +119,19 @@ impl<'a, L: Language> Runner<'a, L> {
         // The daemon takes only the numbers of ops that it has been told of.
         packed.op_names = (0..ops.nodes.len()).map(|op| op.to_string()).collect();
 
-        let mut options = ExtractionOptions::default().model(self.model);
-        for (op, node) in (0..).zip(&ops.nodes) {
-            options = options.op_cost(op, (self.op_cost)(node));
-        }
+        let options = self.extraction_options(ops);
         let call = self.client.saturate(Terms::default(), rules).start_from(packed);
         Ok(call.limits(self.limits).scheduler(self.scheduler).extract(options))
+    }
+
+    pub(super) fn extraction_options(&mut self, ops: &Ops<L>) -> ExtractionOptions {
+        let costs = (0..).zip(ops.nodes.iter().map(&mut self.op_cost));
+        // The default is left out, since each problem of a batch reads the whole list.
+        costs
+            .filter(|(_, cost)| *cost != 1.0)
+            .fold(ExtractionOptions::default().model(self.model), |options, (op, cost)| {
+                options.op_cost(ops.id_of(op), cost)
+            })
     }
 }
 

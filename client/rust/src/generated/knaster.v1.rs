@@ -2477,6 +2477,56 @@ pub struct SaturateResponse {
     pub framing: ::core::option::Option<Framing>,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
+pub struct BatchProblem {
+    #[prost(message, optional, tag = "1")]
+    pub terms: ::core::option::Option<Terms>,
+    #[prost(message, optional, tag = "2")]
+    pub until: ::core::option::Option<Pattern>,
+    #[prost(message, optional, tag = "3")]
+    pub limits: ::core::option::Option<SaturationLimits>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SaturateBatchRequest {
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(message, repeated, tag = "2")]
+    pub problems: ::prost::alloc::vec::Vec<BatchProblem>,
+    #[prost(message, repeated, tag = "3")]
+    pub rules: ::prost::alloc::vec::Vec<Rule>,
+    #[prost(string, repeated, tag = "4")]
+    pub rulesets: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(message, optional, tag = "5")]
+    pub limits: ::core::option::Option<SaturationLimits>,
+    #[prost(message, optional, tag = "6")]
+    pub scheduler: ::core::option::Option<Scheduler>,
+    #[prost(message, optional, tag = "7")]
+    pub extract: ::core::option::Option<ExtractionOptions>,
+    #[prost(message, optional, tag = "15")]
+    pub framing: ::core::option::Option<Framing>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct BatchResult {
+    #[prost(uint32, tag = "1")]
+    pub error_code: u32,
+    #[prost(string, tag = "2")]
+    pub error_message: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "3")]
+    pub summary: ::core::option::Option<SaturationSummary>,
+    #[prost(message, optional, tag = "4")]
+    pub extraction: ::core::option::Option<Extraction>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SaturateBatchResponse {
+    #[prost(message, optional, tag = "1")]
+    pub image: ::core::option::Option<ImageInfo>,
+    #[prost(message, repeated, tag = "2")]
+    pub results: ::prost::alloc::vec::Vec<BatchResult>,
+    #[prost(message, optional, tag = "14")]
+    pub statistics: ::core::option::Option<Statistics>,
+    #[prost(message, optional, tag = "15")]
+    pub framing: ::core::option::Option<Framing>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct SearchRequest {
     #[prost(string, tag = "1")]
     pub name: ::prost::alloc::string::String,

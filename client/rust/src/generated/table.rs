@@ -662,6 +662,7 @@ fields!(MergeRegionsResponse {
 });
 method!(RunEgglogRequest, RunEgglogResponse, "/knaster.v1.SaturationService/RunEgglog");
 method!(SaturateRequest, SaturateResponse, "/knaster.v1.SaturationService/Saturate");
+method!(SaturateBatchRequest, SaturateBatchResponse, "/knaster.v1.SaturationService/SaturateBatch");
 method!(SearchRequest, SearchResponse, "/knaster.v1.SaturationService/Search");
 fields!(SaturationLimits {
 });
@@ -748,6 +749,30 @@ fields!(SaturateResponse {
     statistics = 14: Message,
     framing = 15: Framing,
 });
+fields!(BatchProblem {
+    terms = 1: Message,
+    until = 2: Message,
+    limits = 3: Message,
+});
+fields!(SaturateBatchRequest {
+    problems = 2: List,
+    rules = 3: List,
+    rulesets = 4: List,
+    limits = 5: Message,
+    scheduler = 6: Message,
+    extract = 7: Message,
+    framing = 15: Framing,
+});
+fields!(BatchResult {
+    summary = 3: Message,
+    extraction = 4: Message,
+});
+fields!(SaturateBatchResponse {
+    image = 1: Message,
+    results = 2: List,
+    statistics = 14: Message,
+    framing = 15: Framing,
+});
 fields!(SearchRequest {
     egraph = 2: Message,
     pattern = 3: Message,
@@ -765,6 +790,8 @@ fields!(SearchResponse {
     statistics = 14: Message,
     framing = 15: Framing,
 });
+list_element!(BatchProblem);
+list_element!(BatchResult);
 list_element!(BufferDeclaration);
 list_element!(CacheInfo);
 list_element!(DeviceInfo);

@@ -2,10 +2,12 @@
 
 #[macro_use]
 mod options;
+mod batch;
 mod egglog;
 mod reports;
 mod saturate;
 
+pub use batch::*;
 pub use egglog::*;
 pub use options::*;
 pub use reports::*;

@@ -23,7 +23,12 @@ impl Limits {
 
     /// From the start of the work, so without the time in the queue.
     pub fn max_time(self, time: Duration) -> Self {
-        Self(pb::SaturationLimits { max_seconds: Some(time.as_secs_f64()), ..self.0 })
+        self.max_seconds(time.as_secs_f64())
+    }
+
+    /// [`max_time`](Self::max_time) as a number, which the daemon checks.
+    pub fn max_seconds(self, seconds: f64) -> Self {
+        Self(pb::SaturationLimits { max_seconds: Some(seconds), ..self.0 })
     }
 
     /// Over all schedules of the call.
@@ -69,7 +74,7 @@ impl IntoWire<Option<pb::Scheduler>> for Scheduler {
     }
 }
 
-/// What the two calls that run rules share.
+/// What `run_egglog` and `saturate` share.
 macro_rules! run_options {
     ($name:ident) => {
         setters! {

@@ -1,6 +1,6 @@
 //! Cuts a request into parts, as common.proto describes.
 
-use std::mem::take;
+use std::mem::{replace, take};
 
 use bytes::Bytes;
 use prost::Message;
@@ -58,10 +58,13 @@ fn take_if_long(list: &mut dyn List, number: u32) -> Vec<Bytes> {
     let mut pieces = Vec::new();
     let mut piece = Vec::new();
     for index in 0..list.len() {
-        if piece.len() >= PART_BYTES {
-            pieces.push(take(&mut piece).into());
-        }
+        let start = piece.len();
         list.encode_element(index, number, &mut piece);
+        // A long element gets a part to itself, so that it may be as long as the daemon lets a part be.
+        if start > 0 && piece.len() > PART_BYTES {
+            let element = piece.split_off(start);
+            pieces.push(replace(&mut piece, element).into());
+        }
     }
     if !pieces.is_empty() || piece.len() > LONG_LIST_BYTES {
         pieces.push(piece.into());

@@ -109,6 +109,51 @@ async fn an_egraph_goes_with_its_unions_and_the_costs_of_its_ops() {
 }
 
 #[test]
+fn a_batch_agrees_with_a_runner_of_egg_for_each_expression() {
+    let daemon = Daemon::start();
+    let (mut rules, mut random) = (algebra(), Random(9));
+    rules.push(rewrite!("wrap"; "?a" => "(list ?a)"));
+    let exprs = Vec::from_iter((0..40).map(|round| parse(&random_term(&mut random, round % 4))));
+    let limits = knaster::saturation::Limits::default().max_iterations(3);
+    let runner = Runner::new(&daemon.client()).with_scheduler(Scheduler::Simple).with_limits(limits);
+    let results = runner.run_batch(&exprs, &rules).wait().unwrap().results;
+    assert_eq!(results.len(), exprs.len());
+    for (expr, remote) in exprs.iter().zip(results) {
+        let local = egg::Runner::default().with_scheduler(SimpleScheduler).with_time_limit(std::time::Duration::MAX);
+        let egg::Runner { egraph, roots, .. } = local.with_iter_limit(3).with_expr(expr).run(&rules);
+        let remote = remote.unwrap();
+        assert_eq!(remote.summary.rows, egraph.total_number_of_nodes() as u64, "{expr}");
+        assert_eq!(remote.cost, Extractor::new(&egraph, AstSize).find_best_cost(roots[0]) as f64);
+        assert_eq!(remote.cost, AstSize.cost_rec(&remote.best) as f64);
+        assert_eq!(egraph.lookup_expr(&remote.best), Some(egraph.find(roots[0])));
+    }
+}
+
+#[tokio::test]
+async fn an_expression_of_a_batch_fails_alone() {
+    let daemon = Daemon::start();
+    let (client, rules) = (daemon.client(), algebra());
+    let op_cost = |node: &Math| match node {
+        Math::Mul(_) => 4.0,
+        Math::Num(7) => f64::INFINITY,
+        _ => 1.0,
+    };
+    let exprs = [parse("(+ x x)"), parse("(+ x 7)"), RecExpr::default(), parse("(* y 2)")];
+    let outcome = Runner::new(&client).with_op_cost(op_cost).run_batch(&exprs, &rules).await.unwrap();
+    let [first, impossible, empty, last] = outcome.results.try_into().unwrap();
+    assert_eq!((first.unwrap().cost, last.unwrap().best.to_string()), (3.0, "(<< y 1)".to_owned()));
+    assert_fails(impossible, ErrorKind::InvalidArgument, "no expression of finite cost");
+    assert_fails(empty, ErrorKind::InvalidArgument, "empty");
+
+    assert!(Runner::new(&client).run_batch([], &rules).await.unwrap().results.is_empty());
+    let with_own = Runner::new(&client).with_expr(&exprs[0]).run_batch(&exprs, &rules);
+    assert_fails(with_own.await, ErrorKind::InvalidArgument, "share no e-graph");
+    let conditional = rewrite!("r"; "(* ?a ?b)" => "?a" if ConditionEqual::parse("?b", "1"));
+    let refused = Runner::new(&client).run_batch(&exprs, [&conditional]);
+    assert_fails(refused.await, ErrorKind::InvalidArgument, "is conditional");
+}
+
+#[test]
 fn nodes_that_print_alike_stay_apart() {
     let daemon = Daemon::start();
     let product = RecExpr::from(vec![Math::Num(5), Math::Symbol("1".into()), Math::Mul([0.into(), 1.into()])]);

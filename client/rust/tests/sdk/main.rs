@@ -2,6 +2,7 @@
 
 mod support;
 
+mod batches;
 mod calls;
 mod configuration;
 #[cfg(feature = "egg")]
