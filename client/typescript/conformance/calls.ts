@@ -1,4 +1,6 @@
 // Each RPC through the public API. Fields that are not taken here go to the SDK, which refuses unknown ones.
+import { status } from "@grpc/grpc-js";
+
 import type * as knaster from "../src/index.js";
 
 type NodeSet = knaster.NodeSet | { ids: knaster.Ids };
@@ -20,12 +22,13 @@ export interface Request extends knaster.CallOptions, knaster.GraphEdit, Partial
   files?: { name: string; text: string }[];
   extract?: ExtractionOptions;
   options?: ExtractionOptions;
+  problems: knaster.BatchProblem[];
   pattern?: knaster.Pattern;
   text?: string;
   graph: knaster.GraphInput;
   frontier: NodeSet;
   target: [number | string];
-  rules: knaster.ExplodeRules;
+  rules: knaster.ExplodeRules & knaster.Rule[];
   problem: knaster.DataflowProblemInput;
   regions: knaster.RegionsInput;
   program: ProgramSource;
@@ -69,7 +72,7 @@ async function run(
   return { ...(await call(name ? client.egraph(name) : client, { ...options, onIteration })), iterations };
 }
 
-function egraphOf(client: knaster.Client, name?: string): Pick<knaster.Client, "search" | "extract"> {
+function egraphOf(client: knaster.Client, name?: string): Pick<knaster.Client, "saturateBatch" | "search" | "extract"> {
   return name ? client.egraph(name) : client;
 }
 
@@ -109,6 +112,13 @@ export const CALLS: Partial<Record<string, Call>> = {
     run(client, rest, (target, options) =>
       target.saturate({ format: "ids", ...options, extract: extraction(extract) }),
     ),
+  SaturateBatch: async (client, { name, problems, extract, ...rest }) => {
+    const batch = await egraphOf(client, name).saturateBatch(problems, { ...rest, extract: extraction(extract) });
+    const results = batch.results.map(({ error, ...result }) =>
+      error ? { errorCode: status[error.code], errorMessage: error.message } : result,
+    );
+    return { ...batch, results };
+  },
   Search: async (client, { name, pattern, text, ...rest }) => {
     const result = await egraphOf(client, name).search(pattern ?? text ?? "", rest);
     return { ...result, matches: result.rows.length, ...("asText" in rest && { texts: result.rows.flat() }) };

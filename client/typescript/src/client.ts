@@ -1,3 +1,4 @@
+import { type BatchProblem, saturateBatch, type SaturateBatchOptions, type SaturateBatchResult } from "./batches.js";
 import type { ByteSource, IdFormat } from "./columns.js";
 import {
   DataflowImage,
@@ -209,6 +210,11 @@ export class Client {
     options: SaturateOptions<Format>,
   ): AsyncGenerator<RunEvent<SaturateResult<Format>>, void> {
     return saturateEvents(this.#session, options);
+  }
+
+  /** Saturates and extracts many small problems under one set of rules, each in an e-graph of its own. */
+  saturateBatch(problems: readonly BatchProblem[], options?: SaturateBatchOptions): Promise<SaturateBatchResult> {
+    return saturateBatch(this.#session, problems, { ...options });
   }
 
   /** The matches of a pattern in an e-graph that comes with the call. */

@@ -1,3 +1,4 @@
+import { type BatchProblem, saturateBatch, type SaturateBatchOptions, type SaturateBatchResult } from "./batches.js";
 import type { Column, IdFormat, IdList, Ids } from "./columns.js";
 import { extract, type ExtractOptions, type ExtractResult } from "./extraction.js";
 import { EGraphService } from "./generated/knaster/v1/egraph_pb.js";
@@ -189,6 +190,11 @@ export class EGraphImage extends Image {
     options: SaturateOptions<Format> & RunChange,
   ): AsyncGenerator<RunEvent<SaturateResult<Format>>, void> {
     return saturateEvents(this.session, { ...options, name: this.name });
+  }
+
+  /** Saturates and extracts many small problems, each in a copy of this e-graph, which stays as it is. */
+  saturateBatch(problems: readonly BatchProblem[], options?: SaturateBatchOptions): Promise<SaturateBatchResult> {
+    return saturateBatch(this.session, problems, { ...options, name: this.name });
   }
 
   /** The matches of a pattern, or of egglog's facts such as `(= sum (Add a b))`. */

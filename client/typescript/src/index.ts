@@ -5,6 +5,7 @@ export { pattern, rewrite, rule, termTable } from "./rules.js";
 export { f64, formatTerm, op, variables } from "./terms.js";
 
 // Handles and values are only types here, since clients and builders make them.
+export type * from "./batches.js";
 export type * from "./columns.js";
 export type * from "./dataflow.js";
 export type * from "./dispatch.js";

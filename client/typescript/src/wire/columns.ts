@@ -73,12 +73,13 @@ export function packColumn(field: DescField, path: string, values: unknown): Uin
   return checkBytes(path, column);
 }
 
-/** `bytes` must be aligned, as the joiner's are. */
 export function viewColumn(field: DescField, bytes: Uint8Array): ArrayBufferView {
   const { array } = elementTypeOf(field);
   const length = bytes.length / array.BYTES_PER_ELEMENT;
   if (!Number.isInteger(length)) {
     throw new DataLossError(`the reply has ${bytes.length} bytes of ${field.name}, which ends within an entry`);
   }
-  return new array(bytes.buffer as ArrayBuffer, bytes.byteOffset, length);
+  // A column within an entry of a list is not joined, and still lies in its part, at any alignment.
+  const own = bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
+  return new array(own.buffer as ArrayBuffer, 0, length);
 }

@@ -4,6 +4,7 @@ import { create, type DescField, type DescMessage, isFieldSet, type Message, Sca
 import { type Ids, IdsSchema, ImageInfoSchema } from "../generated/knaster/v1/common_pb.js";
 import { SolveResponseSchema } from "../generated/knaster/v1/dataflow_pb.js";
 import { NodeSchema, ScalarSchema } from "../generated/knaster/v1/programs_pb.js";
+import { BatchResultSchema } from "../generated/knaster/v1/saturation_pb.js";
 import type { Fields } from "./checks.js";
 import { viewColumn } from "./columns.js";
 import { decodeEnum } from "./enums.js";
@@ -16,6 +17,7 @@ export interface Formats {
 
 function decodeValue(field: DescField, value: unknown, formats: Formats): unknown {
   if (field === SolveResponseSchema.field.witnesses) formats = { format: formats.witnessFormat };
+  if (field.message === BatchResultSchema) formats = { format: "names" };
   if (field.message !== undefined) return decode(field.message, value as Message | undefined, formats);
   if (field.enum !== undefined) return decodeEnum(field.enum, value as number);
   if (field.scalar === ScalarType.BYTES) return viewColumn(field, value as Uint8Array);

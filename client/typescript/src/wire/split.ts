@@ -47,12 +47,18 @@ function takeBulks(type: DescMessage, message: Message, path: DescField[], bulks
   return head;
 }
 
+/** A long element gets a part to itself, so that it may be as long as the daemon lets a part be. */
 function* cutList(list: unknown[]): Generator<unknown[]> {
-  for (let end = 0; end < list.length;) {
-    const start = end;
-    for (let bytes = 0; end < list.length && bytes < PART_BYTES; end++) bytes += weigh(list[end]);
-    yield list.slice(start, end);
+  let [start, bytes] = [0, 0];
+  for (let end = 0; end < list.length; end++) {
+    const weight = weigh(list[end]);
+    if (end > start && bytes + weight > PART_BYTES) {
+      yield list.slice(start, end);
+      [start, bytes] = [end, 0];
+    }
+    bytes += weight;
   }
+  yield list.slice(start);
 }
 
 export interface Part {

@@ -3,7 +3,7 @@ import { status, type StatusObject } from "@grpc/grpc-js";
 
 import * as errors from "../errors.js";
 
-const ERROR_CLASSES: Partial<Record<status, new (text: string, details: errors.ErrorDetails) => errors.KnasterError>> =
+const ERROR_CLASSES: Partial<Record<number, new (text: string, details: errors.ErrorDetails) => errors.KnasterError>> =
   {
     [status.CANCELLED]: errors.CancelledError,
     [status.INVALID_ARGUMENT]: errors.InvalidArgumentError,
@@ -22,6 +22,10 @@ const ERROR_CLASSES: Partial<Record<status, new (text: string, details: errors.E
     [status.UNAUTHENTICATED]: errors.UnauthenticatedError,
   };
 
+export function errorOfCode(code: number, message: string, details: errors.ErrorDetails = {}): errors.KnasterError {
+  return new (ERROR_CLASSES[code] ?? errors.UnknownError)(message, details);
+}
+
 export function errorOf({ code, details, metadata }: StatusObject, address: string, deadline: number): Error {
   const trailer = (name: string) => metadata.get(name)[0]?.toString();
   const requestId = trailer("x-request-id");
@@ -32,7 +36,7 @@ export function errorOf({ code, details, metadata }: StatusObject, address: stri
   const pushback = trailer("grpc-retry-pushback-ms") ?? "";
   const retryAfterMs = code === status.RESOURCE_EXHAUSTED && /^\d{1,9}$/.test(pushback) ? Number(pushback) : undefined;
   const message = code === status.UNAVAILABLE ? `knasterd at ${address} is unavailable: ${details}` : details;
-  return new (ERROR_CLASSES[code] ?? errors.UnknownError)(message, { requestId, retryAfterMs });
+  return errorOfCode(code, message, { requestId, retryAfterMs });
 }
 
 export function errorOfAbort({ reason }: { reason: unknown }): Error {

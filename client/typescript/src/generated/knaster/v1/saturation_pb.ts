@@ -21,7 +21,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file knaster/v1/saturation.proto.
  */
 export const file_knaster_v1_saturation: GenFile = /*@__PURE__*/
-  fileDesc("ChtrbmFzdGVyL3YxL3NhdHVyYXRpb24ucHJvdG8SCmtuYXN0ZXIudjEixAEKEFNhdHVyYXRpb25MaW1pdHMSFQoIbWF4X3Jvd3MYASABKARIAIgBARIdChBtYXhfbWVtb3J5X2J5dGVzGAIgASgESAGIAQESGAoLbWF4X3NlY29uZHMYAyABKAFIAogBARIbCg5tYXhfaXRlcmF0aW9ucxgEIAEoBEgDiAEBQgsKCV9tYXhfcm93c0ITChFfbWF4X21lbW9yeV9ieXRlc0IOCgxfbWF4X3NlY29uZHNCEQoPX21heF9pdGVyYXRpb25zIt0BCglTY2hlZHVsZXISLgoGc2ltcGxlGAEgASgLMhwua25hc3Rlci52MS5TY2hlZHVsZXIuU2ltcGxlSAASMQoIYmFja19vZmYYAiABKAsyHS5rbmFzdGVyLnYxLlNjaGVkdWxlci5CYWNrT2ZmSAAaCAoGU2ltcGxlGlsKB0JhY2tPZmYSGAoLbWF0Y2hfbGltaXQYASABKARIAIgBARIXCgpiYW5fbGVuZ3RoGAIgASgESAGIAQFCDgoMX21hdGNoX2xpbWl0Qg0KC19iYW5fbGVuZ3RoQgYKBGtpbmQiPAoNUHJvZ3JhbU91dHB1dBIMCgR0ZXh0GAEgASgJEgwKBGZpbGUYAiABKAkSDwoHcmVwbGFjZRgDIAEoCCJOCgxSdWxlUHJvZ3Jlc3MSDAoEbmFtZRgBIAEoCRIPCgdtYXRjaGVzGAIgASgEEg8KB3NlY29uZHMYAyABKAESDgoGYmFubmVkGAQgASgIIsABChFJdGVyYXRpb25Qcm9ncmVzcxIRCglpdGVyYXRpb24YASABKAQSDAoEcm93cxgCIAEoBBIPCgdjbGFzc2VzGAMgASgEEg8KB3NlY29uZHMYBCABKAESJwoFcnVsZXMYBSADKAsyGC5rbmFzdGVyLnYxLlJ1bGVQcm9ncmVzcxIPCgdydWxlc2V0GAYgASgJEhUKDW1hdGNoX3NlY29uZHMYByABKAESFwoPcmVidWlsZF9zZWNvbmRzGAggASgBInkKD1NhdHVyYXRpb25FdmVudBIrCgZvdXRwdXQYASABKAsyGS5rbmFzdGVyLnYxLlByb2dyYW1PdXRwdXRIABIxCghwcm9ncmVzcxgCIAEoCzIdLmtuYXN0ZXIudjEuSXRlcmF0aW9uUHJvZ3Jlc3NIAEIGCgRraW5kIocBChFTYXR1cmF0aW9uU3VtbWFyeRIrCgtzdG9wX3JlYXNvbhgBIAEoDjIWLmtuYXN0ZXIudjEuU3RvcFJlYXNvbhISCgppdGVyYXRpb25zGAIgASgEEgwKBHJvd3MYAyABKAQSDwoHY2xhc3NlcxgEIAEoBBISCgpzdG9wcGVkX2F0GAUgASgJIm0KDEVnZ2xvZ1NvdXJjZRIMCgRmaWxlGAEgASgJEgwKBGxpbmUYAiABKA0SDgoGY29sdW1uGAMgASgNEg4KBHRleHQYBCABKAlIABIWCgxpbmxpbmVfYnl0ZXMYBSABKARIAEIJCgdjb250ZW50IkwKCUlucHV0RmlsZRIMCgRuYW1lGAEgASgJEg4KBHRleHQYAiABKAlIABIWCgxpbmxpbmVfYnl0ZXMYAyABKARIAEIJCgdjb250ZW50IvECChBSdW5FZ2dsb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2USIgoGZWdyYXBoGAMgASgLMhIua25hc3Rlci52MS5FR3JhcGgSDwoHZHJ5X3J1bhgEIAEoCBIpCgdzb3VyY2VzGAUgAygLMhgua25hc3Rlci52MS5FZ2dsb2dTb3VyY2USJAoFZmlsZXMYBiADKAsyFS5rbmFzdGVyLnYxLklucHV0RmlsZRIQCgRkYXRhGAcgASgMQgIIARIsCgZsaW1pdHMYCCABKAsyHC5rbmFzdGVyLnYxLlNhdHVyYXRpb25MaW1pdHMSKAoJc2NoZWR1bGVyGAkgASgLMhUua25hc3Rlci52MS5TY2hlZHVsZXISFQoNd2l0aF9wcm9ncmVzcxgKIAEoCBIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIugBChFSdW5FZ2dsb2dSZXNwb25zZRIkCgVpbWFnZRgBIAEoCzIVLmtuYXN0ZXIudjEuSW1hZ2VJbmZvEisKBmV2ZW50cxgCIAMoCzIbLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkV2ZW50Ei4KB3N1bW1hcnkYAyABKAsyHS5rbmFzdGVyLnYxLlNhdHVyYXRpb25TdW1tYXJ5EioKCnN0YXRpc3RpY3MYDiABKAsyFi5rbmFzdGVyLnYxLlN0YXRpc3RpY3MSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZyKcAQoIVGVybU5vZGUSDAoCb3AYASABKAlIABITCglvcF9udW1iZXIYAiABKA1IABISCgh2YXJpYWJsZRgDIAEoCUgAEg0KA2k2NBgEIAEoA0gAEg0KA2Y2NBgFIAEoAUgAEhEKB2Jvb2xlYW4YBiABKAhIABIOCgR0ZXh0GAcgASgJSAASEAoIY2hpbGRyZW4YCCADKA1CBgoEa2luZCInCghOb2RlUGFpchIMCgRsZWZ0GAEgASgNEg0KBXJpZ2h0GAIgASgNImQKBVF1ZXJ5Eg0KBXRlcm1zGAEgAygNEiMKBWVxdWFsGAIgAygLMhQua25hc3Rlci52MS5Ob2RlUGFpchInCglkaWZmZXJlbnQYAyADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyIlAKB1BhdHRlcm4SIwoFbm9kZXMYASADKAsyFC5rbmFzdGVyLnYxLlRlcm1Ob2RlEiAKBXF1ZXJ5GAIgASgLMhEua25hc3Rlci52MS5RdWVyeSLhAQoEUnVsZRIMCgRuYW1lGAEgASgJEiMKBW5vZGVzGAIgAygLMhQua25hc3Rlci52MS5UZXJtTm9kZRIgCgVxdWVyeRgDIAEoCzIRLmtuYXN0ZXIudjEuUXVlcnkSEQoJYWRkaXRpb25zGAQgAygNEiQKBnVuaW9ucxgFIAMoCzIULmtuYXN0ZXIudjEuTm9kZVBhaXISFAoMc3Vic3VtcHRpb25zGAYgAygNEiIKBHNldHMYByADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyEhEKCWRlbGV0aW9ucxgIIAMoDSJhCgVUZXJtcxIjCgVub2RlcxgBIAMoCzIULmtuYXN0ZXIudjEuVGVybU5vZGUSDQoFcm9vdHMYAiADKA0SJAoGdW5pb25zGAMgAygLMhQua25hc3Rlci52MS5Ob2RlUGFpciLfAwoPU2F0dXJhdGVSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2USIgoGZWdyYXBoGAMgASgLMhIua25hc3Rlci52MS5FR3JhcGgSDwoHZHJ5X3J1bhgEIAEoCBIgCgV0ZXJtcxgFIAEoCzIRLmtuYXN0ZXIudjEuVGVybXMSHwoFcnVsZXMYBiADKAsyEC5rbmFzdGVyLnYxLlJ1bGUSIgoFdW50aWwYByABKAsyEy5rbmFzdGVyLnYxLlBhdHRlcm4SLAoGbGltaXRzGAggASgLMhwua25hc3Rlci52MS5TYXR1cmF0aW9uTGltaXRzEigKCXNjaGVkdWxlchgJIAEoCzIVLmtuYXN0ZXIudjEuU2NoZWR1bGVyEhUKDXdpdGhfcHJvZ3Jlc3MYCiABKAgSLgoHZXh0cmFjdBgLIAEoCzIdLmtuYXN0ZXIudjEuRXh0cmFjdGlvbk9wdGlvbnMSJwoJaWRfZm9ybWF0GAwgASgOMhQua25hc3Rlci52MS5JZEZvcm1hdBIQCghydWxlc2V0cxgNIAMoCRIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIrUCChBTYXR1cmF0ZVJlc3BvbnNlEiQKBWltYWdlGAEgASgLMhUua25hc3Rlci52MS5JbWFnZUluZm8SKwoGZXZlbnRzGAIgAygLMhsua25hc3Rlci52MS5TYXR1cmF0aW9uRXZlbnQSLgoHc3VtbWFyeRgDIAEoCzIdLmtuYXN0ZXIudjEuU2F0dXJhdGlvblN1bW1hcnkSIAoHY2xhc3NlcxgEIAEoCzIPLmtuYXN0ZXIudjEuSWRzEioKCmV4dHJhY3Rpb24YBSABKAsyFi5rbmFzdGVyLnYxLkV4dHJhY3Rpb24SKgoKc3RhdGlzdGljcxgOIAEoCzIWLmtuYXN0ZXIudjEuU3RhdGlzdGljcxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIoQCCg1TZWFyY2hSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGZWdyYXBoGAIgASgLMhIua25hc3Rlci52MS5FR3JhcGgSJAoHcGF0dGVybhgDIAEoCzITLmtuYXN0ZXIudjEuUGF0dGVybhIMCgR0ZXh0GAQgASgJEhgKC21heF9tYXRjaGVzGAUgASgESACIAQESLAoGbGltaXRzGAYgASgLMhwua25hc3Rlci52MS5TYXR1cmF0aW9uTGltaXRzEg8KB2FzX3RleHQYByABKAgSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZ0IOCgxfbWF4X21hdGNoZXMiTgoLTWF0Y2hDb2x1bW4SDAoEbmFtZRgBIAEoCRIjCgR0eXBlGAIgASgOMhUua25hc3Rlci52MS5WYWx1ZVR5cGUSDAoEc29ydBgDIAEoCSKkAgoOU2VhcmNoUmVzcG9uc2USJAoFaW1hZ2UYASABKAsyFS5rbmFzdGVyLnYxLkltYWdlSW5mbxIoCgdjb2x1bW5zGAIgAygLMhcua25hc3Rlci52MS5NYXRjaENvbHVtbhIPCgdtYXRjaGVzGAMgASgEEisKC3N0b3BfcmVhc29uGAQgASgOMhYua25hc3Rlci52MS5TdG9wUmVhc29uEhIKBnZhbHVlcxgFIAEoDEICCAESDwoHc3RyaW5ncxgGIAMoCRINCgV0ZXh0cxgHIAMoCRIqCgpzdGF0aXN0aWNzGA4gASgLMhYua25hc3Rlci52MS5TdGF0aXN0aWNzEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmcqiAIKClN0b3BSZWFzb24SGwoXU1RPUF9SRUFTT05fVU5TUEVDSUZJRUQQABIZChVTVE9QX1JFQVNPTl9DT01QTEVURUQQARIZChVTVE9QX1JFQVNPTl9TQVRVUkFURUQQAhIUChBTVE9QX1JFQVNPTl9HT0FMEAMSGQoVU1RPUF9SRUFTT05fUk9XX0xJTUlUEAQSHAoYU1RPUF9SRUFTT05fTUVNT1JZX0xJTUlUEAUSGgoWU1RPUF9SRUFTT05fVElNRV9MSU1JVBAGEh8KG1NUT1BfUkVBU09OX0lURVJBVElPTl9MSU1JVBAHEhsKF1NUT1BfUkVBU09OX01BVENIX0xJTUlUEAgqpgEKCVZhbHVlVHlwZRIaChZWQUxVRV9UWVBFX1VOU1BFQ0lGSUVEEAASFAoQVkFMVUVfVFlQRV9DTEFTUxABEhMKD1ZBTFVFX1RZUEVfVU5JVBACEhMKD1ZBTFVFX1RZUEVfQk9PTBADEhIKDlZBTFVFX1RZUEVfSTY0EAQSEgoOVkFMVUVfVFlQRV9GNjQQBRIVChFWQUxVRV9UWVBFX1NUUklORxAGMvEBChFTYXR1cmF0aW9uU2VydmljZRJMCglSdW5FZ2dsb2cSHC5rbmFzdGVyLnYxLlJ1bkVnZ2xvZ1JlcXVlc3QaHS5rbmFzdGVyLnYxLlJ1bkVnZ2xvZ1Jlc3BvbnNlKAEwARJJCghTYXR1cmF0ZRIbLmtuYXN0ZXIudjEuU2F0dXJhdGVSZXF1ZXN0Ghwua25hc3Rlci52MS5TYXR1cmF0ZVJlc3BvbnNlKAEwARJDCgZTZWFyY2gSGS5rbmFzdGVyLnYxLlNlYXJjaFJlcXVlc3QaGi5rbmFzdGVyLnYxLlNlYXJjaFJlc3BvbnNlKAEwAWIGcHJvdG8z", [file_knaster_v1_common, file_knaster_v1_egraph, file_knaster_v1_extraction]);
+  fileDesc("ChtrbmFzdGVyL3YxL3NhdHVyYXRpb24ucHJvdG8SCmtuYXN0ZXIudjEixAEKEFNhdHVyYXRpb25MaW1pdHMSFQoIbWF4X3Jvd3MYASABKARIAIgBARIdChBtYXhfbWVtb3J5X2J5dGVzGAIgASgESAGIAQESGAoLbWF4X3NlY29uZHMYAyABKAFIAogBARIbCg5tYXhfaXRlcmF0aW9ucxgEIAEoBEgDiAEBQgsKCV9tYXhfcm93c0ITChFfbWF4X21lbW9yeV9ieXRlc0IOCgxfbWF4X3NlY29uZHNCEQoPX21heF9pdGVyYXRpb25zIt0BCglTY2hlZHVsZXISLgoGc2ltcGxlGAEgASgLMhwua25hc3Rlci52MS5TY2hlZHVsZXIuU2ltcGxlSAASMQoIYmFja19vZmYYAiABKAsyHS5rbmFzdGVyLnYxLlNjaGVkdWxlci5CYWNrT2ZmSAAaCAoGU2ltcGxlGlsKB0JhY2tPZmYSGAoLbWF0Y2hfbGltaXQYASABKARIAIgBARIXCgpiYW5fbGVuZ3RoGAIgASgESAGIAQFCDgoMX21hdGNoX2xpbWl0Qg0KC19iYW5fbGVuZ3RoQgYKBGtpbmQiPAoNUHJvZ3JhbU91dHB1dBIMCgR0ZXh0GAEgASgJEgwKBGZpbGUYAiABKAkSDwoHcmVwbGFjZRgDIAEoCCJOCgxSdWxlUHJvZ3Jlc3MSDAoEbmFtZRgBIAEoCRIPCgdtYXRjaGVzGAIgASgEEg8KB3NlY29uZHMYAyABKAESDgoGYmFubmVkGAQgASgIIsABChFJdGVyYXRpb25Qcm9ncmVzcxIRCglpdGVyYXRpb24YASABKAQSDAoEcm93cxgCIAEoBBIPCgdjbGFzc2VzGAMgASgEEg8KB3NlY29uZHMYBCABKAESJwoFcnVsZXMYBSADKAsyGC5rbmFzdGVyLnYxLlJ1bGVQcm9ncmVzcxIPCgdydWxlc2V0GAYgASgJEhUKDW1hdGNoX3NlY29uZHMYByABKAESFwoPcmVidWlsZF9zZWNvbmRzGAggASgBInkKD1NhdHVyYXRpb25FdmVudBIrCgZvdXRwdXQYASABKAsyGS5rbmFzdGVyLnYxLlByb2dyYW1PdXRwdXRIABIxCghwcm9ncmVzcxgCIAEoCzIdLmtuYXN0ZXIudjEuSXRlcmF0aW9uUHJvZ3Jlc3NIAEIGCgRraW5kIocBChFTYXR1cmF0aW9uU3VtbWFyeRIrCgtzdG9wX3JlYXNvbhgBIAEoDjIWLmtuYXN0ZXIudjEuU3RvcFJlYXNvbhISCgppdGVyYXRpb25zGAIgASgEEgwKBHJvd3MYAyABKAQSDwoHY2xhc3NlcxgEIAEoBBISCgpzdG9wcGVkX2F0GAUgASgJIm0KDEVnZ2xvZ1NvdXJjZRIMCgRmaWxlGAEgASgJEgwKBGxpbmUYAiABKA0SDgoGY29sdW1uGAMgASgNEg4KBHRleHQYBCABKAlIABIWCgxpbmxpbmVfYnl0ZXMYBSABKARIAEIJCgdjb250ZW50IkwKCUlucHV0RmlsZRIMCgRuYW1lGAEgASgJEg4KBHRleHQYAiABKAlIABIWCgxpbmxpbmVfYnl0ZXMYAyABKARIAEIJCgdjb250ZW50IvECChBSdW5FZ2dsb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2USIgoGZWdyYXBoGAMgASgLMhIua25hc3Rlci52MS5FR3JhcGgSDwoHZHJ5X3J1bhgEIAEoCBIpCgdzb3VyY2VzGAUgAygLMhgua25hc3Rlci52MS5FZ2dsb2dTb3VyY2USJAoFZmlsZXMYBiADKAsyFS5rbmFzdGVyLnYxLklucHV0RmlsZRIQCgRkYXRhGAcgASgMQgIIARIsCgZsaW1pdHMYCCABKAsyHC5rbmFzdGVyLnYxLlNhdHVyYXRpb25MaW1pdHMSKAoJc2NoZWR1bGVyGAkgASgLMhUua25hc3Rlci52MS5TY2hlZHVsZXISFQoNd2l0aF9wcm9ncmVzcxgKIAEoCBIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIugBChFSdW5FZ2dsb2dSZXNwb25zZRIkCgVpbWFnZRgBIAEoCzIVLmtuYXN0ZXIudjEuSW1hZ2VJbmZvEisKBmV2ZW50cxgCIAMoCzIbLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkV2ZW50Ei4KB3N1bW1hcnkYAyABKAsyHS5rbmFzdGVyLnYxLlNhdHVyYXRpb25TdW1tYXJ5EioKCnN0YXRpc3RpY3MYDiABKAsyFi5rbmFzdGVyLnYxLlN0YXRpc3RpY3MSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZyKcAQoIVGVybU5vZGUSDAoCb3AYASABKAlIABITCglvcF9udW1iZXIYAiABKA1IABISCgh2YXJpYWJsZRgDIAEoCUgAEg0KA2k2NBgEIAEoA0gAEg0KA2Y2NBgFIAEoAUgAEhEKB2Jvb2xlYW4YBiABKAhIABIOCgR0ZXh0GAcgASgJSAASEAoIY2hpbGRyZW4YCCADKA1CBgoEa2luZCInCghOb2RlUGFpchIMCgRsZWZ0GAEgASgNEg0KBXJpZ2h0GAIgASgNImQKBVF1ZXJ5Eg0KBXRlcm1zGAEgAygNEiMKBWVxdWFsGAIgAygLMhQua25hc3Rlci52MS5Ob2RlUGFpchInCglkaWZmZXJlbnQYAyADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyIlAKB1BhdHRlcm4SIwoFbm9kZXMYASADKAsyFC5rbmFzdGVyLnYxLlRlcm1Ob2RlEiAKBXF1ZXJ5GAIgASgLMhEua25hc3Rlci52MS5RdWVyeSLhAQoEUnVsZRIMCgRuYW1lGAEgASgJEiMKBW5vZGVzGAIgAygLMhQua25hc3Rlci52MS5UZXJtTm9kZRIgCgVxdWVyeRgDIAEoCzIRLmtuYXN0ZXIudjEuUXVlcnkSEQoJYWRkaXRpb25zGAQgAygNEiQKBnVuaW9ucxgFIAMoCzIULmtuYXN0ZXIudjEuTm9kZVBhaXISFAoMc3Vic3VtcHRpb25zGAYgAygNEiIKBHNldHMYByADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyEhEKCWRlbGV0aW9ucxgIIAMoDSJhCgVUZXJtcxIjCgVub2RlcxgBIAMoCzIULmtuYXN0ZXIudjEuVGVybU5vZGUSDQoFcm9vdHMYAiADKA0SJAoGdW5pb25zGAMgAygLMhQua25hc3Rlci52MS5Ob2RlUGFpciLfAwoPU2F0dXJhdGVSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2USIgoGZWdyYXBoGAMgASgLMhIua25hc3Rlci52MS5FR3JhcGgSDwoHZHJ5X3J1bhgEIAEoCBIgCgV0ZXJtcxgFIAEoCzIRLmtuYXN0ZXIudjEuVGVybXMSHwoFcnVsZXMYBiADKAsyEC5rbmFzdGVyLnYxLlJ1bGUSIgoFdW50aWwYByABKAsyEy5rbmFzdGVyLnYxLlBhdHRlcm4SLAoGbGltaXRzGAggASgLMhwua25hc3Rlci52MS5TYXR1cmF0aW9uTGltaXRzEigKCXNjaGVkdWxlchgJIAEoCzIVLmtuYXN0ZXIudjEuU2NoZWR1bGVyEhUKDXdpdGhfcHJvZ3Jlc3MYCiABKAgSLgoHZXh0cmFjdBgLIAEoCzIdLmtuYXN0ZXIudjEuRXh0cmFjdGlvbk9wdGlvbnMSJwoJaWRfZm9ybWF0GAwgASgOMhQua25hc3Rlci52MS5JZEZvcm1hdBIQCghydWxlc2V0cxgNIAMoCRIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIrUCChBTYXR1cmF0ZVJlc3BvbnNlEiQKBWltYWdlGAEgASgLMhUua25hc3Rlci52MS5JbWFnZUluZm8SKwoGZXZlbnRzGAIgAygLMhsua25hc3Rlci52MS5TYXR1cmF0aW9uRXZlbnQSLgoHc3VtbWFyeRgDIAEoCzIdLmtuYXN0ZXIudjEuU2F0dXJhdGlvblN1bW1hcnkSIAoHY2xhc3NlcxgEIAEoCzIPLmtuYXN0ZXIudjEuSWRzEioKCmV4dHJhY3Rpb24YBSABKAsyFi5rbmFzdGVyLnYxLkV4dHJhY3Rpb24SKgoKc3RhdGlzdGljcxgOIAEoCzIWLmtuYXN0ZXIudjEuU3RhdGlzdGljcxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIoIBCgxCYXRjaFByb2JsZW0SIAoFdGVybXMYASABKAsyES5rbmFzdGVyLnYxLlRlcm1zEiIKBXVudGlsGAIgASgLMhMua25hc3Rlci52MS5QYXR0ZXJuEiwKBmxpbWl0cxgDIAEoCzIcLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkxpbWl0cyKxAgoUU2F0dXJhdGVCYXRjaFJlcXVlc3QSDAoEbmFtZRgBIAEoCRIqCghwcm9ibGVtcxgCIAMoCzIYLmtuYXN0ZXIudjEuQmF0Y2hQcm9ibGVtEh8KBXJ1bGVzGAMgAygLMhAua25hc3Rlci52MS5SdWxlEhAKCHJ1bGVzZXRzGAQgAygJEiwKBmxpbWl0cxgFIAEoCzIcLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkxpbWl0cxIoCglzY2hlZHVsZXIYBiABKAsyFS5rbmFzdGVyLnYxLlNjaGVkdWxlchIuCgdleHRyYWN0GAcgASgLMh0ua25hc3Rlci52MS5FeHRyYWN0aW9uT3B0aW9ucxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIpQBCgtCYXRjaFJlc3VsdBISCgplcnJvcl9jb2RlGAEgASgNEhUKDWVycm9yX21lc3NhZ2UYAiABKAkSLgoHc3VtbWFyeRgDIAEoCzIdLmtuYXN0ZXIudjEuU2F0dXJhdGlvblN1bW1hcnkSKgoKZXh0cmFjdGlvbhgEIAEoCzIWLmtuYXN0ZXIudjEuRXh0cmFjdGlvbiK5AQoVU2F0dXJhdGVCYXRjaFJlc3BvbnNlEiQKBWltYWdlGAEgASgLMhUua25hc3Rlci52MS5JbWFnZUluZm8SKAoHcmVzdWx0cxgCIAMoCzIXLmtuYXN0ZXIudjEuQmF0Y2hSZXN1bHQSKgoKc3RhdGlzdGljcxgOIAEoCzIWLmtuYXN0ZXIudjEuU3RhdGlzdGljcxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIoQCCg1TZWFyY2hSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGZWdyYXBoGAIgASgLMhIua25hc3Rlci52MS5FR3JhcGgSJAoHcGF0dGVybhgDIAEoCzITLmtuYXN0ZXIudjEuUGF0dGVybhIMCgR0ZXh0GAQgASgJEhgKC21heF9tYXRjaGVzGAUgASgESACIAQESLAoGbGltaXRzGAYgASgLMhwua25hc3Rlci52MS5TYXR1cmF0aW9uTGltaXRzEg8KB2FzX3RleHQYByABKAgSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZ0IOCgxfbWF4X21hdGNoZXMiTgoLTWF0Y2hDb2x1bW4SDAoEbmFtZRgBIAEoCRIjCgR0eXBlGAIgASgOMhUua25hc3Rlci52MS5WYWx1ZVR5cGUSDAoEc29ydBgDIAEoCSKkAgoOU2VhcmNoUmVzcG9uc2USJAoFaW1hZ2UYASABKAsyFS5rbmFzdGVyLnYxLkltYWdlSW5mbxIoCgdjb2x1bW5zGAIgAygLMhcua25hc3Rlci52MS5NYXRjaENvbHVtbhIPCgdtYXRjaGVzGAMgASgEEisKC3N0b3BfcmVhc29uGAQgASgOMhYua25hc3Rlci52MS5TdG9wUmVhc29uEhIKBnZhbHVlcxgFIAEoDEICCAESDwoHc3RyaW5ncxgGIAMoCRINCgV0ZXh0cxgHIAMoCRIqCgpzdGF0aXN0aWNzGA4gASgLMhYua25hc3Rlci52MS5TdGF0aXN0aWNzEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmcqiAIKClN0b3BSZWFzb24SGwoXU1RPUF9SRUFTT05fVU5TUEVDSUZJRUQQABIZChVTVE9QX1JFQVNPTl9DT01QTEVURUQQARIZChVTVE9QX1JFQVNPTl9TQVRVUkFURUQQAhIUChBTVE9QX1JFQVNPTl9HT0FMEAMSGQoVU1RPUF9SRUFTT05fUk9XX0xJTUlUEAQSHAoYU1RPUF9SRUFTT05fTUVNT1JZX0xJTUlUEAUSGgoWU1RPUF9SRUFTT05fVElNRV9MSU1JVBAGEh8KG1NUT1BfUkVBU09OX0lURVJBVElPTl9MSU1JVBAHEhsKF1NUT1BfUkVBU09OX01BVENIX0xJTUlUEAgqpgEKCVZhbHVlVHlwZRIaChZWQUxVRV9UWVBFX1VOU1BFQ0lGSUVEEAASFAoQVkFMVUVfVFlQRV9DTEFTUxABEhMKD1ZBTFVFX1RZUEVfVU5JVBACEhMKD1ZBTFVFX1RZUEVfQk9PTBADEhIKDlZBTFVFX1RZUEVfSTY0EAQSEgoOVkFMVUVfVFlQRV9GNjQQBRIVChFWQUxVRV9UWVBFX1NUUklORxAGMssCChFTYXR1cmF0aW9uU2VydmljZRJMCglSdW5FZ2dsb2cSHC5rbmFzdGVyLnYxLlJ1bkVnZ2xvZ1JlcXVlc3QaHS5rbmFzdGVyLnYxLlJ1bkVnZ2xvZ1Jlc3BvbnNlKAEwARJJCghTYXR1cmF0ZRIbLmtuYXN0ZXIudjEuU2F0dXJhdGVSZXF1ZXN0Ghwua25hc3Rlci52MS5TYXR1cmF0ZVJlc3BvbnNlKAEwARJYCg1TYXR1cmF0ZUJhdGNoEiAua25hc3Rlci52MS5TYXR1cmF0ZUJhdGNoUmVxdWVzdBohLmtuYXN0ZXIudjEuU2F0dXJhdGVCYXRjaFJlc3BvbnNlKAEwARJDCgZTZWFyY2gSGS5rbmFzdGVyLnYxLlNlYXJjaFJlcXVlc3QaGi5rbmFzdGVyLnYxLlNlYXJjaFJlc3BvbnNlKAEwAWIGcHJvdG8z", [file_knaster_v1_common, file_knaster_v1_egraph, file_knaster_v1_extraction]);
 
 /**
  * Each is for the whole call, and holds inside an iteration, but cuts only rules. To reach one is no error: the
@@ -940,6 +940,169 @@ export const SaturateResponseSchema: GenMessage<SaturateResponse> = /*@__PURE__*
   messageDesc(file_knaster_v1_saturation, 18);
 
 /**
+ * It must fit in one part of the request.
+ *
+ * @generated from message knaster.v1.BatchProblem
+ */
+export type BatchProblem = Message<"knaster.v1.BatchProblem"> & {
+  /**
+   * @generated from field: knaster.v1.Terms terms = 1;
+   */
+  terms?: Terms | undefined;
+
+  /**
+   * @generated from field: knaster.v1.Pattern until = 2;
+   */
+  until?: Pattern | undefined;
+
+  /**
+   * Each that is set replaces the request's.
+   *
+   * @generated from field: knaster.v1.SaturationLimits limits = 3;
+   */
+  limits?: SaturationLimits | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.BatchProblem.
+ * Use `create(BatchProblemSchema)` to create a new message.
+ */
+export const BatchProblemSchema: GenMessage<BatchProblem> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 19);
+
+/**
+ * @generated from message knaster.v1.SaturateBatchRequest
+ */
+export type SaturateBatchRequest = Message<"knaster.v1.SaturateBatchRequest"> & {
+  /**
+   * If set, each problem starts from a copy of this e-graph, with its declarations. Otherwise from an empty one.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: repeated knaster.v1.BatchProblem problems = 2;
+   */
+  problems: BatchProblem[];
+
+  /**
+   * These four are as in SaturateRequest, and hold for each problem by itself.
+   *
+   * @generated from field: repeated knaster.v1.Rule rules = 3;
+   */
+  rules: Rule[];
+
+  /**
+   * @generated from field: repeated string rulesets = 4;
+   */
+  rulesets: string[];
+
+  /**
+   * @generated from field: knaster.v1.SaturationLimits limits = 5;
+   */
+  limits?: SaturationLimits | undefined;
+
+  /**
+   * @generated from field: knaster.v1.Scheduler scheduler = 6;
+   */
+  scheduler?: Scheduler | undefined;
+
+  /**
+   * A problem passes over the cost of an op that it does not have.
+   *
+   * @generated from field: knaster.v1.ExtractionOptions extract = 7;
+   */
+  extract?: ExtractionOptions | undefined;
+
+  /**
+   * @generated from field: knaster.v1.Framing framing = 15;
+   */
+  framing?: Framing | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.SaturateBatchRequest.
+ * Use `create(SaturateBatchRequestSchema)` to create a new message.
+ */
+export const SaturateBatchRequestSchema: GenMessage<SaturateBatchRequest> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 20);
+
+/**
+ * What Saturate gives for the problem alone, with `dry_run`, `extract` and ID_FORMAT_NAMES.
+ *
+ * @generated from message knaster.v1.BatchResult
+ */
+export type BatchResult = Message<"knaster.v1.BatchResult"> & {
+  /**
+   * 0, or the gRPC code and the message with which this problem failed. The other fields are then empty.
+   *
+   * @generated from field: uint32 error_code = 1;
+   */
+  errorCode: number;
+
+  /**
+   * @generated from field: string error_message = 2;
+   */
+  errorMessage: string;
+
+  /**
+   * @generated from field: knaster.v1.SaturationSummary summary = 3;
+   */
+  summary?: SaturationSummary | undefined;
+
+  /**
+   * One of more than 2 MiB is refused as RESOURCE_EXHAUSTED.
+   *
+   * @generated from field: knaster.v1.Extraction extraction = 4;
+   */
+  extraction?: Extraction | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.BatchResult.
+ * Use `create(BatchResultSchema)` to create a new message.
+ */
+export const BatchResultSchema: GenMessage<BatchResult> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 21);
+
+/**
+ * @generated from message knaster.v1.SaturateBatchResponse
+ */
+export type SaturateBatchResponse = Message<"knaster.v1.SaturateBatchResponse"> & {
+  /**
+   * What the problems started from. Empty without a `name`.
+   *
+   * @generated from field: knaster.v1.ImageInfo image = 1;
+   */
+  image?: ImageInfo | undefined;
+
+  /**
+   * One for each problem, in their order.
+   *
+   * @generated from field: repeated knaster.v1.BatchResult results = 2;
+   */
+  results: BatchResult[];
+
+  /**
+   * @generated from field: knaster.v1.Statistics statistics = 14;
+   */
+  statistics?: Statistics | undefined;
+
+  /**
+   * @generated from field: knaster.v1.Framing framing = 15;
+   */
+  framing?: Framing | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.SaturateBatchResponse.
+ * Use `create(SaturateBatchResponseSchema)` to create a new message.
+ */
+export const SaturateBatchResponseSchema: GenMessage<SaturateBatchResponse> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 22);
+
+/**
  * @generated from message knaster.v1.SearchRequest
  */
 export type SearchRequest = Message<"knaster.v1.SearchRequest"> & {
@@ -997,7 +1160,7 @@ export type SearchRequest = Message<"knaster.v1.SearchRequest"> & {
  * Use `create(SearchRequestSchema)` to create a new message.
  */
 export const SearchRequestSchema: GenMessage<SearchRequest> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 19);
+  messageDesc(file_knaster_v1_saturation, 23);
 
 /**
  * @generated from message knaster.v1.MatchColumn
@@ -1028,7 +1191,7 @@ export type MatchColumn = Message<"knaster.v1.MatchColumn"> & {
  * Use `create(MatchColumnSchema)` to create a new message.
  */
 export const MatchColumnSchema: GenMessage<MatchColumn> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 20);
+  messageDesc(file_knaster_v1_saturation, 24);
 
 /**
  * @generated from message knaster.v1.SearchResponse
@@ -1093,7 +1256,7 @@ export type SearchResponse = Message<"knaster.v1.SearchResponse"> & {
  * Use `create(SearchResponseSchema)` to create a new message.
  */
 export const SearchResponseSchema: GenMessage<SearchResponse> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 21);
+  messageDesc(file_knaster_v1_saturation, 25);
 
 /**
  * @generated from enum knaster.v1.StopReason
@@ -1236,6 +1399,16 @@ export const SaturationService: GenService<{
     methodKind: "bidi_streaming";
     input: typeof SaturateRequestSchema;
     output: typeof SaturateResponseSchema;
+  },
+  /**
+   * Saturates and extracts many small, independent problems under one set of rules, and changes nothing.
+   *
+   * @generated from rpc knaster.v1.SaturationService.SaturateBatch
+   */
+  saturateBatch: {
+    methodKind: "bidi_streaming";
+    input: typeof SaturateBatchRequestSchema;
+    output: typeof SaturateBatchResponseSchema;
   },
   /**
    * Finds the matches of a pattern in the e-graph's congruence closure, and changes nothing.
