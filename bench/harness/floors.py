@@ -51,8 +51,8 @@ def _search(nodes: int, edges_read: int) -> Traffic:
 
 
 def _tabulation(_: int, ours: Measurement) -> Traffic:
-    """Each word of 32 path edges is updated once."""
-    return Traffic(scattered=ours.median("path_edges") / 32, table_bytes=ours.median("summary_bytes"))
+    """The summaries are written, and read for the result."""
+    return Traffic(2 * ours.median("summary_bytes"))
 
 
 # By the case's shape, from its size and from what Knaster reported.

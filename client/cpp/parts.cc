@@ -96,13 +96,16 @@ class RequestParts::BulkField {
       return;
     }
     for (size_t bytes = 0; !empty() && bytes < framing::kPartBytes; ++next_element_) {
+      const bool is_first = bytes == 0;
       bytes += kElementOverheadBytes;
       if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT32) {
         reflection.AddUInt32(holder, field, reflection.GetRepeatedUInt32(*elements_, field, next_element_));
       } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
-        Message* element = reflection.AddMessage(holder, field);
-        element->CopyFrom(reflection.GetRepeatedMessage(*elements_, field, next_element_));
-        bytes += element->ByteSizeLong();
+        const Message& element = reflection.GetRepeatedMessage(*elements_, field, next_element_);
+        bytes += element.ByteSizeLong();
+        // A long one may need a whole part.
+        if (!is_first && bytes > framing::kPartBytes) return;
+        reflection.AddMessage(holder, field)->CopyFrom(element);
       } else {
         std::string text = reflection.GetRepeatedString(*elements_, field, next_element_);
         bytes += text.size();

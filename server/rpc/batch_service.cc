@@ -36,9 +36,36 @@ class BatchResults {
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
+// The request's options, with only the costs of a problem's own ops. A long list of costs then slows no problem.
+class BatchExtraction {
+ public:
+  explicit BatchExtraction(v1::ExtractionOptions options) : for_all_(std::move(options)) {
+    google::protobuf::RepeatedPtrField<v1::OpCost> costs;
+    costs.Swap(for_all_.mutable_op_costs());
+    for (v1::OpCost& cost : costs) {
+      (cost.has_name() ? named_[cost.name()].emplace_back() : *for_all_.add_op_costs()).Swap(&cost);
+    }
+  }
+
+  v1::ExtractionOptions For(const NameTable& ops) const {
+    v1::ExtractionOptions options = for_all_;
+    for (size_t entry = 0; entry < ops.size(); ++entry) {
+      const auto found = named_.find(ops.At(entry).name);
+      if (found != named_.end()) options.mutable_op_costs()->Add(found->second.begin(), found->second.end());
+    }
+    return options;
+  }
+
+ private:
+  v1::ExtractionOptions for_all_;
+  // An op that is listed twice is refused later, as by Saturate.
+  absl::flat_hash_map<std::string, std::vector<v1::OpCost>> named_;
+};
+
 // What all problems of a request share.
 struct BatchSetting {
   const v1::SaturateBatchRequest& request;
+  BatchExtraction extraction;
   // May be null.
   const Version* start;
   egglog::Saturation saturation;
@@ -63,13 +90,6 @@ absl::Status CheckRules(Call& call, const BatchSetting& setting) {
   return RunRules(*copy, setting.saturation, setting.back_off, no_iteration).status();
 }
 
-v1::ExtractionOptions WithKnownOps(v1::ExtractionOptions options, const NameTable& ops) {
-  auto& costs = *options.mutable_op_costs();
-  const auto unknown = [&](const v1::OpCost& cost) { return cost.has_name() && !ops.IdOf(cost.name()).has_value(); };
-  costs.erase(std::remove_if(costs.begin(), costs.end(), unknown), costs.end());
-  return options;
-}
-
 absl::Status SolveProblem(Call& call, const BatchSetting& setting, const v1::BatchProblem& problem,
                           v1::BatchResult& result) {
   v1::SaturationLimits limits = setting.request.limits();
@@ -91,7 +111,7 @@ absl::Status SolveProblem(Call& call, const BatchSetting& setting, const v1::Bat
 
   const EGraphImage& image = copy->image();
   KNASTER_ASSIGN_OR_RETURN(std::optional<egraph::ClassList> roots, AddedRoots(call, image, problem.terms()));
-  const v1::ExtractionOptions options = WithKnownOps(setting.request.extract(), *image.op_names);
+  const v1::ExtractionOptions options = setting.extraction.For(*image.op_names);
   return AddExtraction(call, image, std::move(roots), {options, "extract", v1::ID_FORMAT_NAMES},
                        *result.mutable_extraction());
 }
@@ -122,7 +142,7 @@ bool SolveInto(BatchResults& results, const Call& call, AnyDevice& device, const
 absl::Status SaturateBatch(Call& call, const v1::SaturateBatchRequest& request, v1::SaturateBatchResponse& response) {
   KNASTER_RETURN_IF_ERROR(CheckExtraction({request.extract(), "extract", v1::ID_FORMAT_NAMES}));
   KNASTER_RETURN_IF_ERROR(CheckLimits(request.limits()));
-  BatchSetting setting{request, nullptr};
+  BatchSetting setting{request, BatchExtraction(request.extract()), nullptr};
   KNASTER_ASSIGN_OR_RETURN(setting.saturation, SaturationOf(request.rules(), request.rulesets()));
   KNASTER_ASSIGN_OR_RETURN(setting.back_off, BackOffOf(request.scheduler()));
   std::optional<Lease> start;

@@ -164,8 +164,7 @@ absl::Status Call::RunPart(AnyDevice& device, Message& result, absl::FunctionRef
 absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,
                    v1::Statistics& statistics) {
   const std::unique_ptr<Message> first_part(method.request->New());
-  KNASTER_ASSIGN_OR_RETURN(const bool received, channel.Read(*first_part));
-  if (!received) return absl::InvalidArgumentError("the stream ended before any request was sent");
+  KNASTER_RETURN_IF_ERROR(channel.ReadRequired(*first_part, "the stream ended before any request was sent"));
   KNASTER_ASSIGN_OR_RETURN(const Processor* processor, Place(state, caller, *first_part));
   Job job(channel.stop());
   const std::unique_ptr<AnyDevice> device = processor->backend.NewDevice([&] { return job.Poll(); });

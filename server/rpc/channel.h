@@ -18,6 +18,9 @@ class Channel {
   // False at the end of the client's messages.
   virtual absl::StatusOr<bool> Read(google::protobuf::Message& part) = 0;
 
+  // For a part that must come. If none does, the request is invalid for that `reason`, or else was cancelled.
+  virtual absl::Status ReadRequired(google::protobuf::Message& part, std::string_view reason) = 0;
+
   // Waits for the previous write, which is what holds back a reply that the client does not read. The last part also
   // ends the call successfully.
   virtual absl::Status Write(const google::protobuf::Message& part, bool last) = 0;

@@ -33,8 +33,7 @@ absl::Status Columns::Receive(Channel& channel, Message& part, Message& request)
   uint64_t other_bytes = 0;
   for (bool first = true, more = true; more; first = false) {
     if (!first) {
-      KNASTER_ASSIGN_OR_RETURN(const bool received, channel.Read(part));
-      if (!received) return absl::InvalidArgumentError("the stream was cut off: its last part set framing.more");
+      KNASTER_RETURN_IF_ERROR(channel.ReadRequired(part, "the stream was cut off: its last part set framing.more"));
     }
     const v1::Framing framing = TakeFraming(part);
     more = framing.more();

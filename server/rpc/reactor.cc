@@ -13,6 +13,9 @@ using google::protobuf::Message;
 // Parts that wait for the worker. Past this, flow control holds the client back.
 constexpr size_t kPartsAhead = 4;
 
+// gRPC ends the input of a cancelled call a moment before it says why.
+constexpr absl::Duration kCancellationLag = absl::Milliseconds(100);
+
 absl::Time DeadlineOf(const grpc::CallbackServerContext& context) {
   const auto deadline = context.deadline();
   return deadline == std::chrono::system_clock::time_point::max() ? absl::InfiniteFuture() : absl::FromChrono(deadline);
@@ -59,6 +62,14 @@ absl::StatusOr<bool> Reactor::Read(Message& part) {
   }
   KNASTER_RETURN_IF_ERROR(Parse(bytes, part));
   return true;
+}
+
+absl::Status Reactor::ReadRequired(Message& part, std::string_view reason) {
+  KNASTER_ASSIGN_OR_RETURN(const bool received, Read(part));
+  if (received) return absl::OkStatus();
+  const absl::MutexLock lock(mutex_);
+  const bool cancelled = mutex_.AwaitWithTimeout(absl::Condition(&cancelled_), kCancellationLag);
+  return cancelled ? absl::CancelledError("the call was cancelled") : absl::InvalidArgumentError(reason);
 }
 
 absl::Status Reactor::Write(const Message& part, bool last) {

@@ -18,6 +18,7 @@ class Reactor final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::Byt
   static std::shared_ptr<Reactor> Start(grpc::CallbackServerContext& context, absl::Duration idle_time);
 
   absl::StatusOr<bool> Read(google::protobuf::Message& part) override;
+  absl::Status ReadRequired(google::protobuf::Message& part, std::string_view reason) override;
   absl::Status Write(const google::protobuf::Message& part, bool last) override;
   absl::Status Post(std::string_view part, MemoryBudget& budget) override;
   uint64_t queued_bytes() const override;

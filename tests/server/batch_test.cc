@@ -116,9 +116,17 @@ TEST_F(BatchTest, AProblemFailsAloneAndABadRuleFailsTheCall) {
 }
 
 TEST_F(BatchTest, LongListsComeInPartsAndAResultTooLongForOneIsRefused) {
-  const auto leaf = [](size_t bytes) { return client::BatchProblem{{{{client::Op{std::string(bytes, 'a')}}}, {0}}}; };
-  std::vector<client::BatchProblem> problems(12, leaf(700'000));
-  problems[5] = leaf(2'200'000);
+  const auto leaves = [](uint32_t count) {
+    client::BatchProblem problem;
+    for (uint32_t i = 0; i < count; ++i) {
+      problem.terms.nodes.push_back({client::Op{std::string(700'000, static_cast<char>('a' + i))}});
+      problem.terms.roots.push_back(i);
+    }
+    return problem;
+  };
+  std::vector<client::BatchProblem> problems(12, leaves(1));
+  // With the one before it, this would overfill a part of the request.
+  problems[5] = leaves(23);
   const auto batch = Must(knaster().SaturateBatch("", problems, {}));
   ASSERT_EQ(batch.results.size(), 12);
   EXPECT_THAT(batch.results[5].status, FailsWith(Code::kResourceExhausted, "send this problem to Saturate"));
