@@ -58,6 +58,8 @@ class PythonPeer:
     packages: Sequence[str]
     arguments: Sequence[str] = ()
     parallel: bool = False
+    # NAME=VALUE, a setting that is worth a further try.
+    setting: str = ""
 
     def command(self, _: Mapping[str, Path]) -> list[str]:
         return [sys.executable, str(_FOLDER / self.script), *self.arguments]
@@ -104,7 +106,10 @@ PEERS: dict[str, BuiltPeer | PythonPeer | Bedtools] = {
     "numpy+scipy": PythonPeer("explode_numpy.py", ("numpy", "scipy")),
     "g++": BuiltPeer("serial_loops"),
     ONLY_BESIDE_CUDA: BuiltPeer("cuda_loops"),
-    "numpy": PythonPeer("regions_numpy.py", ("numpy",)),
+    # On some AMD processors, NumPy sorts several times faster without AVX-512.
+    "numpy": PythonPeer(
+        "regions_numpy.py", ("numpy",), setting="NPY_DISABLE_CPU_FEATURES=X86_V4,AVX512_ICL,AVX512_SPR"
+    ),
     "ruranges": PythonPeer("regions_ruranges.py", ("numpy", "ruranges")),
     "bedtools": Bedtools(),
     "flight-put": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("put",)),

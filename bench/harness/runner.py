@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import os
 import shlex
@@ -16,7 +17,16 @@ from harness import floors, service
 from harness.cases import Case
 from harness.daemon import private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
-from harness.peers import HEALTH_CHECK, ONLY_BESIDE_CUDA, PEERS, SINGLE_SEARCHES, RustPeer, Sdk, file_to_file
+from harness.peers import (
+    HEALTH_CHECK,
+    ONLY_BESIDE_CUDA,
+    PEERS,
+    SINGLE_SEARCHES,
+    PythonPeer,
+    RustPeer,
+    Sdk,
+    file_to_file,
+)
 from harness.results import Result
 from harness.workloads import Workloads
 
@@ -97,10 +107,11 @@ class Runner:
                 command = [*PEERS[name].command(self.programs), daemon.address, operation]
                 result.peers.append(measure(name, command, folder, self.repetitions, self.budget_seconds, threads))
         else:
-            command = PEERS[name].command(self.programs)
-            if isinstance(PEERS[name], RustPeer):
-                command.append(operation)
-            for threads in sorted({1, CORES}) if PEERS[name].parallel else [1]:
+            peer = PEERS[name]
+            commands = [peer.command(self.programs) + ([operation] if isinstance(peer, RustPeer) else [])]
+            if isinstance(peer, PythonPeer) and peer.setting:
+                commands.append(["env", peer.setting, *commands[0]])
+            for command, threads in itertools.product(commands, sorted({1, CORES}) if peer.parallel else [1]):
                 result.peers.append(measure(name, command, folder, self.repetitions, self.budget_seconds, threads))
 
     def _copy_bandwidth(self) -> float:
