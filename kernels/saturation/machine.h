@@ -15,7 +15,7 @@ struct Machine {
   // Instructions before a frame lets the host look for a stop.
   static constexpr int kTurn = 1 << 14;
 
-  enum class Halt : uint8_t { kRunning, kEnded, kEffect, kNeedsRow, kNeedsHost, kOutOfTurn };
+  enum class Halt : uint8_t { kRunning, kEnded, kEffect, kYielded, kNeedsRow, kNeedsHost, kOutOfTurn };
 
   struct State {
     uint32_t* frame;
@@ -48,13 +48,14 @@ struct Machine {
     if (origin.owners == nullptr) {
       Resume(i, state);
     } else {
-      Branch(ParentOf(origin.owners[i]), i, state);
+      Branch(ParentOf(origin.owners[i]), i, frames[i], state);
     }
     Finish(state, writers...);
   }
 
+  // Returns whether the frame will be needed again.
   template <typename Waiting, typename Yields, typename Losers, typename Sets, typename Matches, typename Examined>
-  KNASTER_HD void Finish(State& state, Waiting& waiting, Yields& yields, Losers& losers, Sets& sets, Matches& matches,
+  KNASTER_HD bool Finish(State& state, Waiting& waiting, Yields& yields, Losers& losers, Sets& sets, Matches& matches,
                          Examined& examined) const {
     uint32_t* frame = state.frame;
     const uint32_t rule = frame[kRuleWord] & ~kFresh;
@@ -73,7 +74,7 @@ struct Machine {
       } else {
         frame[kAddressWord] = AddressOf(state.at);
         yields.Put(Pack(state.number, effect.code == Code::kScan ? state.slot : 0));
-        state.halt = Halt::kEnded;
+        state.halt = Halt::kYielded;
         break;
       }
       state.at = effect.Next();
@@ -81,12 +82,13 @@ struct Machine {
     }
     if (state.matched) matches.Put(rule);
     if (origin.owners != nullptr) examined.Put(rule);
-    if (state.halt == Halt::kEnded) return;
+    if (state.halt == Halt::kEnded || state.halt == Halt::kYielded) return state.halt == Halt::kYielded;
     frame[kAddressWord] = AddressOf(state.at);
     if (state.halt == Halt::kNeedsHost) atomic::Add(counters->host_calls, 1);
     waiting.Put(state.number | (state.halt == Halt::kNeedsHost   ? kWaitsForHost
                                 : state.halt == Halt::kOutOfTurn ? kWaitsForTurn
                                                                  : 0));
+    return true;
   }
 
   KNASTER_HD bool MayBeDeleted(RowIndex row) const { return deletes != 0 && (deletes >> store[row].op % 64 & 1); }
@@ -127,9 +129,9 @@ struct Machine {
   }
 
   // Starts frame i as a copy of its parent, at the kBind of its own row.
-  KNASTER_HD void Branch(const Parent& parent, uint32_t i, State& state) const {
+  KNASTER_HD void Branch(const Parent& parent, uint32_t i, uint32_t* frame, State& state) const {
     state.number = i;
-    state.frame = frames[i];
+    state.frame = frame;
     state.at = parent.scan->Next();
     state.matched = false;
     CopyWords(parent.frame, parent.words, state.frame);
@@ -137,11 +139,13 @@ struct Machine {
     state.halt = picked && !parent.has_enough ? Halt::kRunning : Halt::kEnded;
   }
 
-  // In fours, which a frame has room for, since a call to memcpy costs more than most frames.
+  // In fours, of which frames are made, since a call to memcpy costs more than most frames.
   KNASTER_HD static void CopyWords(const uint32_t* source, uint32_t count, uint32_t* target) {
+    struct alignas(4 * sizeof(uint32_t)) Four {
+      uint32_t words[4];
+    };
     for (uint32_t i = 0; i < count; i += 4) {
-      const uint32_t four[] = {source[i], source[i + 1], source[i + 2], source[i + 3]};
-      for (uint32_t j = 0; j < 4; ++j) target[i + j] = four[j];
+      *reinterpret_cast<Four*>(target + i) = *reinterpret_cast<const Four*>(source + i);
     }
   }
 
@@ -163,10 +167,12 @@ struct Machine {
   template <typename Step>
   KNASTER_HD bool Admits(const Step& step, RowIndex row, uint32_t* frame) const {
     if ((atomic::Load(store[row].shape) & Row::kSubsumed) && !(step.flags & Instruction::kSeesSubsumed)) return false;
-    if ((frame[kRuleWord] & kFresh) && !(step.flags & (Instruction::kNewRow | Instruction::kOldRow))) return true;
+    const bool asks_age = step.flags & (Instruction::kNewRow | Instruction::kOldRow);
+    if ((frame[kRuleWord] & kFresh) && !asks_age) return true;
+    // Without a branch, which a CPU could not predict.
     const bool is_new = store.stamps[row] > rules[frame[kRuleWord] & ~kFresh].since;
-    if (is_new) frame[kRuleWord] |= kFresh;
-    return !(step.flags & (is_new ? Instruction::kOldRow : Instruction::kNewRow));
+    frame[kRuleWord] |= uint32_t{is_new} * kFresh;
+    return !asks_age || is_new == ((step.flags & Instruction::kNewRow) != 0);
   }
 
   KNASTER_HD static bool TakeColumn(uint32_t* frame, uint32_t operand, ClassIndex value) {

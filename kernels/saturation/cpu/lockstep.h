@@ -11,7 +11,8 @@ namespace knaster::saturation {
 
 class Lockstep {
  public:
-  explicit Lockstep(const Machine& machine) : machine_(machine) {}
+  explicit Lockstep(const Machine& machine)
+      : machine_(machine), uses_scratch_(machine.origin.owners != nullptr && machine.frames.stride <= kScratchWords) {}
 
   // The writers are the machine's.
   template <typename... Writers>
@@ -20,7 +21,10 @@ class Lockstep {
       const std::span<State> states(states_.data(), Min<uint64_t>(kLanes, end - begin));
       Begin(begin, states);
       AdvanceInGroups(states);
-      for (State& state : states) machine_.Finish(state, writers...);
+      for (State& state : states) {
+        if (!machine_.Finish(state, writers...) || !uses_scratch_) continue;
+        Machine::CopyWords(state.frame, machine_.frames.stride, machine_.frames[state.number]);
+      }
     }
   }
 
@@ -30,8 +34,9 @@ class Lockstep {
   using Lanes = std::span<State*>;
 
   static constexpr size_t kLanes = 64;
+  static constexpr size_t kScratchWords = 32;
 
-  void Begin(uint64_t first, std::span<State> states) const {
+  void Begin(uint64_t first, std::span<State> states) {
     const uint32_t* owners = machine_.origin.owners;
     for (size_t i = 0; i < states.size();) {
       if (owners == nullptr) {
@@ -42,7 +47,7 @@ class Lockstep {
       const uint32_t owner = owners[first + i];
       const Machine::Parent parent = machine_.ParentOf(owner);
       do {
-        machine_.Branch(parent, first + i, states[i]);
+        machine_.Branch(parent, first + i, uses_scratch_ ? scratch_[i].data() : machine_.frames[first + i], states[i]);
       } while (++i < states.size() && owners[first + i] == owner);
     }
   }
@@ -174,6 +179,9 @@ class Lockstep {
   };
 
   const Machine machine_;
+  // Most new frames end within their launch. Those that begin here, in the cache, then cost the memory nothing.
+  const bool uses_scratch_;
+  alignas(64) std::array<std::array<uint32_t, kScratchWords>, kLanes> scratch_;
   std::array<State, kLanes> states_;
 };
 
