@@ -27,6 +27,12 @@ KNASTER_HD T Load(const T& word) {
   return KNASTER_ATOMIC(*static_cast<const volatile T*>(&word), __atomic_load_n(&word, __ATOMIC_RELAXED));
 }
 
+// For a value that only says what to prefetch. A GPU prefetches nothing, so there the compiler may drop the read.
+template <typename T>
+KNASTER_HD T Glance(const T& word) {
+  return KNASTER_ATOMIC(word, Load(word));
+}
+
 template <typename T>
 KNASTER_HD void Store(T& word, Operand<T> value) {
   KNASTER_ATOMIC(*static_cast<volatile T*>(&word) = value, __atomic_store_n(&word, value, __ATOMIC_RELAXED));

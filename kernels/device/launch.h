@@ -15,6 +15,8 @@
 //     Calls `body(team)` for work too narrow to be worth a launch a step. A team offers ForEach, ForEachInSegments
 //     and Once, each of which ends before the next begins. It is one thread on the CPU and one block on a GPU, so
 //     the body must take the same path in every thread, and must bound its own work.
+//   SortByBits(keys, bits)
+//     Is Sort, with less work, for keys of which the caller knows more.
 //
 // Each sink reaches the body as a writer with one member, `Put(value)`. Writers gather locally, so that threads do
 // not contend for the sink.
@@ -39,6 +41,12 @@ struct Count {
 struct Segment {
   uint64_t begin;
   uint64_t end;
+};
+
+// No key has a bit from `end` on, and those that differ only below `begin` are in order already.
+struct KeyBits {
+  uint32_t begin;
+  uint32_t end;
 };
 
 // A sink that appends, in no particular order. The caller guarantees the room.

@@ -24,7 +24,7 @@ struct SortUses {
     for (uint32_t child = 0; child < Min(key.arity, 4U); ++child) {
       const Class& used = view.classes[key.children[child]];
       if (stage == 0) Prefetch(&used);
-      if (stage == 1 && uses != nullptr) Prefetch(uses + atomic::Load(used.uses_end));
+      if (stage == 1 && uses != nullptr) Prefetch(uses + atomic::Glance(used.uses_end));
     }
   }
 

@@ -104,7 +104,7 @@ struct AbsorbLosers {
       Prefetch(&view.classes[merge.loser]);
       Prefetch(&view.classes[merge.loser - (merge.loser > 0)]);
     } else {
-      Prefetch(&view.classes[atomic::Load(view.classes[merge.loser].link)]);
+      Prefetch(&view.classes[atomic::Glance(view.classes[merge.loser].link)]);
       Prefetch(&uses[view.UsesBegin(merge.loser)]);
     }
   }
@@ -154,7 +154,7 @@ struct DetachRows {
     if (stage == 0) {
       row = touched[i];
       Prefetch(&table.view.rows[row].slot);
-    } else if (const uint32_t slot = atomic::Load(table.view.rows[row].slot); slot < Row::kDetached) {
+    } else if (const uint32_t slot = atomic::Glance(table.view.rows[row].slot); slot < Row::kDetached) {
       Prefetch(&table.slots[slot]);
     }
   }

@@ -23,7 +23,13 @@ struct View {
         wide_children(const_cast<ClassIndex*>(egraph.wide_children.data())),
         classes(const_cast<Class*>(egraph.classes.data())) {}
 
-  KNASTER_HD uint32_t Arity(RowIndex row) const { return atomic::Load(rows[row].shape) & kMostChildren; }
+  // Other threads change only the flags in the upper half. This half needs no atomic, so repeated reads become one.
+  KNASTER_HD uint32_t Arity(RowIndex row) const {
+    static_assert(kMostChildren == UINT16_MAX && std::endian::native == std::endian::little);
+    uint16_t arity = 0;
+    memcpy(&arity, __builtin_assume_aligned(&rows[row].shape, alignof(uint32_t)), sizeof arity);
+    return arity;
+  }
 
   KNASTER_HD ClassIndex* Children(RowIndex row) const {
     return Arity(row) <= Row::kInlineChildren ? rows[row].children : wide_children + rows[row].children[0];
@@ -63,7 +69,7 @@ struct View {
   }
 
   KNASTER_HD void PrefetchParent(ClassIndex index) const {
-    const uint32_t link = atomic::Load(classes[index].link);
+    const uint32_t link = atomic::Glance(classes[index].link);
     Prefetch(&classes[link & Class::kRoot ? index : link]);
   }
 

@@ -98,7 +98,7 @@ void SortBySource(Device& device, uint64_t nodes, GraphColumns& columns) {
   Buffer<uint64_t> keys =
       Tabulate<uint64_t>(device, edges, [=] KNASTER_KERNEL(uint64_t i) { return Pack(sources[i], i); });
   columns.sources = {};
-  device.Sort(keys);
+  device.SortByBits(keys, {32, 32 + static_cast<uint32_t>(std::bit_width(nodes))});
   const uint64_t* order = keys.data();
   columns.offsets = Tabulate<uint64_t>(
       device, nodes + 1, [=] KNASTER_KERNEL(uint64_t node) { return LowerBound(order, edges, Pack(node, 0)); });

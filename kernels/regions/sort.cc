@@ -34,7 +34,7 @@ Buffer<uint32_t> SortInPasses(Device& device, Rows rows, Widths widths, uint32_t
                              ShareOf(region.pattern, widths.length + widths.start, from);
       return digit << place_bits | i;
     });
-    device.Sort(keys);
+    device.SortByBits(keys, {place_bits, Min(kKeyBits, place_bits + widths.total() - from)});
     const uint64_t* sorted = keys.data();
     order = Tabulate<uint32_t>(device, rows.count,
                                [=] KNASTER_KERNEL(uint64_t i) { return row_at[sorted[i] & place_mask]; });
@@ -99,7 +99,7 @@ Buffer<uint64_t> SortedKeys(Device& device, Rows rows, Widths widths, uint32_t s
     const uint64_t key = (uint64_t{region.pattern} << widths.start | region.start) << widths.length;
     return (key | (region.end - region.start)) << spare_bits | (i & place_mask);
   });
-  device.Sort(keys);
+  device.SortByBits(keys, {spare_bits, spare_bits + widths.total()});
   return keys;
 }
 KNASTER_INSTANTIATE(SortedKeys);

@@ -79,6 +79,19 @@ TEST_P(RegionsTest, TouchingNestedAndEmptySpansMerge) {
   Check(rows);
 }
 
+// The CPU deals such keys into buckets, up to 42 bits, and a GPU sorts only the bits that they have.
+TEST_P(RegionsTest, EvenlySpreadKeysOfAnyWidthSort) {
+  for (const uint32_t start_bits : {1, 3, 12, 19, 20, 21, 26, 27, 29, 30}) {
+    Regions rows(Scaled(6000, 300));
+    const uint32_t pattern_bits = start_bits < 4 ? 3 : 10;
+    for (auto& row : rows) {
+      const uint32_t start = Below((1U << start_bits) - 1);
+      row = {Below(1U << pattern_bits), start, std::min(start + Below(8), (1U << start_bits) - 1)};
+    }
+    Check(rows);
+  }
+}
+
 TEST_P(RegionsTest, TheEndsOfTheRangeAreOrdinary) {
   constexpr uint32_t kTop = UINT32_MAX;
   Check({});

@@ -107,14 +107,14 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
       if (level == 0) (copy == 0 ? left : right).push_back(row + copy);
     }
   }
-  ExpectWithin({0, 0, 0, 0}, [&] {
+  ExpectWithin({70, 21, 1'020'000, 3'350'000}, [&] {
     Must(knaster().UploadEGraph("e", egraph));
     EXPECT_GE(Must(knaster().Canonicalize("e", {.merges = {{left}, {right}}})).rewrite_count, kRows / 2);
   });
 }
 
 TEST_F(SimulatorTest, BudgetOfSaturationAndExtraction) {
-  ExpectWithin({0, 0, 0, 0}, [&] {
+  ExpectWithin({590, 240, 30'000, 1'700'000}, [&] {
     const auto result =
         Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
     EXPECT_EQ(result.summary.rows, 1939);
@@ -129,7 +129,7 @@ TEST_F(SimulatorTest, BudgetOfASearch) {
     graph.sources.push_back(edge / 16);
     graph.targets.push_back(random() % kNodes);
   }
-  ExpectWithin({0, 0, 0, 0}, [&] {
+  ExpectWithin({63, 27, 4'800'000, 5'450'000}, [&] {
     Must(knaster().UploadGraph("g", graph));
     EXPECT_EQ(Must(knaster().Reach("g", {kZero}, {.with_depths = true})).node_count, kNodes);
   });
@@ -143,7 +143,7 @@ TEST_F(SimulatorTest, BudgetOfMergingRegions) {
     regions.start.push_back(random() % 200'000);
     regions.end.push_back(regions.start.back() + 1 + random() % 199);
   }
-  ExpectWithin({0, 0, 0, 0}, [&] {
+  ExpectWithin({22, 9, 2'120'000, 1'100'000}, [&] {
     Must(knaster().UploadRegions("r", regions));
     Must(knaster().MergeRegions(client::Resident{"r"}));
   });

@@ -65,6 +65,7 @@ class CpuDevice final : public AnyDevice {
   void Launch(uint64_t count, uint64_t block, cpu::RangeWork work);
 
   void Sort(Buffer<uint64_t>& keys) override;
+  void SortByBits(Buffer<uint64_t>& keys, KeyBits bits);
   void ExclusiveScan(Buffer<uint64_t>& values) override;
 
  private:

@@ -7,14 +7,18 @@
 
 namespace knaster {
 
-void CudaDevice::Sort(Buffer<uint64_t>& keys) {
-  if (keys.size() < 2) return;
+void CudaDevice::Sort(Buffer<uint64_t>& keys) { SortByBits(keys, {0, 64}); }
+
+void CudaDevice::SortByBits(Buffer<uint64_t>& keys, KeyBits bits) {
+  if (records_) return Sort(keys);
+  if (keys.size() < 2 || bits.begin >= bits.end) return;
   Buffer<uint64_t> spare = Allocate<uint64_t>(keys.size());
   if (!ok() || !gpu::Select(*this)) return;
   cub::DoubleBuffer<uint64_t> both(keys.data(), spare.data());
   size_t scratch_bytes = 0;
   const auto sort = [&](void* scratch) {
-    return cub::DeviceRadixSort::SortKeys(scratch, scratch_bytes, both, keys.size(), 0, 64, stream());
+    return cub::DeviceRadixSort::SortKeys(scratch, scratch_bytes, both, keys.size(), static_cast<int>(bits.begin),
+                                          static_cast<int>(bits.end), stream());
   };
   Fail(gpu::ToStatus(sort(nullptr)));
   Buffer<char> scratch = Allocate<char>(scratch_bytes + 1);

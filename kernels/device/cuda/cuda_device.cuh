@@ -43,6 +43,7 @@ class CudaDevice : public gpu::Stream {
   }
 
   void Sort(Buffer<uint64_t>& keys) override;
+  void SortByBits(Buffer<uint64_t>& keys, KeyBits bits);
   void ExclusiveScan(Buffer<uint64_t>& values) override;
 
  protected:
