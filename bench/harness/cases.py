@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness import service
 from harness.targets import (
@@ -46,6 +46,16 @@ _LOSES_NOTHING_TO_SECOND_CORE = second_core_gain(0.95)
 _WIDE = (faster(8), leaner(3), faster(8, than="egg"), leaner(3, than="egg"), _GAINS_FROM_SECOND_CORE)
 _DEEP = (faster(1), _LOSES_NOTHING_TO_SECOND_CORE)
 _SEARCHERS = ("python-graphblas", "scipy", "networkit")
+
+
+def _after_smaller(case: Case, name: str, size: int, times: float = 10) -> tuple[Case, Case]:
+    """The case, and before it one with that much less work and no peers, which only shows the growth."""
+    smaller = replace(case, name=name, size=size, peers=(), cpu_targets=(), h100_targets=())
+    return smaller, _growing(case, name, times)
+
+
+def _growing(case: Case, smaller: str, times: float) -> Case:
+    return replace(case, cpu_targets=(*case.cpu_targets, growth_over(smaller, 1.3 * times)))
 
 
 def _saturation(name: str, shape: str, size: int, quick_size: int, on_h100: float) -> Case:
@@ -125,17 +135,22 @@ CASES = (
         h100_targets=(within(1e-3, "device_seconds"),),
     ),
     _saturation("ac-sum/11", "ac-sum", 11, 4, on_h100=50),
-    _saturation("ac-sum/12", "ac-sum", 12, 5, on_h100=50),
-    _saturation("ring", "ring", 10, 5, on_h100=100),
-    Case(
-        "small-problems",
-        "saturate-batch",
-        "small-problems",
-        2_000,
-        3,
-        ("egg-per-core",),
-        cpu_targets=(faster(3), _GAINS_FROM_SECOND_CORE),
-        h100_targets=(faster(3),),
+    # A further variable gives 4.2 times the matches.
+    _growing(_saturation("ac-sum/12", "ac-sum", 12, 5, on_h100=50), "ac-sum/11", 4.2),
+    *_after_smaller(_saturation("ring", "ring", 10, 5, on_h100=100), "ring/tenth", 9),
+    *_after_smaller(
+        Case(
+            "small-problems",
+            "saturate-batch",
+            "small-problems",
+            2_000,
+            3,
+            ("egg-per-core",),
+            cpu_targets=(faster(3), _GAINS_FROM_SECOND_CORE),
+            h100_targets=(faster(3),),
+        ),
+        "small-problems/tenth",
+        200,
     ),
     Case("one-line", "run-file", "one-line", 21, 21, cpu_targets=(within(0.1),)),
     _public("math", "math-microbenchmark.egg", 3, 30, _GAINS_FROM_SECOND_CORE),
@@ -166,9 +181,9 @@ CASES = (
         h100_targets=(growth_over("extract/chain-1x", 13),),
     ),
     _search("kronecker", 20),
-    _search("kronecker", 22, h100_targets=(resident_within(2e-3),)),
+    _growing(_search("kronecker", 22, h100_targets=(resident_within(2e-3),)), "bfs/kronecker-20", 4),
     _search("uniform", 20),
-    _search("uniform", 22, h100_targets=(resident_within(2e-3),)),
+    _growing(_search("uniform", 22, h100_targets=(resident_within(2e-3),)), "bfs/uniform-20", 4),
     Case(
         "bfs/grid",
         "reach",
@@ -181,15 +196,19 @@ CASES = (
     ),
     _batch("bfs-batch/unlimited", "batch"),
     _batch("bfs-batch/by-levels", "limited-batch"),
-    Case(
-        "explode",
-        "explode",
-        "rules",
-        2_000,
-        4,
-        ("numpy+scipy",),
-        cpu_targets=(faster(5), share_of_copy_bandwidth(3), _GAINS_FROM_SECOND_CORE),
-        h100_targets=(share_of_copy_bandwidth(2, "device_seconds"),),
+    *_after_smaller(
+        Case(
+            "explode",
+            "explode",
+            "rules",
+            2_000,
+            4,
+            ("numpy+scipy",),
+            cpu_targets=(faster(5), share_of_copy_bandwidth(3), _GAINS_FROM_SECOND_CORE),
+            h100_targets=(share_of_copy_bandwidth(2, "device_seconds"),),
+        ),
+        "explode/tenth",
+        200,
     ),
     _dataflow("stb-image", "stb_image.h", 0, _LOSES_NOTHING_TO_SECOND_CORE),
     _dataflow("100k", "taint", 100_000, _LOSES_NOTHING_TO_SECOND_CORE),
@@ -200,15 +219,19 @@ CASES = (
     _dispatch("row-sums", 2**21),
     # So small that it shows only the cost of a call: cached, and as the first query uncached.
     Case("dispatch/overhead", "dispatch", "saxpy", 256, 256),
-    Case(
-        "regions/resident",
-        "merge-regions",
-        "spans",
-        10_000_000,
-        5_000,
-        ("numpy", "ruranges"),
-        cpu_targets=(faster(1.5, than="numpy"), _GAINS_FROM_SECOND_CORE),
-        h100_targets=(resident_within(5e-3),),
+    *_after_smaller(
+        Case(
+            "regions/resident",
+            "merge-regions",
+            "spans",
+            10_000_000,
+            5_000,
+            ("numpy", "ruranges"),
+            cpu_targets=(faster(1.5, than="numpy"), _GAINS_FROM_SECOND_CORE),
+            h100_targets=(resident_within(5e-3),),
+        ),
+        "regions/tenth",
+        1_000_000,
     ),
     Case("regions/file-to-file", "merge-file", "bed", 10_000_000, 5_000, ("bedtools",), (faster(20),)),
     Case("transport/upload", "upload", "buffer", 1024, 8, ("flight-put",), (faster(1),)),

@@ -13,7 +13,9 @@ from harness.measurement import Measurement
 # An op, two children and a class; and a slot of the hash-cons.
 _ROW_BYTES = 16
 _SLOT_BYTES = 4
-_RING_ROWS, _RING_CLASSES = 3_382_762, 968_119
+# By the iterations.
+_RING_ROWS = {5: 1_468, 9: 340_402, 10: 3_382_762}
+_RING_CLASSES = {5: 491, 10: 968_119}
 _MATH_ROWS = 641_743 + 345_075
 
 
@@ -64,10 +66,10 @@ MODELS: Mapping[str, Callable[[int, Measurement], Traffic]] = {
     "edits": lambda width, _: Traffic(scattered=6 * 100, table_bytes=18 * width * _ROW_BYTES),
     "ac-sum": _ac_sum,
     # Each row is looked for, and entered.
-    "ring": lambda *_: _hash_cons(_RING_ROWS, 2 * _RING_ROWS),
+    "ring": lambda n, _: _hash_cons(_RING_ROWS[n], 2 * _RING_ROWS[n]),
     "math-microbenchmark.egg": lambda *_: _hash_cons(_MATH_ROWS, 2 * _MATH_ROWS),
     # One pass, with the costs of each row's children and class.
-    "ring-to-extract": lambda *_: Traffic(_RING_ROWS * _ROW_BYTES, 3 * _RING_ROWS, table_bytes=_RING_CLASSES * 8),
+    "ring-to-extract": lambda n, _: Traffic(_RING_ROWS[n] * _ROW_BYTES, 3 * _RING_ROWS[n], 0, _RING_CLASSES[n] * 8),
     "chain-to-extract": lambda depth, _: Traffic(depth * (_ROW_BYTES + 8)),
     "kronecker": lambda scale, _: _search(2**scale, 1),
     "uniform": lambda scale, _: _search(2**scale, 1),
