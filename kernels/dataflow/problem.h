@@ -9,7 +9,8 @@
 
 namespace knaster::dataflow {
 
-// Of nodes, of facts over all procedures, and of tuples in any one column.
+// Of procedures, of nodes, of facts over all procedures, of tuples in any one column, and of the records that the
+// search for one witness keeps.
 inline constexpr uint64_t kMostItems = uint64_t{1} << 30;
 
 // A problem as it is sent. A column of tuples holds them back to back.

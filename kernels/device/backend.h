@@ -20,7 +20,7 @@ enum class BackendKind : uint8_t { kCpu, kCuda };
 struct BackendOptions {
   std::optional<uint32_t> threads;  // CPU only.
   std::optional<uint64_t> memory_limit;
-  // Items in a block of work. On CUDA, a multiple of 32 up to 1024.
+  // Items in a block of work. On CUDA, a multiple of 32 up to 512.
   std::optional<uint32_t> block_size;
   // A launch is cut into waves of this many blocks, and may be stopped between them.
   std::optional<uint32_t> blocks_per_wave;

@@ -9,8 +9,6 @@
 namespace knaster::egraph {
 namespace {
 
-constexpr double kDefaultCost = 1;
-
 struct Survey {
   uint64_t children = 0;
   uint64_t wide_children = 0;
@@ -122,11 +120,8 @@ absl::Status AppendRows(Device& device, EGraph& egraph, RowColumns rows, const s
   if (rows.eclass.empty() || !device.ok()) return device.status();
   if (survey.first_bad_row != kNotFound) return ExplainBadRow(device, rows, survey.first_bad_row, prefix);
   Extent& extent = egraph.extent;
-  if (extent.rows + rows.eclass.size() > kMostRows ||
-      extent.classes + extent.children + survey.children > kMostWeight) {
-    return absl::ResourceExhaustedError(absl::StrCat("an e-graph has at most ", kMostRows, " rows, and at most ",
-                                                     kMostWeight, " classes and children together"));
-  }
+  KNASTER_RETURN_IF_ERROR(
+      CheckTableSizes(extent.rows + rows.eclass.size(), extent.classes + extent.children + survey.children));
 
   WriteRows(device, egraph, rows, survey);
   if (extent.has_costs || !rows.cost.empty()) WriteCosts(device, egraph, rows);

@@ -26,4 +26,10 @@ absl::Status CheckPaired(const ClassPairs& pairs) {
                                                  pairs.right.field, " has ", pairs.right.ids.size()));
 }
 
+absl::Status CheckTableSizes(uint64_t rows, uint64_t classes_and_children) {
+  if (rows <= kMostRows && classes_and_children <= kMostWeight) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat("an e-graph has at most ", kMostRows, " rows, and at most ",
+                                                   kMostWeight, " classes and children together"));
+}
+
 }  // namespace knaster::egraph

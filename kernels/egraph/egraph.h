@@ -61,7 +61,7 @@ struct CompactedUnions {
 struct ExportedRows {
   RowColumns columns;
   Buffer<uint32_t> signature;
-  // Each row's place among all that were ever added.
+  // Each row's place in the table, where collapsed rows count too. Only saturation moves rows.
   Buffer<RowIndex> ordinal;
   // Both empty unless a row is a literal: its Type (see literals.h) and its bits, and zeros for any other row.
   Buffer<uint8_t> literal_type;
@@ -139,5 +139,8 @@ uint64_t AllocatedBytes(const EGraph& egraph);
 
 // INVALID_ARGUMENT unless both sides have one length.
 absl::Status CheckPaired(const ClassPairs& pairs);
+
+// RESOURCE_EXHAUSTED past kMostRows or kMostWeight.
+absl::Status CheckTableSizes(uint64_t rows, uint64_t classes_and_children);
 
 }  // namespace knaster::egraph

@@ -4,8 +4,9 @@
 // roots are chosen by weight, and a root carries the id that represents its tree. Keeping the two apart is what keeps
 // a chain of merges linear when the smallest id changes at every step.
 //
-// Rows never move and are never rewritten: their classes are read through the union-find, and a row that collapses
-// into an equal one is only marked. Between changes these invariants hold, and CheckInvariants tests them:
+// An edit moves no row and rewrites none: classes are read through the union-find, and a row that collapses into an
+// equal one is only marked. Only saturation moves and rewrites rows. Between changes these invariants hold, and
+// CheckInvariants tests them:
 //   - The hash-cons has one entry for each distinct live row, which points to the first copy.
 //   - Every later copy is flagged and listed in `duplicates`. These are the equivalences still to be united.
 //   - Unless `uses_stale`, the ring through a root reaches every row that has the class as a child.
@@ -25,6 +26,9 @@ inline constexpr uint64_t kMostRows = uint64_t{1} << 30;
 // Classes and children together, so that a weight fits beside the root flag.
 inline constexpr uint64_t kMostWeight = (uint64_t{1} << 31) - 1;
 inline constexpr uint32_t kMostChildren = 0xFFFF;
+
+// Of a row that was given none.
+inline constexpr double kDefaultCost = 1;
 
 struct Row {
   static constexpr uint32_t kInlineChildren = 2;

@@ -41,16 +41,14 @@ using Choice = uint64_t;
 
 // A row's own cost, which is infinite if it may not be chosen.
 struct Prices {
-  static constexpr double kDefault = 1;
-
   KNASTER_HD bool IsTerm(RowIndex row) const { return view.IsLive(row) && !(view.rows[row].shape & Row::kFunction); }
 
   // Also of a subsumed row.
   KNASTER_HD double Listed(RowIndex row) const {
     const Row& own = view.rows[row];
-    if (own.shape & Row::kLiteral) return kDefault;
+    if (own.shape & Row::kLiteral) return egraph::kDefaultCost;
     if (own.op < ops && op_costs[own.op] == op_costs[own.op]) return op_costs[own.op];
-    return row_costs != nullptr ? egraph::DecodeCost(row_costs[row]) : kDefault;
+    return row_costs != nullptr ? egraph::DecodeCost(row_costs[row]) : egraph::kDefaultCost;
   }
 
   KNASTER_HD double Of(RowIndex row) const {

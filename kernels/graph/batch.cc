@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/graph/checks.h"
 #include "kernels/graph/spread.h"
 #include "kernels/graph/summaries.h"
 
@@ -47,10 +48,8 @@ struct SourcesOf {
 
 template <typename Device>
 absl::Status CheckNodes(Device& device, const Graph& graph, const Buffer<NodeId>& list, const char* field) {
-  const NodeId* ids = list.data();
-  const uint64_t nodes = graph.node_count;
-  const uint64_t bad = FindFirst(device, list.size(), [=] KNASTER_KERNEL(uint64_t i) { return ids[i] >= nodes; });
-  return bad == kNotFound ? device.status() : NoSuchNode(graph, field, bad, device.Read(ids + bad));
+  const uint64_t bad = FindBadNode(device, list, graph.node_count);
+  return bad == kNotFound ? device.status() : NoSuchNode(graph, field, bad, device.Read(list.data() + bad));
 }
 
 template <typename Device>
@@ -148,12 +147,8 @@ uint64_t AppendLists(Device& device, const Buffer<uint32_t>& rows, Sinks sinks, 
 template <typename Device>
 absl::Status CheckBatch(Device& device, const Graph& graph, const Batch& batch) {
   const uint64_t* offsets = batch.source_offsets.data();
-  const uint64_t count = batch.source_offsets.size();
   const uint64_t sources = batch.sources.size();
-  const uint64_t bad = FindFirst(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    return (i == 0 ? offsets[i] != 0 : offsets[i] < offsets[i - 1]) || offsets[i] > sources ||
-           (i == count - 1 && offsets[i] != sources);
-  });
+  const uint64_t bad = FindBadOffset(device, batch.source_offsets, sources);
   if (bad != kNotFound) {
     return absl::InvalidArgumentError(absl::StrCat("source_offsets[", bad, "] is ", device.Read(offsets + bad),
                                                    ", but offsets must begin at 0, never decrease, and end at the ",

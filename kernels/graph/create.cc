@@ -2,6 +2,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/graph/checks.h"
 #include "kernels/graph/derived.h"
 #include "kernels/graph/graph.h"
 
@@ -53,23 +54,17 @@ absl::StatusOr<uint64_t> CountNodes(Device& device, const GraphColumns& columns)
 
 template <typename Device>
 absl::Status CheckNodes(Device& device, const Buffer<NodeId>& column, const char* name, uint64_t nodes) {
-  const NodeId* ids = column.data();
-  const uint64_t bad = FindFirst(device, column.size(), [=] KNASTER_KERNEL(uint64_t i) { return ids[i] >= nodes; });
+  const uint64_t bad = FindBadNode(device, column, nodes);
   if (bad == kNotFound) return device.status();
-  return absl::InvalidArgumentError(absl::StrCat("graph.", name, "[", bad, "] is ", device.Read(ids + bad),
+  return absl::InvalidArgumentError(absl::StrCat("graph.", name, "[", bad, "] is ", device.Read(column.data() + bad),
                                                  ", but the graph has ", nodes, " nodes, with ids from 0"));
 }
 
 template <typename Device>
 absl::Status CheckOffsets(Device& device, const Buffer<uint64_t>& column, uint64_t edges) {
-  const uint64_t* offsets = column.data();
-  const uint64_t last = column.size() - 1;
-  const uint64_t bad = FindFirst(device, column.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    return (i == 0 ? offsets[i] != 0 : offsets[i] < offsets[i - 1]) || offsets[i] > edges ||
-           (i == last && offsets[i] != edges);
-  });
+  const uint64_t bad = FindBadOffset(device, column, edges);
   if (bad == kNotFound) return device.status();
-  return absl::InvalidArgumentError(absl::StrCat("graph.offsets[", bad, "] is ", device.Read(offsets + bad),
+  return absl::InvalidArgumentError(absl::StrCat("graph.offsets[", bad, "] is ", device.Read(column.data() + bad),
                                                  ", but offsets must begin at 0, never decrease, and end at the ",
                                                  edges, " entries of graph.targets"));
 }

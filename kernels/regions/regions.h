@@ -1,7 +1,6 @@
 // Region operations, as docs/semantics.md defines them. Reach them with On(device, ...).
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"

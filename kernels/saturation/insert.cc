@@ -198,11 +198,8 @@ void ReserveRows(Device& device, EGraph& egraph, Database& database, const Growt
   const egraph::Extent& extent = egraph.extent;
   const uint64_t rows = extent.rows + growth.rows;
   const uint64_t classes = extent.classes + growth.classes;
-  if (rows > egraph::kMostRows || classes + extent.children + growth.children > egraph::kMostWeight) {
-    return device.Fail(
-        absl::ResourceExhaustedError(absl::StrCat("an e-graph has at most ", egraph::kMostRows, " rows, and at most ",
-                                                  egraph::kMostWeight, " classes and children together")));
-  }
+  const absl::Status fits = egraph::CheckTableSizes(rows, classes + extent.children + growth.children);
+  if (!fits.ok()) return device.Fail(fits);
   if (growth.classes > 0 && extent.next_class_id + growth.classes > kNone) {
     return device.Fail(
         absl::ResourceExhaustedError(absl::StrCat("new classes take ids above ", extent.next_class_id - 1,

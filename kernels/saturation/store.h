@@ -130,7 +130,7 @@ struct Store {
     ClassIndex* children = table.view.Children(row);
     for (uint32_t i = 0; i < make.count; ++i) children[i] = key[i];
     if (key.IsLiteral()) literals[eclass] = Pack(key[1], key[0]);
-    if (costs != nullptr) costs[row] = egraph::EncodeCost(1);
+    if (costs != nullptr) costs[row] = egraph::EncodeCost(egraph::kDefaultCost);
   }
 
   // For a function's row.

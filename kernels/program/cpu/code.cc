@@ -10,7 +10,6 @@ namespace {
 // Enough that an instruction's overhead is small, and few enough that a dozen registers stay in L1.
 constexpr uint32_t kLanesPerBatch = 512;
 constexpr uint64_t kSharedBytesPerBatch = 128 << 10;
-constexpr size_t kLineBytes = 64;
 
 Type TypeOf(const Ir& ir, const Instruction& at) {
   if (at.op == Op::kLoad || at.op == Op::kStore || IsAtomic(at.op)) return ir.buffers[at.immediate].type;

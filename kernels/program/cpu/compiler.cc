@@ -1,5 +1,4 @@
 // Shares a launch's batches out among the threads.
-#include <cstring>
 #include <mutex>
 
 #include "absl/base/no_destructor.h"

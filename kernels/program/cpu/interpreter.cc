@@ -9,7 +9,6 @@
 namespace knaster::program::cpu {
 namespace {
 
-constexpr size_t kLineBytes = 64;
 constexpr uint32_t kWord = sizeof(uint32_t);
 // In instructions, each of which takes from nanoseconds to some microseconds.
 constexpr uint64_t kWorkPerPoll = 1 << 14;
@@ -208,7 +207,7 @@ uint32_t Interpreter::Steer(uint32_t i) {
       const Value& condition = values_[at.operands[0]];
       blocks_.push_back({.has_mask = !condition.uniform, .takes_else = !condition.uniform || condition.bits == 0});
       if (condition.uniform) return condition.bits != 0 ? i : at.partner;
-      masks_.push_back(Narrow(mask(), WordsOf(at.operands[0]), 1, NextMaskMemory()));
+      masks_.push_back(Narrow(mask(), WordsOf(at.operands[0]), NextMaskMemory()));
       return i;
     }
     case Op::kElse:
@@ -256,7 +255,7 @@ uint32_t Interpreter::BeginLoop(uint32_t i) {
     if (!Pay(mask(), static_cast<uint32_t*>(Spread(budget_, kWord)), costs)) return Exhaust(i);
   }
   blocks_.push_back({.has_mask = !uniform, .takes_else = false});
-  if (!uniform) masks_.push_back(Narrow(mask(), mask().on, 1, NextMaskMemory()));
+  if (!uniform) masks_.push_back(Narrow(mask(), mask().on, NextMaskMemory()));
   return BeginTurn(i);
 }
 
@@ -278,7 +277,7 @@ uint32_t Interpreter::BeginTurn(uint32_t loop) {
   const Value& end = values_[at.operands[1]];
   if (!counter.uniform) {
     at.function.lanes_and_lanes(mask(), spare_, counter.lanes, end.lanes);
-    masks_.back() = Narrow(mask(), static_cast<uint32_t*>(spare_), 1, mask().on);
+    masks_.back() = Narrow(mask(), static_cast<uint32_t*>(spare_), mask().on);
   }
   if (counter.uniform ? at.function.one_and_one(counter.bits, end.bits) == 0 : mask().empty())
     return EndBlock(at.partner);

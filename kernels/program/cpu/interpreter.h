@@ -13,6 +13,8 @@
 
 namespace knaster::program::cpu {
 
+inline constexpr size_t kLineBytes = 64;
+
 // What all threads of all launches share.
 struct Code {
   struct Operation : PlannedInstruction {

@@ -98,8 +98,8 @@ void Increment(const Mask& mask, uint32_t width, void* counter) {
 
 bool Pay(const Mask& mask, uint32_t* budget, const uint64_t* cost) { return PayLanes(mask, budget, cost); }
 
-Mask Narrow(const Mask& parent, const uint32_t* condition, uint32_t wanted, uint32_t* on) {
-  return Trimmed({on, parent.begin, parent.end, NarrowLanes(parent, parent.on, condition, wanted ^ 1, on)});
+Mask Narrow(const Mask& parent, const uint32_t* condition, uint32_t* on) {
+  return Trimmed({on, parent.begin, parent.end, NarrowLanes(parent, parent.on, condition, 0, on)});
 }
 
 Mask Without(const Mask& whole, const Mask& part, uint32_t* on) {

@@ -1,7 +1,6 @@
 // Loads, stores and atomics over lanes. Every index is checked here, against the length of its buffer.
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <type_traits>
 
 #include "kernels/program/cpu/vectorize.h"

@@ -47,8 +47,8 @@ void Increment(const Mask& mask, uint32_t width, void* counter);
 // False when some lane cannot pay.
 bool Pay(const Mask& mask, uint32_t* budget, const uint64_t* cost);
 
-// The lanes of `parent` whose `condition` is `wanted`. It is written to `on`, which may be the memory of either.
-Mask Narrow(const Mask& parent, const uint32_t* condition, uint32_t wanted, uint32_t* on);
+// The lanes of `parent` whose `condition` is 1. It is written to `on`, which may be the memory of either.
+Mask Narrow(const Mask& parent, const uint32_t* condition, uint32_t* on);
 // The lanes of `whole` that `part` lacks. It is written to `on`, which may be the memory of either.
 Mask Without(const Mask& whole, const Mask& part, uint32_t* on);
 
