@@ -106,7 +106,8 @@ class Catalog {
   absl::StatusOr<Claim> ClaimName(const ImageKey& key, const v1::Change& change, Requester& requester);
 
   // Like Claim::Publish, for claims of one requester and workspace. All are made or none, across a crash too.
-  static absl::StatusOr<std::vector<v1::ImageInfo>> PublishTogether(std::span<const Update> updates);
+  // Each claim's current() then describes its new version.
+  static absl::Status PublishTogether(std::span<const Update> updates);
 
   // Moves the idle image that was used least recently out of the back end's memory. False when none can go.
   bool MakeRoom(Backend& backend);
@@ -181,7 +182,7 @@ class Catalog {
   absl::StatusOr<Lease> Acquire(const ImageKey& key, Requester& requester, bool by_claimant);
 
   // In publication.cc.
-  absl::StatusOr<std::vector<v1::ImageInfo>> Publish(std::span<const Update> updates);
+  absl::Status Publish(std::span<const Update> updates);
   absl::Status Save(std::span<const Update> updates, std::span<const Contents> previous, std::span<Contents> next);
 
   // In residence.cc. The caller has the entry's Move.

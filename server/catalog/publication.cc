@@ -41,16 +41,16 @@ absl::StatusOr<v1::ImageInfo> Catalog::Claim::Publish(Image image, const egraph:
     KNASTER_ASSIGN_OR_RETURN(entries, touched());
     update.touched = &entries;
   }
-  KNASTER_ASSIGN_OR_RETURN(std::vector<v1::ImageInfo> infos, catalog_->Publish({&update, 1}));
-  return std::move(infos.front());
+  KNASTER_RETURN_IF_ERROR(catalog_->Publish({&update, 1}));
+  return current_;
 }
 
-absl::StatusOr<std::vector<v1::ImageInfo>> Catalog::PublishTogether(std::span<const Update> updates) {
-  if (updates.empty()) return std::vector<v1::ImageInfo>();
+absl::Status Catalog::PublishTogether(std::span<const Update> updates) {
+  if (updates.empty()) return absl::OkStatus();
   return updates.front().claim->catalog_->Publish(updates);
 }
 
-absl::StatusOr<std::vector<v1::ImageInfo>> Catalog::Publish(std::span<const Update> updates) {
+absl::Status Catalog::Publish(std::span<const Update> updates) {
   Requester& requester = *updates.front().claim->requester_;
   const std::string& workspace = updates.front().claim->entry_->key.workspace;
   KNASTER_RETURN_IF_ERROR(requester.device.Wait());
@@ -87,7 +87,6 @@ absl::StatusOr<std::vector<v1::ImageInfo>> Catalog::Publish(std::span<const Upda
   }
   KNASTER_RETURN_IF_ERROR(Save(updates, previous, next));
 
-  std::vector<v1::ImageInfo> infos;
   const absl::MutexLock lock(mutex_);
   quotas_.Release(workspace, std::exchange(growth, {}));
   for (size_t i = 0; i < updates.size(); ++i) {
@@ -95,10 +94,10 @@ absl::StatusOr<std::vector<v1::ImageInfo>> Catalog::Publish(std::span<const Upda
     Entry& entry = *claim.entry_;
     if (TablesOf(next[i].image) != TablesOf(entry.contents.image)) entry.readers = std::make_shared<int>(0);
     Exchange(entry, next[i]);
-    claim.current_ = infos.emplace_back(InfoOf(entry));
+    claim.current_ = InfoOf(entry);
     ++claim.next_version_;
   }
-  return infos;
+  return absl::OkStatus();
 }
 
 absl::Status Catalog::Save(std::span<const Update> updates, std::span<const Contents> previous,

@@ -48,10 +48,4 @@ void WriteChangedPages(AnyDevice& device, storage::SectionWriter& writer, std::s
   write_until(pages);
 }
 
-absl::StatusOr<uint64_t> CountEntries(const storage::SectionReader& reader, std::string_view name, size_t entry_bytes) {
-  const uint64_t bytes = reader.SizeOf(name);
-  if (bytes % entry_bytes != 0) return storage::Malformed("section ", name, " ends within an entry");
-  return bytes / entry_bytes;
-}
-
 }  // namespace knaster::server

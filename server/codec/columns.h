@@ -102,9 +102,6 @@ void WriteConverted(AnyDevice& device, storage::SectionWriter& writer, std::stri
                     });
 }
 
-// The number of entries in a section.
-absl::StatusOr<uint64_t> CountEntries(const storage::SectionReader& reader, std::string_view name, size_t entry_bytes);
-
 // Fills `table`, which has room for the whole section. `convert(index, stored, entry)` returns what is wrong with an
 // entry, or null.
 template <typename Stored, typename T, typename Convert>

@@ -15,6 +15,7 @@ namespace {
 using egraph::Class;
 using egraph::ClassIndex;
 using egraph::Row;
+using storage::CountEntries;
 using storage::Malformed;
 
 const char* FaultOf(const StoredRow& row, const egraph::Extent& extent, bool with_values) {

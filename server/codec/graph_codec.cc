@@ -63,7 +63,7 @@ void WriteEdges(AnyDevice& device, const graph::Graph& graph, std::string_view n
 
 // A sum that overflows falls, which Create refuses.
 absl::StatusOr<Buffer<uint64_t>> ReadOffsets(AnyDevice& device, const storage::SectionReader& reader) {
-  KNASTER_ASSIGN_OR_RETURN(const uint64_t nodes, CountEntries(reader, kDegrees, sizeof(uint64_t)));
+  KNASTER_ASSIGN_OR_RETURN(const uint64_t nodes, storage::CountEntries(reader, kDegrees, sizeof(uint64_t)));
   Buffer<uint64_t> offsets = device.Allocate<uint64_t>(nodes + 1);
   device.FillBytes(offsets.data(), 1, 0);
   KNASTER_RETURN_IF_ERROR(device.status());

@@ -21,17 +21,9 @@ constexpr std::pair<const char*, Buffer<uint32_t> ProblemColumns::*> kColumns[] 
     {"problem.seeds", &ProblemColumns::seeds},
 };
 
-absl::Status CheckLength(const std::string& path, uint64_t size, const char* noun, uint64_t expected) {
-  if (size == expected) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(path, " has ", size, " entries, but needs one a ", noun, ": ", expected));
-}
-
 absl::Status AddEach(const Strings& names, const char* path, absl::FunctionRef<absl::Status(std::string_view)> add) {
   for (int i = 0; i < names.size(); ++i) {
-    if (const absl::Status status = add(names[i]); !status.ok()) {
-      return {status.code(), absl::StrCat(path, "[", i, "]: ", status.message())};
-    }
+    if (const absl::Status status = add(names[i]); !status.ok()) return AtEntry(path, i, status);
   }
   return absl::OkStatus();
 }
@@ -40,9 +32,10 @@ absl::Status AddFactNames(const v1::DataflowProblem& message, ProblemNames& name
   constexpr char kGlobals[] = "problem.global_names";
   constexpr char kLocals[] = "problem.local_fact_names";
   if (message.global_names().empty() && message.local_fact_names().empty()) return absl::OkStatus();
-  KNASTER_RETURN_IF_ERROR(CheckLength(kGlobals, message.global_names().size(), "global", message.global_count()));
   KNASTER_RETURN_IF_ERROR(
-      CheckLength(kLocals, message.local_fact_names().size(), "local fact", names.local_fact_count()));
+      CheckExactlyOnePer("global", message.global_count(), message.global_names().size(), kGlobals));
+  KNASTER_RETURN_IF_ERROR(
+      CheckExactlyOnePer("local fact", names.local_fact_count(), message.local_fact_names().size(), kLocals));
   KNASTER_RETURN_IF_ERROR(
       AddEach(message.global_names(), kGlobals, [&](std::string_view name) { return names.AddGlobal(name); }));
   return AddEach(message.local_fact_names(), kLocals, [&](std::string_view name) { return names.AddLocalFact(name); });
@@ -105,7 +98,7 @@ absl::StatusOr<std::shared_ptr<const ProblemNames>> TakeProblemNames(Call& call,
                                                                      const ProblemColumns& columns) {
   const uint64_t procedures = columns.node_counts.size();
   KNASTER_RETURN_IF_ERROR(
-      CheckLength("problem.local_fact_counts", columns.local_fact_counts.size(), "procedure", procedures));
+      CheckExactlyOnePer("procedure", procedures, columns.local_fact_counts.size(), "problem.local_fact_counts"));
   auto names = std::make_shared<ProblemNames>(call.state().host.budget());
   KNASTER_RETURN_IF_ERROR(names->SetCounts(columns.global_count, call.device().Download(columns.node_counts),
                                            call.device().Download(columns.local_fact_counts)));
@@ -152,7 +145,7 @@ absl::StatusOr<Buffer<uint32_t>> TakeNodeFacts(Call& call, const v1::NodeFacts& 
   // A fact's name depends on its node, so any stands for 0 until the lists are known to match.
   const Naming any_name = {.noun = "fact", .alias = [](std::string_view /*name*/) { return 0; }};
   KNASTER_ASSIGN_OR_RETURN(const Buffer<uint32_t> fact_ids, TakeIds(call, pairs.facts(), path + ".facts", any_name));
-  KNASTER_RETURN_IF_ERROR(CheckLength(path + ".facts", fact_ids.size(), "node", node_ids.size()));
+  KNASTER_RETURN_IF_ERROR(CheckExactlyOnePer("node", node_ids.size(), fact_ids.size(), path + ".facts"));
   const std::vector<uint32_t> nodes = device.Download(node_ids);
   std::vector<uint32_t> facts = device.Download(fact_ids);
   KNASTER_RETURN_IF_ERROR(device.status());

@@ -154,7 +154,7 @@ absl::Status DispatchBuffers::Commit(v1::DispatchResponse& response) {
   for (Entry& entry : entries_) {
     if (entry.claim.has_value()) updates.push_back({&*entry.claim, BufferImage{entry.buffer}});
   }
-  KNASTER_RETURN_IF_ERROR(Catalog::PublishTogether(updates).status());
+  KNASTER_RETURN_IF_ERROR(Catalog::PublishTogether(updates));
   for (Entry& entry : entries_) {
     if (!entry.message->download() && !entry.claim.has_value()) continue;
     v1::DispatchOutput& output = *response.add_outputs();

@@ -36,10 +36,6 @@ class GrowingNames {
   bool copied_ = false;
 };
 
-absl::Status At(const std::string& path, uint64_t index, const absl::Status& status) {
-  return {status.code(), absl::StrCat(path, "[", index, "]: ", status.message())};
-}
-
 // One end of each edge of a list, by name or by id.
 struct Ends {
   uint64_t size() const { return ids.size(); }
@@ -87,7 +83,7 @@ class Translator {
     }
     for (int i = 0; i < names.size(); ++i) {
       if (const absl::Status status = nodes_.Append(names[i]).status(); !status.ok()) {
-        return At("new_node_names", i, status);
+        return AtEntry("new_node_names", i, status);
       }
     }
     node_count_ += count + names.size();
@@ -131,7 +127,7 @@ class Translator {
       for (Ends* ends : {&sources, &targets}) {
         if (ends->names.empty()) continue;
         const absl::StatusOr<NodeId> node = NodeOf(ends->names[static_cast<int>(i)]);
-        if (!node.ok()) return At(ends->path + ".names", i, node.status());
+        if (!node.ok()) return AtEntry(ends->path + ".names", i, node.status());
         ends->ids[i] = *node;
       }
     }
@@ -174,7 +170,7 @@ class Translator {
     for (int bit = 0; adds_ && bit < names.size(); ++bit) {
       if (masks[bit] != 0 || !(given & BitOf(bit))) continue;
       const absl::StatusOr<uint32_t> named = NewKind(names[bit], used);
-      if (!named.ok()) return At(path_ + ".kind_names", bit, named.status());
+      if (!named.ok()) return AtEntry(path_ + ".kind_names", bit, named.status());
       masks[bit] = BitOf(*named);
     }
     for (uint64_t i = 0; i < kinds.size(); ++i) {
@@ -211,7 +207,7 @@ class Translator {
       }
       if (given == 0 || names.empty()) continue;
       const absl::StatusOr<int32_t> site = SiteOf(names[static_cast<int>(given - 1)]);
-      if (!site.ok()) return At(path_ + ".site_names", given - 1, site.status());
+      if (!site.ok()) return AtEntry(path_ + ".site_names", given - 1, site.status());
       sites[i] = *site == 0 ? INT32_MIN : sites[i] > 0 ? *site : -*site;
     }
     return absl::OkStatus();

@@ -50,20 +50,26 @@ void AddIds(Call& call, const std::string& path, SharedBytes ids, v1::IdFormat f
   call.reply().AddColumn(path + ".packed", std::move(ids));
 }
 
+absl::Status AtEntry(std::string_view path, uint64_t index, const absl::Status& status) {
+  return {status.code(), absl::StrCat(path, "[", index, "]: ", status.message())};
+}
+
 absl::Status AddNames(NameTable& table, const Strings& names, const std::string& path,
                       absl::FunctionRef<uint32_t(uint32_t)> id_of) {
   for (int i = 0; i < names.size(); ++i) {
-    if (const absl::Status status = table.Add(id_of(i), names[i]); !status.ok()) {
-      return {status.code(), absl::StrCat(path, "[", i, "]: ", status.message())};
-    }
+    if (const absl::Status status = table.Add(id_of(i), names[i]); !status.ok()) return AtEntry(path, i, status);
   }
   return absl::OkStatus();
 }
 
-absl::Status CheckOnePer(const char* noun, uint64_t expected, uint64_t size, const std::string& path) {
-  if (size == 0 || size == expected) return absl::OkStatus();
+absl::Status CheckExactlyOnePer(const char* noun, uint64_t expected, uint64_t size, const std::string& path) {
+  if (size == expected) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(path, " has ", size, " entries, but needs one a ", noun, ": ", expected));
+}
+
+absl::Status CheckOnePer(const char* noun, uint64_t expected, uint64_t size, const std::string& path) {
+  return size == 0 ? absl::OkStatus() : CheckExactlyOnePer(noun, expected, size, path);
 }
 
 }  // namespace knaster::server

@@ -31,11 +31,16 @@ absl::Status CheckFormat(v1::IdFormat format);
 // Fills the `Ids` at `path` of the reply.
 void AddIds(Call& call, const std::string& path, SharedBytes ids, v1::IdFormat format, const Spelling& spelling);
 
+// The error of one entry of the list at `path`, with its place in front.
+absl::Status AtEntry(std::string_view path, uint64_t index, const absl::Status& status);
+
 // Gives `names[i]` to `id_of(i)`. A failure may leave some of them added.
 absl::Status AddNames(NameTable& table, const Strings& names, const std::string& path,
                       absl::FunctionRef<uint32_t(uint32_t)> id_of);
 
-// INVALID_ARGUMENT unless an optional list has `expected` entries.
+// INVALID_ARGUMENT unless a list has `expected` entries.
+absl::Status CheckExactlyOnePer(const char* noun, uint64_t expected, uint64_t size, const std::string& path);
+// The same for an optional list, which may be empty.
 absl::Status CheckOnePer(const char* noun, uint64_t expected, uint64_t size, const std::string& path);
 
 }  // namespace knaster::server

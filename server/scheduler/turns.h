@@ -1,5 +1,5 @@
-// Lets a bounded number of requests compute at once, in order of arrival. Thread-safe.
-// A request takes its leases first, and waits for nothing while it has a turn, so turns cannot deadlock.
+// Lets a bounded number of requests do something at once, such as compile, in order of arrival. Thread-safe.
+// A request keeps its turn to the end, so it must not wait for another request meanwhile.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // A thread for each call in progress, reused between calls. Calls mostly wait, for their client or for a turn, so
-// their number is bounded here and their computing by Turns. Thread-safe.
+// their number is bounded here and their computing by the Scheduler. Thread-safe.
 #pragma once
 
 #include <cstdint>

@@ -36,11 +36,16 @@ absl::Status WriteMessage(SectionWriter& writer, std::string_view name, const go
   return writer.status();
 }
 
+absl::StatusOr<uint64_t> CountEntries(const SectionReader& reader, std::string_view name, size_t entry_bytes) {
+  const uint64_t bytes = reader.SizeOf(name);
+  if (bytes % entry_bytes != 0) return Malformed("section ", name, " ends within an entry");
+  return bytes / entry_bytes;
+}
+
 absl::StatusOr<Buffer<uint8_t>> ReadDeviceBytes(const SectionReader& reader, std::string_view name, AnyDevice& device,
                                                 size_t item_bytes) {
-  const uint64_t size = reader.SizeOf(name);
-  if (size % item_bytes != 0) return Malformed("section ", name, " ends within an entry");
-  Buffer<uint8_t> bytes = device.Allocate<uint8_t>(size);
+  KNASTER_ASSIGN_OR_RETURN(const uint64_t count, CountEntries(reader, name, item_bytes));
+  Buffer<uint8_t> bytes = device.Allocate<uint8_t>(count * item_bytes);
   KNASTER_RETURN_IF_ERROR(device.status());
   char* next = reinterpret_cast<char*>(bytes.data());
   KNASTER_RETURN_IF_ERROR(reader.Read(name, [&](std::string_view piece) {

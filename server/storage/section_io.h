@@ -37,6 +37,9 @@ void WriteColumn(SectionWriter& writer, std::string_view name, AnyDevice& device
 // Deterministically, so that an equal message gives equal pages.
 absl::Status WriteMessage(SectionWriter& writer, std::string_view name, const google::protobuf::MessageLite& message);
 
+// The number of entries in a section.
+absl::StatusOr<uint64_t> CountEntries(const SectionReader& reader, std::string_view name, size_t entry_bytes);
+
 absl::StatusOr<Buffer<uint8_t>> ReadDeviceBytes(const SectionReader& reader, std::string_view name, AnyDevice& device,
                                                 size_t item_bytes);
 

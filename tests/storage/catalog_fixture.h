@@ -41,7 +41,7 @@ class BufferCatalog {
       updates.push_back(
           {&claim, server::BufferImage{std::make_shared<const Buffer<uint8_t>>(device->Upload<uint8_t>(bytes))}});
     }
-    return server::Catalog::PublishTogether(updates).status();
+    return server::Catalog::PublishTogether(updates);
   }
 
   // The version and the bytes.
