@@ -65,8 +65,8 @@ kernel_library(
 cc_library(
     name = "dataflow",
     srcs = joined(
-        "dataflow",
-        [
+        name = "dataflow",
+        srcs = [
             "predecessors.cc",
             "predecessors.h",
             "witness.cc",

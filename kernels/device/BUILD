@@ -125,7 +125,6 @@ cc_library(
 cuda_library(
     name = "cuda_crew",
     srcs = ["crew/cuda_crew.cu"],
-    hdrs = ["crew/small_steps.cuh"],
     visibility = ["//visibility:private"],
     deps = [
         ":crew_members",

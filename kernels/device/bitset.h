@@ -6,6 +6,8 @@
 namespace knaster {
 
 inline constexpr uint32_t kWordBits = 32;
+// The weight, in a launch, of an item that visits the set bits of a word.
+inline constexpr uint32_t kWordWeight = 8;
 
 KNASTER_HD constexpr uint64_t WordsFor(uint64_t bits) { return DivideUp(bits, kWordBits); }
 

@@ -31,11 +31,19 @@ struct Count {
   KNASTER_HD Count(uint64_t exact) : bound(exact) {}  // NOLINT(google-explicit-constructor)
   KNASTER_HD Count(uint64_t bound, const uint64_t* on_device) : bound(bound), on_device(on_device) {}
 
+  // For items that each take as long as `weight` ordinary ones, so that a CPU's threads share out fewer at a time.
+  KNASTER_HD static Count Heavy(uint64_t exact, uint32_t weight) {
+    Count count(exact);
+    count.weight = weight;
+    return count;
+  }
+
   // Only on the device.
   KNASTER_HD uint64_t Get() const { return on_device != nullptr ? *on_device : bound; }
 
   uint64_t bound;
   const uint64_t* on_device = nullptr;
+  uint32_t weight = 1;
 };
 
 struct Segment {

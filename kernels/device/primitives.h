@@ -59,10 +59,11 @@ Buffer<uint64_t> RankWords(Device& device, const uint32_t* bits, uint64_t words)
 template <typename Device, typename Body>
 void ForEachRanked(Device& device, const uint32_t* bits, const Buffer<uint64_t>& word_ranks, Body body) {
   const uint64_t* ranks = word_ranks.data();
-  device.ForEach(word_ranks.empty() ? 0 : word_ranks.size() - 1, [=] KNASTER_KERNEL(uint64_t word) {
-    uint64_t rank = ranks[word];
-    ForEachBit(word, bits[word], [&](uint64_t index) { body(index, rank++); });
-  });
+  device.ForEach(Count::Heavy(word_ranks.empty() ? 0 : word_ranks.size() - 1, kWordWeight),
+                 [=] KNASTER_KERNEL(uint64_t word) {
+                   uint64_t rank = ranks[word];
+                   ForEachBit(word, bits[word], [&](uint64_t index) { body(index, rank++); });
+                 });
 }
 
 template <typename Predicate>

@@ -89,7 +89,8 @@ Buffer<double> CostsApart(Device& device, Walkers& walkers, const Buffer<ClassIn
     const Walker first = walkers.first;
     const ClassIndex* root = roots.data() + begin;
     double* cost = costs.data() + begin;
-    device.ForEach(Min(walkers.count, roots.size() - begin), [=] KNASTER_KERNEL(uint64_t i) {
+    const Count walks = Count::Heavy(Min(walkers.count, roots.size() - begin), first.choices.size);
+    device.ForEach(walks, [=] KNASTER_KERNEL(uint64_t i) {
       Walker walker = first;
       walker.marks += i * walker.choices.size;
       walker.stack += i * walker.choices.size;

@@ -144,7 +144,7 @@ void ListFrontier(Device& device, const Graph& graph, Direction direction, const
   if (adjacency == nullptr) return;
   const Edges edges(*adjacency);
   device.ForEach(
-      WordsFor(graph.node_count),
+      Count::Heavy(WordsFor(graph.node_count), kWordWeight),
       [=] KNASTER_KERNEL(uint64_t word, auto& nodes, auto& degrees) {
         ForEachBit(word, set[word] & ~(except != nullptr ? except[word] : 0), [&](uint64_t node) {
           nodes.Put(node);

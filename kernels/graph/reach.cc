@@ -149,7 +149,7 @@ void Settle(Device& device, const SparseLevel& level, const Buffer<uint32_t>& pr
   const uint32_t* visited = level.visited;
   uint32_t* depth_of = level.depth_of;
   device.ForEach(
-      previous.size(),
+      Count::Heavy(previous.size(), kWordWeight),
       [=] KNASTER_KERNEL(uint64_t word, auto& count) {
         const uint32_t gained = visited[word] & ~before[word];
         count.Put(PopCount(gained));

@@ -66,6 +66,8 @@ struct TabulationProgress {
   // The summaries that are in their lists, and those after them that the last round found.
   uint64_t listed;
   uint64_t fresh;
+  // Every delivery reads it, so it keeps off the cache line of the counters.
+  uint64_t padding[7];
   uint64_t shortage;
 };
 

@@ -55,8 +55,8 @@ kernel_library(
 cc_library(
     name = "saturation",
     srcs = joined(
-        "saturation",
-        [
+        name = "saturation",
+        srcs = [
             "committer.cc",
             "committer.h",
             "emitter.cc",

@@ -170,8 +170,8 @@ class DeviceEngine final : public Engine {
   struct Loaded {
     Buffer<uint32_t> code;
     Buffer<RuleFacts> rules;
-    Buffer<uint64_t> matches;
-    Buffer<uint64_t> examined;
+    // Each rule's matches, and then each rule's rows examined.
+    Buffer<uint64_t> tallies;
     Job job;
     bool fits = false;
   };
@@ -206,15 +206,15 @@ class DeviceEngine final : public Engine {
 
   Loaded Load(const Bundle& bundle, const Limits& limits) {
     Loaded loaded{device_.Upload(std::span(bundle.code)), device_.Upload(std::span(bundle.rules)),
-                  device_.Zeros<uint64_t>(bundle.rules.size()), device_.Zeros<uint64_t>(bundle.rules.size())};
+                  device_.Zeros<uint64_t>(2 * bundle.rules.size())};
     Job& job = loaded.job = {.code = loaded.code.data(),
                              .needs = bundle.needs,
                              .rules = loaded.rules.data(),
                              .visible_rows = static_cast<RowIndex>(egraph_.extent.rows),
                              .limits = limits,
                              .other_bytes = index_.allocated_bytes(),
-                             .matches = loaded.matches.data(),
-                             .examined = loaded.examined.data()};
+                             .matches = loaded.tallies.data(),
+                             .examined = loaded.tallies.data() + loaded.tallies.size() / 2};
     const std::optional<IndexView> index = index_.Prepare(bundle.patterns, runner_.RoomLeft(job));
     loaded.fits = index.has_value();
     job.index = index.value_or(IndexView{});
@@ -228,9 +228,9 @@ class DeviceEngine final : public Engine {
     Job job = loaded.job;
     job.only_counts = true;
     iteration.cut = runner_.Explore(job, bundle.seeds);
-    const std::vector<uint64_t> matches = device_.Download(loaded.matches);
-    device_.FillBytes(loaded.matches.data(), loaded.matches.size(), 0);
-    for (size_t i = 0; i < matches.size() && iteration.cut == Cut::kNone; ++i) {
+    const std::vector<uint64_t> matches = device_.Download(loaded.tallies);
+    device_.FillBytes(loaded.tallies.data(), rules.size(), 0);
+    for (size_t i = 0; i < rules.size() && iteration.cut == Cut::kNone; ++i) {
       if (matches[i] <= bundle.rules[i].enough) continue;
       iteration.rules[i].banned = true;
       rules[i]->banned_for = Max<uint64_t>(Doubled(back_off.ban_length, rules[i]->bans++), 1) - 1;
@@ -249,8 +249,8 @@ class DeviceEngine final : public Engine {
     if (iteration.cut == Cut::kNone && back_off) BanRules(bundle, loaded, rules, *back_off, iteration);
     if (iteration.cut == Cut::kNone) iteration.cut = runner_.Explore(loaded.job, bundle.seeds);
     runner_.ReleaseFrames();
-    const std::vector<uint64_t> matches = device_.Download(loaded.matches);
-    std::vector<uint64_t> examined = device_.Download(loaded.examined);
+    std::vector<uint64_t> tallies = device_.Download(loaded.tallies);
+    const std::span matches = std::span(tallies).first(rules.size()), examined = std::span(tallies).last(rules.size());
     for (const uint64_t seed : bundle.seeds) ++examined[Low(seed) & ~kFresh];
     const absl::Duration time = absl::Now() - start;
     const auto all_examined = static_cast<double>(std::reduce(examined.begin(), examined.end()));

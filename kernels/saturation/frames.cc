@@ -54,10 +54,10 @@ KNASTER_INSTANTIATE(OrderYields);
 template <typename Device>
 void FindOwners(Device& device, const Buffer<uint64_t>& offsets, uint64_t first, uint64_t count, uint32_t* owners) {
   // Neighbours share one search.
-  const uint64_t group = device.traits().kind == BackendKind::kCpu ? 256 : 1;
+  const uint32_t group = device.traits().kind == BackendKind::kCpu ? 256 : 1;
   const uint64_t* begins = offsets.data();
   const uint64_t size = offsets.size();
-  device.ForEach(DivideUp(count, group), [=] KNASTER_KERNEL(uint64_t g) {
+  device.ForEach(Count::Heavy(DivideUp(count, group), DivideUp(group, 8)), [=] KNASTER_KERNEL(uint64_t g) {
     uint32_t owner = LowerBound(begins, size, first + g * group + 1) - 1;
     for (uint64_t i = g * group, end = Min(i + group, count); i < end; ++owner) {
       for (const uint64_t stop = Min(end, begins[owner + 1] - first); i < stop; ++i) owners[i] = owner;

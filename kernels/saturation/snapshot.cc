@@ -128,13 +128,13 @@ Census TakeCensus(Device& device, const EGraph& egraph, const Database& database
                   Epoch after, RowIndex first_added) {
   const uint64_t count = tables.size();
   const Buffer<uint64_t> uploaded = device.Upload(std::span(tables));
-  Buffer<uint64_t> changed = device.template Zeros<uint64_t>(count);
-  Buffer<uint64_t> added = device.template Zeros<uint64_t>(count);
-  Buffer<Epoch> latest_stamps = device.template Zeros<Epoch>(count);
+  // The three lists end to end, so that the host waits once.
+  Buffer<uint64_t> lists = device.template Zeros<uint64_t>(3 * count);
+  if (!device.ok()) return {};
   const View view(egraph);
   const uint64_t* keys = uploaded.data();
   const Epoch* stamps = database.row_stamps.data();
-  Epoch* latest = latest_stamps.data();
+  uint64_t* latest = lists.data() + 2 * count;
   device.ForEach(
       egraph.extent.rows,
       [=] KNASTER_KERNEL(uint64_t row, auto& changes, auto& additions) {
@@ -145,8 +145,10 @@ Census TakeCensus(Device& device, const EGraph& egraph, const Database& database
         if (row >= first_added) additions.Put(table);
         atomic::Max(latest[table], stamps[row]);
       },
-      Tally{changed.data()}, Tally{added.data()});
-  return {device.Download(changed), device.Download(added), device.Download(latest_stamps)};
+      Tally{lists.data()}, Tally{lists.data() + count});
+  const std::vector<uint64_t> all = device.Download(lists);
+  const uint64_t* added = all.data() + count;
+  return {{all.data(), added}, {added, added + count}, {added + count, added + 2 * count}};
 }
 KNASTER_INSTANTIATE(TakeCensus);
 

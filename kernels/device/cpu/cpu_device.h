@@ -18,7 +18,7 @@ class CpuDevice final : public AnyDevice {
 
   template <typename Body, typename... Sinks>
   void ForEach(Count count, const Body& body, Sinks... sinks) {
-    Launch(Resolve(count), traits().block_size,
+    Launch(Resolve(count), DivideUp(traits().block_size, count.weight),
            [&](uint64_t begin, uint64_t end) { cpu::RunItems(begin, end, body, cpu::Writer<Sinks>(sinks)...); });
   }
 

@@ -1,6 +1,7 @@
 // Keys with few bits are dealt into buckets by their highest, and the rest of each fits in half a key. A bucket then
 // sorts within the cache, and twice as many keys to an instruction.
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <utility>
 #include <vector>
@@ -46,7 +47,7 @@ bool SortInBuckets(CpuDevice& device, std::span<uint64_t> keys, uint32_t shift, 
     for (std::vector<uint64_t>& own : places) place += std::exchange(own[bucket], place);
     longest = std::max(longest, place - begins[bucket]);
   }
-  if (longest > length / 2) return false;
+  if (longest > length) return false;
 
   Buffer<uint32_t> halves = device.Allocate<uint32_t>(keys.size());
   InParallel(device, shares, traits.processors, [&, shift, target = halves.data()](uint64_t i) {
@@ -65,7 +66,10 @@ bool SortInBuckets(CpuDevice& device, std::span<uint64_t> keys, uint32_t shift, 
 }  // namespace
 
 void CpuDevice::SortByBits(Buffer<uint64_t>& keys, KeyBits bits) {
-  const uint32_t shift = std::min(32U, bits.end - std::min(bits.end, kLeastBucketBits));
+  // A few buckets a thread even out their lengths.
+  const uint32_t bucket_bits =
+      std::clamp<uint32_t>(std::bit_width(4 * traits().processors), kLeastBucketBits, kMostBucketBits);
+  const uint32_t shift = std::min(32U, bits.end - std::min(bits.end, bucket_bits));
   const bool suits = bits.end - shift <= kMostBucketBits && keys.size() >= traits().block_size * kLeastKeys;
   if (!suits || !SortInBuckets(*this, {keys.data(), keys.size()}, shift, uint64_t{1} << (bits.end - shift))) Sort(keys);
 }

@@ -6,11 +6,17 @@
 
 #include "kernels/device/crew/members.h"
 #include "kernels/device/crew/script.h"
-#include "kernels/device/crew/small_steps.cuh"
 #include "kernels/device/cuda/cuda_device.cuh"
+#include "kernels/device/cuda/small_steps.cuh"
 
 namespace knaster::crew {
 namespace {
+
+using gpu::kSmallStepThreads;
+using gpu::Move;
+using gpu::MoveStep;
+using gpu::ScanStep;
+using gpu::SortStep;
 
 constexpr uint64_t kMostMembers = 64;
 // The others go on without a member that has this much to do on the host, or that waits for a lock of theirs.

@@ -4,6 +4,7 @@
 
 #include "kernels/device/cuda/cuda_device.cuh"
 #include "kernels/device/cuda/gpu.h"
+#include "kernels/device/cuda/small_steps.cuh"
 
 namespace knaster {
 
@@ -30,6 +31,14 @@ void CudaDevice::SortByBits(Buffer<uint64_t>& keys, KeyBits bits) {
 
 void CudaDevice::ExclusiveScan(Buffer<uint64_t>& values) {
   if (values.empty() || !ok() || !gpu::Select(*this)) return;
+  // For a few values a thread, one launch does, where CUB takes two and an allocation.
+  if (values.size() <= 8 * gpu::kSmallStepThreads) {
+    gpu::Kernel<gpu::ScanStep>
+        <<<1, gpu::kSmallStepThreads, 0, stream()>>>(values.data(), static_cast<uint32_t>(values.size()));
+    Queued(cudaGetLastError());
+    ++counters_.launches;
+    return;
+  }
   size_t scratch_bytes = 0;
   const auto scan = [&](void* scratch) {
     return cub::DeviceScan::ExclusiveSum(scratch, scratch_bytes, values.data(), values.data(), values.size(), stream());

@@ -3,7 +3,7 @@
 
 #include "kernels/device/cuda/kernels.cuh"
 
-namespace knaster::crew {
+namespace knaster::gpu {
 
 inline constexpr uint32_t kSmallStepThreads = 256;
 
@@ -25,7 +25,7 @@ struct MoveStep {
   static __device__ __forceinline__ void RunAs(const Move& move) {
     const auto* source = static_cast<const T*>(move.source);
     const auto fill = static_cast<T>(move.fill * 0x01010101U);
-    for (uint64_t i = gpu::ThreadInGrid(); i < move.bytes / sizeof(T); i += gpu::ThreadsInGrid()) {
+    for (uint64_t i = ThreadInGrid(); i < move.bytes / sizeof(T); i += ThreadsInGrid()) {
       static_cast<T*>(move.target)[i] = source != nullptr ? source[i] : fill;
     }
   }
@@ -75,4 +75,4 @@ struct SortStep {
   }
 };
 
-}  // namespace knaster::crew
+}  // namespace knaster::gpu
