@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_binary(
     name = "knasterd",
     srcs = joined(
-        "knasterd",
-        glob([
+        name = "knasterd",
+        srcs = glob([
             "*.cc",
             "*.h",
         ]),

@@ -83,7 +83,7 @@ class GrpcDaemon final : public Daemon {
   // The store comes first, since its lock also covers the folder of compiled programs.
   absl::Status OpenState() {
     KNASTER_ASSIGN_OR_RETURN(store_, ImageStore::Open(options_, log_));
-    KNASTER_ASSIGN_OR_RETURN(devices_, Devices::Open(options_));
+    KNASTER_ASSIGN_OR_RETURN(devices_, Devices::Open(options_, log_));
     state_ = std::make_unique<State>(devices_.MakeProcessors(options_.max_jobs),
                                      store_.CatalogSettings(options_, devices_.cpu(), log_), std::move(store_.found));
     report_ = store_.report;

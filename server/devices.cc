@@ -8,7 +8,7 @@
 
 namespace knaster::server {
 
-absl::StatusOr<Devices> Devices::Open(const Options& options) {
+absl::StatusOr<Devices> Devices::Open(const Options& options, Log& log) {
   Devices devices;
   absl::Status gpus = options.backend == "cpu" ? absl::OkStatus() : devices.OpenGpus(options.backend_options);
   if (!gpus.ok() && (options.backend == "cuda" || !absl::IsUnavailable(gpus))) return gpus;
@@ -18,7 +18,11 @@ absl::StatusOr<Devices> Devices::Open(const Options& options) {
     devices.report_ = absl::StrCat("using the CPU with ", threads, threads == 1 ? " thread" : " threads");
     if (!gpus.ok()) absl::StrAppend(&devices.report_, " (", gpus.message(), ")");
   }
-  KNASTER_RETURN_IF_ERROR(devices.OpenProgramCaches(options.programs));
+  ProgramCacheOptions programs = options.programs;
+  programs.on_failed_write = [&log](const absl::Status& cause) {
+    log.Write(LogLevel::kWarning, "program_not_saved", {{"message", cause.message()}});
+  };
+  KNASTER_RETURN_IF_ERROR(devices.OpenProgramCaches(std::move(programs)));
   return devices;
 }
 

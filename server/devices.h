@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "server/observe/log.h"
 #include "server/options.h"
 #include "server/rpc/state.h"
 
@@ -12,7 +13,7 @@ namespace knaster::server {
 
 class Devices {
  public:
-  static absl::StatusOr<Devices> Open(const Options& options);
+  static absl::StatusOr<Devices> Open(const Options& options, Log& log);
 
   // The GPUs and then the CPU. They refer to what this object owns.
   std::vector<Processor> MakeProcessors(uint32_t max_jobs) const;

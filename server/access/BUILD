@@ -10,8 +10,8 @@ cc_library(
 cc_library(
     name = "access",
     srcs = joined(
-        "access",
-        glob(["*.cc"]),
+        name = "access",
+        srcs = glob(["*.cc"]),
     ),
     hdrs = glob(
         ["*.h"],

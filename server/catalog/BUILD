@@ -14,8 +14,8 @@ IMAGE_FILES = [
 cc_library(
     name = "image",
     srcs = joined(
-        "image",
-        [name + ".cc" for name in IMAGE_FILES],
+        name = "image",
+        srcs = [name + ".cc" for name in IMAGE_FILES],
     ),
     hdrs = [name + ".h" for name in IMAGE_FILES] + ["resident_problem.h"],
     deps = [
@@ -35,8 +35,8 @@ cc_library(
 cc_library(
     name = "catalog",
     srcs = joined(
-        "catalog",
-        glob(
+        name = "catalog",
+        srcs = glob(
             ["*.cc"],
             exclude = [name + ".cc" for name in IMAGE_FILES],
         ),

@@ -67,12 +67,15 @@ class Catalog {
     // the claim ends, and it may be changed in place. Never waits.
     bool ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_t>>& bytes);
 
-    // The next version will be no lower.
-    void SkipToVersion(uint64_t version) { next_version_ = std::max(next_version_, version); }
+    // The next version will be no lower. Refuses one that leaves too little room for later changes.
+    absl::Status SkipToVersion(uint64_t version);
 
     // Makes `image`, which is on the requester's device, the next version. An error, such as of a quota or of the disk,
     // changes nothing. `touched` is for an e-graph that was edited in place.
     absl::StatusOr<v1::ImageInfo> Publish(Image image, const egraph::ListTouched& touched = nullptr);
+
+    // Publishes the current image again, with the claim's retention. `same` is the requester's lease of it.
+    absl::StatusOr<v1::ImageInfo> Republish(const Lease& same);
 
     absl::Status Remove();
 
@@ -93,6 +96,8 @@ class Catalog {
     Claim* claim;
     Image image;
     const egraph::Touched* touched = nullptr;
+    // Its tables may have readers, even if the image has since moved to another device.
+    bool was_published = false;
   };
 
   // `found` is what the directory had at the start.

@@ -45,6 +45,23 @@ absl::StatusOr<v1::ImageInfo> Catalog::Claim::Publish(Image image, const egraph:
   return current_;
 }
 
+absl::StatusOr<v1::ImageInfo> Catalog::Claim::Republish(const Lease& same) {
+  const Update update{.claim = this, .image = same.image, .was_published = true};
+  KNASTER_RETURN_IF_ERROR(catalog_->Publish({&update, 1}));
+  return current_;
+}
+
+absl::Status Catalog::Claim::SkipToVersion(uint64_t version) {
+  // Half of what the stored format allows.
+  constexpr uint64_t kHighest = uint64_t{1} << 62;
+  if (version > kHighest) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("version ", version, " is too high to keep; the most is ", kHighest));
+  }
+  next_version_ = std::max(next_version_, version);
+  return absl::OkStatus();
+}
+
 absl::Status Catalog::PublishTogether(std::span<const Update> updates) {
   if (updates.empty()) return absl::OkStatus();
   return updates.front().claim->catalog_->Publish(updates);
@@ -92,7 +109,9 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
   for (size_t i = 0; i < updates.size(); ++i) {
     Claim& claim = *updates[i].claim;
     Entry& entry = *claim.entry_;
-    if (TablesOf(next[i].image) != TablesOf(entry.contents.image)) entry.readers = std::make_shared<int>(0);
+    if (!updates[i].was_published && TablesOf(next[i].image) != TablesOf(entry.contents.image)) {
+      entry.readers = std::make_shared<int>(0);
+    }
     Exchange(entry, next[i]);
     claim.current_ = InfoOf(entry);
     ++claim.next_version_;

@@ -21,8 +21,8 @@ cc_library(
 cc_library(
     name = "egraph_tables",
     srcs = joined(
-        "egraph_tables",
-        [
+        name = "egraph_tables",
+        srcs = [
             "decode_tables.cc",
             "encode_tables.cc",
             "stored_tables.h",
@@ -40,8 +40,8 @@ cc_library(
 cc_library(
     name = "codec",
     srcs = joined(
-        "codec",
-        [
+        name = "codec",
+        srcs = [
             "codec.cc",
             "dataflow_codec.cc",
             "egraph_codec.cc",

@@ -8,8 +8,8 @@ package(default_visibility = [
 cc_library(
     name = "egglog",
     srcs = joined(
-        "egglog",
-        glob(
+        name = "egglog",
+        srcs = glob(
             ["*.cc"],
             exclude = ["stored_*"],
         ),
@@ -29,8 +29,8 @@ cc_library(
 cc_library(
     name = "stored_state",
     srcs = joined(
-        "stored_state",
-        glob(["stored_*.cc"]),
+        name = "stored_state",
+        srcs = glob(["stored_*.cc"]),
     ),
     hdrs = glob(["stored_*.h"]),
     deps = [

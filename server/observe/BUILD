@@ -12,8 +12,8 @@ cc_library(
 cc_library(
     name = "observe",
     srcs = joined(
-        "observe",
-        [
+        name = "observe",
+        srcs = [
             "call_record.cc",
             "log.cc",
             "metrics.cc",

@@ -8,8 +8,8 @@ package(default_visibility = [
 cc_library(
     name = "checked_program",
     srcs = joined(
-        "checked_program",
-        [
+        name = "checked_program",
+        srcs = [
             "checked_program.cc",
             "expressions.cc",
             "lowering.h",
@@ -30,8 +30,8 @@ cc_library(
 cc_library(
     name = "cache",
     srcs = joined(
-        "cache",
-        [
+        name = "cache",
+        srcs = [
             "disk_cache.cc",
             "program_cache.cc",
         ],

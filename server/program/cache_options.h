@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
+
+#include "absl/status/status.h"
 
 namespace knaster::server {
 
@@ -11,6 +14,8 @@ struct ProgramCacheOptions {
   uint32_t most_compiles = 2;
   // Empty for none.
   std::string data_folder;
+  // The program then stays in memory only.
+  std::function<void(const absl::Status&)> on_failed_write = [](const absl::Status&) {};
 };
 
 }  // namespace knaster::server

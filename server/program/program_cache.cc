@@ -1,7 +1,5 @@
 #include "server/program/program_cache.h"
 
-#include <iostream>
-
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/version.h"
@@ -31,6 +29,7 @@ absl::StatusOr<std::unique_ptr<ProgramCache>> ProgramCache::Open(BackendKind bac
 ProgramCache::ProgramCache(BackendKind backend, const ProgramCacheOptions& options, std::unique_ptr<DiskCache> disk)
     : compiler_(program::CompilerFor(backend)),
       disk_(std::move(disk)),
+      on_failed_write_(options.on_failed_write),
       compiles_(options.most_compiles),
       memory_("programs", options.most_programs, kMostBytesInMemory) {}
 
@@ -75,7 +74,7 @@ absl::StatusOr<ProgramCache::Found> ProgramCache::Build(const std::string& file,
     KNASTER_ASSIGN_OR_RETURN(compiled->code, compiler_.Compile(ir, [&] { return stop.Check(); }));
     if (const absl::Status written = disk_ != nullptr ? disk_->Write(file, compiled->code) : absl::OkStatus();
         !written.ok()) {
-      std::cerr << absl::StrCat("knasterd: a program stays in memory only: ", written.message(), "\n");
+      on_failed_write_(written);
     }
   }
   KNASTER_ASSIGN_OR_RETURN(compiled->executable, compiler_.Load(ir, compiled->code));

@@ -49,6 +49,7 @@ class ProgramCache {
 
   const program::Compiler& compiler_;
   const std::unique_ptr<DiskCache> disk_;
+  const std::function<void(const absl::Status&)> on_failed_write_;
   Turns compiles_;
   KeyedLock keys_in_progress_;
   mutable absl::Mutex mutex_;

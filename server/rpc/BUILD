@@ -12,8 +12,8 @@ GRPC_FILES = [
 cc_library(
     name = "handlers",
     srcs = joined(
-        "handlers",
-        glob(
+        name = "handlers",
+        srcs = glob(
             ["*.cc"],
             exclude = [name + ".cc" for name in GRPC_FILES],
         ),
@@ -46,8 +46,8 @@ cc_library(
 cc_library(
     name = "rpc",
     srcs = joined(
-        "rpc",
-        [name + ".cc" for name in GRPC_FILES],
+        name = "rpc",
+        srcs = [name + ".cc" for name in GRPC_FILES],
     ),
     hdrs = [name + ".h" for name in GRPC_FILES],
     deps = [

@@ -16,8 +16,12 @@ class BatchResults {
   BatchResults(size_t count, MemoryBudget& budget) : results_(count), memory_(budget) {}
 
   void Set(size_t problem, const v1::BatchResult& result) {
-    results_[problem] = result.SerializeAsString();
+    const absl::Status kept = UnlessOutOfMemory([&] {
+      results_[problem] = result.SerializeAsString();
+      return absl::OkStatus();
+    });
     const absl::MutexLock lock(mutex_);
+    status_.Update(kept);
     status_.Update(memory_.Add(results_[problem].size()));
     if (!status_.ok()) results_[problem] = std::string();
   }
@@ -122,8 +126,9 @@ bool SolveInto(BatchResults& results, const Call& call, AnyDevice& device, const
   if (!results.status().ok()) return false;
   const v1::BatchProblem& problem = setting.request.problems(static_cast<int>(index));
   v1::BatchResult result;
-  absl::Status status =
-      call.RunPart(device, result, [&](Call& part) { return SolveProblem(part, setting, problem, result); });
+  absl::Status status = UnlessOutOfMemory([&] {
+    return call.RunPart(device, result, [&](Call& part) { return SolveProblem(part, setting, problem, result); });
+  });
   const bool out_of_memory = absl::IsResourceExhausted(status);
   if (const size_t bytes = result.ByteSizeLong(); status.ok() && bytes > kMostResultBytes) {
     status =

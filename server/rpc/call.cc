@@ -79,7 +79,7 @@ absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method
   // A failed device explains whatever the handler made of its empty buffers.
   KNASTER_RETURN_IF_ERROR(device.Wait());
   KNASTER_RETURN_IF_ERROR(status);
-  if (change.has_value()) state.ledger.Record(*change, reply);
+  if (change.has_value()) state.ledger.Record(*change, reply, call.names_used());
   return reply;
 }
 
@@ -101,6 +101,7 @@ auto Call::Queued(Wait wait) {
 }
 
 absl::StatusOr<Lease> Call::ReadAny(const std::string& name) {
+  names_used_.push_back(name);
   return Queued([&] { return state_.catalog_.Read({workspace(), name}, requester_); });
 }
 
@@ -109,6 +110,7 @@ absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, const v1::Ch
     return absl::PermissionDeniedError(absl::StrCat("the token may only read workspace ", workspace(),
                                                     ", and this request would change image ", Quote(name)));
   }
+  names_used_.push_back(name);
   return Queued([&] { return state_.catalog_.ClaimName({workspace(), name}, change, requester_); });
 }
 
@@ -159,6 +161,14 @@ absl::Status Call::RunPart(AnyDevice& device, Message& result, absl::FunctionRef
   if (status.ok()) reply.FillWhole(device, result);
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return status;
+}
+
+absl::Status UnlessOutOfMemory(absl::FunctionRef<absl::Status()> work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("the host ran out of memory");
+  }
 }
 
 absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,

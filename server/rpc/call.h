@@ -102,6 +102,8 @@ class Call {
   absl::Status RunPart(AnyDevice& device, google::protobuf::Message& result,
                        absl::FunctionRef<absl::Status(Call&)> work) const;
 
+  // Of the images that it has read or claimed.
+  const std::vector<std::string>& names_used() const { return names_used_; }
   State& state() const { return state_; }
   const std::string& workspace() const { return caller_.workspace; }
   const Stop& stop() const { return stop_; }
@@ -130,9 +132,13 @@ class Call {
   v1::Statistics& statistics_;
   uint64_t& crew_launches_;
   Requester requester_;
+  std::vector<std::string> names_used_;
   const absl::Time start_ = absl::Now();
   Hold turn_;
 };
+
+// Memory that the budgets do not count, such as protobuf's, can still run out. That fails `work`, not the daemon.
+absl::Status UnlessOutOfMemory(absl::FunctionRef<absl::Status()> work);
 
 struct Method {
   enum class Style : uint8_t {

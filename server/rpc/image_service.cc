@@ -47,7 +47,7 @@ absl::Status DeleteImage(Call& call, const v1::DeleteImageRequest& request, v1::
 absl::Status SetRetention(Call& call, const v1::SetRetentionRequest& request, v1::SetRetentionResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
   KNASTER_ASSIGN_OR_RETURN(const Lease same, call.ReadAny(request.name()));
-  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(same.image));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Republish(same));
   return absl::OkStatus();
 }
 
@@ -85,7 +85,7 @@ absl::Status ImportImage(Call& call, const v1::ImportImageRequest& request, v1::
   const absl::Status status =
       storage::StoredImage(storage::HostMemory(host, call.columns().Take<uint8_t>("data")))
           .Read([&](const storage::Summary& summary, const storage::SectionReader& reader) {
-            if (request.keep_version()) claim.SkipToVersion(summary.image().version());
+            if (request.keep_version()) KNASTER_RETURN_IF_ERROR(claim.SkipToVersion(summary.image().version()));
             KNASTER_ASSIGN_OR_RETURN(image, Decode(call.device(), host.budget(), summary.image().kind_case(), reader));
             return absl::OkStatus();
           });

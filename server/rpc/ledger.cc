@@ -1,5 +1,7 @@
 #include "server/rpc/ledger.h"
 
+#include <algorithm>
+
 #include "server/text/quote.h"
 
 namespace knaster::server {
@@ -19,8 +21,9 @@ absl::StatusOr<std::optional<Reply>> Ledger::Find(const Change& change) const {
   return AlreadyMade(entry.image.name);
 }
 
-void Ledger::Record(const Change& change, Reply reply) {
+void Ledger::Record(const Change& change, Reply reply, std::vector<std::string> names_used) {
   const uint64_t bytes = reply.held_bytes();
+  if (bytes == 0) names_used = std::vector<std::string>();
   const absl::MutexLock lock(mutex_);
   if (order_.size() == kMostChanges) {
     if (!holding_.empty() && holding_.front() == order_.front()) DropOldest();
@@ -33,7 +36,7 @@ void Ledger::Record(const Change& change, Reply reply) {
     held_bytes_ += bytes;
   }
   order_.push_back(change.key);
-  entries_.emplace(change.key, Entry{change.image, change.fingerprint, std::move(reply)});
+  entries_.emplace(change.key, Entry{change.image, change.fingerprint, std::move(reply), std::move(names_used)});
 }
 
 bool Ledger::DropOldestResult() {
@@ -46,7 +49,8 @@ bool Ledger::DropOldestResult() {
 void Ledger::DropResultsOf(const ImageKey& image) {
   const absl::MutexLock lock(mutex_);
   std::erase_if(holding_, [&](const std::string& key) {
-    if (entries_.at(key).image != image) return false;
+    const Entry& entry = entries_.at(key);
+    if (entry.image.workspace != image.workspace || std::ranges::count(entry.names_used, image.name) == 0) return false;
     Drop(key);
     return true;
   });
@@ -56,6 +60,7 @@ void Ledger::Drop(const std::string& key) {
   std::optional<Reply>& reply = entries_.at(key).reply;
   if (reply.has_value()) held_bytes_ -= reply->held_bytes();
   reply.reset();
+  entries_.at(key).names_used = std::vector<std::string>();
 }
 
 void Ledger::DropOldest() {

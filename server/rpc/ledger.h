@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "server/catalog/version.h"
@@ -31,7 +32,8 @@ class Ledger {
   // dropped, and INVALID_ARGUMENT when the id was used for another request.
   absl::StatusOr<std::optional<Reply>> Find(const Change& change) const;
 
-  void Record(const Change& change, Reply reply);
+  // The reply may share memory with the images called `names_used`, in the change's workspace.
+  void Record(const Change& change, Reply reply, std::vector<std::string> names_used);
 
   // These drop replies that hold device memory. The changes stay known.
   bool DropOldestResult();
@@ -42,6 +44,8 @@ class Ledger {
     ImageKey image;
     std::string fingerprint;
     std::optional<Reply> reply;
+    // Only while the reply holds device memory.
+    std::vector<std::string> names_used;
   };
 
   void Drop(const std::string& key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

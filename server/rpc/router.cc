@@ -68,14 +68,11 @@ absl::Status AnswerInstantly(const State& state, const Method& method, const Vis
   return Serialize(*response, output);
 }
 
-// Memory that the budgets do not count, such as protobuf's, can still run out. That fails one call, not the daemon.
 absl::Status ServeOrRefuse(State& state, const Method& method, Visit& visit, Channel& channel) {
-  try {
+  return UnlessOutOfMemory([&] {
     const ProfilerRange range(visit.Title().c_str());
     return Serve(state, method, visit.admission().caller, channel, visit.record().statistics);
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("the host ran out of memory");
-  }
+  });
 }
 
 Reactor* StartCall(const Router& router, const Method& method, std::string_view name,

@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_library(
     name = "scheduler",
     srcs = joined(
-        "scheduler",
-        glob(["*.cc"]),
+        name = "scheduler",
+        srcs = glob(["*.cc"]),
     ),
     hdrs = glob(["*.h"]),
     visibility = [

@@ -23,8 +23,8 @@ cc_library(
 cc_library(
     name = "storage",
     srcs = joined(
-        "storage",
-        glob(
+        name = "storage",
+        srcs = glob(
             ["*.cc"],
             exclude = ["section_io.cc"],
         ),

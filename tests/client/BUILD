@@ -26,8 +26,8 @@ cc_test(
     name = "formats_test",
     size = "small",
     srcs = joined(
-        "formats_test",
-        [
+        name = "formats_test",
+        srcs = [
             "array_formats_test.cc",
             "dataflow_json_test.cc",
             "egglog_formats_test.cc",
@@ -56,8 +56,8 @@ cc_library(
 cc_test(
     name = "client_test",
     srcs = joined(
-        "client_test",
-        [
+        name = "client_test",
+        srcs = [
             "client_test.cc",
             "graph_calls_test.cc",
             "local_daemon_test.cc",

@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_test(
     name = "codec_test",
     srcs = joined(
-        "codec_test",
-        glob([
+        name = "codec_test",
+        srcs = glob([
             "*.cc",
             "*.h",
         ]),

@@ -4,8 +4,8 @@ cc_library(
     name = "workspace",
     testonly = True,
     srcs = joined(
-        "workspace",
-        [
+        name = "workspace",
+        srcs = [
             "reloading.cc",
             "workspace.cc",
         ],
@@ -25,8 +25,8 @@ cc_library(
 cc_test(
     name = "language_test",
     srcs = joined(
-        "language_test",
-        [
+        name = "language_test",
+        srcs = [
             "commands_test.cc",
             "errors_test.cc",
             "forms_test.cc",

@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_test(
     name = "faults_test",
     srcs = joined(
-        "faults_test",
-        glob([
+        name = "faults_test",
+        srcs = glob([
             "*.cc",
             "*.h",
         ]),

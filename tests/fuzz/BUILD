@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_test(
     name = "fuzz_test",
     srcs = joined(
-        "fuzz_test",
-        glob([
+        name = "fuzz_test",
+        srcs = glob([
             "*.cc",
             "*.h",
         ]),

@@ -62,8 +62,8 @@ cc_test(
 cc_test(
     name = "graph_test",
     srcs = joined(
-        "graph_test",
-        [
+        name = "graph_test",
+        srcs = [
             "graph_fixture.h",
             "graph_queries_test.cc",
             "graph_test.cc",
@@ -91,8 +91,8 @@ cc_test(
 cc_test(
     name = "program_test",
     srcs = joined(
-        "program_test",
-        [
+        name = "program_test",
+        srcs = [
             "program_test.cc",
             "random_faults.cc",
             "random_program.cc",

@@ -22,8 +22,8 @@ cc_library(
 cc_test(
     name = "service_test",
     srcs = joined(
-        "service_test",
-        [
+        name = "service_test",
+        srcs = [
             "access_test.cc",
             "batch_test.cc",
             "dataflow_test.cc",

@@ -176,6 +176,13 @@ TEST_F(ProgramsTest, VersionsAndRequestIdsGuardAChange) {
   EXPECT_THAT(Download("copy"), ElementsAre(3));
 }
 
+TEST_F(ProgramsTest, ADeleteFreesABufferThatADispatchDownloaded) {
+  Upload("x", Ids(1000));
+  Must(knaster().Dispatch({Add(1)}, {{.name = "x", .source = Resident{"x"}, .download = true}}, {.request_id = "1"}));
+  Must(knaster().DeleteImage("x"));
+  EXPECT_TRUE(Eventually([&] { return MemoryUsed() == 0; }));
+}
+
 TEST_F(ProgramsTest, BadRequestsNameTheirCause) {
   Must(knaster().UploadGraph("g", Chain(2)));
   const auto refuses = [&](const client::DispatchStep& step, const std::vector<DispatchBuffer>& buffers,
@@ -269,6 +276,9 @@ TEST_F(ProgramsTest, TheDiskCacheOutlastsTheDaemonAndSurvivesDamage) {
   for (uint32_t amount = 10; amount < 27; ++amount) HitsOfCompiling(amount);
   EXPECT_THAT(Counts("programs on disk"), ElementsAre(1, 17, 2));
   EXPECT_EQ(std::distance(files(), {}), 16);
+  std::filesystem::remove_all(folder + "/program-cache");
+  EXPECT_EQ(HitsOfCompiling(30), 0);
+  EXPECT_EQ(HitsOfCompiling(30), 1);
 }
 
 TEST_F(ProgramsTest, TheRegionExamplesMatchTheBuiltInOperations) {

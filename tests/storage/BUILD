@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_test(
     name = "storage_test",
     srcs = joined(
-        "storage_test",
-        [
+        name = "storage_test",
+        srcs = [
             "durability_test.cc",
             "every_kind.cc",
             "every_kind.h",
@@ -32,8 +32,9 @@ cc_library(
 cc_test(
     name = "files_test",
     srcs = joined(
-        "files_test",
-        [
+        name = "files_test",
+        srcs = [
+            "claims_test.cc",
             "format_test.cc",
             "power_loss_test.cc",
         ],

@@ -4,8 +4,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_test(
     name = "threads_test",
     srcs = joined(
-        "threads_test",
-        glob([
+        name = "threads_test",
+        srcs = glob([
             "*.cc",
             "*.h",
         ]),

@@ -157,7 +157,7 @@
         results: [{extraction: {terms: {op: ["42", Num], children: [0], literal_nodes: [0], literals: ["42"]}}}]
     - rpc: SaturateBatch
       request: {name: e, rulesets: [unknown], problems: [{}]}
-      error: {message: !contains no rule set}
+      error: {code: FAILED_PRECONDITION, message: !contains no rule set}
 
 - name: every action of a rule, and declared rule sets
   steps:

@@ -4,8 +4,8 @@ cc_binary(
     name = "agent",
     testonly = True,
     srcs = joined(
-        "agent",
-        [
+        name = "agent",
+        srcs = [
             "calls.cc",
             "calls.h",
             "fields.h",
