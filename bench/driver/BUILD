@@ -5,8 +5,8 @@ package(default_visibility = ["//bench:__subpackages__"])
 cc_binary(
     name = "driver",
     srcs = joined(
-        "driver",
-        [
+        name = "driver",
+        srcs = [
             "egraph_operations.cc",
             "graph_operations.cc",
             "latencies.h",

@@ -24,8 +24,8 @@ cc_library(
 cc_binary(
     name = "generate",
     srcs = joined(
-        "generate",
-        [
+        name = "generate",
+        srcs = [
             "dataflow.cc",
             "egraphs.cc",
             "generate.cc",

@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_binary(
     name = "knaster",
     srcs = joined(
-        "knaster",
-        [
+        name = "knaster",
+        srcs = [
             "argument_conflicts.cc",
             "argument_conflicts.h",
             "arguments.cc",

@@ -39,8 +39,8 @@ cc_library(
 cc_library(
     name = "client",
     srcs = joined(
-        "client",
-        [
+        name = "client",
+        srcs = [
             "call.cc",
             "client.cc",
             "connection.cc",

@@ -3,8 +3,8 @@ load("//tools/bazel:joined.bzl", "joined")
 cc_library(
     name = "formats",
     srcs = joined(
-        "formats",
-        [
+        name = "formats",
+        srcs = [
             "csr_json.cc",
             "dataflow_document.cc",
             "dataflow_document.h",

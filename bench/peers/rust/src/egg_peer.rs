@@ -108,8 +108,14 @@ fn saturate_batch(run: &Run) -> Result<()> {
         [egraph.total_number_of_nodes(), egraph.number_of_classes(), best.len()]
     };
     run.repeat(|| {
-        let counts: Vec<_> = timed("seconds", || Ok(threads.install(|| terms.par_iter().map(solve).collect())))?;
-        let bytes: Vec<u8> = counts.iter().flatten().flat_map(|&count| (count as u64).to_le_bytes()).collect();
+        let counts: Vec<_> = timed("seconds", || {
+            Ok(threads.install(|| terms.par_iter().map(solve).collect()))
+        })?;
+        let bytes: Vec<u8> = counts
+            .iter()
+            .flatten()
+            .flat_map(|&count| (count as u64).to_le_bytes())
+            .collect();
         report_answer(crc32fast::hash(&bytes));
         Ok(())
     })
