@@ -667,6 +667,7 @@ type ImportImageRequest struct {
 	// From ExportImage, or a file of a daemon's data directory.
 	Data []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	// The image gets the version that it had, unless it replaces one that has that version or a later one.
+	// A version above 2^62 is refused.
 	KeepVersion   bool     `protobuf:"varint,4,opt,name=keep_version,json=keepVersion,proto3" json:"keep_version,omitempty"`
 	Framing       *Framing `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
 	unknownFields protoimpl.UnknownFields

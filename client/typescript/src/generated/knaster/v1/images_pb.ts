@@ -320,6 +320,7 @@ export type ImportImageRequest = Message<"knaster.v1.ImportImageRequest"> & {
 
   /**
    * The image gets the version that it had, unless it replaces one that has that version or a later one.
+   * A version above 2^62 is refused.
    *
    * @generated from field: bool keep_version = 4;
    */
