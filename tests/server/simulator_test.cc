@@ -114,7 +114,7 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
 }
 
 TEST_F(SimulatorTest, BudgetOfSaturationAndExtraction) {
-  ExpectWithin({590, 240, 30'000, 1'700'000}, [&] {
+  ExpectWithin({525, 212, 30'000, 1'700'000}, [&] {
     const auto result =
         Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
     EXPECT_EQ(result.summary.rows, 1939);
@@ -129,7 +129,7 @@ TEST_F(SimulatorTest, BudgetOfASearch) {
     graph.sources.push_back(edge / 16);
     graph.targets.push_back(random() % kNodes);
   }
-  ExpectWithin({63, 27, 4'800'000, 5'450'000}, [&] {
+  ExpectWithin({61, 27, 4'800'000, 5'450'000}, [&] {
     Must(knaster().UploadGraph("g", graph));
     EXPECT_EQ(Must(knaster().Reach("g", {kZero}, {.with_depths = true})).node_count, kNodes);
   });
