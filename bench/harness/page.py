@@ -53,7 +53,7 @@ def with_table(document: str, setting: Mapping[str, str], rows: Sequence[Row]) -
     )
     table = [f"| {' | '.join(cells)} |" for cells in (_HEADINGS, ["---"] * len(_HEADINGS), *map(_cells, rows))]
     before, after = document[: document.index(_BEGIN)], document[document.index(_END) :]
-    return "\n".join([before + _BEGIN, "", textwrap.fill(about, 120), "", *table, "", after])
+    return "\n".join([before + _BEGIN, "", textwrap.fill(about, 120, break_on_hyphens=False), "", *table, "", after])
 
 
 def _row(name: str, case: Mapping[str, Any]) -> Row:
