@@ -8,3 +8,9 @@ cc_library(
     visibility = ["//:__subpackages__"],
     deps = ["@conda//:absl"],
 )
+
+cc_library(
+    name = "heap",
+    hdrs = ["heap.h"],
+    visibility = ["//:__subpackages__"],
+)

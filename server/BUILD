@@ -11,6 +11,7 @@ cc_binary(
     ),
     visibility = ["//:__subpackages__"],
     deps = [
+        "//base:heap",
         "//kernels/device",
         "//kernels/device:gpus",
         "//proto:health",

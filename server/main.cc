@@ -10,6 +10,7 @@
 
 #include "absl/log/initialize.h"
 #include "absl/strings/str_cat.h"
+#include "base/heap.h"
 #include "server/daemon.h"
 #include "server/exit_status.h"
 
@@ -52,6 +53,7 @@ int main(int argc, char** argv) {
   const auto* options = std::get_if<knaster::server::Options>(&parsed);
   if (options == nullptr) return *std::get_if<int>(&parsed);
   absl::InitializeLog();
+  knaster::KeepHeapPagesForStreams();
   // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const int signals = WatchSignals();

@@ -38,6 +38,7 @@ cc_binary(
     visibility = ["//:__subpackages__"],
     deps = [
         "//base",
+        "//base:heap",
         "//client/cpp:client",
         "//client/formats",
         "@conda//:absl",
