@@ -38,6 +38,7 @@ double MedianSeconds(absl::FunctionRef<void()> work) {
 double SecondsOnThreads(size_t threads, absl::FunctionRef<void(size_t)> work) {
   return MedianSeconds([&] {
     std::vector<std::jthread> workers;
+    workers.reserve(threads);
     for (size_t i = 0; i < threads; ++i) workers.emplace_back(work, i);
   });
 }

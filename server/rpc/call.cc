@@ -157,7 +157,7 @@ absl::Status Call::RunPart(AnyDevice& device, Message& result, absl::FunctionRef
   Call part({state_, caller_, channel_, processor_, job, device, statistics, crew_launches}, columns, reply, "");
   // The whole call has the turn. An empty lambda would make GCC warn inside Abseil.
   part.turn_ = Hold(+[] {});
-  const absl::Status status = work(part);
+  absl::Status status = work(part);
   if (status.ok()) reply.FillWhole(device, result);
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return status;

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "kernels/egraph/egraph.h"
 #include "knaster/v1/saturation.pb.h"
 #include "server/egglog/session.h"
 #include "server/rpc/call.h"

@@ -46,9 +46,9 @@ class Lockstep {
       }
       const uint32_t owner = owners[first + i];
       const Machine::Parent parent = machine_.ParentOf(owner);
-      do {
+      for (; i < states.size() && owners[first + i] == owner; ++i) {
         machine_.Branch(parent, first + i, uses_scratch_ ? scratch_[i].data() : machine_.frames[first + i], states[i]);
-      } while (++i < states.size() && owners[first + i] == owner);
+      }
     }
   }
 

@@ -11,8 +11,10 @@ namespace knaster::client {
 
 // clang-format off
 #define NAMES(Enum, ...) inline std::vector<std::string_view> NamesOf(Enum /*value*/) { return {__VA_ARGS__}; }
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be put in parentheses.
 #define FIELDS(Struct, members) void Fields(auto& visit, Struct& value) { members }
 #define COLUMNS(Struct, members) template <template <typename> class Column> FIELDS(Struct<Column>, members)
+// NOLINTEND(bugprone-macro-parentheses)
 #define F(member) visit(#member, value.member);
 #define BASE(Struct) Fields(visit, static_cast<Struct&>(value));
 
