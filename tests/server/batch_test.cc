@@ -1,6 +1,7 @@
 // SaturateBatch, against Saturate on each problem alone.
 #include <random>
 
+#include "absl/strings/str_cat.h"
 #include "tests/server/harness.h"
 #include "tests/server/rules.h"
 

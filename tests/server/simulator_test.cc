@@ -98,7 +98,7 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
   for (uint32_t row = 0; row < kRows; row += 2) {
     const uint32_t level = row / (2 * kWidth);
     Ids children(level == 0 ? 0 : 2);
-    for (uint32_t& child : children) child = 2 * ((level - 1) * kWidth + random() % kWidth);
+    for (uint32_t& child : children) child = 2 * ((level - 1) * kWidth + static_cast<uint32_t>(random() % kWidth));
     for (const uint32_t copy : {0U, 1U}) {
       egraph.rows.eclass.push_back(row + copy);
       egraph.rows.op.push_back(level == 0 ? 1 + row + copy : 0);
