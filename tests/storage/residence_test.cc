@@ -185,7 +185,8 @@ TEST_F(ResidenceTest, QuotasBindEachWorkspaceAlone) {
 
 TEST_F(ResidenceTest, MemoryReturnsToTheSystemAfterADelete) {
   constexpr size_t kLarge = size_t{128} << 20;
-  Restart();
+  // The sanitizer would hold on to freed memory.
+  Start({.environment = {{"ASAN_OPTIONS", "quarantine_size_mb=0"}}});
   Must(knaster().UploadBuffer("large", Bytes(kLarge, 1)));
   Must(knaster().DeleteImage("large"));
   EXPECT_TRUE(Eventually([&] { return MemoryUsed() == 0; }));
