@@ -91,6 +91,7 @@ void Workload::Work(const client::Client& client, Worker& worker) {
   std::mt19937& random = worker.random;
   while (!killed_) {
     if (!worker.retries && Chance(random, 4)) {
+      const absl::MutexLock lock(squeezing_);
       const absl::Status status = Squeeze(client, kMemoryLimit - random() % (kMemoryLimit / 4));
       EXPECT_TRUE(status.ok() || absl::IsResourceExhausted(status) || killed_) << status;
       continue;
@@ -109,6 +110,8 @@ void Workload::Work(const client::Client& client, Worker& worker) {
         cancellation.Cancel();
       });
     }
+    std::optional<absl::ReaderMutexLock> no_squeeze;
+    if (IsInPlace(kind, request)) no_squeeze.emplace(squeezing_);
     const Reply reply = Record(client, kind, request, call);
     if (reply.status.ok() || absl::IsNotFound(reply.status))
       worker.versions[static_cast<size_t>(kind)][request.image] = reply.version;

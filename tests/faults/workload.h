@@ -55,6 +55,8 @@ class Workload {
   std::atomic<bool> killed_ = false;
   uint64_t evictions_ = 0;
   uint64_t damaged_files_ = 0;
+  // A dispatch in place that runs out of memory leaves its buffer invalid, which the model has no state for.
+  absl::Mutex squeezing_;
   // Guards the histories while the clients run.
   absl::Mutex mutex_;
   std::array<History, kKinds.size()> histories_;
