@@ -53,7 +53,7 @@ int main(int argc, char** argv) {
   const auto* options = std::get_if<knaster::server::Options>(&parsed);
   if (options == nullptr) return *std::get_if<int>(&parsed);
   absl::InitializeLog();
-  knaster::KeepHeapPagesForStreams();
+  knaster::FixHeapThresholdsForStreams();
   // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const int signals = WatchSignals();

@@ -38,7 +38,6 @@ cc_binary(
     visibility = ["//:__subpackages__"],
     deps = [
         "//base",
-        "//base:heap",
         "//client/cpp:client",
         "//client/formats",
         "@conda//:absl",

@@ -4,7 +4,6 @@
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
-#include "base/heap.h"
 #include "client/cli/arguments.h"
 #include "client/cli/session.h"
 
@@ -14,7 +13,6 @@ int main(int argc, char** argv) {
   const auto* arguments = std::get_if<cli::Arguments>(&parsed);
   if (arguments == nullptr) return *std::get_if<int>(&parsed);
 
-  knaster::KeepHeapPagesForStreams();
   // What gRPC logs also comes back as a status.
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);

@@ -81,6 +81,7 @@ cc_library(
         ":columns",
         ":program_builder",
         "//base",
+        "//base:heap",
         "//proto:call_headers",
         "//proto:common",
         "//proto:credentials",

@@ -20,6 +20,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
+#include "base/heap.h"
 #include "base/status_macros.h"
 #include "client/cpp/credentials.h"
 #include "client/cpp/retries.h"
@@ -342,6 +343,7 @@ absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
   if (options.attempts == 0) return absl::InvalidArgumentError("attempts must be at least 1");
   // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  RaiseHeapThresholdsForStreams();
   const std::string address = options.address.empty() ? framing::kDefaultAddress : options.address;
   KNASTER_ASSIGN_OR_RETURN(const Credentials loaded, LoadCredentials(options, address));
   grpc::ChannelArguments arguments = ChannelArgumentsFor(address);
