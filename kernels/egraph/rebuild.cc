@@ -17,6 +17,8 @@ namespace {
 constexpr uint64_t kLoopBudget = 1 << 17;
 // What a step costs beside the walk of its heaviest loser.
 constexpr uint64_t kStepOverhead = 16;
+// A step that may touch one row in this many can afford a pass over a bitset of all rows.
+constexpr uint64_t kRowsPerDenseTouch = 64;
 
 // The lengths of the lists that steps write.
 struct Room {
@@ -79,13 +81,15 @@ struct EndRound {
 
 // A step, for a device or a team to run. `now` is the progress at its start.
 struct Stepper {
+  KNASTER_HD Queue<RowIndex> TouchedQueue() const { return {touched, &progress->touched}; }
+
   KNASTER_EITHER_SIDE
-  template <typename Executor>
-  KNASTER_HD void Absorb(Executor& executor, const Progress& now, bool list_uses) const {
+  template <typename Executor, typename Touched>
+  KNASTER_HD void Absorb(Executor& executor, const Progress& now, bool list_uses, Touched touched_rows) const {
     executor.Once(BeginRepair{progress});
     executor.ForEach(now.merges - now.repaired,
                      AbsorbLosers{table.view, merges + now.repaired, uses, added_uses, list_uses},
-                     Queue<RowIndex>{touched, &progress->touched}, Queue<Rename>{renames, &progress->renames});
+                     touched_rows, Queue<Rename>{renames, &progress->renames});
   }
 
   KNASTER_EITHER_SIDE
@@ -98,9 +102,15 @@ struct Stepper {
   KNASTER_EITHER_SIDE
   template <typename Executor>
   KNASTER_HD void Step(Executor& executor, const Progress& now) const {
+    if (now.repaired < now.merges) Absorb(executor, now, true, TouchedQueue());
+    FinishStep(executor, now);
+  }
+
+  KNASTER_EITHER_SIDE
+  template <typename Executor>
+  KNASTER_HD void FinishStep(Executor& executor, const Progress& now) const {
     const Room most = bounds.RoomFor(now);
     if (now.repaired < now.merges) {
-      Absorb(executor, now, true);
       executor.ForEach(Count(most.touched, &progress->touched), DetachRows{table, touched},
                        Queue<RowIndex>{detached, &progress->detached});
       executor.ForEach(Count(most.detached, &progress->detached), InsertRows{table, detached, 0},
@@ -205,6 +215,23 @@ bool RehashIsQuicker(const BackendTraits& traits, const Progress& now, uint64_t 
          (now.heaviest_loser > traits.narrow_limit && now.heaviest_loser * traits.speedup > rows);
 }
 
+// Lists the touched rows through a bitset, once each and nearly in order. The later phases then stream through the rows,
+// and mostly through their classes too.
+template <typename Device>
+void DenseStep(Device& device, const Stepper& stepper, const Progress& now) {
+  Buffer<uint32_t> marks = device.template Zeros<uint32_t>(WordsFor(stepper.bounds.rows));
+  uint32_t* touched = marks.data();
+  WithBitSink(device, touched, marks.size(), now.lost_weight,
+              [&](SetBits sink) { stepper.Absorb(device, now, true, sink); });
+  device.ForEach(
+      Count::Heavy(marks.size(), kWordWeight),
+      [=] KNASTER_KERNEL(uint64_t word, auto& rows) {
+        ForEachBit(word, touched[word], [&](uint64_t row) { rows.Put(row); });
+      },
+      stepper.TouchedQueue());
+  stepper.FinishStep(device, now);
+}
+
 template <typename Device>
 void RunSteps(Device& device, EGraph& egraph, Journal& journal, Workbench& bench) {
   while (device.ok() && bench.bounds().HasWork(journal.seen)) {
@@ -213,12 +240,15 @@ void RunSteps(Device& device, EGraph& egraph, Journal& journal, Workbench& bench
     if (!bounds.SlotsSuffice(now) || (!bounds.IsNarrow(now) && RehashIsQuicker(device.traits(), now, bounds.rows))) {
       Room needed{};
       needed.renames = bounds.RoomFor(now).renames;
-      bench.Prepare(needed).Absorb(device, now, false);
+      const Stepper stepper = bench.Prepare(needed);
+      stepper.Absorb(device, now, false, stepper.TouchedQueue());
       Rehash(device, egraph, journal);
       continue;
     }
     if (bounds.IsNarrow(now)) {
       device.Loop(bench.Prepare(bounds.RoomFor(now), Min(bounds.rows, Max<uint64_t>(bounds.narrow_limit, 4096))));
+    } else if (now.lost_weight > bounds.rows / kRowsPerDenseTouch) {
+      DenseStep(device, bench.Prepare(bounds.RoomFor(now)), now);
     } else {
       bench.Prepare(bounds.RoomFor(now)).Step(device, now);
     }

@@ -12,7 +12,7 @@
 namespace knaster::cpu {
 
 // Items between the stages of a Staged body: enough to cover a cache miss, and few enough to stay in L1.
-inline constexpr uint64_t kStageBatch = 32;
+inline constexpr uint64_t kStageBatch = 128;
 
 template <typename Sink>
 class Writer {
