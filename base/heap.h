@@ -1,5 +1,5 @@
-// While a long stream arrives, gRPC allocates and frees a few MiB of buffers again and again. Left alone, glibc each time
-// returns their pages to the system and faults them in anew, which halves the rate.
+// While a long stream arrives, gRPC allocates and frees a few MiB of buffers again and again. Left alone, glibc each
+// time returns their pages to the system and faults them in anew, which halves the rate.
 #pragma once
 
 #include <malloc.h>

@@ -7,56 +7,12 @@
 #include "kernels/egraph/indexes.h"
 #include "kernels/egraph/pairs.h"
 #include "kernels/egraph/rebuild.h"
+#include "kernels/egraph/rewrites.h"
 #include "kernels/egraph/transaction.h"
 #include "kernels/egraph/view.h"
 
 namespace knaster::egraph {
 namespace {
-
-// An id that a change retires is last held by a loser, or by a root that took a smaller one.
-struct ListRewrite {
-  static constexpr int kStages = 2;
-  struct State {
-    ClassIndex holder;
-    ClassId id;
-  };
-
-  KNASTER_HD void Prepare(int stage, uint64_t i, State& state) const {
-    if (stage == 0) {
-      state.holder = i < merge_count ? merges[i].loser : renames[i - merge_count].root;
-      Prefetch(&view.classes[state.holder]);
-    } else {
-      state.id = i < merge_count ? view.classes[state.holder].id : renames[i - merge_count].old_id;
-      view.PrefetchParent(state.holder);
-    }
-  }
-
-  template <typename Rewrites>
-  KNASTER_HD void operator()(const State& state, Rewrites& rewrites) const {
-    const ClassId representative = view.Representative(state.holder);
-    if (state.id != representative) rewrites.Put(Pack(state.id, representative));
-  }
-
-  View view;
-  const Merge* merges;
-  const Rename* renames;
-  uint64_t merge_count;
-};
-
-template <typename Device>
-ClassPairs ListRewrites(Device& device, const EGraph& egraph, const Journal& journal) {
-  const uint64_t merge_count = journal.seen.merges;
-  const uint64_t count = merge_count + journal.seen.renames;
-  Buffer<uint64_t> keys = Collect<uint64_t>(
-      device, count, count, ListRewrite{View(egraph), journal.merges.data(), journal.renames.data(), merge_count});
-  // Each merge retires one id, so any more are repeats.
-  if (keys.size() == merge_count) {
-    device.Sort(keys);
-  } else {
-    SortUnique(device, keys);
-  }
-  return Unpack(device, keys);
-}
 
 // `keys` are sorted.
 template <typename Device>

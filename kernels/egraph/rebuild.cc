@@ -88,8 +88,8 @@ struct Stepper {
   KNASTER_HD void Absorb(Executor& executor, const Progress& now, bool list_uses, Touched touched_rows) const {
     executor.Once(BeginRepair{progress});
     executor.ForEach(now.merges - now.repaired,
-                     AbsorbLosers{table.view, merges + now.repaired, uses, added_uses, list_uses},
-                     touched_rows, Queue<Rename>{renames, &progress->renames});
+                     AbsorbLosers{table.view, merges + now.repaired, uses, added_uses, list_uses}, touched_rows,
+                     Queue<Rename>{renames, &progress->renames});
   }
 
   KNASTER_EITHER_SIDE
@@ -215,8 +215,8 @@ bool RehashIsQuicker(const BackendTraits& traits, const Progress& now, uint64_t 
          (now.heaviest_loser > traits.narrow_limit && now.heaviest_loser * traits.speedup > rows);
 }
 
-// Lists the touched rows through a bitset, once each and nearly in order. The later phases then stream through the rows,
-// and mostly through their classes too.
+// Lists the touched rows through a bitset, once each and nearly in order. The later phases then stream through the
+// rows, and mostly through their classes too.
 template <typename Device>
 void DenseStep(Device& device, const Stepper& stepper, const Progress& now) {
   Buffer<uint32_t> marks = device.template Zeros<uint32_t>(WordsFor(stepper.bounds.rows));
