@@ -36,6 +36,7 @@ KNASTER_HD bool AnyOfHead(const uint32_t* frontier, const NodeId* head) {
 }
 
 struct PullHeads : Unreached {
+  KNASTER_HD void Prefetch(uint64_t node) const { knaster::Prefetch(heads + node * PullIndex::kHeadLength); }
   KNASTER_HD bool Test(uint64_t node) const { return AnyOfHead(frontier, heads + node * PullIndex::kHeadLength); }
 
   const NodeId* heads;
