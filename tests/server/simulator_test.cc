@@ -107,7 +107,7 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
       if (level == 0) (copy == 0 ? left : right).push_back(row + copy);
     }
   }
-  ExpectWithin({70, 21, 1'020'000, 3'350'000}, [&] {
+  ExpectWithin({66, 20, 1'020'000, 3'350'000}, [&] {
     Must(knaster().UploadEGraph("e", egraph));
     EXPECT_GE(Must(knaster().Canonicalize("e", {.merges = {{left}, {right}}})).rewrite_count, kRows / 2);
   });
