@@ -12,8 +12,10 @@ inline constexpr int kKeptHeapBytes = 16 << 20;
 
 // For the daemon, whose memory must stay flat: the thresholds no longer adapt.
 inline void FixHeapThresholdsForStreams() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): called before any thread starts.
   mallopt(M_TRIM_THRESHOLD, kKeptHeapBytes);
   mallopt(M_MMAP_THRESHOLD, kKeptHeapBytes / 4);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 // For a library, which must not override its program's settings. Unless there are any, glibc keeps twice the largest
