@@ -216,9 +216,10 @@ struct WriteColumn {
 
 template <typename Device>
 void WriteRowPointers(Device& device, Layout layout, uint64_t blocks, uint64_t* row_ptr) {
+  // The dense pass comes first, so that it writes each fresh page while the system's zeros are still in the cache.
+  device.ForEachInSegments(blocks, blocks * layout.facts, BlockSegments{layout}, WriteRowPointer{layout, row_ptr});
   device.ForEach(blocks + 1,
                  [=] KNASTER_KERNEL(uint64_t block) { row_ptr[block * layout.facts] = layout.block_offsets[block]; });
-  device.ForEachInSegments(blocks, blocks * layout.facts, BlockSegments{layout}, WriteRowPointer{layout, row_ptr});
 }
 
 template <typename Device>

@@ -12,6 +12,7 @@ cc_library(
         "atomic.h",
         "bitset.h",
         "launch.h",
+        "lone_team.h",
         "portable.h",
     ],
 )

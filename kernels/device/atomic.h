@@ -1,5 +1,6 @@
 // Relaxed atomics on plain u32 and u64 words. Only the end of a launch orders memory, and no algorithm needs more.
-// Every read-modify-write returns the value that it found.
+// Every read-modify-write returns the value that it found. With `kAlone`, which says that no other thread is at work,
+// each is a plain access.
 #pragma once
 
 #include <type_traits>
@@ -22,29 +23,41 @@ KNASTER_HD auto* Native(T& word) {
 #define KNASTER_ATOMIC(on_gpu, on_cpu) on_cpu
 #endif
 
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T Load(const T& word) {
+  if constexpr (kAlone) return word;
   return KNASTER_ATOMIC(*static_cast<const volatile T*>(&word), __atomic_load_n(&word, __ATOMIC_RELAXED));
 }
 
-// For a value that only says what to prefetch. A GPU prefetches nothing, so there the compiler may drop the read.
+// For a value that may be as old as the launch. A GPU reads it through its nearest cache, or not at all if it only says
+// what to prefetch.
 template <typename T>
 KNASTER_HD T Glance(const T& word) {
   return KNASTER_ATOMIC(word, Load(word));
 }
 
 template <typename T>
+KNASTER_HD T Replace(T& word, Operand<T> value) {
+  const T found = word;
+  word = value;
+  return found;
+}
+
+template <bool kAlone = false, typename T>
 KNASTER_HD void Store(T& word, Operand<T> value) {
+  if constexpr (kAlone) return static_cast<void>(word = value);
   KNASTER_ATOMIC(*static_cast<volatile T*>(&word) = value, __atomic_store_n(&word, value, __ATOMIC_RELAXED));
 }
 
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T Add(T& word, Operand<T> value) {
+  if constexpr (kAlone) return Replace(word, word + value);
   return KNASTER_ATOMIC(atomicAdd(Native(word), value), __atomic_fetch_add(&word, value, __ATOMIC_RELAXED));
 }
 
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T Or(T& word, Operand<T> value) {
+  if constexpr (kAlone) return Replace(word, word | value);
   return KNASTER_ATOMIC(atomicOr(Native(word), value), __atomic_fetch_or(&word, value, __ATOMIC_RELAXED));
 }
 
@@ -53,19 +66,22 @@ KNASTER_HD T And(T& word, Operand<T> value) {
   return KNASTER_ATOMIC(atomicAnd(Native(word), value), __atomic_fetch_and(&word, value, __ATOMIC_RELAXED));
 }
 
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T Exchange(T& word, Operand<T> value) {
+  if constexpr (kAlone) return Replace(word, value);
   return KNASTER_ATOMIC(atomicExch(Native(word), value), __atomic_exchange_n(&word, value, __ATOMIC_RELAXED));
 }
 
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T CompareExchange(T& word, Operand<T> expected, Operand<T> value) {
+  if constexpr (kAlone) return word == expected ? Replace(word, value) : word;
   return KNASTER_ATOMIC(atomicCAS(Native(word), expected, value), __sync_val_compare_and_swap(&word, expected, value));
 }
 
 // Min and Max look first, so that many threads with nothing to improve do not queue for one word.
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T Min(T& word, Operand<T> value) {
+  if constexpr (kAlone) return Replace(word, knaster::Min(word, value));
   T found = Load(word);
 #ifdef __CUDA_ARCH__
   if (value < found) found = atomicMin(Native(word), value);

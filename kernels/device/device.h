@@ -78,6 +78,12 @@ class AnyDevice {
     return buffer;
   }
 
+  // Replaces buffers of the CPU by copies on this device.
+  template <typename... Buffers>
+  void TakeOver(Buffers&... on_cpu) {
+    ((on_cpu = Upload(std::span(std::as_const(on_cpu).data(), on_cpu.size()))), ...);
+  }
+
   template <typename T>
   Buffer<T> UploadOne(const T& item) {
     return Upload(std::span(&item, 1));

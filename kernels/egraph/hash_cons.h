@@ -49,9 +49,10 @@ struct HashCons {
     return true;
   }
 
-  // The first slot from `slot` on that is empty or may match.
+  // The first slot from `slot` on that is empty or may match. An insertion may since have filled it, or lowered its
+  // row.
   KNASTER_HD uint32_t Skip(uint32_t slot, uint64_t hash, uint32_t& entry) const {
-    while ((entry = atomic::Load(slots[slot])) != kEmpty && !MayMatch(entry, hash)) slot = NextSlot(slot, size);
+    while ((entry = atomic::Glance(slots[slot])) != kEmpty && !MayMatch(entry, hash)) slot = NextSlot(slot, size);
     return slot;
   }
 
@@ -75,6 +76,7 @@ struct HashCons {
 
 // Enters the listed rows or, without a list, the live rows from `first` on. Of equal rows the lowest keeps the slot,
 // and each of the others is put on the duplicates once. Sinks: the duplicates, and the count of slots used.
+template <bool kAlone = false>
 struct InsertRows {
   static constexpr int kStages = 5;
   struct State {
@@ -113,16 +115,16 @@ struct InsertRows {
     const uint32_t own = table.Entry(state.hash, state.row);
     for (uint32_t slot = state.slot, entry = 0;; slot = NextSlot(slot, table.size)) {
       slot = table.Skip(slot, state.hash, entry);
-      if (entry == HashCons::kEmpty) entry = atomic::CompareExchange(table.slots[slot], HashCons::kEmpty, own);
+      if (entry == HashCons::kEmpty) entry = atomic::CompareExchange<kAlone>(table.slots[slot], HashCons::kEmpty, own);
       if (entry == HashCons::kEmpty) {
         slots_used.Put(1);
       } else if (table.MayMatch(entry, state.hash) && table.Equal(key, view.Key(table.RowOf(entry)))) {
-        const RowIndex later = table.RowOf(Max(own, atomic::Min(table.slots[slot], own)));
-        if (!(atomic::Or(view.rows[later].shape, Row::kDuplicate) & Row::kDuplicate)) duplicates.Put(later);
+        const RowIndex later = table.RowOf(Max(own, atomic::Min<kAlone>(table.slots[slot], own)));
+        if (!(atomic::Or<kAlone>(view.rows[later].shape, Row::kDuplicate) & Row::kDuplicate)) duplicates.Put(later);
       } else {
         continue;
       }
-      return atomic::Store(view.rows[state.row].slot, slot);
+      return atomic::Store<kAlone>(view.rows[state.row].slot, slot);
     }
   }
 

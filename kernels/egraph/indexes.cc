@@ -92,7 +92,7 @@ void AddUses(Device& device, EGraph& egraph, Journal& journal, RowIndex first, u
 template <typename Device>
 void InsertFrom(Device& device, EGraph& egraph, Journal& journal, RowIndex first) {
   Progress* progress = journal.progress.data();
-  device.ForEach(egraph.extent.rows - first, InsertRows{HashCons(egraph), nullptr, first},
+  device.ForEach(egraph.extent.rows - first, InsertRows<>{HashCons(egraph), nullptr, first},
                  Queue<RowIndex>{egraph.duplicates.data(), &progress->duplicates}, Sum{&progress->slots_used});
   journal.seen = device.Read(progress);
 }

@@ -37,7 +37,7 @@ absl::Status CheckUses(Device& device, const EGraph& egraph) {
     const RowKey key = view.Key(row);
     for (uint32_t i = 0; i < key.arity; ++i) atomic::Add(expected[view.Find(key.children[i])], view.IsLive(row));
   });
-  const AbsorbLosers rings{view, nullptr, egraph.uses.data(), egraph.added_uses.data(), true};
+  const AbsorbLosers<> rings{view, nullptr, egraph.uses.data(), egraph.added_uses.data(), true};
   const uint64_t wrong = CountIf(device, egraph.extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
     if (view.Find(i) != i) return false;
     UseCounter uses{view};

@@ -44,6 +44,8 @@ struct Progress {
   uint64_t slots_used;
   uint64_t added_uses;
   uint64_t rounds;
+  // The dependent accesses of the steps so far, by which a Loop bounds its work.
+  uint64_t loop_cost;
 };
 
 struct Journal {

@@ -6,6 +6,7 @@
 // that a step writes, so the host sizes them after one wait. Steps that weigh little run in a Loop, with no wait.
 #include "kernels/egraph/rebuild.h"
 
+#include "kernels/device/lone_team.h"
 #include "kernels/device/primitives.h"
 #include "kernels/egraph/indexes.h"
 #include "kernels/egraph/rebuild_phases.h"
@@ -17,6 +18,10 @@ namespace {
 constexpr uint64_t kLoopBudget = 1 << 17;
 // What a step costs beside the walk of its heaviest loser.
 constexpr uint64_t kStepOverhead = 16;
+// Up to this many items, one thread without atomics or barriers ends a step sooner than a team.
+constexpr uint64_t kLoneItems = 4;
+// So many of those steps cover a miss of the cache.
+constexpr int kStepsAhead = 4;
 // A step that may touch one row in this many can afford a pass over a bitset of all rows.
 constexpr uint64_t kRowsPerDenseTouch = 64;
 
@@ -52,6 +57,8 @@ struct Bounds {
 
   KNASTER_HD bool IsNarrow(const Progress& now) const { return now.lost_weight + now.duplicates <= narrow_limit; }
 
+  KNASTER_HD bool IsTiny(const Progress& now) const { return now.lost_weight + now.duplicates <= kLoneItems; }
+
   KNASTER_HD bool SlotsSuffice(const Progress& now) const {
     return now.slots_used + Min(now.lost_weight, rows) <= slot_room;
   }
@@ -66,9 +73,11 @@ struct Bounds {
 struct BeginRepair {
   KNASTER_HD void operator()() const {
     progress->repaired = progress->merges;
+    progress->loop_cost += kStepOverhead + progress->heaviest_loser + most_children;
     progress->lost_weight = progress->heaviest_loser = progress->touched = progress->detached = 0;
   }
   Progress* progress;
+  uint32_t most_children;
 };
 
 struct EndRound {
@@ -86,17 +95,18 @@ struct Stepper {
   KNASTER_EITHER_SIDE
   template <typename Executor, typename Touched>
   KNASTER_HD void Absorb(Executor& executor, const Progress& now, bool list_uses, Touched touched_rows) const {
-    executor.Once(BeginRepair{progress});
+    executor.Once(BeginRepair{progress, most_children});
     executor.ForEach(now.merges - now.repaired,
-                     AbsorbLosers{table.view, merges + now.repaired, uses, added_uses, list_uses}, touched_rows,
-                     Queue<Rename>{renames, &progress->renames});
+                     AbsorbLosers<Executor::kOneThread>{table.view, merges + now.repaired, uses, added_uses, list_uses},
+                     touched_rows, Queue<Rename>{renames, &progress->renames});
   }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
   KNASTER_HD void Unite(Executor& executor, Count count, const uint64_t* root_pairs) const {
-    executor.ForEach(count, UnitePairs{table.view, root_pairs}, Queue<Merge>{merges, &progress->merges},
-                     Sum{&progress->lost_weight}, Greatest{&progress->heaviest_loser});
+    executor.ForEach(count, UnitePairs<Executor::kOneThread>{table.view, root_pairs},
+                     Queue<Merge>{merges, &progress->merges}, Sum{&progress->lost_weight},
+                     Greatest{&progress->heaviest_loser});
   }
 
   KNASTER_EITHER_SIDE
@@ -111,13 +121,14 @@ struct Stepper {
   KNASTER_HD void FinishStep(Executor& executor, const Progress& now) const {
     const Room most = bounds.RoomFor(now);
     if (now.repaired < now.merges) {
-      executor.ForEach(Count(most.touched, &progress->touched), DetachRows{table, touched},
+      executor.ForEach(Count(most.touched, &progress->touched), DetachRows<Executor::kOneThread>{table, touched},
                        Queue<RowIndex>{detached, &progress->detached});
-      executor.ForEach(Count(most.detached, &progress->detached), InsertRows{table, detached, 0},
+      executor.ForEach(Count(most.detached, &progress->detached), InsertRows<Executor::kOneThread>{table, detached, 0},
                        Queue<RowIndex>{duplicates, &progress->duplicates}, Sum{&progress->slots_used});
     }
     if (now.rounds < bounds.max_rounds) {
-      executor.ForEach(Count(most.duplicates, &progress->duplicates), CollapseRows{table, duplicates, costs},
+      executor.ForEach(Count(most.duplicates, &progress->duplicates),
+                       CollapseRows<Executor::kOneThread>{table, duplicates, costs},
                        Queue<uint64_t>{pairs, &progress->pairs}, Queue<RowIndex>{collapsed, &progress->collapsed},
                        Queue<Inheritance>{inheritances, &progress->inheritances});
       Unite(executor, Count(most.pairs, &progress->pairs), pairs);
@@ -125,16 +136,46 @@ struct Stepper {
     }
   }
 
+  KNASTER_HD bool FitsInLoop(const Progress& now) const {
+    return now.loop_cost < loop_end && bounds.HasWork(now) && bounds.IsNarrow(now) && bounds.SlotsSuffice(now) &&
+           room.Covers(bounds.RoomFor(now));
+  }
+
+  // A tiny step has no other item to overlap its probes with. But a merge tends to go on upward through both classes'
+  // users, whose slots are known some steps before they are wanted.
+  KNASTER_HD void PrefetchChains(ClassIndex loser) const {
+    PrefetchSlotAbove(loser);
+    PrefetchSlotAbove(table.view.Find(loser));
+  }
+
+  KNASTER_HD void PrefetchSlotAbove(ClassIndex eclass) const {
+    const View& view = table.view;
+    uint32_t slot = Row::kDetached;
+    for (int step = 0; step < kStepsAhead && view.UsesBegin(eclass) < view.classes[eclass].uses_end; ++step) {
+      const Row& user = view.rows[uses[view.UsesBegin(eclass)]];
+      slot = user.slot;
+      eclass = user.eclass;
+    }
+    if (slot < Row::kDetached) Prefetch(table.slots + slot);
+  }
+
+  struct TinySteps {
+    KNASTER_HD void operator()() const {
+      LoneTeam alone;
+      for (Progress now; now = *stepper.progress, stepper.bounds.IsTiny(now) && stepper.FitsInLoop(now);) {
+        if (now.repaired < now.merges) stepper.PrefetchChains(stepper.merges[now.repaired].loser);
+        stepper.Step(alone, now);
+      }
+    }
+    const Stepper& stepper;
+  };
+
   // The body of a Loop.
   KNASTER_EITHER_SIDE
   template <typename Team>
   KNASTER_HD void operator()(Team& team) const {
-    for (uint64_t spent = 0; spent < kLoopBudget;) {
-      const Progress now = *progress;
-      if (!bounds.HasWork(now) || !bounds.IsNarrow(now) || !bounds.SlotsSuffice(now)) return;
-      if (!room.Covers(bounds.RoomFor(now))) return;
-      Step(team, now);
-      spent += kStepOverhead + now.heaviest_loser + most_children;
+    for (Progress now; now = *progress, FitsInLoop(now);) {
+      bounds.IsTiny(now) ? team.Once(TinySteps{*this}) : Step(team, now);
     }
   }
 
@@ -142,6 +183,7 @@ struct Stepper {
   Bounds bounds;
   Room room;
   uint32_t most_children;
+  uint64_t loop_end;
   Progress* progress;
   const RowIndex* uses;
   const AddedUse* added_uses;
@@ -185,6 +227,7 @@ class Workbench {
         .room = {touched_.size(), detached_.size(), egraph_.duplicates.size(), pairs_.size(), journal_.merges.size(),
                  journal_.renames.size(), journal_.collapsed.size(), journal_.inheritances.size()},
         .most_children = egraph_.extent.most_children,
+        .loop_end = now.loop_cost + kLoopBudget,
         .progress = journal_.progress.data(),
         .uses = egraph_.uses.data(),
         .added_uses = egraph_.added_uses.data(),

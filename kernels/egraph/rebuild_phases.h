@@ -8,6 +8,7 @@ namespace knaster::egraph {
 
 // Each duplicate gives its cost and its subsumed flag to its first copy, and leaves a pair of roots to unite.
 // Sinks: the pairs, the collapsed rows, the inheritances.
+template <bool kAlone = false>
 struct CollapseRows {
   static constexpr int kStages = 4;
   struct State {
@@ -40,9 +41,9 @@ struct CollapseRows {
     collapsed.Put(state.row);
 
     const bool became_subsumed =
-        (row.shape & Row::kSubsumed) && !(atomic::Or(first.shape, Row::kSubsumed) & Row::kSubsumed);
+        (row.shape & Row::kSubsumed) && !(atomic::Or<kAlone>(first.shape, Row::kSubsumed) & Row::kSubsumed);
     const uint64_t cost = costs != nullptr ? costs[state.row] : 0;
-    const uint64_t old_cost = costs != nullptr ? atomic::Min(costs[state.first], cost) : 0;
+    const uint64_t old_cost = costs != nullptr ? atomic::Min<kAlone>(costs[state.first], cost) : 0;
     if (became_subsumed || cost < old_cost) inheritances.Put({state.first, became_subsumed, old_cost});
 
     if (row.shape & Row::kFunction) return;
@@ -58,6 +59,7 @@ struct CollapseRows {
 
 // Lock-free union. Weights stand still during the launch, so the heaviest root of a component wins whatever the order,
 // and the lower index wins a tie. Sinks: the merges, and the sum and the greatest of the losers' weights.
+template <bool kAlone = false>
 struct UnitePairs {
   static constexpr int kStages = 1;
   using State = uint64_t;
@@ -72,14 +74,14 @@ struct UnitePairs {
   KNASTER_HD void operator()(State pair, Merges& merges, LostWeight& lost_weight, Heaviest& heaviest) const {
     ClassIndex a = High(pair);
     ClassIndex b = Low(pair);
-    while ((a = view.FindAndShorten(a)) != (b = view.FindAndShorten(b))) {
-      const uint32_t a_link = atomic::Load(view.classes[a].link);
-      const uint32_t b_link = atomic::Load(view.classes[b].link);
+    while ((a = view.FindAndShorten<kAlone>(a)) != (b = view.FindAndShorten<kAlone>(b))) {
+      const uint32_t a_link = atomic::Load<kAlone>(view.classes[a].link);
+      const uint32_t b_link = atomic::Load<kAlone>(view.classes[b].link);
       if (!(a_link & b_link & Class::kRoot)) continue;
       const bool a_wins = Pack(a_link, ~a) > Pack(b_link, ~b);
       const ClassIndex loser = a_wins ? b : a;
       const uint32_t link = a_wins ? b_link : a_link;
-      if (atomic::CompareExchange(view.classes[loser].link, link, a_wins ? a : b) != link) continue;
+      if (atomic::CompareExchange<kAlone>(view.classes[loser].link, link, a_wins ? a : b) != link) continue;
       const uint32_t weight = link & ~Class::kRoot;
       merges.Put({loser, weight});
       lost_weight.Put(weight);
@@ -94,6 +96,7 @@ struct UnitePairs {
 
 // Each loser hands its weight, its ring and, if it is smaller, its id to its root. With `list_uses` it first lists the
 // rows that have it as a child, whose keys have now changed. Sinks: those rows, and the renames.
+template <bool kAlone = false>
 struct AbsorbLosers {
   static constexpr int kStages = 2;
   using State = Merge;
@@ -112,13 +115,13 @@ struct AbsorbLosers {
   template <typename Touched, typename Renames>
   KNASTER_HD void operator()(const State& merge, Touched& touched, Renames& renames) const {
     if (list_uses) ListUses(merge.loser, touched);
-    const ClassIndex root_index = view.FindAndShorten(merge.loser);
+    const ClassIndex root_index = view.FindAndShorten<kAlone>(merge.loser);
     Class& loser = view.classes[merge.loser];
     Class& root = view.classes[root_index];
-    atomic::Store(loser.link, root_index);
-    atomic::Add(root.link, merge.weight);
-    loser.next = atomic::Exchange(root.next, loser.next);
-    const ClassId old_id = atomic::Min(root.id, loser.id);
+    atomic::Store<kAlone>(loser.link, root_index);
+    atomic::Add<kAlone>(root.link, merge.weight);
+    loser.next = atomic::Exchange<kAlone>(root.next, loser.next);
+    const ClassId old_id = atomic::Min<kAlone>(root.id, loser.id);
     if (loser.id < old_id) renames.Put({root_index, old_id});
   }
 
@@ -146,6 +149,7 @@ struct AbsorbLosers {
 
 // Takes each touched row out of the hash-cons. Its copies are all touched too, so their slot is erased.
 // Sink: the live ones, once each.
+template <bool kAlone = false>
 struct DetachRows {
   static constexpr int kStages = 2;
   using State = RowIndex;
@@ -162,10 +166,10 @@ struct DetachRows {
   template <typename Detached>
   KNASTER_HD void operator()(State row, Detached& detached) const {
     uint32_t& place = table.view.rows[row].slot;
-    if (atomic::Load(place) >= Row::kDetached) return;
-    const uint32_t slot = atomic::Exchange(place, Row::kDetached);
+    if (atomic::Load<kAlone>(place) >= Row::kDetached) return;
+    const uint32_t slot = atomic::Exchange<kAlone>(place, Row::kDetached);
     if (slot == Row::kDetached) return;
-    atomic::Store(table.slots[slot], HashCons::kErased);
+    atomic::Store<kAlone>(table.slots[slot], HashCons::kErased);
     detached.Put(row);
   }
 

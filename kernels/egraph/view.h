@@ -37,7 +37,8 @@ struct View {
 
   KNASTER_HD RowKey Key(RowIndex row) const { return {rows[row].op, Arity(row), Children(row)}; }
 
-  KNASTER_HD bool IsLive(RowIndex row) const { return atomic::Load(rows[row].slot) != Row::kCollapsed; }
+  // No launch asks this of a row that it may collapse.
+  KNASTER_HD bool IsLive(RowIndex row) const { return atomic::Glance(rows[row].slot) != Row::kCollapsed; }
 
   // Union by weight keeps the walk short without compression, which a rollback could not undo.
   KNASTER_HD ClassIndex Find(ClassIndex index) const {
@@ -47,13 +48,14 @@ struct View {
 
   // Find with path halving, safe beside concurrent unions. Only for a class that was a root when the round began: its
   // path then has no link that is older than the round.
+  template <bool kAlone>
   KNASTER_HD ClassIndex FindAndShorten(ClassIndex index) const {
     while (true) {
-      const uint32_t parent = atomic::Load(classes[index].link);
+      const uint32_t parent = atomic::Load<kAlone>(classes[index].link);
       if (parent & Class::kRoot) return index;
-      const uint32_t grandparent = atomic::Load(classes[parent].link);
+      const uint32_t grandparent = atomic::Load<kAlone>(classes[parent].link);
       if (grandparent & Class::kRoot) return parent;
-      atomic::CompareExchange(classes[index].link, parent, grandparent);
+      atomic::CompareExchange<kAlone>(classes[index].link, parent, grandparent);
       index = grandparent;
     }
   }

@@ -27,7 +27,7 @@ void PlaceRows(Device& device, const Store& store, Buffer<Assignment>& sets, Pen
         if (!moves(i)) return;
         atomic::And(row.shape, ~(kToDelete | Row::kSubsumed));
         if (given[i].row < store.stamped_rows) atomic::Store(store.stamps[given[i].row], store.epoch);
-        atomic::Max(counters->changed, 1);
+        atomic::Min(counters->first_changed, given[i].row);
       },
       Queue<ClassIndex>{losers, &counters->losers});
   sets = Select<Assignment>(
@@ -71,7 +71,7 @@ Merges PlanMerges(Device& device, const Store& store, const Buffer<Assignment>& 
     if (row >= first_vacant || (store[row].shape & kToDelete)) {
       store[row].shape &= ~kToDelete;
       store.Assign(row, values[task.begin++]);
-      atomic::Max(counters->changed, 1);
+      atomic::Min(counters->first_changed, row);
     }
     return task;
   });
@@ -119,7 +119,7 @@ void ApplyMarks(Device& device, EGraph& egraph, Database& database, const RowInd
         uint32_t& shape = store[marks[i]].shape;
         if (shape & kToSubsume) {
           subsumed.Put(1);
-          if (!(shape & Row::kSubsumed)) atomic::Max(counters->changed, 1);
+          if (!(shape & Row::kSubsumed)) atomic::Min(counters->first_changed, marks[i]);
           shape |= Row::kSubsumed;
         } else if (shape & kToDelete) {
           deleted.Put(1);

@@ -47,11 +47,11 @@ const absl::flat_hash_map<uint32_t, FunctionFacts>& Committer::Functions() {
     }
     const Rule no_merge{.variables = {function.value, function.value}};
     const Rule& merge = function.has_merge ? function.merge : no_merge;
-    const std::vector<uint64_t> strings = InternStrings(device_, database_, merge);
+    const std::vector<uint64_t> strings = InternStrings(*device_, database_, merge);
     const Program program = Emitter(merge, {functions_, strings}, kMergeValue + 1).FinishMerge(function);
     const MergeCode merge_code{code_size_, facts.stratum};
-    Append<uint32_t>(device_, program.code, code_size_, code_);
-    Append(device_, std::span(&merge_code, 1), number, merges_);
+    Append<uint32_t>(*device_, program.code, code_size_, code_);
+    Append(*device_, std::span(&merge_code, 1), number, merges_);
     code_size_ += program.code.size();
     needs_.Include(program.needs);
     strata_ = Max(strata_, facts.stratum + 1);
@@ -61,26 +61,36 @@ const absl::flat_hash_map<uint32_t, FunctionFacts>& Committer::Functions() {
   return functions_;
 }
 
+void Committer::MoveTo(AnyDevice& device) {
+  device_ = &device;
+  device.TakeOver(code_, merges_, sorted_numbers_);
+}
+
+void Committer::FetchFirstChanged() {
+  Effects& effects = runner_.effects();
+  effects.seen.first_changed = Min(effects.seen.first_changed, device_->Read(effects.counters.data()).first_changed);
+}
+
 void Committer::Merge(const Buffer<Assignment>& values, RowIndex first_vacant, Committed& committed) {
-  if (values.empty() || !device_.ok()) return;
+  if (values.empty() || !device_->ok()) return;
   const absl::Time start = absl::Now();
   Functions();
   if (sorted_numbers_.size() != numbers_.size()) {
-    sorted_numbers_ = device_.Upload<uint64_t>(numbers_);
-    device_.Sort(sorted_numbers_);
+    sorted_numbers_ = device_->Upload<uint64_t>(numbers_);
+    device_->Sort(sorted_numbers_);
   }
   Effects& effects = runner_.effects();
-  On(device_, [&](auto& device) {
+  On(*device_, [&](auto& device) {
     const Merges merges =
         PlanMerges(device, Store(egraph_, database_), values, first_vacant, sorted_numbers_, effects.counters.data());
-    effects.seen.changed |= device_.Read(effects.counters.data()).changed;
+    FetchFirstChanged();
     const Job job{.code = code_.data(), .needs = needs_, .merge_values = merges.values.data(), .visible_rows = kNone};
     const uint64_t batch = Runner::BatchSize(needs_);
     for (uint32_t stratum = 0; stratum < strata_; ++stratum) {
       const Buffer<MergeTask> tasks = TasksOfStratum(device, merges, merges_.data(), stratum);
-      Buffer<uint32_t> words = device_.Allocate<uint32_t>(Min(batch, tasks.size()) * needs_.words);
+      Buffer<uint32_t> words = device_->Allocate<uint32_t>(Min(batch, tasks.size()) * needs_.words);
       const Frames frames{job.code, words.data(), needs_.words};
-      for (uint64_t first = 0; first < tasks.size() && device_.ok(); first += batch) {
+      for (uint64_t first = 0; first < tasks.size() && device_->ok(); first += batch) {
         const uint64_t count = Min(batch, tasks.size() - first);
         SeedMerges(device, Store(egraph_, database_), frames, tasks.data() + first, count, merges_.data());
         runner_.Settle(job, frames, count);
@@ -97,7 +107,7 @@ void Committer::Merge(const Buffer<Assignment>& values, RowIndex first_vacant, C
 
 Committed Committer::Commit(const egraph::Extent& before, uint64_t literals_before, bool whole) {
   Committed committed;
-  if (!device_.ok()) return committed;
+  if (!device_->ok()) return committed;
   const absl::Time start = absl::Now();
   Effects& effects = runner_.effects();
   Counters& seen = effects.seen;
@@ -106,22 +116,22 @@ Committed Committer::Commit(const egraph::Extent& before, uint64_t literals_befo
   sets.Truncate(seen.sets);
   seen.sets = 0;
   uint64_t withdrawn = egraph_.extent.live_rows;
-  On(device_, [&](auto& device) {
+  On(*device_, [&](auto& device) {
     if (!whole) Abandon(device, egraph_, database_, effects.marks.data(), seen.marks, before.rows);
     withdrawn -= egraph_.extent.live_rows;
     if (effects.has_placements && !sets.empty()) {
-      device_.Grow(effects.losers, seen.losers, seen.losers + sets.size());
+      device_->Grow(effects.losers, seen.losers, seen.losers + sets.size());
       PlaceRows(device, Store(egraph_, database_), sets, {effects.parents.data()}, effects.losers.data(),
                 effects.counters.data());
-      const Counters placed = device_.Read(effects.counters.data());
+      const Counters placed = device_->Read(effects.counters.data());
       seen.losers = placed.losers;
-      seen.changed = placed.changed;
+      seen.first_changed = placed.first_changed;
     }
     if (whole) Merge(sets, before.rows, committed);
     sets = {};
     if (whole && seen.marks > 0) {
       ApplyMarks(device, egraph_, database_, effects.marks.data(), seen.marks, effects.counters.data());
-      seen.changed |= device_.Read(effects.counters.data()).changed;
+      FetchFirstChanged();
     }
     committed.changed =
         seen.losers > 0 || egraph_.extent.rows - before.rows > withdrawn + database_.counts.literals - literals_before;
@@ -132,7 +142,8 @@ Committed Committer::Commit(const egraph::Extent& before, uint64_t literals_befo
     Merge(collapsed, kNone, committed);
     RestoreCongruence(device, egraph_, database_, congruent, {}, nullptr, 0);
   });
-  committed.changed |= seen.changed != 0;
+  committed.changed |= seen.first_changed != kNone;
+  first_changed_ = Min<uint64_t>(first_changed_, seen.first_changed);
   seen = {};
   effects.has_placements = false;
   committed.rebuild_time = absl::Now() - start - committed.merge_time;

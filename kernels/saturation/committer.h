@@ -21,7 +21,7 @@ std::vector<uint64_t> InternStrings(AnyDevice& device, Database& database, const
 class Committer {
  public:
   Committer(AnyDevice& device, EGraph& egraph, Database& database, Runner& runner)
-      : device_(device), egraph_(egraph), database_(database), runner_(runner) {}
+      : device_(&device), egraph_(egraph), database_(database), runner_(runner) {}
 
   // Compiles the merges of the functions that are new.
   const absl::flat_hash_map<uint32_t, FunctionFacts>& Functions();
@@ -30,13 +30,21 @@ class Committer {
   // only the unions.
   Committed Commit(const egraph::Extent& before, uint64_t literals_before, bool whole);
 
+  // Since the last time, no row below this has changed, unless classes were merged.
+  RowIndex TakeFirstChanged() { return std::exchange(first_changed_, kNone); }
+
+  // As in Engine.
+  void MoveTo(AnyDevice& device);
+
  private:
+  void FetchFirstChanged();
   void Merge(const Buffer<Assignment>& values, RowIndex first_vacant, Committed& committed);
 
-  AnyDevice& device_;
+  AnyDevice* device_;
   EGraph& egraph_;
   Database& database_;
   Runner& runner_;
+  RowIndex first_changed_ = kNone;
 
   absl::flat_hash_map<uint32_t, FunctionFacts> functions_;
   uint32_t strata_ = 1;

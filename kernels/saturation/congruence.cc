@@ -53,12 +53,12 @@ template <typename Device>
 Buffer<uint32_t> UniteRoots(Device& device, EGraph& egraph, Buffer<uint64_t> pairs, Progress* progress) {
   const View view(egraph);
   Buffer<egraph::Merge> merges = device.template Allocate<egraph::Merge>(pairs.size());
-  device.ForEach(pairs.size(), egraph::UnitePairs{view, pairs.data()},
+  device.ForEach(pairs.size(), egraph::UnitePairs<>{view, pairs.data()},
                  Queue<egraph::Merge>{merges.data(), &progress->merges}, Sum{&progress->lost_weight},
                  Greatest{&progress->heaviest_loser});
   const uint64_t count = device.Read(&progress->merges);
   Buffer<egraph::Rename> renames = std::move(pairs).As<egraph::Rename>();
-  device.ForEach(count, egraph::AbsorbLosers{view, merges.data(), nullptr, nullptr, false},
+  device.ForEach(count, egraph::AbsorbLosers<>{view, merges.data(), nullptr, nullptr, false},
                  Queue<RowIndex>{nullptr, &progress->touched},
                  Queue<egraph::Rename>{renames.data(), &progress->renames});
   egraph.extent.live_classes -= count;
@@ -92,7 +92,7 @@ Buffer<RowIndex> ReenterUses(Device& device, EGraph& egraph, Database& database,
     egraph.index.slots_used = 0;
   }
   Buffer<RowIndex> duplicates = device.template Allocate<RowIndex>(touched.size());
-  device.ForEach(in_place ? touched.size() : rows, egraph::InsertRows{table, in_place ? touched.data() : nullptr, 0},
+  device.ForEach(in_place ? touched.size() : rows, egraph::InsertRows<>{table, in_place ? touched.data() : nullptr, 0},
                  Queue<RowIndex>{duplicates.data(), &progress->duplicates}, Sum{&progress->slots_used});
   const Progress seen = device.Read(progress);
   egraph.index.slots_used += seen.slots_used;
@@ -111,7 +111,7 @@ Buffer<uint64_t> Collapse(Device& device, EGraph& egraph, const Buffer<RowIndex>
       device.template Allocate<egraph::Inheritance>(extent.has_costs || extent.has_subsumed ? count : 0);
   device.ForEach(
       count,
-      egraph::CollapseRows{HashCons(egraph), duplicates.data(), extent.has_costs ? egraph.costs.data() : nullptr},
+      egraph::CollapseRows<>{HashCons(egraph), duplicates.data(), extent.has_costs ? egraph.costs.data() : nullptr},
       Queue<uint64_t>{pairs.data(), &progress->pairs}, Queue<RowIndex>{collapsed.data(), &progress->collapsed},
       Queue<egraph::Inheritance>{inheritances.data(), &progress->inheritances});
   pairs.Truncate(device.Read(&progress->pairs));

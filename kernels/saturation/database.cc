@@ -17,6 +17,11 @@ absl::StatusOr<Database> Clone(AnyDevice& device, const Database& database) {
   return copy;
 }
 
+void TakeOver(AnyDevice& device, egraph::EGraph& egraph, Database& database) {
+  egraph::EGraph::ForEachBuffer([&](auto& buffer) { device.TakeOver(buffer); }, egraph);
+  device.TakeOver(database.row_stamps, database.root_stamps, database.literals);
+}
+
 uint64_t AllocatedBytes(const Database& database) {
   return database.strings->size_bytes() + database.row_stamps.allocated_bytes() +
          database.root_stamps.allocated_bytes() + database.literals.allocated_bytes();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/device/device.h"
+#include "kernels/egraph/tables.h"
 #include "kernels/saturation/rule.h"
 #include "kernels/saturation/strings.h"
 
@@ -42,6 +43,9 @@ struct Database {
 };
 
 absl::StatusOr<Database> Clone(AnyDevice& device, const Database& database);
+
+// From the CPU. A failure goes to the device.
+void TakeOver(AnyDevice& device, egraph::EGraph& egraph, Database& database);
 
 uint64_t AllocatedBytes(const Database& database);
 

@@ -33,7 +33,7 @@ struct Bundle {
 class DeviceEngine final : public Engine {
  public:
   DeviceEngine(AnyDevice& device, EGraph& egraph, Database& database)
-      : device_(device),
+      : device_(&device),
         egraph_(egraph),
         database_(database),
         index_(device, egraph, database),
@@ -42,18 +42,18 @@ class DeviceEngine final : public Engine {
 
   void Start() {
     if (egraph_.extent.duplicates > 0) committer_.Commit(egraph::Extent(egraph_.extent), 0, true);
-    if (egraph_.slots.empty()) On(device_, [&](auto& device) { ReserveRows(device, egraph_, database_, Growth{}); });
+    if (egraph_.slots.empty()) On(*device_, [&](auto& device) { ReserveRows(device, egraph_, database_, Growth{}); });
   }
 
   absl::StatusOr<Executed> Execute(const Rule& block) override {
     const egraph::Extent before = egraph_.extent;
     const uint64_t literals = database_.counts.literals;
-    const std::vector<uint64_t> strings = InternStrings(device_, database_, block);
+    const std::vector<uint64_t> strings = InternStrings(*device_, database_, block);
     const Program program =
         Emitter(block, {committer_.Functions(), strings, static_cast<uint32_t>(before.roots)}).FinishBlock();
-    const Buffer<uint32_t> code = device_.Upload(std::span(program.code));
-    const Buffer<RuleFacts> facts = device_.UploadOne(RuleFacts{});
-    Buffer<uint32_t> words = device_.Zeros<uint32_t>(program.needs.words);
+    const Buffer<uint32_t> code = device_->Upload(std::span(program.code));
+    const Buffer<RuleFacts> facts = device_->UploadOne(RuleFacts{});
+    Buffer<uint32_t> words = device_->Zeros<uint32_t>(program.needs.words);
     const Frames frames{code.data(), words.data(), program.needs.words};
     runner_.Settle({.code = code.data(),
                     .needs = program.needs,
@@ -67,12 +67,12 @@ class DeviceEngine final : public Engine {
     if (!executed.fault) executed.fault = committed.fault;
     if (!executed.fault && !yields.empty()) {
       Matches outputs;
-      On(device_, [&](auto& device) {
+      On(*device_, [&](auto& device) {
         AppendOutputs(device, egraph_, frames, yields, block.outputs.size(), 1, outputs.values, outputs.count);
       });
-      executed.values = device_.Download(outputs.values);
+      executed.values = device_->Download(outputs.values);
     }
-    KNASTER_RETURN_IF_ERROR(device_.Wait());
+    KNASTER_RETURN_IF_ERROR(device_->Wait());
     return executed;
   }
 
@@ -84,10 +84,10 @@ class DeviceEngine final : public Engine {
       iteration.rules[i].banned = back_off && rules[i]->banned_for > 0;
       rules[i]->banned_for -= iteration.rules[i].banned;
       if (plans_.contains(rules[i]->rule.get())) continue;
-      plans_.try_emplace(rules[i]->rule.get(), rules[i]->rule, InternStrings(device_, database_, *rules[i]->rule),
+      plans_.try_emplace(rules[i]->rule.get(), rules[i]->rule, InternStrings(*device_, database_, *rules[i]->rule),
                          index_);
     }
-    const Epoch epoch = index_.TakeSnapshot();
+    const Epoch epoch = index_.TakeSnapshot(committer_.TakeFirstChanged());
     const egraph::Extent before = egraph_.extent;
     const uint64_t literals = database_.counts.literals;
     KNASTER_ASSIGN_OR_RETURN(Bundle bundle, BundleRules(rules, back_off, iteration));
@@ -97,7 +97,7 @@ class DeviceEngine final : public Engine {
 
     const bool whole = iteration.cut == Cut::kNone && !iteration.fault;
     const Committed committed = committer_.Commit(before, literals, whole);
-    KNASTER_RETURN_IF_ERROR(device_.Wait());
+    KNASTER_RETURN_IF_ERROR(device_->Wait());
     if (!iteration.fault) iteration.fault = committed.fault;
     iteration.merge_time = committed.merge_time;
     iteration.rebuild_time = committed.rebuild_time;
@@ -126,11 +126,11 @@ class DeviceEngine final : public Engine {
         for (const Step& step : rule.query) {
           if (step.kind == Step::Kind::kRow) index_.TableOf(TableKey(step));
         }
-        index_.TakeSnapshot();
+        index_.TakeSnapshot(committer_.TakeFirstChanged());
       }
       return index_;
     };
-    const std::vector<uint64_t> strings = InternStrings(device_, database_, rule);
+    const std::vector<uint64_t> strings = InternStrings(*device_, database_, rule);
     const Scope scope{committer_.Functions(), strings};
     Emitter emitter(rule, scope);
     KNASTER_RETURN_IF_ERROR(EmitQuery(rule, scope, get_index, std::nullopt, emitter));
@@ -144,25 +144,34 @@ class DeviceEngine final : public Engine {
     loaded.job.most = most;
     matches.cut = loaded.fits ? runner_.Explore(loaded.job, bundle.seeds) : Cut::kMemory;
     matches.values.Truncate(matches.count * rule.outputs.size());
-    KNASTER_RETURN_IF_ERROR(device_.Wait());
+    KNASTER_RETURN_IF_ERROR(device_->Wait());
     return matches;
   }
 
   absl::StatusOr<std::vector<uint64_t>> CountRows(uint32_t ops) override {
-    std::vector<uint64_t> counts = On(device_, [&](auto& device) { return CountRowsByOp(device, egraph_, ops); });
-    KNASTER_RETURN_IF_ERROR(device_.status());
+    std::vector<uint64_t> counts = On(*device_, [&](auto& device) { return CountRowsByOp(device, egraph_, ops); });
+    KNASTER_RETURN_IF_ERROR(device_->status());
     return counts;
   }
 
   absl::StatusOr<uint64_t> OpBound() override {
-    const uint64_t bound = On(device_, [&](auto& device) { return FindOpBound(device, egraph_); });
-    KNASTER_RETURN_IF_ERROR(device_.status());
+    const uint64_t bound = On(*device_, [&](auto& device) { return FindOpBound(device, egraph_); });
+    KNASTER_RETURN_IF_ERROR(device_->status());
     return bound;
   }
 
   Size size() const override {
     const uint64_t literals = database_.counts.literals;
     return {egraph_.extent.live_rows - literals, egraph_.extent.live_classes - literals};
+  }
+
+  absl::Status MoveTo(AnyDevice& device) override {
+    device_ = &device;
+    TakeOver(device, egraph_, database_);
+    index_.MoveTo(device);
+    runner_.MoveTo(device);
+    committer_.MoveTo(device);
+    return device.Wait();
   }
 
  private:
@@ -184,7 +193,7 @@ class DeviceEngine final : public Engine {
 
   absl::StatusOr<Bundle> BundleRules(std::span<RuleState* const> rules, const std::optional<BackOff>& back_off,
                                      const Iteration& iteration) {
-    KNASTER_RETURN_IF_ERROR(device_.status());
+    KNASTER_RETURN_IF_ERROR(device_->status());
     Bundle bundle{.rules = std::vector<RuleFacts>(rules.size())};
     std::vector<std::pair<const Program*, uint32_t>> programs;
     uint32_t sets = 0;
@@ -205,8 +214,8 @@ class DeviceEngine final : public Engine {
   }
 
   Loaded Load(const Bundle& bundle, const Limits& limits) {
-    Loaded loaded{device_.Upload(std::span(bundle.code)), device_.Upload(std::span(bundle.rules)),
-                  device_.Zeros<uint64_t>(2 * bundle.rules.size())};
+    Loaded loaded{device_->Upload(std::span(bundle.code)), device_->Upload(std::span(bundle.rules)),
+                  device_->Zeros<uint64_t>(2 * bundle.rules.size())};
     Job& job = loaded.job = {.code = loaded.code.data(),
                              .needs = bundle.needs,
                              .rules = loaded.rules.data(),
@@ -228,8 +237,8 @@ class DeviceEngine final : public Engine {
     Job job = loaded.job;
     job.only_counts = true;
     iteration.cut = runner_.Explore(job, bundle.seeds);
-    const std::vector<uint64_t> matches = device_.Download(loaded.tallies);
-    device_.FillBytes(loaded.tallies.data(), rules.size(), 0);
+    const std::vector<uint64_t> matches = device_->Download(loaded.tallies);
+    device_->FillBytes(loaded.tallies.data(), rules.size(), 0);
     for (size_t i = 0; i < rules.size() && iteration.cut == Cut::kNone; ++i) {
       if (matches[i] <= bundle.rules[i].enough) continue;
       iteration.rules[i].banned = true;
@@ -244,12 +253,12 @@ class DeviceEngine final : public Engine {
   void MatchAndApply(Bundle& bundle, std::span<RuleState* const> rules, const Limits& limits,
                      const std::optional<BackOff>& back_off, absl::Time start, Iteration& iteration) {
     Loaded loaded = Load(bundle, limits);
-    if (!device_.ok()) return;
+    if (!device_->ok()) return;
     if (!loaded.fits) iteration.cut = Cut::kMemory;
     if (iteration.cut == Cut::kNone && back_off) BanRules(bundle, loaded, rules, *back_off, iteration);
     if (iteration.cut == Cut::kNone) iteration.cut = runner_.Explore(loaded.job, bundle.seeds);
     runner_.ReleaseFrames();
-    std::vector<uint64_t> tallies = device_.Download(loaded.tallies);
+    std::vector<uint64_t> tallies = device_->Download(loaded.tallies);
     const std::span matches = std::span(tallies).first(rules.size()), examined = std::span(tallies).last(rules.size());
     for (const uint64_t seed : bundle.seeds) ++examined[Low(seed) & ~kFresh];
     const absl::Duration time = absl::Now() - start;
@@ -260,7 +269,7 @@ class DeviceEngine final : public Engine {
     }
   }
 
-  AnyDevice& device_;
+  AnyDevice* device_;
   EGraph& egraph_;
   Database& database_;
   Index index_;

@@ -126,6 +126,9 @@ class Engine {
   virtual absl::StatusOr<uint64_t> OpBound() = 0;
 
   virtual Size size() const = 0;
+
+  // Takes the e-graph, the database and the engine from the CPU to `device`. No later result differs for it.
+  virtual absl::Status MoveTo(AnyDevice& device) = 0;
 };
 
 }  // namespace knaster::saturation

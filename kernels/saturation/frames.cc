@@ -45,7 +45,8 @@ KNASTER_INSTANTIATE(RunFrames);
 
 template <typename Device>
 Buffer<uint64_t> OrderYields(Device& device, Buffer<uint64_t>& yields) {
-  device.Sort(yields);
+  // A frame yields once, so its number alone decides.
+  device.SortByBits(yields, {32, 32 + static_cast<uint32_t>(std::bit_width(kMostFrames - 1))});
   const uint64_t* sorted = yields.data();
   return Offsets(device, yields.size(), [=] KNASTER_KERNEL(uint64_t i) { return uint64_t{Low(sorted[i])}; });
 }

@@ -5,6 +5,9 @@
 
 namespace knaster::saturation {
 
+// Of one batch.
+inline constexpr uint64_t kMostFrames = 1 << 17;
+
 // Where a launch of the machine puts things. Each has room for all that it can get.
 struct Lists {
   uint32_t* waiting;

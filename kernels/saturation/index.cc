@@ -33,22 +33,31 @@ uint32_t Index::PatternOf(const Pattern& pattern) {
   return place->second;
 }
 
-Epoch Index::TakeSnapshot() {
+Epoch Index::TakeSnapshot(egraph::RowIndex first_changed) {
+  first_changed = database_.counts.merged ? 0 : Min<uint64_t>(first_changed, counted_rows_);
   if (database_.counts.epoch == UINT32_MAX) {
-    device_.Fail(absl::ResourceExhaustedError("an e-graph takes at most 4294967294 iterations and searches of rules"));
+    device_->Fail(absl::ResourceExhaustedError("an e-graph takes at most 4294967294 iterations and searches of rules"));
   }
-  if (On(device_, [&](auto& device) { return StampChanges(device, egraph_, database_); })) root_stamps_.clear();
+  if (On(*device_, [&](auto& device) { return StampChanges(device, egraph_, database_); })) root_stamps_.clear();
   const egraph::Extent& extent = egraph_.extent;
-  if (device_.ok() && extent.rows - extent.live_rows > pinned_dead_rows_ + extent.live_rows / 2 + kFewDeadRows) {
+  if (device_->ok() && extent.rows - extent.live_rows > pinned_dead_rows_ + extent.live_rows / 2 + kFewDeadRows) {
     Unsettle();
-    On(device_, [&](auto& device) { CompactRows(device, egraph_, database_); });
+    On(*device_, [&](auto& device) { CompactRows(device, egraph_, database_); });
     pinned_dead_rows_ = extent.rows - extent.live_rows;
     for (Table& table : tables_) table = {.key = table.key};
+    first_changed = 0;
   }
+  while (!first_rows_.empty() && first_rows_.back().second >= first_changed) first_rows_.pop_back();
+  first_rows_.emplace_back(database_.counts.epoch, first_changed);
   CountTables(true);
   CountTables(false);
   counted_rows_ = extent.rows;
   return epoch_ = database_.counts.epoch++;
+}
+
+egraph::RowIndex Index::FirstRowAfter(Epoch epoch) const {
+  const auto later = std::ranges::upper_bound(first_rows_, std::pair(epoch, kNone));
+  return later == first_rows_.end() ? egraph_.extent.rows : later->second;
 }
 
 // Tables that were counted before need only the rows stamped since.
@@ -59,10 +68,11 @@ void Index::CountTables(bool counted) {
   }
   if (keys.empty()) return;
   std::ranges::sort(keys);
-  const Census census = On(device_, [&](auto& device) {
-    return TakeCensus(device, egraph_, database_, keys, counted ? epoch_ : 0, counted ? counted_rows_ : 0);
+  const Census census = On(*device_, [&](auto& device) {
+    const Epoch after = counted ? epoch_ : 0;
+    return TakeCensus(device, egraph_, database_, keys, after, FirstRowAfter(after), counted ? counted_rows_ : 0);
   });
-  for (size_t i = 0; i < keys.size() && device_.ok(); ++i) {
+  for (size_t i = 0; i < keys.size() && device_->ok(); ++i) {
     if (counted && census.changed[i] == 0) continue;
     Table& table = tables_[table_numbers_.at(keys[i])];
     table.counted = true;
@@ -92,7 +102,7 @@ double Index::FanOut(uint32_t number, uint32_t column) {
   absl::flat_hash_map<egraph::ClassIndex, uint32_t> seen;
   uint64_t pairs = 0;
   const std::vector<egraph::ClassIndex> sample =
-      On(device_, [&](auto& device) { return SampleColumn(device, egraph_, table.key, column, stride); });
+      On(*device_, [&](auto& device) { return SampleColumn(device, egraph_, table.key, column, stride); });
   for (const egraph::ClassIndex value : sample) pairs += seen[value]++;
   return known->second = 1 + static_cast<double>(2 * pairs * stride) / static_cast<double>(sample.size() + 1);
 }
@@ -100,7 +110,7 @@ double Index::FanOut(uint32_t number, uint32_t column) {
 Epoch Index::RootStamp(uint32_t root) {
   if (const size_t known = root_stamps_.size(); root >= known) {
     root_stamps_.resize(Max<size_t>(egraph_.extent.roots, root + 1));
-    if (device_.ok()) device_.Read(database_.root_stamps.data() + known, std::span(root_stamps_).subspan(known));
+    if (device_->ok()) device_->Read(database_.root_stamps.data() + known, std::span(root_stamps_).subspan(known));
   }
   return root_stamps_[root];
 }
@@ -122,16 +132,20 @@ uint64_t Index::RowsToList(std::span<const uint32_t> patterns, bool settling) co
 
 Tier Index::List(std::span<const uint32_t> patterns, uint64_t rows) {
   if (rows >= kNone) {
-    device_.Fail(absl::ResourceExhaustedError("the rules' indexes would have more than 4294967294 entries"));
+    device_->Fail(absl::ResourceExhaustedError("the rules' indexes would have more than 4294967294 entries"));
     return {};
   }
   std::vector<Listing> listings;
+  Epoch earliest = UINT32_MAX;
   for (const uint32_t i : patterns) {
     if (RowsChanged(patterns_[i].table, settled_until_[i]) == 0) continue;
     listings.push_back({patterns_[i].pattern, i, settled_until_[i]});
+    earliest = Min(earliest, settled_until_[i]);
   }
   std::ranges::sort(listings, {}, [](const Listing& listing) { return listing.pattern.table; });
-  return On(device_, [&](auto& device) { return BuildTier(device, egraph_, database_, listings, rows); });
+  return On(*device_, [&](auto& device) {
+    return BuildTier(device, egraph_, database_, listings, FirstRowAfter(earliest), rows);
+  });
 }
 
 std::optional<IndexView> Index::Prepare(std::vector<uint32_t> patterns, uint64_t room) {
@@ -167,9 +181,14 @@ std::optional<IndexView> Index::Prepare(std::vector<uint32_t> patterns, uint64_t
     }
   }
   if (settled_until_on_device_.size() != settled_until_.size()) {
-    settled_until_on_device_ = device_.Upload<Epoch>(settled_until_);
+    settled_until_on_device_ = device_->Upload<Epoch>(settled_until_);
   }
   return IndexView{TierView(settled_), TierView(recent_), settled_until_on_device_.data()};
+}
+
+void Index::MoveTo(AnyDevice& device) {
+  device_ = &device;
+  device.TakeOver(settled_.entries, settled_.directory, recent_.entries, recent_.directory, settled_until_on_device_);
 }
 
 uint64_t Index::allocated_bytes() const { return BytesOf(settled_) + BytesOf(recent_); }

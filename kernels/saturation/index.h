@@ -13,14 +13,15 @@ namespace knaster::saturation {
 class Index {
  public:
   Index(AnyDevice& device, egraph::EGraph& egraph, Database& database)
-      : device_(device), egraph_(egraph), database_(database) {}
+      : device_(&device), egraph_(egraph), database_(database) {}
 
   // Tables and patterns are numbered as they are first named.
   uint32_t TableOf(uint64_t op_and_arity);
   uint32_t PatternOf(const Pattern& pattern);
 
-  // Stamps what has changed, and counts the tables that have been named. Returns its epoch.
-  Epoch TakeSnapshot();
+  // Stamps what has changed, and counts the tables that have been named. Returns its epoch. Unless classes were merged,
+  // no row below `first_changed` may have changed since the last one.
+  Epoch TakeSnapshot(egraph::RowIndex first_changed);
 
   // Upper bounds, which are zero only for no rows.
   uint64_t Rows(uint32_t table) const { return tables_[table].rows; }
@@ -35,6 +36,9 @@ class Index {
   std::optional<IndexView> Prepare(std::vector<uint32_t> patterns, uint64_t room);
 
   uint64_t allocated_bytes() const;
+
+  // As in Engine.
+  void MoveTo(AnyDevice& device);
 
  private:
   struct Table {
@@ -56,16 +60,19 @@ class Index {
     uint64_t last_use = 0;
   };
 
+  egraph::RowIndex FirstRowAfter(Epoch epoch) const;
   void CountTables(bool counted);
   uint64_t RowsToList(std::span<const uint32_t> patterns, bool settling) const;
   Tier List(std::span<const uint32_t> patterns, uint64_t rows);
   void Unsettle();
 
-  AnyDevice& device_;
+  AnyDevice* device_;
   egraph::EGraph& egraph_;
   Database& database_;
   Epoch epoch_ = 0;
   uint64_t counted_rows_ = 0;
+  // Ascending in both. No stamp after the epoch before an entry's is below its row, so passes can begin there.
+  std::vector<std::pair<Epoch, egraph::RowIndex>> first_rows_;
   // The dead rows that the last compaction had to keep.
   uint64_t pinned_dead_rows_ = 0;
   std::vector<Epoch> root_stamps_;

@@ -14,6 +14,7 @@ namespace knaster::saturation {
 struct Machine {
   // Instructions before a frame lets the host look for a stop.
   static constexpr int kTurn = 1 << 14;
+  static constexpr uint32_t kScratchWords = 32;
 
   enum class Halt : uint8_t { kRunning, kEnded, kEffect, kYielded, kNeedsRow, kNeedsHost, kOutOfTurn };
 
@@ -45,13 +46,17 @@ struct Machine {
   template <typename... Writers>
   KNASTER_HD void operator()(uint64_t i, Writers&... writers) const {
     State state{};
+    alignas(4 * sizeof(uint32_t)) uint32_t scratch[kScratchWords];
     if (origin.owners == nullptr) {
       Resume(i, state);
     } else {
-      Branch(ParentOf(origin.owners[i]), i, frames[i], state);
+      Branch(ParentOf(origin.owners[i]), i, UsesScratch() ? scratch : frames[i], state);
     }
-    Finish(state, writers...);
+    if (Finish(state, writers...) && UsesScratch()) CopyWords(scratch, frames.stride, frames[i]);
   }
+
+  // Most new frames end within their launch. Those that begin in the thread's own scratch then cost the memory nothing.
+  KNASTER_HD bool UsesScratch() const { return origin.owners != nullptr && frames.stride <= kScratchWords; }
 
   // Returns whether the frame will be needed again.
   template <typename Waiting, typename Yields, typename Losers, typename Sets, typename Matches, typename Examined>
@@ -166,7 +171,7 @@ struct Machine {
   // Whether a query may match the row, given its age and its flags.
   template <typename Step>
   KNASTER_HD bool Admits(const Step& step, RowIndex row, uint32_t* frame) const {
-    if ((atomic::Load(store[row].shape) & Row::kSubsumed) && !(step.flags & Instruction::kSeesSubsumed)) return false;
+    if ((atomic::Glance(store[row].shape) & Row::kSubsumed) && !(step.flags & Instruction::kSeesSubsumed)) return false;
     const bool asks_age = step.flags & (Instruction::kNewRow | Instruction::kOldRow);
     if ((frame[kRuleWord] & kFresh) && !asks_age) return true;
     // Without a branch, which a CPU could not predict.
@@ -361,7 +366,7 @@ struct Machine {
       case Code::kStore:
         if (store.Root(store[frame[kMergeRow]].eclass) != frame[step.result]) {
           store.Assign(frame[kMergeRow], frame[step.result]);
-          atomic::Max(counters->changed, 1);
+          atomic::Min(counters->first_changed, frame[kMergeRow]);
         }
         return Halt::kEnded;
       default:

@@ -40,7 +40,8 @@ struct Counters {
   uint64_t host_calls = 0;
   // The least Pack(rule, site), where a conflict has the site kNone.
   uint64_t fault = UINT64_MAX;
-  uint64_t changed = 0;
+  // The lowest row that has got another value, or was subsumed.
+  uint64_t first_changed = kNone;
   // What a lone frame has added.
   Growth growth;
   uint64_t wide_rank = 0;

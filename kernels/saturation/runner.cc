@@ -9,7 +9,6 @@
 namespace knaster::saturation {
 namespace {
 
-constexpr uint64_t kMostFrames = 1 << 17;
 // Of one batch, and of the batches of all scans of a rule together.
 constexpr uint64_t kMostWords = 1 << 21;
 constexpr uint64_t kMostWordsInAll = 1 << 24;
@@ -51,7 +50,7 @@ bool IsLate(const Limits& limits) {
 }  // namespace
 
 Runner::Runner(AnyDevice& device, EGraph& egraph, Database& database)
-    : device_(device), egraph_(egraph), database_(database) {
+    : device_(&device), egraph_(egraph), database_(database) {
   effects_.counters = device.UploadOne(effects_.seen);
 }
 
@@ -82,44 +81,44 @@ bool Runner::ReserveLists(const Job& job, uint64_t count) {
   const uint64_t losers = Min(seen.losers + count * job.needs.unions, classes);
   const uint64_t sets = seen.sets + count * (job.needs.sets + (job.needs.deletes != 0 ? job.needs.unions : 0));
   const uint64_t marks = seen.marks + count * job.needs.marks;
-  if (sets >= kNone) device_.Fail(absl::ResourceExhaustedError("an iteration has more than 4294967294 sets"));
+  if (sets >= kNone) device_->Fail(absl::ResourceExhaustedError("an iteration has more than 4294967294 sets"));
   const uint64_t bytes = BytesToGrow(effects_.parents, classes) + BytesToGrow(effects_.losers, losers) +
                          BytesToGrow(effects_.sets, sets) + (sets - seen.sets) * kCommitBytesPerSet +
                          BytesToGrow(effects_.marks, marks) + BytesToGrow(waiting_, count) * kListBytesPerFrame / 4;
   if (bytes > RoomLeft(job)) return false;
-  device_.Grow(effects_.parents, effects_.covered, classes);
-  if (classes > effects_.covered && device_.ok()) {
-    device_.FillBytes(effects_.parents.data() + effects_.covered, classes - effects_.covered, 0xFF);
+  device_->Grow(effects_.parents, effects_.covered, classes);
+  if (classes > effects_.covered && device_->ok()) {
+    device_->FillBytes(effects_.parents.data() + effects_.covered, classes - effects_.covered, 0xFF);
     effects_.covered = classes;
   }
-  device_.Grow(effects_.losers, seen.losers, losers);
-  device_.Grow(effects_.sets, seen.sets, sets);
+  device_->Grow(effects_.losers, seen.losers, losers);
+  device_->Grow(effects_.sets, seen.sets, sets);
   effects_.has_placements |= job.needs.deletes != 0 && job.needs.unions > 0;
-  device_.Grow(effects_.marks, seen.marks, marks);
-  device_.Grow(waiting_, 0, count);
+  device_->Grow(effects_.marks, seen.marks, marks);
+  device_->Grow(waiting_, 0, count);
   return true;
 }
 
 Cut Runner::AnswerWaiting(const Job& job, const Waiting& waiting, Election& election) {
   if (effects_.seen.host_calls > 0) {
     std::vector<HostCall> calls =
-        On(device_, [&](auto& device) { return FetchHostCalls(device, waiting.frames, waiting.list, waiting.count); });
+        On(*device_, [&](auto& device) { return FetchHostCalls(device, waiting.frames, waiting.list, waiting.count); });
     const uint64_t most_bytes = database_.strings->size_bytes() + Min<uint64_t>(RoomLeft(job), INT64_MAX);
     for (HostCall& call : calls) {
       const absl::StatusOr<uint64_t> answer = Answer(call, *database_.strings);
-      device_.Fail(answer.status());
-      device_.Fail(device_.PollStop());
-      if (!device_.ok()) return Cut::kNone;
+      device_->Fail(answer.status());
+      device_->Fail(device_->PollStop());
+      if (!device_->ok()) return Cut::kNone;
       if (database_.strings->size_bytes() > most_bytes) return Cut::kMemory;
       if (IsLate(job.limits)) return Cut::kTime;
       call.arguments[0] = *answer;
     }
-    On(device_, [&](auto& device) { AnswerHostCalls(device, waiting.frames, calls); });
+    On(*device_, [&](auto& device) { AnswerHostCalls(device, waiting.frames, calls); });
   }
   if (job.alone || effects_.seen.host_calls == waiting.count) return Cut::kNone;
 
   const uint64_t rows = egraph_.extent.live_rows - database_.counts.literals;
-  return On(device_, [&](auto& device) {
+  return On(*device_, [&](auto& device) {
     election = ElectMakers(device, waiting, job.limits.rows - Min(rows, job.limits.rows));
     if (BytesToAdd(egraph_, database_, election.growth) > RoomLeft(job)) return Cut::kMemory;
     ReserveRows(device, egraph_, database_, election.growth);
@@ -133,15 +132,15 @@ Cut Runner::Settle(const Job& job, Frames frames, uint64_t count, Origin origin)
   Counters& seen = effects_.seen;
   const uint64_t batch = count;
   seen.yields = 0;
-  device_.Grow(yields_, 0, batch);
-  if (job.alone) On(device_, [&](auto& device) { ReserveRows(device, egraph_, database_, *job.alone); });
+  device_->Grow(yields_, 0, batch);
+  if (job.alone) On(*device_, [&](auto& device) { ReserveRows(device, egraph_, database_, *job.alone); });
   Election election;
-  while (device_.ok()) {
+  while (device_->ok()) {
     if (IsLate(job.limits)) return Cut::kTime;
     if (!ReserveLists(job, count)) return Cut::kMemory;
     seen.waiting = seen.host_calls = seen.wide_rank = 0;
     seen.growth = {};
-    device_.Write(std::span<const Counters>(&seen, 1), effects_.counters.data());
+    device_->Write(std::span<const Counters>(&seen, 1), effects_.counters.data());
     const Machine machine{.store = Store(egraph_, database_),
                           .frames = frames,
                           .origin = origin,
@@ -157,9 +156,9 @@ Cut Runner::Settle(const Job& job, Frames frames, uint64_t count, Origin origin)
                           .deletes = job.needs.deletes};
     const Lists lists{waiting_.data(),      yields_.data(), effects_.losers.data(),
                       effects_.sets.data(), job.matches,    job.examined};
-    On(device_, [&](auto& device) { RunFrames(device, machine, count, lists); });
-    seen = device_.Read(effects_.counters.data());
-    if (job.alone) On(device_, [&](auto& device) { AdoptRows(device, egraph_, database_, seen.growth); });
+    On(*device_, [&](auto& device) { RunFrames(device, machine, count, lists); });
+    seen = device_->Read(effects_.counters.data());
+    if (job.alone) On(*device_, [&](auto& device) { AdoptRows(device, egraph_, database_, seen.growth); });
     // Merges go on past a fault, so that every other row gets its value.
     if (seen.waiting == 0 || (faulted() && job.merge_values == nullptr)) break;
 
@@ -174,8 +173,8 @@ Cut Runner::Settle(const Job& job, Frames frames, uint64_t count, Origin origin)
 }
 
 Buffer<uint64_t> Runner::TakeYields() {
-  Buffer<uint64_t> yields = device_.Allocate<uint64_t>(effects_.seen.yields);
-  device_.Copy(yields_.data(), yields.size(), yields.data());
+  Buffer<uint64_t> yields = device_->Allocate<uint64_t>(effects_.seen.yields);
+  device_->Copy(yields_.data(), yields.size(), yields.data());
   return yields;
 }
 
@@ -189,15 +188,15 @@ Cut Runner::Descend(const Job& job, size_t depth, uint64_t count, const uint64_t
       RoomLeft(job)) {
     return Cut::kMemory;
   }
-  device_.Grow(level.words, 0, count * job.needs.words);
+  device_->Grow(level.words, 0, count * job.needs.words);
   const Frames frames{job.code, level.words.data(), job.needs.words};
   Origin origin;
   if (depth == 0) {
-    On(device_, [&](auto& device) { SeedFrames(device, frames, seeds, count); });
+    On(*device_, [&](auto& device) { SeedFrames(device, frames, seeds, count); });
   } else {
     Level& above = levels_[depth - 1];
-    device_.Grow(owners_, 0, count);
-    On(device_, [&](auto& device) { FindOwners(device, above.offsets, above.next, count, owners_.data()); });
+    device_->Grow(owners_, 0, count);
+    On(*device_, [&](auto& device) { FindOwners(device, above.offsets, above.next, count, owners_.data()); });
     origin = {.owners = owners_.data(),
               .parents = {job.code, above.words.data(), job.needs.words},
               .yields = above.yields.data(),
@@ -206,22 +205,22 @@ Cut Runner::Descend(const Job& job, size_t depth, uint64_t count, const uint64_t
     above.next += count;
   }
   const Cut cut = Settle(job, frames, count, origin);
-  if (cut != Cut::kNone || effects_.seen.yields == 0 || !device_.ok()) return cut;
+  if (cut != Cut::kNone || effects_.seen.yields == 0 || !device_->ok()) return cut;
   level.yields = TakeYields();
-  On(device_, [&](auto& device) {
+  On(*device_, [&](auto& device) {
     level.offsets = OrderYields(device, level.yields);
     if (job.found == nullptr) return;
     AppendOutputs(device, egraph_, frames, level.yields, job.width, job.most, job.found->values, job.found->count);
   });
-  if (device_.ok()) level.end = device_.Read(level.offsets.data() + level.yields.size());
+  if (device_->ok()) level.end = device_->Read(level.offsets.data() + level.yields.size());
   return Cut::kNone;
 }
 
 Cut Runner::Explore(const Job& job, std::span<const uint64_t> seeds) {
-  const Buffer<uint64_t> uploaded = device_.Upload(seeds);
+  const Buffer<uint64_t> uploaded = device_->Upload(seeds);
   const uint64_t batch = BatchSize(job.needs);
   uint64_t next_seed = 0;
-  for (size_t depth = 0; device_.ok() && !faulted() && (job.found == nullptr || job.found->count < job.most);) {
+  for (size_t depth = 0; device_->ok() && !faulted() && (job.found == nullptr || job.found->count < job.most);) {
     const uint64_t left = depth == 0 ? seeds.size() - next_seed : levels_[depth - 1].end - levels_[depth - 1].next;
     if (left == 0) {
       if (depth-- == 0) break;
@@ -240,6 +239,12 @@ void Runner::ReleaseFrames() {
   waiting_ = {};
   resumed_ = {};
   yields_ = {};
+}
+
+void Runner::MoveTo(AnyDevice& device) {
+  ReleaseFrames();
+  device_ = &device;
+  device.TakeOver(effects_.counters, effects_.parents, effects_.losers, effects_.sets, effects_.marks);
 }
 
 }  // namespace knaster::saturation

@@ -67,6 +67,9 @@ class Runner {
   // Frees what only a run needs.
   void ReleaseFrames();
 
+  // As in Engine.
+  void MoveTo(AnyDevice& device);
+
   bool faulted() const { return effects_.seen.fault != UINT64_MAX; }
   Effects& effects() { return effects_; }
 
@@ -84,7 +87,7 @@ class Runner {
   bool ReserveLists(const Job& job, uint64_t count);
   Cut AnswerWaiting(const Job& job, const Waiting& waiting, Election& election);
 
-  AnyDevice& device_;
+  AnyDevice* device_;
   EGraph& egraph_;
   Database& database_;
   Effects effects_;

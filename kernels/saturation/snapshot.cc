@@ -125,7 +125,7 @@ KNASTER_INSTANTIATE(CompactRows);
 
 template <typename Device>
 Census TakeCensus(Device& device, const EGraph& egraph, const Database& database, const std::vector<uint64_t>& tables,
-                  Epoch after, RowIndex first_added) {
+                  Epoch after, RowIndex first, RowIndex first_added) {
   const uint64_t count = tables.size();
   const Buffer<uint64_t> uploaded = device.Upload(std::span(tables));
   // The three lists end to end, so that the host waits once.
@@ -136,8 +136,9 @@ Census TakeCensus(Device& device, const EGraph& egraph, const Database& database
   const Epoch* stamps = database.row_stamps.data();
   uint64_t* latest = lists.data() + 2 * count;
   device.ForEach(
-      egraph.extent.rows,
-      [=] KNASTER_KERNEL(uint64_t row, auto& changes, auto& additions) {
+      egraph.extent.rows - first,
+      [=] KNASTER_KERNEL(uint64_t at, auto& changes, auto& additions) {
+        const RowIndex row = first + at;
         if (stamps[row] <= after || !IsTableRow(view, row)) return;
         const uint64_t table = LowerBound(keys, count, TableOf(view, row));
         if (table == count || keys[table] != TableOf(view, row)) return;
@@ -169,7 +170,7 @@ KNASTER_INSTANTIATE(SampleColumn);
 
 template <typename Device>
 Tier BuildTier(Device& device, const EGraph& egraph, const Database& database, const std::vector<Listing>& listings,
-               uint64_t room) {
+               RowIndex first, uint64_t room) {
   if (room == 0) return {};
   std::vector<uint64_t> tables;
   Epoch earliest = UINT32_MAX;
@@ -185,17 +186,19 @@ Tier BuildTier(Device& device, const EGraph& egraph, const Database& database, c
   const View view(egraph);
   const Epoch* stamps = database.row_stamps.data();
   Tier tier;
-  tier.entries = Collect<uint64_t>(device, egraph.extent.rows, room, [=] KNASTER_KERNEL(uint64_t row, auto& entries) {
-    if (stamps[row] <= earliest || !IsTableRow(view, row)) return;
-    const uint64_t table = TableOf(view, row);
-    for (uint64_t i = LowerBound(keys, count, table); i < count && keys[i] == table; ++i) {
-      const Pattern& pattern = listed[i].pattern;
-      if (stamps[row] <= listed[i].after) continue;
-      const uint32_t hash = PatternHash(listed[i].number, pattern.count,
-                                        [&](uint32_t key) { return ColumnOf(view, row, pattern.columns[key]); });
-      entries.Put(Pack(hash, row));
-    }
-  });
+  tier.entries =
+      Collect<uint64_t>(device, egraph.extent.rows - first, room, [=] KNASTER_KERNEL(uint64_t at, auto& entries) {
+        const RowIndex row = first + at;
+        if (stamps[row] <= earliest || !IsTableRow(view, row)) return;
+        const uint64_t table = TableOf(view, row);
+        for (uint64_t i = LowerBound(keys, count, table); i < count && keys[i] == table; ++i) {
+          const Pattern& pattern = listed[i].pattern;
+          if (stamps[row] <= listed[i].after) continue;
+          const uint32_t hash = PatternHash(listed[i].number, pattern.count,
+                                            [&](uint32_t key) { return ColumnOf(view, row, pattern.columns[key]); });
+          entries.Put(Pack(hash, row));
+        }
+      });
   if (tier.entries.empty()) return {};
   device.Sort(tier.entries);
   const uint64_t size = tier.entries.size();

@@ -23,10 +23,11 @@ struct Census {
   std::vector<Epoch> latest;
 };
 
-// `tables` are sorted, as Pack(op, arity). Waits for the device.
+// `tables` are sorted, as Pack(op, arity). No row below `first` has a later stamp than `after`. Waits for the device.
 template <typename Device>
 Census TakeCensus(Device& device, const egraph::EGraph& egraph, const Database& database,
-                  const std::vector<uint64_t>& tables, Epoch after, egraph::RowIndex first_added);
+                  const std::vector<uint64_t>& tables, Epoch after, egraph::RowIndex first,
+                  egraph::RowIndex first_added);
 
 // The roots in a column of about one in `stride` of a table's rows, in order. Waits for the device.
 template <typename Device>
@@ -40,10 +41,10 @@ struct Listing {
   Epoch after;
 };
 
-// `listings` are sorted by table, and have at most `room` rows together.
+// `listings` are sorted by table, and have at most `room` rows together, none of them below `first`.
 template <typename Device>
 Tier BuildTier(Device& device, const egraph::EGraph& egraph, const Database& database,
-               const std::vector<Listing>& listings, uint64_t room);
+               const std::vector<Listing>& listings, egraph::RowIndex first, uint64_t room);
 
 template <typename Device>
 std::vector<uint64_t> CountRowsByOp(Device& device, const egraph::EGraph& egraph, uint32_t ops);

@@ -114,7 +114,7 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
 }
 
 TEST_F(SimulatorTest, BudgetOfSaturationAndExtraction) {
-  ExpectWithin({525, 212, 30'000, 1'700'000}, [&] {
+  ExpectWithin({525, 212, 30'000, 1'270'000}, [&] {
     const auto result =
         Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
     EXPECT_EQ(result.summary.rows, 1939);

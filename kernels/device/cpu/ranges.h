@@ -7,7 +7,7 @@
 
 #include "kernels/device/bitset.h"
 #include "kernels/device/cpu/threads.h"
-#include "kernels/device/launch.h"
+#include "kernels/device/lone_team.h"
 
 namespace knaster::cpu {
 
@@ -182,13 +182,13 @@ struct Team {
 
   template <typename Body, typename... Sinks>
   void ForEach(Count count, const Body& body, Sinks... sinks) {
-    RunItems(0, count.Get(), body, Writer<Sinks>(sinks)...);
+    RunItems(0, count.Get(), body, LoneWriter<Sinks>(sinks)...);
   }
 
   template <typename SegmentOf, typename Body, typename... Sinks>
   void ForEachInSegments(Count count, uint64_t /*total*/, const SegmentOf& segment_of, const Body& body,
                          Sinks... sinks) {
-    RunSegments(0, count.Get(), UINT64_MAX, segment_of, body, [](uint64_t) {}, Writer<Sinks>(sinks)...);
+    RunSegments(0, count.Get(), UINT64_MAX, segment_of, body, [](uint64_t) {}, LoneWriter<Sinks>(sinks)...);
   }
 
   template <typename Body>

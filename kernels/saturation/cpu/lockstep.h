@@ -11,8 +11,7 @@ namespace knaster::saturation {
 
 class Lockstep {
  public:
-  explicit Lockstep(const Machine& machine)
-      : machine_(machine), uses_scratch_(machine.origin.owners != nullptr && machine.frames.stride <= kScratchWords) {}
+  explicit Lockstep(const Machine& machine) : machine_(machine), uses_scratch_(machine.UsesScratch()) {}
 
   // The writers are the machine's.
   template <typename... Writers>
@@ -34,7 +33,6 @@ class Lockstep {
   using Lanes = std::span<State*>;
 
   static constexpr size_t kLanes = 64;
-  static constexpr size_t kScratchWords = 32;
 
   void Begin(uint64_t first, std::span<State> states) {
     const uint32_t* owners = machine_.origin.owners;
@@ -179,9 +177,8 @@ class Lockstep {
   };
 
   const Machine machine_;
-  // Most new frames end within their launch. Those that begin here, in the cache, then cost the memory nothing.
   const bool uses_scratch_;
-  alignas(64) std::array<std::array<uint32_t, kScratchWords>, kLanes> scratch_;
+  alignas(64) std::array<std::array<uint32_t, Machine::kScratchWords>, kLanes> scratch_;
   std::array<State, kLanes> states_;
 };
 
