@@ -85,6 +85,7 @@ class GrpcDaemon final : public Daemon {
     KNASTER_ASSIGN_OR_RETURN(store_, ImageStore::Open(options_, log_));
     KNASTER_ASSIGN_OR_RETURN(devices_, Devices::Open(options_, log_));
     state_ = std::make_unique<State>(devices_.MakeProcessors(options_.max_jobs),
+                                     options_.backend == "auto" ? options_.gpu_from_bytes : 0,
                                      store_.CatalogSettings(options_, devices_.cpu(), log_), std::move(store_.found));
     report_ = store_.report;
     report_.insert(report_.begin(), devices_.report());

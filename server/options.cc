@@ -100,6 +100,9 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   app.add_option("--backend", options.backend, "auto takes the usable GPUs if there are any, and says which it took")
       ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case))
       ->capture_default_str();
+  app.add_option("--gpu-from", options.gpu_from_bytes,
+                 "With --backend auto, smaller images stay on the CPU, which is quicker for them. Default: 2MiB")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
   app.add_option("--threads", backend.threads, "Threads of the CPU back end. Default: all processors")
       ->check(up_to(4096));
   AddMemoryOptions(app, options);

@@ -108,8 +108,9 @@ void Session::Say(std::string_view message) {
 
 void Session::Report(std::string_view outcome, const client::Statistics& statistics) {
   if (arguments_.quiet) return;
-  Say(absl::StrFormat("%s (%.3f ms on %s%s)", outcome, statistics.run_seconds * 1000,
-                      client::BackendName(statistics.backend), statistics.cache_hits > 0 ? ", cached" : ""));
+  const char* why = statistics.moved_to_gpu ? ", moved from cpu" : statistics.chose_cpu ? ", chosen for this job" : "";
+  Say(absl::StrFormat("%s (%.3f ms on %s%s%s)", outcome, statistics.run_seconds * 1000,
+                      client::BackendName(statistics.backend), why, statistics.cache_hits > 0 ? ", cached" : ""));
 }
 
 void Session::WarnIfPrivate(std::string_view image) {

@@ -38,6 +38,8 @@ struct Statistics {
   bool replayed = false;
   std::string device_id;
   uint32_t images_loaded = 0;
+  bool chose_cpu = false;
+  bool moved_to_gpu = false;
 };
 
 struct EGraphInfo {

@@ -90,7 +90,9 @@ Statistics Decode(const v1::Statistics& statistics) {
           .cache_hits = statistics.cache_hits(),
           .replayed = statistics.replayed(),
           .device_id = statistics.device_id(),
-          .images_loaded = statistics.images_loaded()};
+          .images_loaded = statistics.images_loaded(),
+          .chose_cpu = statistics.chose_cpu(),
+          .moved_to_gpu = statistics.moved_to_gpu()};
 }
 
 }  // namespace knaster::client::wire

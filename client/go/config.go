@@ -30,7 +30,7 @@ type Config struct {
 	// Address is HOST:PORT or unix:PATH.
 	Address   string
 	Workspace string
-	// Device is "cpu", "cuda" or "cuda:N". By default a call runs where its image is.
+	// Device is "cpu", "cuda" or "cuda:N". By default the daemon chooses.
 	Device string
 	Token  Token
 	// TokenFile holds only a token. It comes before Token.

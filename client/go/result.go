@@ -30,6 +30,10 @@ type Statistics struct {
 	ImagesLoaded uint32
 	// Replayed means that the result repeats that of an earlier change with the same request id.
 	Replayed bool
+	// ChoseCPU means that the daemon has a GPU, but began the call on the CPU, which is quicker for such data.
+	ChoseCPU bool
+	// MovedToGPU means that the image outgrew the CPU, before the call or between two of its iterations.
+	MovedToGPU bool
 }
 
 // A Backend is a kind of device.

@@ -73,7 +73,7 @@ bool Catalog::Claim::ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_
   // The catalog's entry and the caller.
   constexpr int kHolders = 2;
   const absl::MutexLock lock(catalog_->mutex_);
-  const auto* buffer = std::get_if<BufferImage>(entry_->On(requester_->device.backend()));
+  const auto* buffer = std::get_if<BufferImage>(entry_->On(requester_->device.get().backend()));
   if (buffer == nullptr || buffer->bytes != bytes || bytes.use_count() != kHolders || entry_->moving) return false;
   // Orders the last reads of those who have let go before the caller's writes.
   std::atomic_thread_fence(std::memory_order_acquire);
@@ -86,7 +86,7 @@ absl::StatusOr<Lease> Catalog::Read(const ImageKey& key, Requester& requester) {
 }
 
 absl::StatusOr<Lease> Catalog::Acquire(const ImageKey& key, Requester& requester, bool by_claimant) {
-  Backend& backend = requester.device.backend();
+  Backend& backend = requester.device.get().backend();
   std::shared_ptr<Entry> entry;
   Hold move;
   Contents contents;
@@ -161,10 +161,11 @@ std::vector<v1::ImageInfo> Catalog::List(const std::string& workspace, const std
   return images;
 }
 
-Backend* Catalog::HomeOf(const ImageKey& key) const {
+std::optional<Catalog::Whereabouts> Catalog::Locate(const ImageKey& key) const {
   const absl::MutexLock lock(mutex_);
   const Entry* entry = Find(key);
-  return entry == nullptr ? nullptr : entry->contents.home;
+  if (entry == nullptr || !entry->exists()) return std::nullopt;
+  return Whereabouts{entry->contents.home, entry->contents.info};
 }
 
 v1::WorkspaceInfo Catalog::DescribeWorkspace(const std::string& workspace) const {

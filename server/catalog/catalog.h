@@ -9,6 +9,7 @@
 
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <thread>
@@ -25,7 +26,7 @@
 namespace knaster::server {
 
 struct Requester {
-  AnyDevice& device;
+  std::reference_wrapper<AnyDevice> device;
   const Stop& stop;
   // Of its change, or empty.
   std::string request_id;
@@ -51,6 +52,12 @@ class Catalog {
     QuotaOptions quotas;
     std::function<void(const ImageKey&)> on_expiry = [](const ImageKey&) {};
     std::function<void(const ImageKey&, const absl::Status&)> on_failed_eviction = [](const auto&, const auto&) {};
+  };
+
+  struct Whereabouts {
+    // The device that the image is on, or was on last. Null if it has been on none since the start.
+    const Backend* home;
+    v1::ImageInfo info;
   };
 
   class Claim {
@@ -122,8 +129,8 @@ class Catalog {
   // The first `limit` images of the workspace whose names begin with `prefix` and come after `after`.
   std::vector<v1::ImageInfo> List(const std::string& workspace, const std::string& prefix, const std::string& after,
                                   size_t limit) const;
-  // The device that the image is on, or was on last. Null if there is none.
-  Backend* HomeOf(const ImageKey& key) const;
+  // Empty if there is no such image.
+  std::optional<Whereabouts> Locate(const ImageKey& key) const;
   v1::WorkspaceInfo DescribeWorkspace(const std::string& workspace) const;
   std::vector<v1::WorkspaceInfo> ListWorkspaces(const std::string& after, size_t limit) const;
   v1::StorageInfo DescribeStorage() const;

@@ -70,10 +70,11 @@ absl::Status Catalog::PublishTogether(std::span<const Update> updates) {
 absl::Status Catalog::Publish(std::span<const Update> updates) {
   Requester& requester = *updates.front().claim->requester_;
   const std::string& workspace = updates.front().claim->entry_->key.workspace;
-  KNASTER_RETURN_IF_ERROR(requester.device.Wait());
+  KNASTER_RETURN_IF_ERROR(requester.device.get().Wait());
   std::vector<Contents> next;
   for (const Update& update : updates) {
-    v1::ImageInfo& info = next.emplace_back(Describe(update.image), update.image, &requester.device.backend()).info;
+    v1::ImageInfo& info =
+        next.emplace_back(Describe(update.image), update.image, &requester.device.get().backend()).info;
     info.set_name(update.claim->entry_->key.name);
     info.set_version(update.claim->next_version_);
     if (update.claim->retention_.ByteSizeLong() > 0) *info.mutable_retention() = update.claim->retention_;
@@ -139,7 +140,7 @@ absl::Status Catalog::Save(std::span<const Update> updates, std::span<const Cont
     auto draft = settings_.directory->Prepare(
         SummaryOf(key, next[i]), file, update.touched != nullptr,
         [&](storage::SectionWriter& writer) { return Encode(requester.device, update.image, update.touched, writer); });
-    KNASTER_RETURN_IF_ERROR(requester.device.Wait());
+    KNASTER_RETURN_IF_ERROR(requester.device.get().Wait());
     if (!draft.ok()) return NotSaved(key, draft.status());
     drafts.push_back(*std::move(draft));
     drafted.push_back(&next[i]);

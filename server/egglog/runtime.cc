@@ -37,7 +37,7 @@ absl::Status StepError(const CompiledRule& compiled, uint32_t site, const Origin
 
 absl::Status Runtime::OpenEngine() {
   row_counts_.reset();
-  KNASTER_ASSIGN_OR_RETURN(engine_, saturation::Engine::Open(device_, egraph_, state_.database()));
+  KNASTER_ASSIGN_OR_RETURN(engine_, saturation::Engine::Open(*device_, egraph_, state_.database()));
   return absl::OkStatus();
 }
 
@@ -45,6 +45,20 @@ void Runtime::Begin(Options options) {
   options_ = std::move(options);
   outcome_ = {};
   row_counts_.reset();
+}
+
+absl::Status Runtime::MoveIfOutgrown() {
+  if (!options_.next_device) return absl::OkStatus();
+  KNASTER_ASSIGN_OR_RETURN(AnyDevice* const next, options_.next_device(engine_->size().rows));
+  if (next == nullptr) return absl::OkStatus();
+  // The image shares what was pushed, and stays where it is.
+  for (auto& [saved, levels] : state_.contents().stack) {
+    KNASTER_ASSIGN_OR_RETURN(Snapshot own, TakeSnapshot(*device_, *saved->scope, saved->database, saved->egraph));
+    TakeOver(*next, own.egraph, own.database);
+    saved = std::make_shared<Snapshot>(std::move(own));
+  }
+  device_ = next;
+  return engine_->MoveTo(*next);
 }
 
 absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, const Origin& origin) {
@@ -83,7 +97,7 @@ absl::Status Runtime::MergeError(const Fault& fault, const Origin& origin) const
 
 absl::Status Runtime::Push(uint64_t levels) {
   if (levels == 0) return absl::OkStatus();
-  KNASTER_ASSIGN_OR_RETURN(Snapshot snapshot, TakeSnapshot(device_, scope(), state_.database(), egraph_));
+  KNASTER_ASSIGN_OR_RETURN(Snapshot snapshot, TakeSnapshot(*device_, scope(), state_.database(), egraph_));
   state_.contents().stack.push_back({std::make_shared<Snapshot>(std::move(snapshot)), levels});
   return absl::OkStatus();
 }
@@ -102,9 +116,9 @@ absl::StatusOr<bool> Runtime::Pop(uint64_t levels) {
   if (saved == nullptr) return levels == 0;
   engine_.reset();
   egraph_ = {};
-  KNASTER_ASSIGN_OR_RETURN(
-      Snapshot restored, saved.use_count() == 1 ? std::move(*saved)
-                                                : TakeSnapshot(device_, *saved->scope, saved->database, saved->egraph));
+  KNASTER_ASSIGN_OR_RETURN(Snapshot restored, saved.use_count() == 1 ? std::move(*saved)
+                                                                     : TakeSnapshot(*device_, *saved->scope,
+                                                                                    saved->database, saved->egraph));
   contents.scope = std::move(restored.scope);
   contents.database = std::move(restored.database);
   egraph_ = std::move(restored.egraph);

@@ -17,7 +17,7 @@ inline constexpr uint64_t kMostOps = uint64_t{1} << 24;
 class Runtime {
  public:
   Runtime(AnyDevice& device, egraph::EGraph& egraph, State& state, OpNames& op_names, RuleCache* cache)
-      : device_(device), egraph_(egraph), state_(state), op_names_(op_names), cache_(cache) {}
+      : device_(&device), egraph_(egraph), state_(state), op_names_(op_names), cache_(cache) {}
 
   // Before anything else.
   absl::Status OpenEngine();
@@ -26,7 +26,10 @@ class Runtime {
   void Begin(Options options);
 
   // Between two pieces of work: whether the request has been stopped.
-  absl::Status Poll() const { return device_.PollStop(); }
+  absl::Status Poll() const { return device_->PollStop(); }
+
+  // Between two iterations: moves to the options' next device, if there is one.
+  absl::Status MoveIfOutgrown();
 
   // Gives the block's outputs.
   absl::StatusOr<std::vector<Value>> Execute(const CompiledRule& block, const Origin& origin);
@@ -50,7 +53,7 @@ class Runtime {
   absl::StatusOr<bool> HasUploadedRows(uint32_t op);
   absl::Status CheckOpsAreNamed();
 
-  AnyDevice& device() { return device_; }
+  AnyDevice& device() { return *device_; }
   const egraph::EGraph& egraph() const { return egraph_; }
   saturation::Engine& engine() { return *engine_; }
   State& state() { return state_; }
@@ -65,7 +68,7 @@ class Runtime {
  private:
   absl::StatusOr<std::span<const uint64_t>> RowCounts();
 
-  AnyDevice& device_;
+  AnyDevice* device_;
   egraph::EGraph& egraph_;
   State& state_;
   OpNames& op_names_;

@@ -106,6 +106,7 @@ absl::StatusOr<bool> RunOnce(Runtime& runtime, const Run& run) {
   if (outcome.iterations >= options.iterations) return LimitMet(StopReason::kIterationLimit);
   if (absl::Now() >= options.limits.deadline) return LimitMet(StopReason::kTimeLimit);
   KNASTER_RETURN_IF_ERROR(runtime.Poll());
+  KNASTER_RETURN_IF_ERROR(runtime.MoveIfOutgrown());
   KNASTER_ASSIGN_OR_RETURN(const saturation::Iteration iteration,
                            runtime.engine().Iterate(run.rules.states(), options.limits, options.back_off));
   ++outcome.iterations;

@@ -1,4 +1,4 @@
-// One request's work on an e-graph, in the language of docs/saturation.md. It belongs to one thread and one device.
+// One request's work on an e-graph, in the language of docs/saturation.md. It belongs to one thread.
 //
 // A session changes the e-graph, its state and its op names in place, so a caller who wants a change whole or absent
 // gives it copies. After a limit they are consistent. After any error they must be discarded.
@@ -82,6 +82,9 @@ struct Options {
   // Any may be empty. An error from one ends the work, and is returned.
   std::function<absl::Status(const Output&)> on_output;
   std::function<absl::Status(const Progress&)> on_progress;
+  // Is asked before each iteration, with the rows of the e-graph. A session on the CPU goes on with the device that
+  // this returns, unless that is null.
+  std::function<absl::StatusOr<AnyDevice*>(uint64_t)> next_device;
 };
 
 enum class StopReason : uint8_t {

@@ -4,7 +4,6 @@
 #include "absl/strings/str_cat.h"
 #include "proto/framing.h"
 #include "server/observe/profiler_range.h"
-#include "server/rpc/placement.h"
 #include "server/text/quote.h"
 
 namespace knaster::server {
@@ -47,10 +46,10 @@ absl::StatusOr<std::optional<Ledger::Change>> ChangeOf(const Message& request, c
 }
 
 absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method, Message& first_part) {
-  const auto& [state, caller, channel, processor, job, device, statistics, crew_launches] = context;
+  const auto& [state, caller, channel, site, statistics] = context;
   const std::unique_ptr<AnyDevice> host =
       method.style == Method::Style::kColumnsOnHost ? state.host.NewDevice(nullptr) : nullptr;
-  Columns columns(host != nullptr ? *host : device, state.host.budget());
+  Columns columns(host != nullptr ? *host : site.device(), state.host.budget());
   const std::unique_ptr<Message> request(method.request->New());
   {
     const ProfilerRange range("receive");
@@ -72,12 +71,12 @@ absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method
   }
 
   const std::shared_ptr<Message> response(method.response->New());
-  Reply reply(response, processor.backend);
+  Reply reply(response, site.processor().backend);
   const ProfilerRange range("run");
   Call call(context, columns, reply, change.has_value() ? change->request_id : "");
   const absl::Status status = method.handle(call, *request, *response);
   // A failed device explains whatever the handler made of its empty buffers.
-  KNASTER_RETURN_IF_ERROR(device.Wait());
+  KNASTER_RETURN_IF_ERROR(site.device().Wait());
   KNASTER_RETURN_IF_ERROR(status);
   if (change.has_value()) state.ledger.Record(*change, reply, call.names_used());
   return reply;
@@ -87,7 +86,7 @@ absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method
 
 Call::~Call() {
   statistics_.set_images_loaded(requester_.images_loaded);
-  statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(job_.paused()));
+  statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(site_.job().paused()));
   statistics_.set_run_seconds(absl::ToDoubleSeconds(absl::Now() - start_) - statistics_.queue_seconds());
 }
 
@@ -129,32 +128,43 @@ absl::StatusOr<Hold> Call::Lock(KeyedLock& lock, const std::string& key) {
 
 absl::StatusOr<std::shared_ptr<const CompiledProgram>> Call::Compile(const CheckedProgram& program) {
   const ProfilerRange range("compile");
-  KNASTER_ASSIGN_OR_RETURN(ProgramCache::Found found, processor_.programs.Get(workspace(), program, stop_));
+  KNASTER_ASSIGN_OR_RETURN(ProgramCache::Found found, processor().programs.Get(workspace(), program, stop_));
   if (found.hit) CountCacheHit();
   return std::move(found.program);
 }
 
 absl::Status Call::TakeTurn() {
   if (!turn_) {
-    KNASTER_ASSIGN_OR_RETURN(turn_, Queued([&] { return job_.TakeTurn(*processor_.scheduler); }));
+    KNASTER_ASSIGN_OR_RETURN(turn_, Queued([&] { return site_.job().TakeTurn(*processor().scheduler); }));
   }
   KNASTER_RETURN_IF_ERROR(stop_.Check());
-  return device_.status();
+  return device().status();
+}
+
+absl::StatusOr<AnyDevice*> Call::MoveIfOutgrown(uint64_t rows) {
+  const Processor* gpu = site_.may_move() ? GpuFor(state_, rows) : nullptr;
+  if (gpu == nullptr) return nullptr;
+  turn_ = {};
+  site_.MoveTo(*gpu);
+  KNASTER_RETURN_IF_ERROR(TakeTurn());
+  requester_.device = device();
+  reply_.SetBackend(gpu->backend);
+  columns_.MoveTo(device());
+  return &device();
 }
 
 absl::Status Call::RunJobs(uint64_t jobs, CrewWork work) {
   KNASTER_RETURN_IF_ERROR(TakeTurn());
-  crew_launches_ += RunInCrew(device_, jobs, work);
-  return device_.status();
+  site_.CountLaunches(RunInCrew(device(), jobs, work));
+  return device().status();
 }
 
 absl::Status Call::RunPart(AnyDevice& device, Message& result, absl::FunctionRef<absl::Status(Call&)> work) const {
-  Job job(stop_);
+  Site site(processor(), device, stop_);
   v1::Statistics statistics;
-  uint64_t crew_launches = 0;
   Columns columns(device, state_.host.budget());
   Reply reply(nullptr, device.backend());
-  Call part({state_, caller_, channel_, processor_, job, device, statistics, crew_launches}, columns, reply, "");
+  Call part({state_, caller_, channel_, site, statistics}, columns, reply, "");
   // The whole call has the turn. An empty lambda would make GCC warn inside Abseil.
   part.turn_ = Hold(+[] {});
   absl::Status status = work(part);
@@ -175,30 +185,17 @@ absl::Status Serve(State& state, const Method& method, const Caller& caller, Cha
                    v1::Statistics& statistics) {
   const std::unique_ptr<Message> first_part(method.request->New());
   KNASTER_RETURN_IF_ERROR(channel.ReadRequired(*first_part, "the stream ended before any request was sent"));
-  KNASTER_ASSIGN_OR_RETURN(const Processor* processor, Place(state, caller, *first_part));
-  Job job(channel.stop());
-  const std::unique_ptr<AnyDevice> device = processor->backend.NewDevice([&] { return job.Poll(); });
-  uint64_t crew_launches = 0;
+  KNASTER_ASSIGN_OR_RETURN(const Placement placement, Place(state, caller, *first_part));
+  Site site(placement, channel.stop());
   const auto count = [&] {
-    const DeviceCounters& counters = device->counters();
-    statistics.set_backend(ToProto(device->traits().kind));
-    statistics.set_device(device->traits().name);
-    statistics.set_device_id(processor->id);
-    statistics.set_launches(counters.launches + crew_launches);
-    statistics.set_host_waits(counters.host_waits);
-    statistics.set_bytes_to_device(counters.bytes_to_device);
-    statistics.set_bytes_from_device(counters.bytes_from_device);
+    site.Describe(statistics);
     return statistics;
   };
   const absl::Cleanup count_last = [&] { count(); };
-  KNASTER_ASSIGN_OR_RETURN(
-      const Reply reply,
-      Compute({state, caller, channel, *processor, job, *device, statistics, crew_launches}, method, *first_part));
+  KNASTER_ASSIGN_OR_RETURN(const Reply reply, Compute({state, caller, channel, site, statistics}, method, *first_part));
   const ProfilerRange range("send");
-  if (&reply.backend() == &processor->backend) return reply.Send(*device, channel, count);
+  if (&reply.backend() == &site.processor().backend) return reply.Send(site.device(), channel, count);
   return reply.Send(*reply.backend().NewDevice(nullptr), channel, count);
 }
-
-v1::Backend ToProto(BackendKind kind) { return kind == BackendKind::kCuda ? v1::BACKEND_CUDA : v1::BACKEND_CPU; }
 
 }  // namespace knaster::server

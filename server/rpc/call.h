@@ -10,7 +10,7 @@
 #include "kernels/device/crew/crew.h"
 #include "server/access/caller.h"
 #include "server/rpc/columns.h"
-#include "server/rpc/state.h"
+#include "server/rpc/site.h"
 
 namespace knaster::server {
 
@@ -28,12 +28,8 @@ class Call {
     State& state;
     const Caller& caller;
     Channel& channel;
-    const Processor& processor;
-    Job& job;
-    AnyDevice& device;
+    Site& site;
     v1::Statistics& statistics;
-    // Beside those that the device counts.
-    uint64_t& crew_launches;
   };
 
   Call(const Context& context, Columns& columns, Reply& reply, std::string request_id)
@@ -41,14 +37,11 @@ class Call {
         caller_(context.caller),
         channel_(context.channel),
         stop_(channel_.stop()),
-        processor_(context.processor),
-        job_(context.job),
-        device_(context.device),
+        site_(context.site),
         columns_(columns),
         reply_(reply),
         statistics_(context.statistics),
-        crew_launches_(context.crew_launches),
-        requester_{device_, stop_, std::move(request_id)} {}
+        requester_{device(), stop_, std::move(request_id)} {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
@@ -88,11 +81,15 @@ class Call {
   template <typename Work>
   auto Run(Work work) -> decltype(On(std::declval<AnyDevice&>(), work)) {
     KNASTER_RETURN_IF_ERROR(TakeTurn());
-    auto result = On(device_, work);
+    auto result = On(device(), work);
     // Work that failed may have left launches queued, and they must not outlast the leases.
-    device_.Wait().IgnoreError();
+    device().Wait().IgnoreError();
     return result;
   }
+
+  // Moves the call, with its columns and its turn, if it is on the CPU for its small size and now works on that many
+  // rows. Returns the new device, or null. The caller must hold no lease, and moves its own buffers.
+  absl::StatusOr<AnyDevice*> MoveIfOutgrown(uint64_t rows);
 
   // Calls `work(device, job)` for each job, on the threads of a crew and during this call's turn.
   absl::Status RunJobs(uint64_t jobs, CrewWork work);
@@ -107,8 +104,8 @@ class Call {
   State& state() const { return state_; }
   const std::string& workspace() const { return caller_.workspace; }
   const Stop& stop() const { return stop_; }
-  const Processor& processor() const { return processor_; }
-  AnyDevice& device() const { return device_; }
+  const Processor& processor() const { return site_.processor(); }
+  AnyDevice& device() const { return site_.device(); }
   Columns& columns() const { return columns_; }
   Reply& reply() const { return reply_; }
   // Only to post parts.
@@ -124,13 +121,10 @@ class Call {
   const Caller& caller_;
   Channel& channel_;
   const Stop& stop_;
-  const Processor& processor_;
-  Job& job_;
-  AnyDevice& device_;
+  Site& site_;
   Columns& columns_;
   Reply& reply_;
   v1::Statistics& statistics_;
-  uint64_t& crew_launches_;
   Requester requester_;
   std::vector<std::string> names_used_;
   const absl::Time start_ = absl::Now();
@@ -181,7 +175,5 @@ Method MethodOf(absl::Status (*handler)(const State&, const Caller&, const Reque
 // Receives the request, runs or replays it, and sends the reply. `statistics` also covers a call that fails.
 absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,
                    v1::Statistics& statistics);
-
-v1::Backend ToProto(BackendKind kind);
 
 }  // namespace knaster::server

@@ -46,7 +46,7 @@ absl::Status Columns::Receive(Channel& channel, Message& part, Message& request)
       Append(path, field.holder->GetReflection()->GetCord(*field.holder, field.descriptor));
       field.holder->GetReflection()->ClearField(field.holder, field.descriptor);
     });
-    KNASTER_RETURN_IF_ERROR(device_.status());
+    KNASTER_RETURN_IF_ERROR(device_->status());
 
     const uint64_t size = part.SpaceUsedLong();
     other_bytes += size;
@@ -67,21 +67,21 @@ absl::Status Columns::Declare(const Message& request, const std::string& path, u
     return absl::InvalidArgumentError(
         absl::StrCat("framing.column_bytes names ", Quote(path), ", which is no column of ", request.GetTypeName()));
   }
-  columns_[path] = {.bytes = device_.Allocate<uint8_t>(size), .declared = size};
-  return device_.status();
+  columns_[path] = {.bytes = device_->Allocate<uint8_t>(size), .declared = size};
+  return device_->status();
 }
 
 void Columns::Append(const std::string& path, const absl::Cord& bytes) {
   Column& column = columns_[path];
   const uint64_t size = column.size + bytes.size();
   if (size > column.declared.value_or(size)) {
-    return device_.Fail(absl::InvalidArgumentError(absl::StrCat(
+    return device_->Fail(absl::InvalidArgumentError(absl::StrCat(
         path, " is longer than the ", column.declared.value_or(0), " bytes that framing.column_bytes declares")));
   }
-  device_.Grow(column.bytes, column.size, size);
-  if (!device_.ok()) return;
+  device_->Grow(column.bytes, column.size, size);
+  if (!device_->ok()) return;
   for (const std::string_view fragment : bytes.Chunks()) {
-    device_.Write(std::span(fragment), reinterpret_cast<char*>(column.bytes.data()) + column.size);
+    device_->Write(std::span(fragment), reinterpret_cast<char*>(column.bytes.data()) + column.size);
     column.size += fragment.size();
   }
   total_bytes_ += bytes.size();
@@ -97,19 +97,24 @@ absl::Status Columns::CheckComplete() const {
   return absl::OkStatus();
 }
 
+void Columns::MoveTo(AnyDevice& device) {
+  device_ = &device;
+  for (auto& [path, column] : columns_) device.TakeOver(column.bytes);
+}
+
 Buffer<uint8_t> Columns::TakeBytes(const std::string& path, size_t item_bytes) {
   auto node = columns_.extract(path);
   if (node.empty()) return {};
   Column& column = node.mapped();
   if (column.size % item_bytes != 0) {
-    device_.Fail(absl::InvalidArgumentError(absl::StrCat(
+    device_->Fail(absl::InvalidArgumentError(absl::StrCat(
         path, " has ", column.size, " bytes, which is not a whole number of ", item_bytes, "-byte entries")));
   }
   if (column.size == 0) return {};
   // A column that grew as it came has slack, which an image would keep for good.
   const bool has_slack = column.bytes.size() > column.size + column.size / 16;
   column.bytes.Truncate(column.size);
-  return has_slack ? device_.Clone(column.bytes) : std::move(column.bytes);
+  return has_slack ? device_->Clone(column.bytes) : std::move(column.bytes);
 }
 
 }  // namespace knaster::server

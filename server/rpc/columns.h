@@ -16,7 +16,7 @@ class Columns {
   // What is not a column, such as names, is held as protobuf holds it. This bounds it below protobuf's own limits.
   static constexpr uint64_t kMostOtherBytes = uint64_t{4} << 30;
 
-  Columns(AnyDevice& device, MemoryBudget& host_budget) : device_(device), other_bytes_(host_budget) {}
+  Columns(AnyDevice& device, MemoryBudget& host_budget) : device_(&device), other_bytes_(host_budget) {}
 
   // Reads to the end of the client's messages, of which `part` is the first.
   // INVALID_ARGUMENT if they are cut off or not as they declared.
@@ -28,7 +28,10 @@ class Columns {
     return TakeBytes(path, sizeof(T)).template As<T>();
   }
 
-  const absl::Status& status() const { return device_.status(); }
+  // From the CPU, with the columns that have not been taken.
+  void MoveTo(AnyDevice& device);
+
+  const absl::Status& status() const { return device_->status(); }
   uint64_t total_bytes() const { return total_bytes_; }
 
  private:
@@ -43,7 +46,7 @@ class Columns {
   absl::Status CheckComplete() const;
   Buffer<uint8_t> TakeBytes(const std::string& path, size_t item_bytes);
 
-  AnyDevice& device_;
+  AnyDevice* device_;
   Reservation other_bytes_;
   std::map<std::string, Column> columns_;
   uint64_t total_bytes_ = 0;

@@ -27,6 +27,7 @@ absl::StatusOr<std::unique_ptr<WorkingCopy>> RunOnCopy(Call& call, const Request
   options.limits = LimitsOf(limits, copy->start());
   if (limits.has_max_iterations()) options.iterations = limits.max_iterations();
   options.on_output = [&](const egglog::Output& output) { return outbox.Add(output); };
+  options.next_device = [&](uint64_t rows) { return call.MoveIfOutgrown(rows); };
   if (request.with_progress()) {
     options.on_progress = [&](const egglog::Progress& progress) { return outbox.Add(progress); };
   }

@@ -2,9 +2,10 @@
 
 namespace knaster::server {
 
-State::State(std::vector<Processor> processors, Catalog::Settings settings,
+State::State(std::vector<Processor> processors, uint64_t gpu_from_bytes, Catalog::Settings settings,
              std::vector<storage::DataDirectory::Found> found)
     : processors(std::move(processors)),
+      gpu_from_bytes(gpu_from_bytes),
       host(settings.host),
       exploded(this->processors.front().backend.budget().limit() / 4),
       catalog_(Complete(std::move(settings)), std::move(found)) {

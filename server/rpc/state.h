@@ -26,7 +26,7 @@ struct Processor {
 class State {
  public:
   // `processors` are the GPUs and then the CPU. The catalog's devices are filled in from them.
-  State(std::vector<Processor> processors, Catalog::Settings settings,
+  State(std::vector<Processor> processors, uint64_t gpu_from_bytes, Catalog::Settings settings,
         std::vector<storage::DataDirectory::Found> found);
 
   // Gives back all that is still held for an image that is gone.
@@ -35,6 +35,8 @@ class State {
   const Catalog& catalog() const { return catalog_; }
 
   const std::vector<Processor> processors;
+  // Smaller data goes to the CPU, although there is a GPU.
+  const uint64_t gpu_from_bytes;
   // The CPU's. It also holds names, and input that may not need a GPU.
   Backend& host;
   GraphCache exploded;

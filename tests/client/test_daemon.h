@@ -1,6 +1,7 @@
 // A private daemon on the back end that KNASTER_TEST_BACKEND names, and a client of it.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <string>
@@ -27,6 +28,7 @@ struct TestDaemon {
 
   static client::LocalDaemonOptions OnTestBackend(client::LocalDaemonOptions options) {
     options.path = Setting("KNASTER_TEST_DAEMON", "");
+    if (std::ranges::count(options.flags, "--backend") > 0) return options;
     options.flags.insert(options.flags.end(), {"--backend", TestBackend()});
     return options;
   }

@@ -11,7 +11,6 @@ cc_library(
         "harness.h",
         "rules.h",
     ],
-    data = ["//server:knasterd"],
     visibility = ["//tests:__subpackages__"],
     deps = [
         "//client/cpp:client",
@@ -31,6 +30,7 @@ cc_test(
             "extraction_test.cc",
             "images_test.cc",
             "jobs_test.cc",
+            "placement_test.cc",
             "programs_test.cc",
             "saturation_test.cc",
             "streams_test.cc",

@@ -33,7 +33,7 @@ TEST_F(ClaimsTest, AnEditWaitsForTheReadersOfTablesThatWerePublishedAgainAfterAM
     const std::unique_ptr<AnyDevice> elsewhere = there_->NewDevice(nullptr);
     Requester mover{*elsewhere, never_};
     test::Must(catalog_.Read(key_, mover));
-    ASSERT_EQ(catalog_.HomeOf(key_), there_.get());
+    ASSERT_EQ(catalog_.Locate(key_).value_or(Catalog::Whereabouts{}).home, there_.get());
     test::Must(claim.Republish(same));
   }
   const Stop soon(absl::Now() + absl::Milliseconds(50));

@@ -69,7 +69,7 @@ impl Config {
         Self { workspace: workspace.into(), ..self }
     }
 
-    /// `cpu`, `cuda` or `cuda:N`; by default a call runs where its image is.
+    /// `cpu`, `cuda` or `cuda:N`; by default the daemon chooses.
     pub fn device(self, device: impl Into<String>) -> Self {
         Self { device: device.into(), ..self }
     }

@@ -95,6 +95,10 @@ export interface Statistics {
   imagesLoaded: number;
   /** The reply repeats that of an earlier change with the same request id. */
   replayed: boolean;
+  /** The daemon has a GPU, but began the call on the CPU, which is quicker for such data. */
+  choseCpu: boolean;
+  /** The image outgrew the CPU, before the call or between two of its iterations. */
+  movedToGpu: boolean;
 }
 
 export interface Result {

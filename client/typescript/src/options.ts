@@ -14,7 +14,7 @@ export interface ConnectOptions {
   /** `HOST:PORT` or `unix:PATH`. By default `127.0.0.1:7470`. */
   address?: string;
   workspace?: string;
-  /** `cpu`, `cuda` or `cuda:N`. By default a call runs where its image is. */
+  /** `cpu`, `cuda` or `cuda:N`. By default the daemon chooses. */
   device?: string;
   token?: string;
   /** A file that holds only a token. It comes before `token`. */

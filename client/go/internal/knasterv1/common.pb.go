@@ -3,7 +3,7 @@
 // Workspaces. The `knaster-workspace` metadata header names the workspace of a call. It defaults to `default`.
 //
 // Devices. The `knaster-device` header chooses the device of a call: `cpu`, `cuda:N`, or `cuda` for any GPU. Images
-// that the call uses move there. Without it, a call runs where its image is.
+// that the call uses move there. Without it, the daemon chooses by where the call's image is, and by its size.
 //
 // Framing. Every call that moves data is a stream in both directions, and each direction carries one logical
 // message. A small one travels whole. A large one is cut into parts of about 1 MiB, which the receiver joins:
@@ -1163,7 +1163,11 @@ type Statistics struct {
 	// `cpu` or `cuda:N`.
 	DeviceId string `protobuf:"bytes,11,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
 	// Images that had to come from disk, from host memory or from another device. That counts as queueing.
-	ImagesLoaded  uint32 `protobuf:"varint,12,opt,name=images_loaded,json=imagesLoaded,proto3" json:"images_loaded,omitempty"`
+	ImagesLoaded uint32 `protobuf:"varint,12,opt,name=images_loaded,json=imagesLoaded,proto3" json:"images_loaded,omitempty"`
+	// The daemon has a GPU, but began the call on the CPU, which is quicker for such data.
+	ChoseCpu bool `protobuf:"varint,13,opt,name=chose_cpu,json=choseCpu,proto3" json:"chose_cpu,omitempty"`
+	// The image outgrew the CPU, before the call or between two of its iterations. The device above is the GPU.
+	MovedToGpu    bool `protobuf:"varint,14,opt,name=moved_to_gpu,json=movedToGpu,proto3" json:"moved_to_gpu,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1282,6 +1286,20 @@ func (x *Statistics) GetImagesLoaded() uint32 {
 	return 0
 }
 
+func (x *Statistics) GetChoseCpu() bool {
+	if x != nil {
+		return x.ChoseCpu
+	}
+	return false
+}
+
+func (x *Statistics) GetMovedToGpu() bool {
+	if x != nil {
+		return x.MovedToGpu
+	}
+	return false
+}
+
 var File_knaster_v1_common_proto protoreflect.FileDescriptor
 
 const file_knaster_v1_common_proto_rawDesc = "" +
@@ -1370,7 +1388,7 @@ const file_knaster_v1_common_proto_rawDesc = "" +
 	"\bbackward\x18\b \x01(\bR\bbackward\x12-\n" +
 	"\x12unbalanced_returns\x18\t \x01(\bR\x11unbalancedReturns\x12/\n" +
 	"\x13summarized_contexts\x18\n" +
-	" \x01(\x04R\x12summarizedContexts\"\xa5\x03\n" +
+	" \x01(\x04R\x12summarizedContexts\"\xe4\x03\n" +
 	"\n" +
 	"Statistics\x12-\n" +
 	"\abackend\x18\x01 \x01(\x0e2\x13.knaster.v1.BackendR\abackend\x12\x16\n" +
@@ -1388,7 +1406,10 @@ const file_knaster_v1_common_proto_rawDesc = "" +
 	"\breplayed\x18\n" +
 	" \x01(\bR\breplayed\x12\x1b\n" +
 	"\tdevice_id\x18\v \x01(\tR\bdeviceId\x12#\n" +
-	"\rimages_loaded\x18\f \x01(\rR\fimagesLoaded*f\n" +
+	"\rimages_loaded\x18\f \x01(\rR\fimagesLoaded\x12\x1b\n" +
+	"\tchose_cpu\x18\r \x01(\bR\bchoseCpu\x12 \n" +
+	"\fmoved_to_gpu\x18\x0e \x01(\bR\n" +
+	"movedToGpu*f\n" +
 	"\bIdFormat\x12\x19\n" +
 	"\x15ID_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ID_FORMAT_PACKED\x10\x01\x12\x14\n" +

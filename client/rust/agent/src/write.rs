@@ -199,7 +199,7 @@ write_structs! {
     }
     image::Statistics {
         backend, device, device_id, queue_time = "queue_seconds", run_time = "run_seconds", launches, host_waits,
-        bytes_to_device, bytes_from_device, cache_hits, replayed, images_loaded
+        bytes_to_device, bytes_from_device, cache_hits, replayed, images_loaded, chose_cpu, moved_to_gpu
     }
     image::Changed { image, statistics }
 

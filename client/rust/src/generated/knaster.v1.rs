@@ -175,6 +175,10 @@ pub struct Statistics {
     pub device_id: ::prost::alloc::string::String,
     #[prost(uint32, tag = "12")]
     pub images_loaded: u32,
+    #[prost(bool, tag = "13")]
+    pub chose_cpu: bool,
+    #[prost(bool, tag = "14")]
+    pub moved_to_gpu: bool,
 }
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, ::prost::Enumeration)]
 #[repr(i32)]

@@ -233,6 +233,10 @@ record! {
         replayed: bool,
         /// Images that had to come from disk, from host memory or from another device.
         images_loaded: u32,
+        /// The daemon has a GPU, but began the call on the CPU, which is quicker for such data.
+        chose_cpu: bool,
+        /// The image outgrew the CPU, before the call or between two of its iterations.
+        moved_to_gpu: bool,
     }
 }
 

@@ -93,7 +93,7 @@ FIELDS(DispatchOptions, F(in_place) F(loop_budget) F(request_id))
 FIELDS(SortRegionsOptions, F(with_permutation) F(keep) F(omit_regions))
 FIELDS(MergeRegionsOptions, F(keep) F(omit_regions))
 
-FIELDS(Statistics, F(backend) F(device) F(device_id) F(cache_hits) F(replayed) F(images_loaded))
+FIELDS(Statistics, F(backend) F(device) F(device_id) F(cache_hits) F(replayed) F(images_loaded) F(chose_cpu) F(moved_to_gpu))
 FIELDS(Retention, F(durable) F(pinned) F(expiry_seconds))
 FIELDS(EGraphInfo, F(rows) F(classes) F(canonical) F(next_class_id) F(named_ops) F(literals) F(has_egglog_state))
 FIELDS(GraphInfo, F(nodes) F(edges) F(has_kinds) F(has_sites) F(has_node_names) F(first_node_number))

@@ -24,6 +24,10 @@ class Statistics:
     images_loaded: int
     replayed: bool
     """The reply repeats that of an earlier change with the same request id."""
+    chose_cpu: bool
+    """The daemon has a GPU, but began the call on the CPU, which is quicker for such data."""
+    moved_to_gpu: bool
+    """The image outgrew the CPU, before the call or between two of its iterations."""
 
 
 @dataclass(frozen=True, kw_only=True)
