@@ -33,6 +33,7 @@ void TimeMerges(const Run& run, const client::ClassPairsView& merges, size_t que
 }
 
 void TimeExtractions(const Run& run) {
+  run.ReportImageBytes();
   run.Repeat([&](int /*pass*/) {
     const auto result = Timed("seconds", [&] { return run.client.Extract(client::Resident{std::string(kImage)}); });
     run.ReportDeviceTime(result.statistics);
@@ -51,6 +52,7 @@ void Rebuild(const Run& run) {
   const auto upload = [&] { return run.client.UploadEGraph(kImage, egraph); };
   run.Repeat([&](int /*pass*/) {
     Timed("load_seconds", upload);
+    run.ReportImageBytes();
     TimeMerges(run, merges, 0);
     // Deleted rather than replaced, so that the daemon never holds two images.
     OrExit(run.client.DeleteImage(kImage));
@@ -77,7 +79,7 @@ void Edit(const Run& run) {
 
 void ExtractSaturated(const Run& run) {
   const std::string program = run.workload.ReadText("program.egg");
-  Timed("load_seconds", [&] { return run.client.RunEgglog(kImage, program); });
+  Timed("load_seconds", [&] { return run.client.RunEgglog(kImage, program, {.egraph = client::EGraphView{}}); });
   TimeExtractions(run);
 }
 

@@ -53,6 +53,7 @@ void Reach(const Run& run) {
   const client::ReachOptions resident{.format = client::NodeSetFormat::kNone, .keep = {.name = "reached"}};
 
   Timed("load_seconds", [&] { return run.client.UploadGraph(kImage, graph); });
+  run.ReportImageBytes();
   // Apart from the samples, because it may build the reverse adjacency, which the peers are given.
   Timed("first_seconds", [&] { return search(0, returned); });
   run.Repeat([&](int /*pass*/) {
@@ -120,6 +121,7 @@ void Solve(const Run& run) {
     if (pass > 0) OrExit(run.client.DeleteImage(kImage));
     Timed("load_seconds", [&] { return run.client.UploadProblem(kImage, problem); });
     const double problem_bytes = image_bytes();
+    run.ReportImageBytes();
 
     const auto first = Timed("seconds", solve);
     QCHECK_EQ(first.statistics.cache_hits, 0u) << "the image had summaries";
@@ -149,6 +151,7 @@ void Explode(const Run& run) {
     const auto result = Timed("seconds", [&] { return run.client.Explode(rules, options); });
     QCHECK_EQ(result.statistics.cache_hits, 0u) << "the cache was not cold";
     run.ReportDeviceTime(result.statistics);
+    run.ReportImageBytes();
     const uint64_t csr_bytes = (result.node_count + 1) * sizeof(uint64_t) + result.edge_count * sizeof(uint32_t);
     Report("bytes", static_cast<double>(csr_bytes));
   });

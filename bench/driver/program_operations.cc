@@ -54,6 +54,7 @@ void Dispatch(const Run& run) {
 void MergeRegions(const Run& run) {
   const client::Regions regions = {run.workload.Read("pattern"), run.workload.Read("start"), run.workload.Read("end")};
   Timed("load_seconds", [&] { return run.client.UploadRegions(kImage, regions); });
+  run.ReportImageBytes();
   const client::Resident image{std::string(kImage)};
   run.Repeat([&](int /*pass*/) {
     const auto result = Timed("seconds", [&] { return run.client.MergeRegions(image); });

@@ -21,6 +21,10 @@ void Run::ReportDevicePeak() const {
   Report("device_peak_bytes", static_cast<double>(OrExit(client.GetInfo()).devices.at(0).memory_peak_bytes));
 }
 
+void Run::ReportImageBytes() const {
+  Report("image_bytes", static_cast<double>(OrExit(client.GetImage(kImage)).size_bytes));
+}
+
 void Report(std::string_view quantity, double value) { absl::PrintF("{\"%s\": %.12g}\n", quantity, value); }
 
 void ReportAnswer(size_t query, const Digest& answer) {

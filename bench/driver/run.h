@@ -35,6 +35,7 @@ struct Run {
   // Reports the device time of a call, which must have run on the back end that was asked for.
   void ReportDeviceTime(const client::Statistics& statistics, std::string_view quantity = "device_seconds") const;
   void ReportDevicePeak() const;
+  void ReportImageBytes() const;
 };
 
 void Report(std::string_view quantity, double value);

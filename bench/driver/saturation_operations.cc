@@ -76,6 +76,7 @@ void Saturate(const Run& run) {
   run.Repeat([&](int pass) {
     const client::SaturationSummary summary = TimeProgram(run, program, pass).summary;
     ReportAnswer(0, Digest().AddCount(summary.rows).AddCount(summary.classes));
+    run.ReportImageBytes();
     OrExit(run.client.DeleteImage(kImage));
   });
   run.ReportDevicePeak();

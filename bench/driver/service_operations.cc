@@ -8,7 +8,7 @@
 namespace knaster::bench {
 namespace {
 
-// It takes most of a second on two cores, and uses all that there are.
+// It outlasts several slices of time, and uses all cores.
 constexpr uint32_t kLongJobVariables = 11;
 // More than the default of --max-jobs.
 constexpr uint32_t kManyLongJobs = 12;

@@ -1,1 +1,1 @@
-"""The benchmark harness. It keeps to the standard library of Python 3.9, so that it runs on a bare GPU host."""
+"""The benchmark harness. But for the chart it keeps to Python 3.9's standard library, to run on a bare GPU host."""

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from harness import crossover, programs
 from harness import options as command_line
-from harness import programs
 from harness.c_libraries import C_LIBRARIES
 from harness.cases import Case
 from harness.measurement import BenchmarkError
@@ -51,6 +51,9 @@ def _run(options: argparse.Namespace) -> bool:
         budget_seconds=options.budget,
         quick=options.quick,
     )
+    if options.crossover:
+        crossover.run(runner)
+        return True
     daemon = runner.describe_daemon()
     setting = {
         **describe_host(),

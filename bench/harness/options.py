@@ -56,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--budget", type=float, default=8, metavar="SECONDS", help="a contender starts no pass after this (default: 8)")
     add("--soak-seconds", type=_positive, metavar="N", help="the length of service/soak (default: 600)")
     add("--quick", action="store_true", help="tiny sizes, to check that everything works; judges no target")
+    add("--crossover", action="store_true", help="in place of the cases: the CPU beside the GPU, on small sizes")
     add("--seed", type=_positive, default=1, help="of the workloads (default: 1)")
     add("--json", type=Path, default=CACHE / "last.json", metavar="FILE", help="every sample (default: %(default)s)")
     add("--workloads", type=Path, default=CACHE / "workloads", metavar="FOLDER", help="(default: %(default)s)")

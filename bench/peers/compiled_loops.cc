@@ -1,5 +1,5 @@
 // The dispatch row's peers: one serial loop when g++ -O2 compiles this, and one plain kernel when nvcc does.
-// bench/harness/measurement.py describes the arguments and the output.
+// bench/harness/measurement.py describes the arguments and the output. The passes are too short to need its budget.
 #include <algorithm>
 #include <array>
 #include <chrono>
