@@ -24,8 +24,8 @@ func (c *Client) UploadBuffer(
 }
 
 // UploadBufferFrom makes a buffer of all that a reader has. If that is an [io.Seeker] too, the daemon learns the size
-// first. The call is not tried again once it has read, except after [ErrOverloaded]. The end of the context does
-// not interrupt a Read that blocks: close the reader for that.
+// first. The call is not tried again once it has read more than 32 MiB. The end of the context does not
+// interrupt a Read that blocks: close the reader for that.
 func (c *Client) UploadBufferFrom(
 	ctx context.Context, name string, r io.Reader, options *UploadOptions,
 ) (*Buffer, *Result, error) {

@@ -57,15 +57,12 @@ func (x *exchange) retry(ctx context.Context) (proto.Message, error) {
 func closedError() error { return errorf(codes.Canceled, "the client is closed") }
 
 func (x *exchange) mayRetry(failure *Error) bool {
-	if x.handedOver {
+	if x.handedOver || x.source != nil && !x.source.canRepeat() {
 		return false
-	}
-	if failure.overloaded {
-		return x.source == nil || x.source.canRepeat()
 	}
 	// A restart forgets the id of a delete.
 	_, isDelete := x.request.(*pb.DeleteImageRequest)
-	return failure.Code == codes.Unavailable && !isDelete && (x.source == nil || x.source.isUntouched())
+	return failure.overloaded || failure.Code == codes.Unavailable && !isDelete
 }
 
 // addRequestID makes a change safe to send again. Other calls get no id, since the daemon would hold their replies.

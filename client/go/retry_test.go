@@ -60,12 +60,18 @@ func TestRunIsRetriedUntilItHandsOverAnEvent(t *testing.T) {
 	equal(t, []int{len(events), watcher.streams}, []int{1, 1})
 }
 
-func TestReaderIsSentAgainOnlyAfterOverload(t *testing.T) {
+func TestReaderIsSentAgain(t *testing.T) {
 	client, watcher := tappedClient(t)
 	data := randomBytes(2*mib + 1)
 
 	watcher.breakOnce(0)
-	fails(t, errorOf(client.UploadBufferFrom(t.Context(), "a", bytes.NewBuffer(data), nil)), knaster.ErrUnavailable, "")
+	first := made(client.UploadBufferFrom(t.Context(), "a", bytes.NewBuffer(data), nil))(t)
+	equal(t, watcher.streams, 2)
+	equal(t, must(first.Download(t.Context()))(t).Data, data)
+
+	watcher.breakOnce(0)
+	long := bytes.NewBuffer(make([]byte, 40*mib))
+	fails(t, errorOf(client.UploadBufferFrom(t.Context(), "a", long, nil)), knaster.ErrUnavailable, "")
 	equal(t, watcher.streams, 1)
 
 	watcher.overload(2, "1")

@@ -86,13 +86,14 @@ func TestTermIsAPattern(t *testing.T) {
 
 func TestLiteralsPrintAsTheDaemonPrintsThem(t *testing.T) {
 	egraph, ctx := newClient(t).EGraph("e"), t.Context()
-	must(egraph.RunEgglog(ctx, knaster.Egglog("(datatype E (All i64 f64 f64 bool String))"), nil))(t)
+	must(egraph.RunEgglog(ctx, knaster.Egglog("(datatype E (All i64 f64 f64 f64 f64 bool String))"), nil))(t)
 	term := knaster.Op("All",
-		knaster.Int(math.MinInt64), knaster.Float(2), knaster.Float(-0.25), knaster.Bool(false), knaster.String(`"é\`))
+		knaster.Int(math.MinInt64), knaster.Float(2), knaster.Float(-0.25), knaster.Float(1e22),
+		knaster.Float(math.Copysign(0, -1)), knaster.Bool(false), knaster.String("\t"+`"é\`))
 	options := &knaster.SaturateOptions{Extract: &knaster.ExtractionSettings{}, Format: knaster.AsNames}
 	ran := must(egraph.Saturate(ctx, []*knaster.Term{term}, nil, options))(t)
 	extracted := must(ran.Extraction.Terms())(t)[0]
-	equal(t, extracted.String(), `(All -9223372036854775808 2.0 -0.25 false "\"é\\")`)
+	equal(t, extracted.String(), `(All -9223372036854775808 2.0 -0.25 10000000000000000000000 0.0 false "`+"\t"+`\"é\\")`)
 	equal(t, term.String(), extracted.String())
 	equal(t, []bool{extracted.IsLiteral(), extracted.Arguments()[0].IsLiteral()}, []bool{false, true})
 }

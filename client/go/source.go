@@ -42,8 +42,6 @@ func newSource(reader io.Reader) (*source, error) {
 	return s, nil
 }
 
-func (s *source) isUntouched() bool { return s.piecesRead == 0 }
-
 func (s *source) canRepeat() bool { return s.piecesRead <= mostKeptPieces }
 
 // piece must be called in order. Only the last piece is shorter than a part.

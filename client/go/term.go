@@ -57,8 +57,8 @@ func Float(value float64) *Term {
 	name := strconv.FormatFloat(value, 'f', -1, 64)
 	if math.IsInf(value, 0) {
 		name = strings.TrimPrefix(strings.ToLower(name), "+")
-	} else if value == math.Trunc(value) {
-		name += ".0"
+	} else if whole, err := strconv.ParseInt(name, 10, 64); err == nil {
+		name = strconv.FormatInt(whole, 10) + ".0"
 	}
 	return &Term{kind: literal, name: name, value: value}
 }
@@ -68,7 +68,7 @@ func Bool(value bool) *Term {
 	return &Term{kind: literal, name: strconv.FormatBool(value), value: value}
 }
 
-var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`)
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // String is a string.
 func String(value string) *Term {

@@ -96,6 +96,9 @@ class Client:
         method = _descriptors().FindMethodByName(f"knaster.v1.{service}.{name}")
         request, reply = (message_factory.GetMessageClass(kind) for kind in (method.input_type, method.output_type))
         requests = [request(**part) for part in parts]
+        # One part lets the daemon see that the problem is small.
+        if sum(each.ByteSize() for each in requests) <= _PART_BYTES:
+            requests = [request.FromString(b"".join(each.SerializeToString() for each in requests))]
         for each in requests[:-1]:
             each.framing.more = True
         # On the wire a plain call is a stream of one message.
@@ -129,8 +132,8 @@ def private_daemon(program: Path, backend: str) -> Iterator[str]:
     # TMPDIR may be too long a path for a Unix socket.
     with tempfile.TemporaryDirectory(prefix="knaster-", dir="/tmp") as folder, tempfile.TemporaryFile("w+") as log:
         path = f"{folder}/socket"
-        command = [str(program.absolute()), "--listen", f"unix:{path}", "--backend", backend]
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        command = [str(program.absolute()), "--listen", f"unix:{path}", "--backend", backend, "--exit-with-stdin"]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
         try:
             if not _comes_to_listen(process, path):
                 log.seek(0)
@@ -138,7 +141,7 @@ def private_daemon(program: Path, backend: str) -> Iterator[str]:
             yield f"unix:{path}"
         finally:
             process.kill()
-            process.wait()
+            process.communicate()
 
 
 def _comes_to_listen(process: subprocess.Popen[bytes], path: str) -> bool:

@@ -45,15 +45,19 @@ class PointsTo:
             }
         )
         for group in self.groups:
+            members = set(group)
             for function in group:
-                self._read(function, group)
+                self._read(function, members)
             for function in group:
                 # Both ways, so that a field travels along a chain of copies in either direction.
                 for to, source in self._copies[function] + self._copies[function][::-1]:
                     _give_same_shape(to, source, _DEEPEST_COPY)
 
+    def enters(self, callee: Function) -> bool:
+        return bool(callee.blocks) and callee.name not in self._opaque
+
     def entered(self, call: Value) -> list[Function]:
-        return [callee for callee in call.callees if callee.blocks and callee.name not in self._opaque]
+        return [callee for callee in call.callees if self.enters(callee)]
 
     def target(self, pointer: Value) -> Cell:
         if pointer not in self._targets:
@@ -142,7 +146,7 @@ class PointsTo:
                 unify(at_start[block, variable], at_end.get(key) or at_start.setdefault(key, Cell()))
 
     def _read_call(self, call: Value, callee: Function, caller: Function, group: Collection[Function]) -> None:
-        if callee not in self.entered(call):
+        if not self.enters(callee):
             if callee.name in library.BLOCK_COPIES and len(call.operands) >= 2:
                 self._copies[caller].append((self.target(call.operands[0]), self.target(call.operands[1])))
             if call.is_pointer:

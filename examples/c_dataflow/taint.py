@@ -97,7 +97,7 @@ class Taint(Translator):
             for rule, place in self._sinks.get(callee.name, ()):
                 for number, argument in enumerate(place.of(call, callee), place.argument):
                     self.check(self._held([argument]), rule, call, f"input reaches argument {number} of {callee.name}")
-            if callee in self.points_to.entered(call):
+            if self.points_to.enters(callee):
                 entered.append((callee, *self._enter(call, callee)))
             elif callee.name not in self._policy.sanitizers:
                 beside.pairs += self._assumed_pairs(call, callee)

@@ -50,6 +50,13 @@ def test_a_broken_reply_is_data_loss(parts: list[bytes], message: str) -> None:
         client.buffer("b").download()
 
 
+@pytest.mark.parametrize("size", [2**60, 2**64 - 1])
+def test_a_column_that_fits_in_no_memory_is_refused(size: int) -> None:
+    reply = part(framing={"column_bytes": {"data": size}})
+    with serving(lambda *_: iter([reply])) as client, pytest.raises(knaster.ResourceExhaustedError, match=str(size)):
+        client.buffer("b").download()
+
+
 def test_what_a_later_release_adds_is_passed_over() -> None:
     unknown_field = b"\x62\x02hi"
     reply = part(data=b"ab", image={"residence": 9}, framing={"column_bytes": {"new": 2}}) + unknown_field

@@ -40,6 +40,15 @@ impl Step {
         self.0.grid = grid.into_wire();
         self
     }
+
+    /// What a kept program writes is not known.
+    fn may_write(&self, buffer: &str) -> bool {
+        let Some(program) = self.0.program.as_ref().and_then(|source| source.definition.as_ref()) else { return true };
+        program.buffers.iter().any(|declared| {
+            matches!(declared.access(), pb::Access::WriteOnly | pb::Access::ReadWrite)
+                && self.0.bindings.get(&declared.name).unwrap_or(&declared.name) == buffer
+        })
+    }
 }
 
 /// Memory that the steps of one dispatch share.
@@ -111,8 +120,11 @@ impl Client {
     ) -> Dispatch<'static> {
         let (buffers, inline): (Vec<_>, Vec<_>) =
             buffers.into_iter().map(|buffer| (buffer.wire, buffer.inline)).unzip();
-        let may_change =
-            buffers.iter().any(|buffer| !buffer.keep.is_empty() || matches!(buffer.source, Some(Source::Resident(_))));
+        let steps = Vec::from_iter(steps);
+        let may_change = buffers.iter().any(|buffer| {
+            let is_resident = matches!(buffer.source, Some(Source::Resident(_)));
+            !buffer.keep.is_empty() || is_resident && steps.iter().any(|step| step.may_write(&buffer.name))
+        });
         let request = pb::DispatchRequest {
             buffers,
             data: concatenate(inline.into_iter().flatten().collect()),

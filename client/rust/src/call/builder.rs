@@ -85,7 +85,7 @@ macro_rules! request {
 macro_rules! setters {
     (
         $name:ident { $($(#[$meta:meta])* $setter:ident $(= $field:ident)?: $type:ty,)* }
-        $(into { $($(#[$into_meta:meta])* $into_setter:ident $(= $into_field:ident)?: $into_type:ty,)* })?
+        $(into { $($(#[$into_meta:meta])* $into_setter:ident: $into_type:ty,)* })?
     ) => {
         impl $name<'_> {
             $(
@@ -99,7 +99,7 @@ macro_rules! setters {
                 $(#[$into_meta])*
                 pub fn $into_setter(mut self, $into_setter: impl Into<$into_type>) -> Self {
                     let value: $into_type = $into_setter.into();
-                    wire_field!(self.request, $into_setter $(, $into_field)?) =
+                    self.request.$into_setter =
                         $crate::convert::IntoWire::into_wire(value);
                     self
                 }
@@ -110,12 +110,12 @@ macro_rules! setters {
 
 /// For a reply that has ids.
 macro_rules! by_name_option {
-    ($($name:ident $(= $field:ident)?),*) => {$(
+    ($($name:ident),*) => {$(
         impl $name<'_> {
             /// Gives names in place of ids, which is slower.
             pub fn by_name(mut self, by_name: bool) -> Self {
                 let format = if by_name { $crate::pb::IdFormat::Names } else { $crate::pb::IdFormat::Packed };
-                wire_field!(self.request, id_format $(, $field)?) = format.into();
+                self.request.id_format = format.into();
                 self
             }
         }

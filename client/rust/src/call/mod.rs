@@ -15,7 +15,7 @@ pub(crate) use listeners::Listeners;
 pub use listeners::Progress;
 
 use crate::transport::{self, Method};
-use crate::{Client, Result, pb};
+use crate::{Client, Error, Result, pb};
 
 /// Clocks and headers cannot hold every duration.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(1 << 31);
@@ -50,6 +50,8 @@ pub(crate) struct Call<'a> {
     pub timeout: Option<Duration>,
     pub cancellation: Option<Cancellation>,
     pub listeners: Listeners<'a>,
+    /// It comes from a handle without a name, which the daemon would take for a wish to keep nothing.
+    pub lacks_name: bool,
     started: Option<Instant>,
 }
 
@@ -60,6 +62,7 @@ impl Call<'_> {
             timeout: None,
             cancellation: None,
             listeners: Listeners::default(),
+            lacks_name: false,
             started: None,
         }
     }
@@ -71,6 +74,9 @@ impl Call<'_> {
     }
 
     pub async fn exchange<R: Method>(&mut self, mut request: R) -> Result<R::Reply> {
+        if self.lacks_name {
+            return Err(Error::invalid("the name of an e-graph must not be empty"));
+        }
         let mut reply = R::Reply::default();
         transport::exchange(self, R::PATH, &mut request, &mut reply).await?;
         Ok(reply)

@@ -126,7 +126,6 @@ impl<'a, L: Language> Runner<'a, L> {
 
     pub(super) fn extraction_options(&mut self, ops: &Ops<L>) -> ExtractionOptions {
         let costs = (0..).zip(ops.nodes.iter().map(&mut self.op_cost));
-        // The default is left out, since each problem of a batch reads the whole list.
         costs
             .filter(|(_, cost)| *cost != 1.0)
             .fold(ExtractionOptions::default().model(self.model), |options, (op, cost)| {

@@ -188,4 +188,4 @@ record! {
     }
 }
 
-by_name_option!(FindEquivalences, FindRepresentatives, LookUpRows);
+by_name_option!(CompactUnions, FindEquivalences, FindRepresentatives, LookUpRows);

@@ -32,7 +32,8 @@ impl Client {
         problems: impl IntoIterator<Item = impl Into<BatchProblem>>,
         rules: impl IntoIterator<Item = Rule>,
     ) -> SaturateBatch<'static> {
-        self.egraph("").saturate_batch(problems, rules)
+        let problems: Vec<BatchProblem> = problems.into_iter().map(Into::into).collect();
+        SaturateBatch::new(self, request!(SaturateBatchRequest { problems: problems, rules: Vec::from_iter(rules) }))
     }
 }
 
@@ -44,10 +45,10 @@ impl EGraphHandle {
         problems: impl IntoIterator<Item = impl Into<BatchProblem>>,
         rules: impl IntoIterator<Item = Rule>,
     ) -> SaturateBatch<'static> {
-        let problems: Vec<BatchProblem> = problems.into_iter().map(Into::into).collect();
-        let request =
-            request!(SaturateBatchRequest { name: self.name(), problems: problems, rules: Vec::from_iter(rules) });
-        SaturateBatch::new(&self.client, request)
+        let mut run = self.client.saturate_batch(problems, rules);
+        run.request.name = self.name().into();
+        run.call.lacks_name = self.name().is_empty();
+        run
     }
 }
 

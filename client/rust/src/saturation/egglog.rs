@@ -45,7 +45,7 @@ impl<Text: Into<String>> From<Text> for Source {
 impl Client {
     /// Runs egglog commands on an e-graph that lasts for this call alone.
     pub fn run_egglog(&self, source: impl Into<Source>) -> RunEgglog<'static> {
-        self.egraph("").run_egglog(source)
+        RunEgglog::new(self, pb::RunEgglogRequest::default(), Vec::new(), Vec::new()).source(source)
     }
 }
 
@@ -53,8 +53,10 @@ impl EGraphHandle {
     /// Runs egglog commands. The e-graph is made if there is none, and keeps their declarations, rules and globals. A
     /// call that fails keeps nothing.
     pub fn run_egglog(&self, source: impl Into<Source>) -> RunEgglog<'static> {
-        let request = request!(RunEgglogRequest { name: self.name() });
-        RunEgglog::new(&self.client, request, Vec::new(), Vec::new()).source(source)
+        let mut run = self.client.run_egglog(source);
+        run.request.name = self.name().into();
+        run.call.lacks_name = self.name().is_empty();
+        run
     }
 }
 

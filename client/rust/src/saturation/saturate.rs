@@ -9,7 +9,7 @@ use crate::{Client, Ids, Result};
 impl Client {
     /// Saturates an e-graph that lasts for this call alone.
     pub fn saturate(&self, terms: Terms, rules: impl IntoIterator<Item = Rule>) -> Saturate<'static> {
-        self.egraph("").saturate(terms, rules)
+        Saturate::new(self, request!(SaturateRequest { terms: terms, rules: Vec::from_iter(rules) }))
     }
 }
 
@@ -17,8 +17,10 @@ impl EGraphHandle {
     /// Adds terms, and applies rules until nothing changes, a goal holds or a limit is reached. The e-graph is made if
     /// there is none.
     pub fn saturate(&self, terms: Terms, rules: impl IntoIterator<Item = Rule>) -> Saturate<'static> {
-        let request = request!(SaturateRequest { name: self.name(), terms: terms, rules: Vec::from_iter(rules) });
-        Saturate::new(&self.client, request)
+        let mut run = self.client.saturate(terms, rules);
+        run.request.name = self.name().into();
+        run.call.lacks_name = self.name().is_empty();
+        run
     }
 }
 

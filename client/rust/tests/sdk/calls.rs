@@ -192,3 +192,11 @@ fn an_empty_list_of_ids_is_of_both_kinds() {
     assert_ne!(Ids::from([1]), Ids::from(["1"]));
     assert_eq!((Ids::from(1).names(), Ids::from("1").numbers()), (None, None));
 }
+
+#[test]
+fn a_handle_without_a_name_is_refused() {
+    let daemon = Daemon::start();
+    let client = daemon.client();
+    client.run_egglog("(sort S)").wait().unwrap();
+    assert_fails(client.egraph("").run_egglog("(sort S)").wait(), ErrorKind::InvalidArgument, "must not be empty");
+}

@@ -39,6 +39,21 @@ fn operators_compute_what_rust_does() {
 }
 
 #[test]
+fn only_a_dispatch_that_writes_an_image_is_remembered() {
+    let b = Builder::new([1, 1, 1]);
+    b.output::<u32>("to").store(0, b.input::<u32>("from").load(0));
+    let step = Step::new(b.build());
+    let daemon = Daemon::start();
+    let client = daemon.client();
+    client.upload_buffer("b", [7u32]).wait().unwrap();
+    let held_bytes = || client.info().wait().unwrap().devices[0].memory_used_bytes;
+    let before = held_bytes();
+    let to = Buffer::zeros("to", 1 << 16).download(true);
+    client.dispatch([step], [Buffer::resident("from", "b"), to]).wait().unwrap();
+    assert!(held_bytes() < before + (1 << 16));
+}
+
+#[test]
 fn statements_sum_within_workgroups() {
     let b = Builder::new([4, 1, 1]);
     let (sums, values, partial) = (b.output::<u32>("sums"), b.input::<u32>("values"), b.shared::<u32>("partial", 1));

@@ -1,5 +1,6 @@
 """Draws an e-graph in layers, with children below their parents. It needs no Graphviz, which pip cannot install."""
 
+import itertools
 import statistics
 import unicodedata
 from collections.abc import Iterator
@@ -70,10 +71,9 @@ def _lay_out(boxes: dict[int, Box]) -> dict[int, _Place]:
     def wanted_middle(eclass: int) -> float:
         return statistics.fmean([places[p].left + places[p].width / 2 for p in parents[eclass]] or [0])
 
-    for depth in sorted(set(depths.values())):
-        layer = sorted((eclass for eclass in depths if depths[eclass] == depth), key=wanted_middle)
+    for depth, layer in itertools.groupby(sorted(depths, key=depths.__getitem__), depths.__getitem__):
         free = float(_GAP)
-        for eclass in layer:
+        for eclass in sorted(layer, key=wanted_middle):
             width = _box_width(boxes[eclass])
             places[eclass] = _Place(max(free, wanted_middle(eclass) - width), 2 * _GAP + depth * _LAYER, width)
             free = places[eclass].left + width + _GAP

@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from .._errors import DataLossError
+from .._errors import DataLossError, ResourceExhaustedError
 from .schema import LENGTH_DELIMITED, column_paths
 
 
@@ -42,7 +42,10 @@ class _Column:
         self.announced = announced
         self.size = 0
         self.kept = kept
-        self.store: Any = np.empty(announced, np.uint8).data if kept and announced is not None else bytearray()
+        try:
+            self.store: Any = np.empty(announced, np.uint8).data if kept and announced is not None else bytearray()
+        except (MemoryError, ValueError):
+            raise ResourceExhaustedError(f"there is no memory for the {announced} bytes of {path}") from None
 
     def append(self, piece: bytes | memoryview) -> None:
         start, self.size = self.size, self.size + len(piece)
