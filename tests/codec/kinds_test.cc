@@ -137,12 +137,14 @@ TEST_P(KindsTest, DataflowProblemsComeBack) {
 }
 
 TEST_P(KindsTest, AStopOrALackOfMemoryIsNotDamage) {
+  int stops = 0;
   for (const Image& image : SamplesOfEveryKind()) {
     const MemorySections stored = Store(image);
     for (uint64_t poll = 0;; poll += 1 + poll / Scaled(100, 4)) {
       const absl::Status status = Load(image, stored, DeviceThatStopsAt(poll).get()).status();
       if (status.ok()) break;
       ASSERT_TRUE(absl::IsCancelled(status)) << status;
+      ++stops;
     }
     for (MemoryBudget* budget : {&host_, &backend_->budget()}) {
       Reservation rest(*budget);
@@ -153,6 +155,7 @@ TEST_P(KindsTest, AStopOrALackOfMemoryIsNotDamage) {
       }
     }
   }
+  EXPECT_GT(stops, 0);
 }
 
 TEST_P(KindsTest, AChargeMayEncodeAnImageThatSharesTheNames) {

@@ -1,4 +1,4 @@
-// A fixed series of calls that reaches every service and keeps every kind of image, most of them durable.
+// A fixed series of calls that reaches every service of images and keeps every kind of image, most of them durable.
 #pragma once
 
 #include <functional>

@@ -85,7 +85,7 @@ TEST_P(ExplodeTest, StopsAtAnyPoint) {
   const Rules rules = RandomRules(3, 4, 40, 60);
   for (uint64_t poll = 0;; ++poll) {
     const absl::Status status = Explode(rules, DeviceThatStopsAt(poll).get()).status();
-    if (status.ok()) break;
+    if (status.ok() && poll > 0) break;
     ASSERT_TRUE(absl::IsCancelled(status)) << status;
   }
 }

@@ -69,7 +69,7 @@ class GraphFixture : public KernelTest {
   void StopEverywhere(Work work) {
     for (uint64_t poll = 0;; poll += 1 + poll / 16) {
       const absl::Status status = On(*DeviceThatStopsAt(poll), work);
-      if (status.ok()) break;
+      if (status.ok() && poll > 0) break;
       ASSERT_TRUE(absl::IsCancelled(status)) << status;
     }
   }

@@ -333,6 +333,7 @@ TEST_P(IfdsTest, RefusalsNameTheTuple) {
 TEST_P(IfdsTest, AStopAtAnyPointLeavesLaterAnswersRight) {
   Ifds chain = Chain(4, 2);
   absl::StatusOr<std::shared_ptr<const Problem>> created;
+  ASSERT_FALSE(Create(chain, DeviceThatStopsAt(0).get()).ok());
   for (uint64_t poll = 0; !(created = Create(chain, DeviceThatStopsAt(poll).get())).ok(); poll += Scaled(1, 7)) {
     ASSERT_EQ(created.status().code(), absl::StatusCode::kCancelled);
   }
@@ -342,7 +343,7 @@ TEST_P(IfdsTest, AStopAtAnyPointLeavesLaterAnswersRight) {
     ASSERT_OK(Solve(problem, summaries, {.seeds = {{3, 0}}}).status());
     const absl::Status stopped = Solve(problem, summaries, chain, DeviceThatStopsAt(poll).get()).status();
     ASSERT_EQ(Count(problem, Unwrap(Solve(problem, summaries, chain))), 12);
-    if (stopped.ok()) break;
+    if (stopped.ok() && poll > 0) break;
     ASSERT_EQ(stopped.code(), absl::StatusCode::kCancelled);
   }
 }

@@ -130,7 +130,7 @@ TEST_P(RegionsTest, AStopAtAnyPointIsAnError) {
   const regions::Table table = Upload(rows);
   for (uint64_t poll = 0;; poll += Scaled(1, 3)) {
     const absl::StatusOr<regions::Table> merged = Merge(table, *DeviceThatStopsAt(poll));
-    if (merged.ok()) {
+    if (merged.ok() && poll > 0) {
       EXPECT_EQ(Download(*merged), reference::Merge(rows));
       break;
     }

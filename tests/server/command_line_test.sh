@@ -44,7 +44,7 @@ read -r _ _ address <&"${served[0]}"
 grep -q 'using the CPU.*no usable GPU' "$TEST_TMPDIR/messages" || fail "auto did not say what it took"
 refuses 1 'cannot listen' --listen "$address"
 
-grpcurl -plaintext "$address" list | grep -q knaster.v1.EGraphService || fail "reflection lists no EGraphService"
+[[ $(grpcurl -plaintext "$address" list) == *knaster.v1.EGraphService* ]] || fail "reflection lists no EGraphService"
 answers '"SERVING"' grpc.health.v1.Health/Check '{}'
 # The columns are [0, 1] and [1, 2].
 answers '"nodes":"3"' knaster.v1.GraphService/UploadGraph \

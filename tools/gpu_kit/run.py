@@ -29,7 +29,7 @@ SANITIZED_TESTS = "//tests/kernels"
 TESTS_SHARE = 0.25
 SANITIZERS_SHARE = 0.2
 WORKERS = max(len(os.sched_getaffinity(0)) // 2, 2)
-# The search peers take minutes to load the large graphs. The kit holds the first five of these, and the host may
+# The search peers take minutes to load the large graphs. The kit holds the first six of these, and the host may
 # have the rest.
 PEERS = "egg,egg-per-core,g++,plain-cuda,health-check,single-searches,numpy,numpy+scipy,flight-put,flight-get"
 LOG_CHARACTERS = 20_000

@@ -46,7 +46,7 @@ class Daemon:
 
 
 def write_secrets(folder: Path) -> None:
-    """The files that README.md lists."""
+    """The certificates and token files of the cases."""
 
     def certify(name: str, *options: str) -> None:
         request = "openssl req -x509 -days 2 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256"
