@@ -45,23 +45,15 @@ Epoch Index::TakeSnapshot(egraph::RowIndex first_changed) {
     On(*device_, [&](auto& device) { CompactRows(device, egraph_, database_); });
     pinned_dead_rows_ = extent.rows - extent.live_rows;
     for (Table& table : tables_) table = {.key = table.key};
-    first_changed = 0;
   }
-  while (!first_rows_.empty() && first_rows_.back().second >= first_changed) first_rows_.pop_back();
-  first_rows_.emplace_back(database_.counts.epoch, first_changed);
-  CountTables(true);
-  CountTables(false);
+  CountTables(true, first_changed);
+  CountTables(false, 0);
   counted_rows_ = extent.rows;
   return epoch_ = database_.counts.epoch++;
 }
 
-egraph::RowIndex Index::FirstRowAfter(Epoch epoch) const {
-  const auto later = std::ranges::upper_bound(first_rows_, std::pair(epoch, kNone));
-  return later == first_rows_.end() ? egraph_.extent.rows : later->second;
-}
-
 // Tables that were counted before need only the rows stamped since.
-void Index::CountTables(bool counted) {
+void Index::CountTables(bool counted, egraph::RowIndex first) {
   std::vector<uint64_t> keys;
   for (const Table& table : tables_) {
     if (table.counted == counted) keys.push_back(table.key);
@@ -69,8 +61,7 @@ void Index::CountTables(bool counted) {
   if (keys.empty()) return;
   std::ranges::sort(keys);
   const Census census = On(*device_, [&](auto& device) {
-    const Epoch after = counted ? epoch_ : 0;
-    return TakeCensus(device, egraph_, database_, keys, after, FirstRowAfter(after), counted ? counted_rows_ : 0);
+    return TakeCensus(device, egraph_, database_, keys, counted ? epoch_ : 0, first, counted ? counted_rows_ : 0);
   });
   for (size_t i = 0; i < keys.size() && device_->ok(); ++i) {
     if (counted && census.changed[i] == 0) continue;
@@ -79,6 +70,9 @@ void Index::CountTables(bool counted) {
     table.rows += census.added[i];
     const uint64_t before = table.changes.empty() ? 0 : table.changes.back().second;
     table.changes.emplace_back(census.latest[i], before + census.changed[i]);
+    const egraph::RowIndex lowest = ~Low(census.lowest_inverted[i]);
+    while (!table.first_rows.empty() && table.first_rows.back().second >= lowest) table.first_rows.pop_back();
+    table.first_rows.emplace_back(census.latest[i], lowest);
   }
 }
 
@@ -87,6 +81,12 @@ uint64_t Index::RowsChanged(uint32_t table, Epoch since) const {
   const auto later = std::ranges::upper_bound(changes, std::pair(since, UINT64_MAX));
   if (later == changes.end()) return 0;
   return Min(Rows(table), changes.back().second - (later == changes.begin() ? 0 : std::prev(later)->second));
+}
+
+egraph::RowIndex Index::FirstRowChanged(uint32_t table, Epoch since) const {
+  const auto& first_rows = tables_[table].first_rows;
+  const auto later = std::ranges::upper_bound(first_rows, std::pair(since, kNone));
+  return later == first_rows.end() ? kNone : later->second;
 }
 
 double Index::FanOut(uint32_t number, uint32_t column) {
@@ -136,16 +136,14 @@ Tier Index::List(std::span<const uint32_t> patterns, uint64_t rows) {
     return {};
   }
   std::vector<Listing> listings;
-  Epoch earliest = UINT32_MAX;
+  egraph::RowIndex first = egraph_.extent.rows;
   for (const uint32_t i : patterns) {
     if (RowsChanged(patterns_[i].table, settled_until_[i]) == 0) continue;
     listings.push_back({patterns_[i].pattern, i, settled_until_[i]});
-    earliest = Min(earliest, settled_until_[i]);
+    first = Min(first, FirstRowChanged(patterns_[i].table, settled_until_[i]));
   }
   std::ranges::sort(listings, {}, [](const Listing& listing) { return listing.pattern.table; });
-  return On(*device_, [&](auto& device) {
-    return BuildTier(device, egraph_, database_, listings, FirstRowAfter(earliest), rows);
-  });
+  return On(*device_, [&](auto& device) { return BuildTier(device, egraph_, database_, listings, first, rows); });
 }
 
 std::optional<IndexView> Index::Prepare(std::vector<uint32_t> patterns, uint64_t room) {

@@ -47,6 +47,8 @@ class Index {
     uint64_t rows = 0;
     // After each census that found changes: its latest stamp, and the changes so far.
     std::vector<std::pair<Epoch, uint64_t>> changes;
+    // The latest stamp and the first row of those censuses whose row no later one undercuts.
+    std::vector<std::pair<Epoch, egraph::RowIndex>> first_rows;
     // By column, as of when it had `sampled_rows`.
     absl::flat_hash_map<uint32_t, double> fan_outs;
     uint64_t sampled_rows = 0;
@@ -60,8 +62,8 @@ class Index {
     uint64_t last_use = 0;
   };
 
-  egraph::RowIndex FirstRowAfter(Epoch epoch) const;
-  void CountTables(bool counted);
+  egraph::RowIndex FirstRowChanged(uint32_t table, Epoch since) const;
+  void CountTables(bool counted, egraph::RowIndex first);
   uint64_t RowsToList(std::span<const uint32_t> patterns, bool settling) const;
   Tier List(std::span<const uint32_t> patterns, uint64_t rows);
   void Unsettle();
@@ -71,8 +73,6 @@ class Index {
   Database& database_;
   Epoch epoch_ = 0;
   uint64_t counted_rows_ = 0;
-  // Ascending in both. No stamp after the epoch before an entry's is below its row, so passes can begin there.
-  std::vector<std::pair<Epoch, egraph::RowIndex>> first_rows_;
   // The dead rows that the last compaction had to keep.
   uint64_t pinned_dead_rows_ = 0;
   std::vector<Epoch> root_stamps_;

@@ -128,13 +128,14 @@ Census TakeCensus(Device& device, const EGraph& egraph, const Database& database
                   Epoch after, RowIndex first, RowIndex first_added) {
   const uint64_t count = tables.size();
   const Buffer<uint64_t> uploaded = device.Upload(std::span(tables));
-  // The three lists end to end, so that the host waits once.
-  Buffer<uint64_t> lists = device.template Zeros<uint64_t>(3 * count);
+  // The four lists end to end, so that the host waits once.
+  Buffer<uint64_t> lists = device.template Zeros<uint64_t>(4 * count);
   if (!device.ok()) return {};
   const View view(egraph);
   const uint64_t* keys = uploaded.data();
   const Epoch* stamps = database.row_stamps.data();
   uint64_t* latest = lists.data() + 2 * count;
+  uint64_t* lowest_inverted = latest + count;
   device.ForEach(
       egraph.extent.rows - first,
       [=] KNASTER_KERNEL(uint64_t at, auto& changes, auto& additions) {
@@ -145,11 +146,12 @@ Census TakeCensus(Device& device, const EGraph& egraph, const Database& database
         changes.Put(table);
         if (row >= first_added) additions.Put(table);
         atomic::Max(latest[table], stamps[row]);
+        atomic::Max(lowest_inverted[table], ~row);
       },
       Tally{lists.data()}, Tally{lists.data() + count});
   const std::vector<uint64_t> all = device.Download(lists);
-  const uint64_t* added = all.data() + count;
-  return {{all.data(), added}, {added, added + count}, {added + count, added + 2 * count}};
+  const auto list = [&](uint64_t i) { return all.data() + i * count; };
+  return {{list(0), list(1)}, {list(1), list(2)}, {list(2), list(3)}, {list(3), list(4)}};
 }
 KNASTER_INSTANTIATE(TakeCensus);
 

@@ -16,11 +16,13 @@ bool StampChanges(Device& device, egraph::EGraph& egraph, Database& database);
 template <typename Device>
 void CompactRows(Device& device, egraph::EGraph& egraph, Database& database);
 
-// By table: its live rows with stamps after some epoch, those of them from some row on, and the latest stamp.
+// By table: its live rows with stamps after some epoch, those of them from some row on, the latest stamp, and the
+// lowest of them, with its 32 bits inverted.
 struct Census {
   std::vector<uint64_t> changed;
   std::vector<uint64_t> added;
   std::vector<Epoch> latest;
+  std::vector<uint64_t> lowest_inverted;
 };
 
 // `tables` are sorted, as Pack(op, arity). No row below `first` has a later stamp than `after`. Waits for the device.

@@ -1,6 +1,8 @@
 // A private daemon on the back end that KNASTER_TEST_BACKEND names, and a client of it.
 #pragma once
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
@@ -18,6 +20,12 @@ inline std::string Setting(const char* variable, const char* otherwise) {
 }
 
 inline std::string TestBackend() { return Setting("KNASTER_TEST_BACKEND", "cpu"); }
+
+// It is left for Stop to reap.
+inline bool HasExited(const client::LocalDaemon& daemon) {
+  siginfo_t ended{};
+  return waitid(P_PID, daemon.pid(), &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
+}
 
 struct TestDaemon {
   explicit TestDaemon(client::LocalDaemonOptions options = {})

@@ -1,13 +1,13 @@
 // What the CUDA simulator counts for itself, apart from the daemon's own statistics, and the faults that it can plant.
 // It prints its counters when the daemon exits, so a query's share is the difference between two runs.
-#include <sys/wait.h>
-
 #include <fstream>
 #include <map>
 #include <random>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "tests/client/test_daemon.h"
 #include "tests/server/harness.h"
 #include "tests/server/rules.h"
 
@@ -87,6 +87,21 @@ TEST_F(SimulatorTest, TenThousandRoundsWaitOnTheHostFewerThan200Times) {
   EXPECT_LT(ShareOf("host_syncs", [&] { UploadChains(); }, [&] { Close(); }), 200);
 }
 
+// One pass over the stamps of the 65,535 rows would touch 8,192 sectors.
+TEST_F(SimulatorTest, AnIterationThatAddsARowDoesNotReadTheOthers) {
+  const auto count_to = [&](int last) {
+    const std::string program = absl::StrCat(R"(
+      (relation Idle (i64)) (Idle 1) (ruleset fill)
+      (rule ((Idle n) (< n 16384)) ((Idle (* 2 n)) (Idle (+ 1 (* 2 n)))) :ruleset fill)
+      (run fill 20)
+      (relation N (i64)) (N 0) (rule ((N n)) ((N (+ n 1))))
+      (run )",
+                                             last, ")");
+    return CountsIn([&] { EXPECT_GT(Must(knaster().RunEgglog("", program)).summary.rows, 32'767 + last); });
+  };
+  EXPECT_LT(count_to(110).at("sectors") - count_to(10).at("sectors"), 100 * 2'000);
+}
+
 // These budgets are about a tenth above what the jobs take. Lower them when a change allows it.
 
 TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
@@ -162,10 +177,7 @@ TEST_F(SimulatorTest, AStickyErrorFailsItsCallAndHealthAndThenEndsTheDaemon) {
   EXPECT_EQ(knaster().CheckHealth(), absl::OkStatus());
   EXPECT_THAT(knaster().UploadGraph("g", Chain(5)), FailsWith(Code::kInternal, "cudaErrorLaunchFailure"));
   EXPECT_NE(knaster().CheckHealth(), absl::OkStatus());
-  EXPECT_TRUE(Eventually([&] {
-    siginfo_t ended{};
-    return waitid(P_PID, daemon_->pid(), &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
-  }));
+  EXPECT_TRUE(Eventually([&] { return HasExited(*daemon_); }));
   EXPECT_THAT(std::exchange(daemon_, nullptr)->Stop(), FailsWith(Code::kInternal, "exited with status 3"));
 }
 
