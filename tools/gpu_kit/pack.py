@@ -26,6 +26,7 @@ PROGRAMS = [
     "//client/cli:knaster",
     "//server:knasterd",
 ]
+RUST_PEERS = ("egg", "egglog", "ascent")
 
 
 def bazel(*arguments: str) -> str:
@@ -77,16 +78,22 @@ def copy_runfiles(label: str, binaries: dict[str, Path]) -> None:
             sys.exit(f"gpu-kit: two programs are called {source.name}; rename one")
 
 
-def build_egg_peer() -> Path:
-    command = ["bench/peers/rust/cargo", "build", "--release", "--bin=egg-peer", "--message-format=json"]
+def build_rust_peer(crate: str) -> Path:
+    command = ["bench/peers/rust/cargo", "build", "--release", f"--bin={crate}-peer", "--message-format=json"]
+    command += [] if crate == "egg" else [f"--features={crate}"]
     messages = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
+
+
+def benchmark_rows() -> list[str]:
+    script = "from harness.cases import CASES; print(*dict.fromkeys(case.row for case in CASES))"
+    return subprocess.check_output([sys.executable, "-B", "-c", script], cwd="bench", text=True).split()
 
 
 def fill_kit(flags: list[str]) -> None:
     tests = describe_tests(flags)
     bazel("build", *flags, "--show_result=0", *PROGRAMS, *(test["label"] for test in tests))
-    binaries = {path.name: path.resolve() for path in [*map(output_of, PROGRAMS), build_egg_peer()]}
+    binaries = {path.name: path.resolve() for path in [*map(output_of, PROGRAMS), *map(build_rust_peer, RUST_PEERS)]}
     for test in tests:
         copy_runfiles(test["label"], binaries)
     subprocess.run(["deploy/bundle.sh", KIT, *binaries.values()], check=True)
@@ -99,7 +106,7 @@ def fill_kit(flags: list[str]) -> None:
     shutil.copy(HERE / "outcomes.py", KIT)
     shutil.copy("docs/gpu-kit.md", KIT / "README.md")
     commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], text=True).strip()
-    manifest = {"build": " ".join([commit, *flags]), "tests": tests}
+    manifest = {"build": " ".join([commit, *flags]), "tests": tests, "rows": benchmark_rows()}
     (KIT / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
 
 

@@ -29,9 +29,8 @@ SANITIZED_TESTS = "//tests/kernels"
 TESTS_SHARE = 0.25
 SANITIZERS_SHARE = 0.2
 WORKERS = max(len(os.sched_getaffinity(0)) // 2, 2)
-# The search peers take minutes to load the large graphs. The kit holds the first six of these, and the host may
-# have the rest.
-PEERS = "egg,egg-per-core,g++,plain-cuda,health-check,single-searches,numpy,numpy+scipy,flight-put,flight-get"
+# The H100 targets of these rows name no peer, and theirs would take most of the time.
+ROWS_ALONE = ("rebuild-wide", "rebuild-deep", "rebuild-small-edit", "bfs", "explode", "regions", "one-line", "service")
 LOG_CHARACTERS = 20_000
 
 
@@ -57,7 +56,11 @@ class Kit:
         simulated = "cudasim" in device.log
         yield from self.tests()
         yield from self.sanitizers(simulated)
-        yield self.benchmarks(quick=simulated or self.options.quick)
+        quick = simulated or self.options.quick
+        rows = self.manifest["rows"]
+        yield self.benchmark("alone", ["--no-peers", *ROWS_ALONE], quick)
+        yield self.benchmark("crossover", ["--crossover"], quick)
+        yield self.benchmark("beside-peers", [row for row in rows if row not in ROWS_ALONE], quick)
 
     def deadline(self, share: float) -> float:
         return float(min(time.monotonic() + share * self.options.seconds, self.end))
@@ -119,16 +122,17 @@ class Kit:
         with ThreadPoolExecutor(WORKERS) as pool:
             yield from pool.map(run, range(len(jobs)))
 
-    def benchmarks(self, quick: bool) -> Outcome:
-        command = [sys.executable, "-B", f"{KIT}/bench/run", "--backend=cuda", f"--peers={PEERS}", "--budget=2"]
+    def benchmark(self, name: str, arguments: Sequence[str], quick: bool) -> Outcome:
+        step = f"benchmarks {name}"
+        command = [sys.executable, "-B", f"{KIT}/bench/run", "--backend=cuda", "--budget=2", *arguments]
         command += [f"--programs={KIT}/bin", f"--workloads={self.scratch}/workloads"]
-        command += ["--soak-seconds=10", f"--json={self.options.folder}/benchmarks.json"]
+        command += ["--soak-seconds=10", f"--json={self.options.folder}/{name}.json"]
         ending = run_until(self.end, command + (["--quick", "--repetitions=1"] if quick else []), self.environment)
         if ending.status is None and "FAILED" not in ending.output:
-            return Outcome("benchmarks", CUT_SHORT, "out of time; cases that are not below did not run", ending.output)
+            return Outcome(step, CUT_SHORT, "out of time; cases that are not below did not run", ending.output)
         totals = [line for line in ending.output.splitlines() if line.startswith("Targets:")]
         detail = "; ".join(["tiny sizes" if quick else "full sizes", *totals])
-        return Outcome("benchmarks", PASSED if ending.status == 0 else FAILED, detail, ending.output)
+        return Outcome(step, PASSED if ending.status == 0 else FAILED, detail, ending.output)
 
 
 def summary(outcome: Outcome) -> str:
@@ -147,7 +151,8 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="tiny benchmarks, as on the simulator")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    (options.folder / "benchmarks.json").unlink(missing_ok=True)
+    for name in ("alone", "beside-peers"):
+        (options.folder / f"{name}.json").unlink(missing_ok=True)
     report = options.folder / "report.txt"
 
     start = time.monotonic()
