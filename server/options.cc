@@ -101,7 +101,7 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case))
       ->capture_default_str();
   app.add_option("--gpu-from", options.gpu_from_bytes,
-                 "With --backend auto, smaller images stay on the CPU, which is quicker for them. Default: 2MiB")
+                 "With --backend auto, smaller images stay on the CPU, which is quicker for them. Default: 4MiB")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
   app.add_option("--threads", backend.threads, "Threads of the CPU back end. Default: all processors")
       ->check(up_to(4096));

@@ -25,8 +25,8 @@ struct Options {
   LogLevel log_level = LogLevel::kInfo;
   // "auto", "cuda" or "cpu".
   std::string backend = "auto";
-  // With "auto". docs/performance.md has the measurement.
-  uint64_t gpu_from_bytes = uint64_t{2} << 20;
+  // With "auto". docs/performance.md gives the reason for it.
+  uint64_t gpu_from_bytes = uint64_t{4} << 20;
   BackendOptions backend_options;
   std::optional<uint64_t> host_memory_limit;
   QuotaOptions quotas;

@@ -31,12 +31,12 @@ cc_test(
             "array_formats_test.cc",
             "dataflow_json_test.cc",
             "egglog_formats_test.cc",
-            "files.h",
             "formats_test.cc",
         ],
     ),
     deps = [
         ":checks",
+        ":files",
         "//client/formats",
     ],
 )
@@ -89,15 +89,13 @@ sh_test(
 
 cc_test(
     name = "public_files_test",
-    srcs = [
-        "files.h",
-        "public_files_test.cc",
-    ],
+    srcs = ["public_files_test.cc"],
     tags = [
         "manual",
         "shared-data",
     ],
     deps = [
+        ":files",
         ":test_daemon",
         "//client/formats",
         "//tests/reference:egraph",

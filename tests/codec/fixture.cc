@@ -40,11 +40,8 @@ void CodecTest::TearDown() {
 }
 
 MemorySections CodecTest::Store(const Image& image, const egraph::Touched* touched, const MemorySections* previous) {
-  Reservation rest_of_host(host_);
-  Reservation rest_of_device(backend_->budget());
-  for (Reservation* rest : {&rest_of_host, &rest_of_device}) {
-    CHECK_OK(rest->Add(rest->budget().limit() - rest->budget().used()));
-  }
+  const Reservation rest_of_host = LeaveOnly(host_, 0);
+  const Reservation rest_of_device = LeaveOnly(backend_->budget(), 0);
   MemorySections sections;
   sections.previous = previous;
   EXPECT_OK(server::Encode(*device_, image, touched, sections));

@@ -147,8 +147,7 @@ TEST_P(KindsTest, AStopOrALackOfMemoryIsNotDamage) {
       ++stops;
     }
     for (MemoryBudget* budget : {&host_, &backend_->budget()}) {
-      Reservation rest(*budget);
-      ASSERT_OK(rest.Add(budget->limit() - budget->used()));
+      Reservation rest = LeaveOnly(*budget, 0);
       for (absl::Status status; !(status = Load(image, stored, backend_->NewDevice(nullptr).get()).status()).ok();) {
         ASSERT_TRUE(absl::IsResourceExhausted(status)) << status;
         rest.Release(16 + (budget->limit() - budget->used()) / Scaled(8, 1));
@@ -160,8 +159,7 @@ TEST_P(KindsTest, AStopOrALackOfMemoryIsNotDamage) {
 
 TEST_P(KindsTest, AChargeMayEncodeAnImageThatSharesTheNames) {
   GraphImage image = SampleGraph(3, 3, true);
-  Reservation rest(host_);
-  ASSERT_OK(rest.Add(host_.limit() - host_.used()));
+  Reservation rest = LeaveOnly(host_, 0);
   int encoded = 0;
   host_.SetReclaimer([&] {
     MemorySections sections;

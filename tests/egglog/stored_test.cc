@@ -141,10 +141,8 @@ TEST(StoredTest, StoringChargesNothingAndASmallRequestChangesFewPages) {
   MemoryBudget& device_budget = workspace.device->backend().budget();
   Sections before;
   {
-    Reservation all_of_host(workspace.host_budget);
-    Reservation all_of_device(device_budget);
-    ASSERT_OK(all_of_host.Add(workspace.host_budget.limit() - workspace.host_budget.used()));
-    ASSERT_OK(all_of_device.Add(device_budget.limit() - device_budget.used()));
+    const Reservation all_of_host = testing::LeaveOnly(workspace.host_budget, 0);
+    const Reservation all_of_device = testing::LeaveOnly(device_budget, 0);
     before = Store(workspace);
   }
   workspace.Run("(let $new (P $g1 (L \"new\"))) (rule ((L \"x\")) ((L \"y\"))) (run 2)");

@@ -1,7 +1,5 @@
 // Has the CUDA simulator fail one allocation or launch of a scenario after another, and compares what is left with a
 // run without faults. KNASTER_TEST_STRIDE=1 tries every point.
-#include <sys/wait.h>
-
 #include <filesystem>
 #include <iostream>
 #include <map>
@@ -129,10 +127,7 @@ TEST_F(SweepTest, AFailedLaunchEndsTheDaemonAndLosesNoDurableImage) {
         [&](client::LocalDaemon& daemon, const Client& client, size_t step, const absl::Status& status) {
           EXPECT_THAT(status, FailsWith(absl::StatusCode::kInternal, "cudaErrorLaunchFailure"));
           EXPECT_NE(client.CheckHealth(), absl::OkStatus());
-          EXPECT_TRUE(Eventually([&] {
-            siginfo_t ended{};
-            return waitid(P_PID, daemon.pid(), &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
-          }));
+          EXPECT_TRUE(Eventually([&] { return test::HasExited(daemon); }));
           EXPECT_THAT(daemon.Stop(), FailsWith(absl::StatusCode::kInternal, "exited with status 3"));
           EXPECT_THAT(AfterRestart(data_), ::testing::AnyOf(durable_[step], durable_[step + 1]));
         });

@@ -246,8 +246,7 @@ TEST_P(EGraphTest, RollsBackWithNoMemoryToSpare) {
   for (uint64_t spare = 1000; !status.ok() && !HasFailure(); spare += spare / 3) {
     EXPECT_TRUE(absl::IsResourceExhausted(status)) << status;
     ExpectSame(egraph, model);
-    Reservation ballast(backend_->budget());
-    ASSERT_OK(ballast.Add(backend_->budget().limit() - backend_->budget().used() - spare));
+    const Reservation ballast = LeaveOnly(backend_->budget(), spare);
     status = Canonicalize(egraph, {}, merges, std::nullopt, backend_->NewDevice(nullptr).get()).status();
   }
   model.Canonicalize(merges);

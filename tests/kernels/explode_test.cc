@@ -10,11 +10,6 @@ using reference::Rules;
 
 class ExplodeTest : public KernelTest {
  protected:
-  template <size_t kWidth>
-  Buffer<uint32_t> Flatten(const std::vector<std::array<uint32_t, kWidth>>& tuples) {
-    return Up(tuples).template As<uint32_t>();
-  }
-
   absl::StatusOr<std::shared_ptr<const graph::Graph>> Explode(const Rules& rules, AnyDevice* on = nullptr) {
     return On(on != nullptr ? *on : *device_, [&](auto& device) {
       return dataflow::Explode(device, {rules.procs, rules.blocks, rules.facts, Flatten(rules.intra),

@@ -193,14 +193,6 @@ class GraphQueriesTest : public GraphFixture {
     EXPECT_EQ(graph->forward.kinds.empty() ? Nodes(edges.size(), 1) : Down(graph->forward.kinds), csr.kinds);
     EXPECT_EQ(graph->sites.empty() ? std::vector<int32_t>(edges.size()) : Down(graph->sites), csr.sites);
   }
-
-  // Leaves room for only this much.
-  Reservation LimitMemoryTo(uint64_t bytes) {
-    MemoryBudget& budget = backend_->budget();
-    Reservation rest(budget);
-    CHECK_OK(rest.Add(budget.limit() - budget.used() - bytes));
-    return rest;
-  }
 };
 
 TEST_P(GraphQueriesTest, BatchesMatchTheReference) {
@@ -219,7 +211,7 @@ TEST_P(GraphQueriesTest, ABatchNarrowsItsMasksToFitInMemory) {
   const Edges edges = {{0, 1}, {1, 2}};
   const Graph graph = FromEdgeList(20'000, edges);
   const graph::Batch batch = BatchOf(std::vector<Nodes>(130, {0}));
-  const Reservation rest = LimitMemoryTo(64 * graph->node_count);
+  const Reservation rest = LeaveOnly(backend_->budget(), 64 * graph->node_count);
   EXPECT_EQ(Down(Search(graph, batch, {}).counts), std::vector<uint64_t>(130, 3));
 }
 
@@ -269,7 +261,7 @@ TEST_P(GraphQueriesTest, SummarizesADeepCallChainInLinearMemory) {
     const uint32_t stray = 2 * depth + 2;
     edges.push_back({3, stray, 1, -INT32_MAX});
     const Graph graph = FromEdgeList(stray + 1, edges, false, true);
-    const Reservation rest = LimitMemoryTo(uint64_t{1500} * depth);
+    const Reservation rest = LeaveOnly(backend_->budget(), uint64_t{1500} * depth);
     EXPECT_EQ(Matched(graph, {0}), AllNodes(stray));
     EXPECT_EQ(Matched(graph, {2}).back(), stray);
   }
@@ -279,7 +271,7 @@ TEST_P(GraphQueriesTest, SummarizesADeepCallChainInLinearMemory) {
 TEST_P(GraphQueriesTest, AGlobalDoesNotPairAllFunctions) {
   const uint32_t functions = Scaled(4000, 1000);
   const Graph graph = FromEdgeList(4 * functions + 1, SharedBody(functions, 1), false, true);
-  const Reservation rest = LimitMemoryTo(uint64_t{2500} * functions);
+  const Reservation rest = LeaveOnly(backend_->budget(), uint64_t{2500} * functions);
   Nodes reached = Matched(graph, {4 * 77});
   std::erase_if(reached, [](uint32_t node) { return node % 4 != 3; });
   EXPECT_EQ(reached, Nodes{4 * 77 + 3});
@@ -289,7 +281,7 @@ TEST_P(GraphQueriesTest, RefusesSummariesPastTheMemoryLimit) {
   Edges edges = SharedBody(600, 1);
   for (reference::Edge& edge : edges) edge.site = std::clamp(edge.site, -1, 1);
   const Graph graph = FromEdgeList(2401, edges, false, true);
-  const Reservation rest = LimitMemoryTo(1'000'000);
+  const Reservation rest = LeaveOnly(backend_->budget(), 1'000'000);
   const auto summarize = [&](auto& device) { return graph::Summarize(device, *graph, {}).status(); };
   EXPECT_REFUSAL(On(*backend_->NewDevice(nullptr), summarize), kResourceExhausted,
                  "summaries of matched calls: over the memory limit");

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <memory>
 #include <random>
 #include <string>
@@ -36,6 +37,13 @@ T Unwrap(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
+// Holds all of the budget but `spare` bytes.
+inline Reservation LeaveOnly(MemoryBudget& budget, uint64_t spare) {
+  Reservation rest(budget);
+  CHECK_OK(rest.Add(budget.limit() - budget.used() - spare));
+  return rest;
+}
+
 class KernelTest : public ::testing::TestWithParam<Setting> {
  protected:
   void SetUp() override;
@@ -44,6 +52,11 @@ class KernelTest : public ::testing::TestWithParam<Setting> {
   template <typename T>
   Buffer<T> Up(const std::vector<T>& items) {
     return device_->Upload<T>(items);
+  }
+
+  template <size_t kWidth>
+  Buffer<uint32_t> Flatten(const std::vector<std::array<uint32_t, kWidth>>& tuples) {
+    return Up(tuples).template As<uint32_t>();
   }
 
   template <typename T>

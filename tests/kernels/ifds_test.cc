@@ -54,11 +54,6 @@ Ifds Chain(uint32_t depth, uint32_t calls) {
 
 class IfdsTest : public KernelTest {
  protected:
-  template <size_t kWidth>
-  Buffer<uint32_t> Flatten(const std::vector<std::array<uint32_t, kWidth>>& tuples) {
-    return Up(tuples).template As<uint32_t>();
-  }
-
   absl::StatusOr<std::shared_ptr<const Problem>> Create(const Ifds& ifds, AnyDevice* on = nullptr) {
     return On(on != nullptr ? *on : *device_, [&](auto& device) {
       return dataflow::Create(device,

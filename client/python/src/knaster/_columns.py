@@ -83,7 +83,7 @@ def to_ids(values: Any, what: str) -> Ids:
     if hasattr(values, "__array__"):
         values = np.atleast_1d(values)
     else:
-        values = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        values = as_list(values)
     if len(values) and isinstance(values[0], str):
         return np.asarray(values, dtype=object)
     if len(values) and isinstance(values[0], (bool, np.bool_)):
@@ -121,3 +121,8 @@ class IdsColumn(_ArrayField[Any]):
 
     def __set__(self, holder: object, values: IdsLike) -> None:
         vars(holder)[self._name] = to_ids(values, self._name)
+
+
+def as_list(items: object) -> list[Any]:
+    """Of an iterable, or of one item, which may be a `str`."""
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]

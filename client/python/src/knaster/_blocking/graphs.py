@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
-from .._columns import IdsLike, to_column
+from .._columns import as_list, IdsLike, to_column
 from .._data.graph import (
     BatchReachResult,
     Bitset,
@@ -179,7 +179,7 @@ def _node_set(nodes: NodeSet) -> dict[str, Any]:
 def _filter(kinds: Kinds | None) -> dict[str, Any] | None:
     if kinds is None:
         return None
-    listed = list(kinds) if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]
+    listed = as_list(kinds)
     masks = to_column([kind for kind in listed if not isinstance(kind, str)], np.uint32, "kinds")
     return {"allow_mask": np.bitwise_or.reduce(masks), "allow_names": [k for k in listed if isinstance(k, str)]}
 

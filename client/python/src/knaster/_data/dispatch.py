@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .._columns import as_bytes, to_array
+from .._columns import as_bytes, as_list, to_array
 from .._errors import DataLossError, InvalidArgumentError
 from .._options import ImageChange, check_options, retention_fields
 from .._wire.decoding import column, decode, decode_message
@@ -83,8 +83,7 @@ class DispatchPlan:
     """Makes the request's steps and buffers, and remembers their types for the reply."""
 
     def __init__(self, steps: DispatchStep | ProgramSource | Iterable[DispatchStep | ProgramSource]) -> None:
-        listed = steps if isinstance(steps, Iterable) and not isinstance(steps, str) else [steps]
-        self._steps = [step if isinstance(step, DispatchStep) else DispatchStep(step) for step in listed]
+        self._steps = [step if isinstance(step, DispatchStep) else DispatchStep(step) for step in as_list(steps)]
         self._data: list[memoryview] = []
         declared: dict[str, set[str]] = {}
         for step in self._steps:

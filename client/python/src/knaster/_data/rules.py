@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from .._columns import as_list
 from .._errors import InvalidArgumentError
 from .terms import Term, TermLike, as_term, children_first
 
@@ -97,7 +98,7 @@ def different(left: TermLike, right: TermLike) -> Comparison:
 def rewrite(left: TermLike, right: TermLike, *, when: Facts = (), subsume: bool = False, name: str = "") -> Rule:
     """Unites each match of `left`, for which the facts `when` hold, with `right`. `subsume` retires the match."""
     left = as_term(left)
-    return rule([left, *_listed(when)], unite=[(left, right)], subsume=[left] if subsume else (), name=name)
+    return rule([left, *as_list(when)], unite=[(left, right)], subsume=[left] if subsume else (), name=name)
 
 
 def rule(
@@ -116,11 +117,11 @@ def rule(
         name=name,
         nodes=table.nodes,
         query=table.query(when),
-        additions=[table.add(term) for term in _listed(add)],
+        additions=[table.add(term) for term in as_list(add)],
         unions=[table.pair(*pair) for pair in unite],
-        subsumptions=[table.add(term) for term in _listed(subsume)],
+        subsumptions=[table.add(term) for term in as_list(subsume)],
         sets=[table.pair(*pair) for pair in set],
-        deletions=[table.add(term) for term in _listed(delete)],
+        deletions=[table.add(term) for term in as_list(delete)],
     )
 
 
@@ -139,10 +140,6 @@ def to_terms(terms: TermsLike) -> Terms:
     if query.different:
         raise InvalidArgumentError("`different` is a fact to match, and cannot be added to an e-graph")
     return Terms(nodes=table.nodes, roots=query.terms, unions=query.equal)
-
-
-def _listed(items: object) -> list[Any]:
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 class _NodeTable:
@@ -165,7 +162,7 @@ class _NodeTable:
 
     def query(self, facts: object) -> Query:
         query = Query()
-        for fact in _listed(facts):
+        for fact in as_list(facts):
             if isinstance(fact, Comparison):
                 (query.equal if fact.equal else query.different).append(self.pair(fact.left, fact.right))
             elif isinstance(fact, (bool, np.bool_)):
