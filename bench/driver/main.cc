@@ -65,6 +65,8 @@ int Main(int argc, char** argv) {
     return Usage();
   }
   if (device.backend == client::Backend::kCpu) QCHECK_EQ(device.processors, threads) << "the daemon's thread count";
+  // A daemon may serve several workloads in turn. Only the one that follows a restart wants what is there.
+  if (operation != "fetch-large-image") client.DeleteImage(kImage).IgnoreError();
   operations.at(operation)({client, device.backend, Folder(argv[4]), repetitions, budget_seconds, argv[1]});
   return 0;
 }

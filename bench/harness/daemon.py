@@ -14,6 +14,7 @@ from pathlib import Path
 from harness.measurement import BenchmarkError, wait_for_peak_rss
 
 _START_SECONDS = 60
+_LOG_LINES = 10
 
 
 @dataclass
@@ -41,7 +42,7 @@ def private_daemon(program: Path, backend: str, threads: int, flags: Sequence[st
                 raise BenchmarkError(f"knasterd ended with status {process.returncode}")
         except BenchmarkError as error:
             log.seek(0)
-            raise BenchmarkError(f"{error}\n{log.read()}".strip()) from None
+            raise BenchmarkError("".join([f"{error}\n", *log.readlines()[-_LOG_LINES:]]).strip()) from None
         finally:
             process.kill()
             process.wait()
