@@ -41,7 +41,7 @@ struct Gather {
 };
 
 template <typename Device>
-void RunPass(Device& device, std::span<const Step> steps, Repeat repeat, Control* control, bool may_be_halted) {
+void RunSteps(Device& device, std::span<const Step> steps, Control* control, bool may_be_halted) {
   for (uint32_t i = 0; i < steps.size(); ++i) {
     for (const DeviceBytes bytes : steps[i].cleared) {
       const Words words(bytes);
@@ -55,6 +55,10 @@ void RunPass(Device& device, std::span<const Step> steps, Repeat repeat, Control
     }
     steps[i].executable->Launch(device, steps[i].arguments, control, i);
   }
+}
+
+template <typename Device>
+void EndPass(Device& device, Repeat repeat, Control* control) {
   const bool has_flag = repeat.until_zero.has_value();
   const Words flag(repeat.until_zero.value_or(DeviceBytes()));
   device.ForEach(
@@ -77,6 +81,12 @@ void RunPass(Device& device, std::span<const Step> steps, Repeat repeat, Control
 
 template <typename Device>
 absl::StatusOr<Outcome> Dispatch(Device& device, std::span<const Step> steps, Repeat repeat) {
+  const auto may_halt = [](const Step& step) { return step.executable->MayHalt(step.arguments); };
+  if (repeat.max_passes == 1 && !repeat.until_zero && std::none_of(steps.begin(), steps.end(), may_halt)) {
+    RunSteps(device, steps, nullptr, false);
+    KNASTER_RETURN_IF_ERROR(device.Wait());
+    return Outcome{.passes = 1};
+  }
   Buffer<Control> control = device.UploadOne(Control{});
   // Looking costs the CPU nothing.
   const uint64_t longest_batch =
@@ -84,7 +94,10 @@ absl::StatusOr<Outcome> Dispatch(Device& device, std::span<const Step> steps, Re
   Control seen;
   while (device.ok() && !seen.halted && seen.passes < repeat.max_passes) {
     const uint64_t batch = Min(Min(seen.passes + 1, longest_batch), repeat.max_passes - seen.passes);
-    for (uint64_t pass = 0; pass < batch; ++pass) RunPass(device, steps, repeat, control.data(), pass > 0);
+    for (uint64_t pass = 0; pass < batch; ++pass) {
+      RunSteps(device, steps, control.data(), pass > 0);
+      EndPass(device, repeat, control.data());
+    }
     seen = device.Read(control.data());
   }
   KNASTER_RETURN_IF_ERROR(device.Wait());

@@ -50,6 +50,9 @@ class Executable {
 
   // A loop that exhausts the budget sets `control->exhausted` and halts.
   virtual void Launch(AnyDevice& device, const Arguments& arguments, Control* control, uint32_t step) const = 0;
+
+  // If not, `control` may be null.
+  virtual bool MayHalt(const Arguments& /*arguments*/) const { return true; }
 };
 
 // Thread-safe. Compiling gives bytes that can be stored, and loading them is quick.

@@ -1,6 +1,7 @@
 #include "kernels/program/ir.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace knaster::program {
 namespace {
@@ -12,7 +13,27 @@ void Append(std::string& bytes, const Values&... values) {
 
 }  // namespace
 
-bool Ir::has_loops() const { return std::ranges::any_of(instructions, BeginsLoop, &Instruction::op); }
+double Ir::MostLoopCost() const {
+  std::vector<double> literals(registers.size(), NAN);
+  for (const Instruction& at : instructions) {
+    if (at.op == Op::kAssign) literals[at.target] = NAN;
+    if (at.op != Op::kLiteral) continue;
+    if (registers[at.target] == Type::kU32) literals[at.target] = static_cast<uint32_t>(at.immediate);
+    if (registers[at.target] == Type::kI32) literals[at.target] = static_cast<int32_t>(at.immediate);
+  }
+  double cost = 0;
+  // The turns of each open loop, over all turns of those around it.
+  std::vector<double> turns = {1};
+  for (const Instruction& at : instructions) {
+    if (at.op == Op::kEndLoop) turns.pop_back();
+    if (!BeginsLoop(at.op)) continue;
+    const double length = literals[at.operands[1]] - literals[at.operands[0]];
+    turns.push_back(turns.back() * std::max(length, 0.0));
+    cost += turns.back() * static_cast<double>(at.immediate);
+    if (!std::isfinite(cost)) return HUGE_VAL;
+  }
+  return cost;
+}
 
 // Field by field, since padding holds garbage.
 std::string Encode(const Ir& ir) {

@@ -106,7 +106,8 @@ using Size3 = std::array<uint32_t, 3>;
 
 struct Ir {
   uint32_t invocations_per_workgroup() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
-  bool has_loops() const;
+  // The most of its loop budget that an invocation can spend. It is infinite unless all loops have literal bounds.
+  double MostLoopCost() const;
 
   Size3 workgroup_size = {1, 1, 1};
   std::vector<BufferSlot> buffers;

@@ -211,6 +211,23 @@ TEST_P(ProgramTest, TheBudgetIsExactAndEndsAWorkgroupWithBarriers) {
   }
 }
 
+// With literal bounds, a GPU's launch is trusted not to run out of a budget that covers them.
+TEST_P(ProgramTest, TheBudgetIsExactForLoopsOfKnownLength) {
+  Case test;
+  test.Declare("out", kU32, v1::ACCESS_WRITE_ONLY, {0});
+  const uint32_t store = test.Add(v1::OP_STORE, {test.U32(0), test.U32(1)}, "out");
+  const uint32_t inner = test.Block(v1::OP_LOOP, {test.U32(2), test.U32(7)}, "j", {store});
+  const uint32_t backward = test.Block(v1::OP_LOOP, {test.U32(9), test.U32(1)}, "k", {store});
+  test.program.mutable_workgroup_size()->set_x(1);
+  test.program.add_body(test.Block(v1::OP_LOOP, {test.U32(0), test.U32(3)}, "i", {inner, backward}));
+  std::vector<bool> sufficed;
+  for (test.launch.loop_budget = 0; test.launch.loop_budget < 100; ++test.launch.loop_budget) {
+    sufficed.push_back(AgreesWithReference(test));
+  }
+  EXPECT_FALSE(sufficed.front());
+  EXPECT_TRUE(sufficed.back());
+}
+
 TEST_P(ProgramTest, AStopEndsALaunchThatWouldRunForHours) {
   Case test;
   test.Declare("out", kU32, v1::ACCESS_WRITE_ONLY, {0});

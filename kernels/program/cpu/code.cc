@@ -33,7 +33,7 @@ Code::Code(const Ir& ir, std::span<const PlannedInstruction> plan)
       workgroup_size(ir.workgroup_size),
       workgroup_lanes(ir.invocations_per_workgroup()),
       workgroups_per_batch(WorkgroupsPerBatch(ir)),
-      has_loops(ir.has_loops()) {
+      has_loops(std::ranges::any_of(ir.instructions, BeginsLoop, &Instruction::op)) {
   uint32_t depth = 0;
   for (size_t i = 0; i < plan.size(); ++i) {
     const Instruction& at = ir.instructions[i];

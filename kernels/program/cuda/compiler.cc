@@ -24,7 +24,7 @@ constexpr uint64_t kMostBlocks = INT32_MAX;
 class LoadedKernel final : public Executable {
  public:
   explicit LoadedKernel(const Ir& ir)
-      : buffers_(ir.buffers), threads_(ir.invocations_per_workgroup()), has_loops_(ir.has_loops()) {}
+      : buffers_(ir.buffers), threads_(ir.invocations_per_workgroup()), most_cost_(ir.MostLoopCost()) {}
   LoadedKernel(const LoadedKernel&) = delete;
   LoadedKernel& operator=(const LoadedKernel&) = delete;
 
@@ -48,8 +48,8 @@ class LoadedKernel final : public Executable {
     if (!device.ok()) return;
     constexpr size_t kFirstGroup = 4;
     // A narrower parameter takes the first bytes of its word.
-    std::vector<uint64_t> words = {reinterpret_cast<uintptr_t>(&control->halted),
-                                   reinterpret_cast<uintptr_t>(&control->exhausted),
+    std::vector<uint64_t> words = {reinterpret_cast<uintptr_t>(control != nullptr ? &control->halted : nullptr),
+                                   reinterpret_cast<uintptr_t>(control != nullptr ? &control->exhausted : nullptr),
                                    step,
                                    arguments.loop_budget,
                                    0,
@@ -71,19 +71,21 @@ class LoadedKernel final : public Executable {
         });
   }
 
+  bool MayHalt(const Arguments& arguments) const override { return most_cost_ > arguments.loop_budget; }
+
  private:
   uint64_t WorkgroupsPerWave(const BackendTraits& traits, uint32_t loop_budget) const {
     const uint64_t plain =
         std::min(kMostBlocks, DivideUp(uint64_t{traits.block_size} * traits.blocks_per_wave, threads_));
-    if (!has_loops_) return plain;
+    const auto most_spent = static_cast<uint64_t>(std::min<double>(most_cost_, loop_budget));
     const uint64_t resident =
         traits.processors * std::min(kResidentBlocksPerProcessor, kResidentThreadsPerProcessor / threads_);
-    return std::min(plain, resident * DivideUp(kBudgetPerWave, uint64_t{loop_budget} + 1));
+    return std::min(plain, resident * DivideUp(kBudgetPerWave, most_spent + 1));
   }
 
   const std::vector<BufferSlot> buffers_;
   const uint32_t threads_;
-  const bool has_loops_;
+  const double most_cost_;
   cudaLibrary_t library_ = nullptr;
   cudaKernel_t kernel_ = nullptr;
 };

@@ -73,7 +73,7 @@ class Generator {
     }
     Open("\nextern \"C\" __global__ void __launch_bounds__(", ir_.invocations_per_workgroup(), ") ", cuda::kKernelName,
          "(\n    ", parameters, ")");
-    Line("if (*halted) return;");
+    Line("if (halted != nullptr && *halted) return;");
   }
 
   void WriteIds() {

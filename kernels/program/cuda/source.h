@@ -11,7 +11,7 @@ namespace knaster::program::cuda {
 inline constexpr char kKernelName[] = "program";
 
 // Raise it with every change to source.cc, so that stored PTX is not used again.
-inline constexpr int kGeneratorVersion = 1;
+inline constexpr int kGeneratorVersion = 2;
 
 // The text of scalar.h and memory.cuh.
 extern const std::string_view kPrelude;
