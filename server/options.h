@@ -26,7 +26,7 @@ struct Options {
   // "auto", "cuda" or "cpu".
   std::string backend = "auto";
   // With "auto". docs/performance.md gives the reason for it.
-  uint64_t gpu_from_bytes = uint64_t{4} << 20;
+  uint64_t gpu_from_bytes = uint64_t{2} << 20;
   BackendOptions backend_options;
   std::optional<uint64_t> host_memory_limit;
   QuotaOptions quotas;

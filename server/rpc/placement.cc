@@ -64,6 +64,8 @@ bool IsForPrograms(const Message& request) {
 
 // About how many bytes of image the request brings. Infinite if its first part does not tell.
 double BytesBroughtBy(const Message& first_part) {
+  // Each problem of a batch is small, and the CPU was the quicker at every number of them.
+  if (first_part.GetDescriptor() == v1::SaturateBatchRequest::descriptor()) return 0;
   // A long text may be all rules. Its e-graph can still move once it has grown.
   const auto* program = DynamicCastMessage<v1::RunEgglogRequest>(&first_part);
   if (program != nullptr && !program->has_egraph()) return 0;

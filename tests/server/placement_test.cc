@@ -55,6 +55,13 @@ TEST_F(PlacementTest, AnExplodedGraphGoesByItsOwnSize) {
   EXPECT_EQ(Where(explode(4'000)), IfGpu("cuda"));
 }
 
+TEST_F(PlacementTest, ABatchGoesByTheEGraphThatItStartsFrom) {
+  const std::vector<client::BatchProblem> problems(300, {.terms = TermsOf({SumOf(2)})});
+  EXPECT_EQ(Where(Must(knaster().SaturateBatch("", problems, AcRules())).statistics), IfGpu("cpu, chose the CPU"));
+  Must(knaster().Saturate("large", TermsOf({SumOf(6)}), AcRules()));
+  EXPECT_EQ(Where(Must(knaster().SaturateBatch("large", {&problems[0], 1}, AcRules())).statistics), IfGpu("cuda"));
+}
+
 TEST_F(PlacementTest, ACallersChoiceHoldsAndASmallImageStaysOnTheGpu) {
   const client::Client on_gpu = Must(knaster().OnDevice(OnCuda() ? "cuda" : "cpu"));
   EXPECT_EQ(Where(Must(on_gpu.UploadGraph("small", Chain(10))).statistics), IfGpu("cuda"));
