@@ -1,6 +1,7 @@
 #include <array>
 
 #include "kernels/dataflow/explode.h"
+#include "kernels/device/cpu/cpu_device.h"
 #include "knaster/v1/dataflow.pb.h"
 #include "server/rpc/dataflow_messages.h"
 #include "server/rpc/services.h"
@@ -12,12 +13,28 @@ namespace {
 // In host memory, in the order of dataflow::Rules.
 using RuleLists = std::array<Buffer<uint32_t>, 4>;
 
-absl::StatusOr<std::string> DigestOf(const v1::ExplodeRules& rules, const RuleLists& lists) {
-  const auto bytes = [&](int list) {
-    return std::string_view(reinterpret_cast<const char*>(lists[list].data()), lists[list].size() * sizeof(uint32_t));
-  };
-  return Digest({absl::StrCat(rules.num_procs(), " ", rules.blocks_per_proc(), " ", rules.facts_per_proc()), bytes(0),
-                 bytes(1), bytes(2), bytes(3)});
+// Of the digests of pieces, which the host's threads share out. On one thread it takes longer than a GPU's whole build.
+absl::StatusOr<std::string> DigestOf(Backend& host, const v1::ExplodeRules& rules, const RuleLists& lists) {
+  constexpr size_t kPieceBytes = size_t{512} << 10;
+  std::string sizes = absl::StrCat(rules.num_procs(), " ", rules.blocks_per_proc(), " ", rules.facts_per_proc());
+  std::vector<std::string_view> pieces;
+  size_t total = 0;
+  for (const Buffer<uint32_t>& list : lists) {
+    const std::string_view bytes(reinterpret_cast<const char*>(list.data()), list.size() * sizeof(uint32_t));
+    for (size_t at = 0; at < bytes.size(); at += kPieceBytes) pieces.push_back(bytes.substr(at, kPieceBytes));
+    absl::StrAppend(&sizes, " ", list.size());
+    total += bytes.size();
+  }
+  std::vector<absl::StatusOr<std::string>> digests(pieces.size());
+  AsCpuDevice(*host.NewDevice(nullptr))
+      .ForEach(Count::Heavy(pieces.size(), total > kPieceBytes ? UINT32_MAX : 1),
+               [&](uint64_t i) { digests[i] = Digest({pieces[i]}); });
+  std::string joined;
+  for (const absl::StatusOr<std::string>& digest : digests) {
+    KNASTER_RETURN_IF_ERROR(digest.status());
+    joined += *digest;
+  }
+  return Digest({sizes, joined});
 }
 
 absl::StatusOr<std::shared_ptr<const graph::Graph>> Build(Call& call, const v1::ExplodeRules& rules,
@@ -34,7 +51,7 @@ absl::Status Explode(Call& call, const v1::ExplodeRequest& request, v1::ExplodeR
   const RuleLists lists = {columns.Take<uint32_t>("rules.intra_edges"), columns.Take<uint32_t>("rules.inter_edges"),
                            columns.Take<uint32_t>("rules.flow_gen"), columns.Take<uint32_t>("rules.flow_kill")};
   KNASTER_RETURN_IF_ERROR(columns.status());
-  KNASTER_ASSIGN_OR_RETURN(const std::string digest, DigestOf(request.rules(), lists));
+  KNASTER_ASSIGN_OR_RETURN(const std::string digest, DigestOf(call.state().host, request.rules(), lists));
   const std::string key = absl::StrCat(call.workspace(), "/", call.processor().id, "/", digest);
   KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request));
   KNASTER_ASSIGN_OR_RETURN(const Hold sole_builder, call.Lock(call.state().digests_in_progress, key));

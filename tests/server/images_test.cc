@@ -146,5 +146,18 @@ TEST_F(ImagesTest, RulesSentAgainAreNeitherCopiedNorBuilt) {
   EXPECT_EQ(Must(knaster().Explode(rules)).col_idx, (Ids{2, 3, 3}));
 }
 
+TEST_F(ImagesTest, LongRulesThatDifferAnywhereAreOtherRules) {
+  constexpr uint32_t kKills = 100'000;
+  client::ExplodeRules rules{.num_procs = 1, .blocks_per_proc = 2, .facts_per_proc = 4, .intra_edges = {0, 0, 1}};
+  rules.flow_kill.resize(size_t{3} * kKills);
+  uint64_t edges = 3;
+  EXPECT_EQ(Must(knaster().Explode(rules)).edge_count, edges);
+  for (const uint32_t kill : {kKills - 1, kKills / 2, 0U}) {
+    rules.flow_kill[3 * kill + 2] = edges--;
+    EXPECT_EQ(Must(knaster().Explode(rules)).edge_count, edges);
+  }
+  EXPECT_EQ(Must(knaster().Explode(rules)).statistics.cache_hits, 1);
+}
+
 }  // namespace
 }  // namespace knaster::test
