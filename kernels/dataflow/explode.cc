@@ -35,7 +35,7 @@ struct RuleView {
 template <typename Device, typename KeyOf>
 RuleTable SortRules(Device& device, uint64_t count, uint64_t blocks, KeyOf key_of) {
   RuleTable table{Tabulate<uint64_t>(device, count, key_of), {}};
-  device.Sort(table.keys);
+  device.SortByBits(table.keys, {0, 32 + static_cast<uint32_t>(std::bit_width(blocks - 1))});
   const uint64_t* keys = table.keys.data();
   table.begins = Tabulate<uint32_t>(
       device, blocks + 1, [=] KNASTER_KERNEL(uint64_t block) { return LowerBound(keys, count, Pack(block, 0)); });

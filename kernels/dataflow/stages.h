@@ -11,16 +11,38 @@ inline constexpr uint64_t kItemsPerWalk = 64;
 inline constexpr uint64_t kItemsPerAnswer = 4;
 
 // Items that one thread takes in a row, so that they share its outboxes.
-#ifdef __CUDACC__
-inline constexpr uint64_t kGroupSize = 1;
-#else
-inline constexpr uint64_t kGroupSize = 32;
-#endif
+static constexpr uint64_t kGroupSize = kForGpu ? 1 : 32;
 
-// Each group is a segment of one item, since only a launch over segments can be told how much work it has.
-struct Group {
-  KNASTER_HD Segment operator()(uint64_t i) const { return {i, i + 1}; }
+// Each group takes a path of its own, and a warp runs its lanes' paths one after another. So while a GPU has threads to
+// spare, only one lane in 2^shift gets a group.
+template <typename Body>
+struct Spaced {
+  template <typename... Writers>
+  KNASTER_HD void operator()(uint64_t i, Writers&... writers) const {
+    if (i >> shift << shift == i) body(i >> shift, writers...);
+  }
+
+  Body body;
+  uint32_t shift;
 };
+
+inline constexpr uint32_t kWarpShift = 5;
+
+KNASTER_HD uint32_t ShiftFor(uint64_t groups, uint64_t threads) {
+  uint32_t shift = 0;
+  while (kForGpu && shift < kWarpShift && groups << (shift + 1) <= threads) ++shift;
+  return shift;
+}
+
+// Calls `body(group, writers...)` for the groups of `items`, each of which weighs `weight`.
+KNASTER_EITHER_SIDE
+template <typename Executor, typename Body, typename... Sinks>
+KNASTER_HD void ForEachGroup(Executor& executor, uint64_t threads, uint64_t items, uint32_t weight, const Body& body,
+                             Sinks... sinks) {
+  const uint64_t groups = DivideUp(items, kGroupSize);
+  const uint32_t shift = ShiftFor(groups, threads);
+  executor.ForEach(Count::Heavy(groups << shift, kGroupSize * weight), Spaced<Body>{body, shift}, sinks...);
+}
 
 KNASTER_HD Segment ItemsOfGroup(uint64_t group, uint64_t count) {
   return {group * kGroupSize, Min(count, (group + 1) * kGroupSize)};
@@ -46,7 +68,7 @@ struct Post {
 
 struct WalkPlanes {
   template <typename Visits>
-  KNASTER_HD void operator()(const Segment&, uint64_t group, Visits& visits) const {
+  KNASTER_HD void operator()(uint64_t group, Visits& visits) const {
     // Once half of the room is taken, the walks end early. The rest is for what they then leave.
     Outbox<Delivery> deliveries(space.sent, &space.progress->sent, room / 2, room);
     Outbox<Link> links(space.links, &space.progress->links, first_link + room / 2, first_link + room);
@@ -100,7 +122,7 @@ struct Subscribe {
 
 // Over the new contexts and the walks. It can be run again when what it sends does not fit.
 struct Answer {
-  KNASTER_HD void operator()(const Segment&, uint64_t group) const {
+  KNASTER_HD void operator()(uint64_t group) const {
     Outbox<Delivery> out(space.sent, &space.progress->sent, room, room);
     const Segment items = ItemsOfGroup(group, context_count + walk_count);
     for (uint64_t i = items.begin; i < items.end; ++i) {

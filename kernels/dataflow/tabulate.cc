@@ -45,15 +45,15 @@ struct Stages {
     if (now.stage == Stage::kPost) {
       executor.ForEach(now.received, Post{at}, Queue<Walk>{at.walks, &progress->walks});
     } else if (now.stage == Stage::kWalk) {
-      executor.ForEachInSegments(DivideUp(now.walks, kGroupSize), now.walks * kItemsPerWalk, Group{},
-                                 WalkPlanes{at, order, now.walks, now.links, now.room}, Sum{&progress->visits});
+      ForEachGroup(executor, threads, now.walks, kItemsPerWalk, WalkPlanes{at, order, now.walks, now.links, now.room},
+                   Sum{&progress->visits});
     } else if (now.stage == Stage::kEnter) {
       executor.ForEach(NewLinks(now), MakeContext{at, now.first_new_link});
       executor.ForEach(NewLinks(now), Subscribe{at, now.first_new_link});
     } else {
       const uint64_t contexts = now.extent.contexts - now.first_new_context;
-      executor.ForEachInSegments(DivideUp(contexts + now.walks, kGroupSize), (contexts + now.walks) * kItemsPerAnswer,
-                                 Group{}, Answer{at, now.first_new_context, contexts, now.walks, has.deliveries});
+      ForEachGroup(executor, threads, contexts + now.walks, kItemsPerAnswer,
+                   Answer{at, now.first_new_context, contexts, now.walks, has.deliveries});
     }
     executor.Once(EndStage{progress, has.deliveries});
   }
@@ -74,6 +74,8 @@ struct Stages {
   Delivery* queues[2];
   Capacity has;
   uint64_t narrow;
+  // Of the GPU's grid, or of its team.
+  uint64_t threads = 0;
 };
 
 // The buffers of one attempt.
@@ -143,7 +145,7 @@ Buffer<Delivery> Sow(Device& device, TablesView tables, const Buffer<uint32_t>& 
   });
 }
 
-// By procedure, so that walks in a row read the same steps.
+// By procedure, so that the walks of a thread or a warp read the same steps.
 template <typename Device>
 Buffer<uint64_t> OrderOfWalks(Device& device, Workspace space, uint64_t count) {
   Buffer<uint64_t> order = Tabulate<uint64_t>(
@@ -188,10 +190,11 @@ Tabulation RunTabulation(Device& device, const Problem& problem, Contexts& conte
         .queues = {Sow(device, tables.View(), seeds), {}}};
     for (; device.ok() && now.stage != Stage::kDone; now = device.Read(buffers.progress.data())) {
       buffers.Grow(device, now);
-      const Stages stages = buffers.View(problem, options, narrow);
+      Stages stages = buffers.View(problem, options, narrow);
+      stages.threads = device.traits().block_size * (stages.IsNarrow(now) ? 1 : device.traits().speedup);
       if (stages.IsNarrow(now)) {
         device.Loop(stages);
-      } else if (now.stage == Stage::kWalk) {
+      } else if (now.stage == Stage::kWalk && ShiftFor(now.walks, stages.threads) < kWarpShift) {
         stages.Run(device, now, OrderOfWalks(device, stages.space, now.walks).data());
       } else {
         stages.Run(device, now);

@@ -54,8 +54,9 @@ class Walker {
   }
 
  private:
-  // A walk ends after about this many nodes, and goes on in the next round, so that a stop is noticed.
-  static constexpr uint32_t kVisits = 4096;
+  // A walk ends after about this many nodes, and goes on in the next round, so that a stop is noticed. On a GPU all
+  // other walks wait for the longest.
+  static constexpr uint32_t kVisits = kForGpu ? 256 : 4096;
   // Far more branches than are open at once in structured code. Further nodes wait for the next round.
   static constexpr uint32_t kDepth = 32;
   static constexpr uint32_t kGatheredWords = 4;

@@ -14,7 +14,8 @@
 //   Loop(body)
 //     Calls `body(team)` for work too narrow to be worth a launch a step. A team offers ForEach, ForEachInSegments
 //     and Once, each of which ends before the next begins. It is one thread on the CPU and one block on a GPU, so
-//     the body must take the same path in every thread, and must bound its own work.
+//     the body must take the same path in every thread, and must bound its own work. `team.Borrow(state)` gives the
+//     address of a copy that is quicker to reach, until `team.GiveBack(copy, state)`.
 //   SortByBits(keys, bits)
 //     Is Sort, with less work, for keys of which the caller knows more.
 //
@@ -113,6 +114,10 @@ concept Staged = requires {
   typename Body::State;
   Body::kStages;
 };
+
+// The body of a Loop that needs few registers and has up to thousands of items a step. A GPU gives it a larger block.
+template <typename Body>
+concept WideLoop = Body::kWide;
 
 // One item from start to end.
 template <typename Body, typename... Writers>

@@ -20,6 +20,12 @@
 
 namespace knaster {
 
+#ifdef __CUDACC__
+static constexpr bool kForGpu = true;
+#else
+static constexpr bool kForGpu = false;
+#endif
+
 inline constexpr uint32_t kNone = UINT32_MAX;
 
 template <typename T>

@@ -38,8 +38,13 @@ Buffer<T> Tabulate(Device& device, uint64_t count, ValueOf value_of) {
 // The sums of `length_of` before each index up to `count` itself, which gives the total.
 template <typename Device, typename LengthOf>
 Buffer<uint64_t> Offsets(Device& device, uint64_t count, LengthOf length_of) {
-  Buffer<uint64_t> offsets =
-      Tabulate<uint64_t>(device, count + 1, [=] KNASTER_KERNEL(uint64_t i) { return i < count ? length_of(i) : 0; });
+  Buffer<uint64_t> offsets = device.template Allocate<uint64_t>(count + 1);
+  const auto length_or_zero = [=] KNASTER_KERNEL(uint64_t i) -> uint64_t { return i < count ? length_of(i) : 0; };
+#ifdef __CUDACC__
+  if (device.WriteFewOffsets(offsets, length_or_zero)) return offsets;
+#endif
+  uint64_t* values = offsets.data();
+  device.ForEach(count + 1, [=] KNASTER_KERNEL(uint64_t i) { values[i] = length_or_zero(i); });
   device.ExclusiveScan(offsets);
   return offsets;
 }
@@ -59,11 +64,18 @@ Buffer<uint64_t> RankWords(Device& device, const uint32_t* bits, uint64_t words)
 template <typename Device, typename Body>
 void ForEachRanked(Device& device, const uint32_t* bits, const Buffer<uint64_t>& word_ranks, Body body) {
   const uint64_t* ranks = word_ranks.data();
-  device.ForEach(Count::Heavy(word_ranks.empty() ? 0 : word_ranks.size() - 1, kWordWeight),
-                 [=] KNASTER_KERNEL(uint64_t word) {
-                   uint64_t rank = ranks[word];
-                   ForEachBit(word, bits[word], [&](uint64_t index) { body(index, rank++); });
-                 });
+  const uint64_t words = word_ranks.empty() ? 0 : word_ranks.size() - 1;
+#ifdef __CUDACC__
+  device.ForEach(words * kWordBits, [=] KNASTER_KERNEL(uint64_t index) {
+    const uint32_t word = bits[index / kWordBits];
+    if (word & BitOf(index)) body(index, ranks[index / kWordBits] + PopCount(word & (BitOf(index) - 1)));
+  });
+#else
+  device.ForEach(Count::Heavy(words, kWordWeight), [=](uint64_t word) {
+    uint64_t rank = ranks[word];
+    ForEachBit(word, bits[word], [&](uint64_t index) { body(index, rank++); });
+  });
+#endif
 }
 
 template <typename Predicate>

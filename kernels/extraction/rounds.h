@@ -15,11 +15,14 @@ struct NarrowRounds {
   KNASTER_EITHER_SIDE
   template <typename Team>
   KNASTER_HD void operator()(Team& team) const {
+    Round near = round;
+    near.progress = team.Borrow(round.progress);
     for (uint32_t i = 0; i < kRoundsPerLoop; ++i) {
-      const auto now = *round.progress;
-      if (!round.HasWork(now) || round.Width(now) > narrow_limit) return;
-      round.Run(team, now);
+      const auto now = *near.progress;
+      if (!round.HasWork(now) || round.Width(now) > narrow_limit) break;
+      near.Run(team, now);
     }
+    team.GiveBack(near.progress, round.progress);
   }
 
   Round round;

@@ -25,6 +25,16 @@ constexpr uint64_t kNodesPerDenseEdge = 16;
 // A Loop returns to the host after this many levels: some tens of milliseconds on a GPU.
 constexpr uint32_t kLevelsPerLoop = 2048;
 
+constexpr uint64_t kShortRow = 16;
+
+// What a level over short rows has found. The counts have 32 bits, since a GPU's shared memory adds no more at once.
+struct ShortRows {
+  uint32_t nodes;
+  uint32_t edges;
+  // Whether any sparse level has just found a row that is not short.
+  uint32_t has_long;
+};
+
 struct Search {
   // The frontier, when it is queued.
   uint64_t head;
@@ -39,6 +49,7 @@ struct Search {
   uint64_t new_nodes;
   uint32_t depth;
   uint32_t ended;
+  ShortRows short_rows;
 };
 
 struct Limits {
@@ -55,6 +66,7 @@ struct BeginLevel {
         pulls ? search->unexplored_edges : Min(search->unexplored_edges, search->frontier_edges);
     search->head = search->tail;
     search->frontier_edges = search->new_nodes = 0;
+    search->short_rows = {};
   }
 
   Search* search;
@@ -63,6 +75,8 @@ struct BeginLevel {
 
 struct EndLevel {
   KNASTER_HD void operator()() const {
+    search->new_nodes += search->short_rows.nodes;
+    search->frontier_edges += search->short_rows.edges;
     search->frontier_nodes = search->new_nodes;
     if (queued) search->tail += search->new_nodes;
     search->visited_nodes += search->frontier_nodes;
@@ -83,10 +97,16 @@ struct ClaimNeighbour {
   template <typename Nodes>
   KNASTER_HD void operator()(const NodeEdges&, uint64_t edge, Nodes& nodes) const {
     const NodeId node = edges.neighbours[edge];
-    if (!edges.Passes(edge) || !ClaimBit<kAlone>(visited, node)) return;
+    if (!edges.Passes(edge) || !Claim(node)) return;
     if (depth_of != nullptr) depth_of[node] = depth;
     nodes.Put(node);
     Prefetch(edges.offsets + node);
+  }
+
+  // On a GPU, to look first takes as long as the atomic that some lane of the warp needs anyway.
+  KNASTER_HD bool Claim(NodeId node) const {
+    if (kForGpu) return !(atomic::Or(visited[node / kWordBits], BitOf(node)) & BitOf(node));
+    return ClaimBit<kAlone>(visited, node);
   }
 
   Edges edges;
@@ -100,26 +120,88 @@ template <bool kAlone>
 struct AddDegree {
   template <typename Degrees>
   KNASTER_HD void operator()(uint64_t i, Degrees& degrees) const {
-    degrees.Put(edges.Degree(nodes[i]));
+    const uint64_t degree = edges.Degree(nodes[i]);
+    degrees.Put(degree);
+    if (kForGpu && degree > kShortRow) atomic::Max(search->short_rows.has_long, 1);
     // A narrow level's rows stay in the cache until the next one reads them.
     if (kAlone) Prefetch(edges.neighbours + edges.offsets[nodes[i]]);
   }
 
   Edges edges;
   const NodeId* nodes;
+  Search* search;
+};
+
+// Both of the above for a GPU's team, whose level lasts as long as its longest chain of reads. A thread takes a whole
+// row, and overlaps the claims of several neighbours with the reads of their degrees.
+struct ClaimShortRow {
+  static constexpr uint32_t kAtOnce = 4;
+
+  KNASTER_HD void operator()(uint64_t i) const {
+    const NodeEdges row = edges(frontier[i]);
+    for (uint64_t first = row.begin; first < row.end; first += kAtOnce) {
+      NodeId next[kAtOnce];
+      uint64_t degree[kAtOnce];
+      uint32_t before[kAtOnce];
+      for (uint32_t j = 0; j < kAtOnce; ++j) {
+        // In place of an edge that is missing stands the node itself, which is claimed already.
+        const uint64_t edge = Min(first + j, row.end - 1);
+        const NodeId neighbour = edges.neighbours[edge];
+        next[j] = edge == first + j && edges.Passes(edge) ? neighbour : row.node;
+      }
+      for (uint32_t j = 0; j < kAtOnce; ++j) degree[j] = edges.Degree(next[j]);
+      for (uint32_t j = 0; j < kAtOnce; ++j) before[j] = atomic::Or(visited[next[j] / kWordBits], BitOf(next[j]));
+      uint32_t nodes = 0;
+      uint32_t short_edges = 0;
+      for (uint32_t j = 0; j < kAtOnce; ++j) {
+        if (before[j] & BitOf(next[j])) continue;
+        ++nodes;
+        if (degree[j] <= kShortRow) {
+          short_edges += degree[j];
+        } else {
+          atomic::Add(search->frontier_edges, degree[j]);
+          atomic::Max(search->short_rows.has_long, 1);
+        }
+      }
+      atomic::Add(search->short_rows.edges, short_edges);
+      NodeId* out = found + atomic::Add(search->short_rows.nodes, nodes);
+      for (uint32_t j = 0; j < kAtOnce; ++j) {
+        if (before[j] & BitOf(next[j])) continue;
+        if (depth_of != nullptr) depth_of[next[j]] = depth;
+        *out++ = next[j];
+      }
+    }
+  }
+
+  Edges edges;
+  uint32_t* visited;
+  uint32_t* depth_of;
+  uint32_t depth;
+  const NodeId* frontier;
+  NodeId* found;
+  Search* search;
 };
 
 // A level from queue to queue, for a device or a team to run.
 struct SparseLevel {
+  static constexpr bool kWide = true;
+
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Run(Executor& executor, const Search& now) const {
+  KNASTER_HD void Run(Executor& executor, const Search& now, bool has_short_rows = false) const {
+    const Queue<NodeId> found{queue + now.tail, &search->new_nodes};
+    const Sum degrees{&search->frontier_edges};
+    const ClaimNeighbour<Executor::kOneThread> claim{edges, visited, depth_of, now.depth + 1};
     executor.Once(BeginLevel{search, false});
-    executor.ForEachInSegments(now.frontier_nodes, now.frontier_edges, ListedEdges{edges, queue + now.head},
-                               ClaimNeighbour<Executor::kOneThread>{edges, visited, depth_of, now.depth + 1},
-                               Queue<NodeId>{queue + now.tail, &search->new_nodes});
-    executor.ForEach(Count(now.frontier_edges, &search->new_nodes),
-                     AddDegree<Executor::kOneThread>{edges, queue + now.tail}, Sum{&search->frontier_edges});
+    if (kForGpu && has_short_rows) {
+      executor.ForEach(now.frontier_nodes,
+                       ClaimShortRow{edges, visited, depth_of, now.depth + 1, queue + now.head, found.items, search});
+    } else {
+      executor.ForEachInSegments(now.frontier_nodes, now.frontier_edges, ListedEdges{edges, queue + now.head}, claim,
+                                 found);
+      executor.ForEach(Count(now.frontier_edges, found.size),
+                       AddDegree<Executor::kOneThread>{edges, found.items, search}, degrees);
+    }
     executor.Once(EndLevel{search, visited, limits, now.depth + 1, /*queued=*/true});
   }
 
@@ -127,11 +209,14 @@ struct SparseLevel {
   KNASTER_EITHER_SIDE
   template <typename Team>
   KNASTER_HD void operator()(Team& team) const {
+    SparseLevel near = *this;
+    near.search = team.Borrow(search);
     for (uint32_t level = 0; level < kLevelsPerLoop; ++level) {
-      const Search now = *search;
-      if (now.ended || !limits.IsNarrow(now)) return;
-      Run(team, now);
+      const Search now = *near.search;
+      if (now.ended || !limits.IsNarrow(now)) break;
+      near.Run(team, now, level > 0 && !now.short_rows.has_long);
     }
+    team.GiveBack(near.search, search);
   }
 
   Edges edges;

@@ -7,11 +7,29 @@
 namespace knaster::saturation {
 namespace {
 
-constexpr uint64_t kUnclaimed = UINT64_MAX;
+// The parts of Election::ballot. They lie together, so that one allocation and one fill serve them all.
+struct Ballot {
+  static constexpr uint64_t kHeadWords = sizeof(Growth) / sizeof(uint64_t) + 1;
+
+  Ballot(Election& election, const Waiting& waiting)
+      : total(reinterpret_cast<Growth*>(election.ballot.data())),
+        wide_rank(election.ballot.data() + kHeadWords - 1),
+        makers(election.ballot.data() + kHeadWords),
+        claims(makers + WordsFor(waiting.batch)) {}
+
+  Growth* total;
+  // No result shows where a wide row's children lie, so a counter may decide it.
+  uint64_t* wide_rank;
+  // For 32 frames each: Pack(those that make a class, those that make a row).
+  uint64_t* makers;
+  uint64_t* claims;
+};
+
+constexpr uint64_t kUnclaimed = 0;
 
 KNASTER_HD Key KeyOf(const Frames& frames, uint32_t number) { return {frames.At(number), frames[number]}; }
 
-// Leaves each wanted row's lowest frame in a table of Pack(hash, frame), and each frame's slot in `places`.
+// Leaves each wanted row's lowest frame in a table of Pack(hash, ~frame), and each frame's slot in `places`.
 struct ClaimRows {
   static constexpr int kStages = 2;
   struct State {
@@ -30,13 +48,14 @@ struct ClaimRows {
   KNASTER_HD void operator()(const State& state) const {
     const uint32_t number = waiting.list[state.i];
     if (number & kWaitReasons) return;
-    const uint64_t own = Pack(Low(state.hash), number);
+    const uint64_t own = Pack(Low(state.hash), ~number);
     for (uint32_t slot = egraph::HomeSlot(state.hash, size);; slot = egraph::NextSlot(slot, size)) {
-      uint64_t claim = atomic::Load(claims[slot]);
+      uint64_t claim = atomic::Glance(claims[slot]);
       if (claim == kUnclaimed) claim = atomic::CompareExchange(claims[slot], kUnclaimed, own);
       if (claim != kUnclaimed) {
-        if (High(claim) != High(own) || !(KeyOf(waiting.frames, Low(claim)) == KeyOf(waiting.frames, number))) continue;
-        atomic::Min(claims[slot], own);
+        if (High(claim) != High(own) || !(KeyOf(waiting.frames, ~Low(claim)) == KeyOf(waiting.frames, number)))
+          continue;
+        if (own > claim) atomic::Max(claims[slot], own);
       }
       places[state.i] = slot;
       return;
@@ -56,20 +75,19 @@ KNASTER_HD uint64_t RankOf(const uint64_t* makers, const uint64_t* ranks, uint32
   return ranks[number / kWordBits] + Pack(PopCount(High(word) & before), PopCount(Low(word) & before));
 }
 
-// Counts and ranks the makers below frame `end`.
+// Counts and ranks the makers below frame `end`. With `claims`, the outcomes are still places in that table.
 template <typename Device>
-void RankMakers(Device& device, const Waiting& waiting, uint64_t end, Election& election) {
-  election.makers = device.template Zeros<uint64_t>(WordsFor(waiting.batch));
-  Buffer<Growth> result = device.UploadOne(Growth{});
-  if (!device.ok()) return;
-  Growth* total = result.data();
-  uint64_t* makers = election.makers.data();
-  const uint32_t* outcomes = election.outcomes.data();
+void RankMakers(Device& device, const Waiting& waiting, uint64_t end, const uint64_t* claims, Election& election) {
+  const Ballot ballot(election, waiting);
+  Growth* total = ballot.total;
+  uint64_t* makers = ballot.makers;
+  uint32_t* outcomes = election.outcomes.data();
   device.ForEach(
       waiting.count,
       [=] KNASTER_KERNEL(uint64_t i, auto& rows, auto& classes, auto& literals, auto& children, auto& wide,
                          auto& most) {
         const uint32_t number = waiting.list[i];
+        if (claims != nullptr) outcomes[i] = number & kWaitReasons ? kNone : ~Low(claims[outcomes[i]]);
         if (outcomes[i] != number || number >= end) return;
         Growth own;
         CountRow(*waiting.frames.At(number), own);
@@ -83,7 +101,7 @@ void RankMakers(Device& device, const Waiting& waiting, uint64_t end, Election& 
       },
       Sum{&total->rows}, Sum{&total->classes}, Sum{&total->literals}, Sum{&total->children}, Sum{&total->wide_children},
       Greatest{&total->most_children});
-  election.ranks = Offsets(device, election.makers.size(), [=] KNASTER_KERNEL(uint64_t i) {
+  election.ranks = Offsets(device, WordsFor(waiting.batch) - 1, [=] KNASTER_KERNEL(uint64_t i) {
     return Pack(PopCount(High(makers[i])), PopCount(Low(makers[i])));
   });
   election.growth = device.Read(total);
@@ -162,22 +180,21 @@ template <typename Device>
 Election ElectMakers(Device& device, const Waiting& waiting, uint64_t room) {
   Election election;
   election.outcomes = device.template Allocate<uint32_t>(waiting.count);
-  Buffer<uint64_t> table = device.template Allocate<uint64_t>(std::bit_ceil(waiting.count + waiting.count / 2 + 1));
-  device.FillBytes(table.data(), table.size(), 0xFF);
-  uint32_t* outcomes = election.outcomes.data();
-  const uint64_t* claims = table.data();
-  device.ForEach(waiting.count, ClaimRows{waiting, table.data(), static_cast<uint32_t>(table.size()), outcomes});
-  device.ForEach(waiting.count, [=] KNASTER_KERNEL(uint64_t i) {
-    outcomes[i] = waiting.list[i] & kWaitReasons ? kNone : Low(claims[outcomes[i]]);
-  });
-  RankMakers(device, waiting, waiting.batch, election);
+  const uint64_t tally_words = Ballot::kHeadWords + WordsFor(waiting.batch);
+  const uint32_t slots = std::bit_ceil(waiting.count + waiting.count / 2 + 1);
+  election.ballot = device.template Zeros<uint64_t>(tally_words + slots);
+  if (!device.ok()) return {};
+  const Ballot ballot(election, waiting);
+  device.ForEach(waiting.count, ClaimRows{waiting, ballot.claims, slots, election.outcomes.data()});
+  RankMakers(device, waiting, waiting.batch, ballot.claims, election);
   election.cut = election.growth.rows - election.growth.literals > room;
   if (election.cut) {
-    const uint64_t* makers = election.makers.data();
+    const uint64_t* makers = ballot.makers;
     const uint64_t* ranks = election.ranks.data();
     const uint64_t end = FindFirst(device, waiting.batch,
                                    [=] KNASTER_KERNEL(uint64_t i) { return Low(RankOf(makers, ranks, i)) >= room; });
-    RankMakers(device, waiting, end, election);
+    device.FillBytes(election.ballot.data(), tally_words, 0);
+    RankMakers(device, waiting, end, nullptr, election);
   }
   return election;
 }
@@ -218,10 +235,10 @@ KNASTER_INSTANTIATE(ReserveRows);
 
 template <typename Device>
 void MakeRows(Device& device, const Store& store, const Waiting& waiting, Election& election) {
-  // No result shows where a wide row's children lie, so a counter may decide it.
-  Buffer<uint64_t> wide_rank = device.template Zeros<uint64_t>(1);
-  device.ForEach(waiting.count, WriteRows{store, waiting, election.outcomes.data(), election.makers.data(),
-                                          election.ranks.data(), wide_rank.data()});
+  if (!device.ok()) return;
+  const Ballot ballot(election, waiting);
+  device.ForEach(waiting.count, WriteRows{store, waiting, election.outcomes.data(), ballot.makers,
+                                          election.ranks.data(), ballot.wide_rank});
 }
 KNASTER_INSTANTIATE(MakeRows);
 

@@ -20,8 +20,9 @@ struct Election {
   bool cut = false;
   // For each waiting frame: its maker, and after MakeRows its row.
   Buffer<uint32_t> outcomes;
-  // For 32 frames each: Pack(those that make a class, those that make a row), and the sums of both before them.
-  Buffer<uint64_t> makers;
+  // The words that must begin as zeros. insert.cc has their layout.
+  Buffer<uint64_t> ballot;
+  // For 32 frames each: Pack(classes, rows) that the frames before them make.
   Buffer<uint64_t> ranks;
 };
 

@@ -118,6 +118,7 @@ Cut Runner::AnswerWaiting(const Job& job, const Waiting& waiting, Election& elec
   if (job.alone || effects_.seen.host_calls == waiting.count) return Cut::kNone;
 
   const uint64_t rows = egraph_.extent.live_rows - database_.counts.literals;
+  election = {};
   return On(*device_, [&](auto& device) {
     election = ElectMakers(device, waiting, job.limits.rows - Min(rows, job.limits.rows));
     if (BytesToAdd(egraph_, database_, election.growth) > RoomLeft(job)) return Cut::kMemory;

@@ -100,7 +100,7 @@ struct Store {
   // Enters a row that has no equal, and returns its slot.
   KNASTER_HD uint32_t Enter(RowIndex row, uint64_t hash) const {
     uint32_t slot = egraph::HomeSlot(hash, table.size);
-    while (atomic::Load(table.slots[slot]) != HashCons::kEmpty ||
+    while (atomic::Glance(table.slots[slot]) != HashCons::kEmpty ||
            atomic::CompareExchange(table.slots[slot], HashCons::kEmpty, table.Entry(hash, row)) != HashCons::kEmpty) {
       slot = egraph::NextSlot(slot, table.size);
     }

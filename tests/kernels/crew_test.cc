@@ -12,10 +12,10 @@ namespace {
 using CrewTest = KernelTest;
 
 // On both sides of the sizes at which a GPU's crew stops sharing a copy, a sort or a scan.
-constexpr std::array<size_t, 10> kSizes = {0, 1, 2, 3, 255, 257, 1000, 8192, 8193, 32769};
+constexpr std::array<size_t, 12> kSizes = {0, 1, 2, 3, 255, 257, 1000, 4096, 4097, 8192, 8193, 32769};
 
 TEST_P(CrewTest, CopiesSortsAndScansMatchTheReference) {
-  std::vector<int> runs(Scaled(200, 2 * kSizes.size()));
+  std::vector<int> runs(Scaled(600, 2 * kSizes.size()));
   RunInCrew(*device_, runs.size(), [&](AnyDevice& device, uint64_t job) {
     ++runs[job];
     std::mt19937_64 random(job);
@@ -57,7 +57,7 @@ TEST_P(CrewTest, AStopOfTheLeadEndsRunningJobsAndStartsNoMore) {
     EXPECT_TRUE(absl::IsCancelled(device.status()));
   });
   EXPECT_TRUE(absl::IsCancelled(lead->status()));
-  EXPECT_LT(begun, 100);
+  EXPECT_LT(begun, 500);
 }
 
 KNASTER_KERNEL_SUITE(CrewTest);

@@ -9,7 +9,7 @@ namespace {
 using DeviceTest = KernelTest;
 
 TEST_P(DeviceTest, SortsAnySizeAndDistribution) {
-  for (const uint32_t size : {0U, 1U, 2U, 33U, 1000U, Scaled(300'001, 9001)}) {
+  for (const uint32_t size : {0U, 1U, 2U, 33U, 1000U, 1024U, 1025U, Scaled(300'001, 9001)}) {
     for (const uint64_t range : {1UL, 2UL, 7UL, 1000UL, UINT64_MAX}) {
       std::vector<uint64_t> keys(size);
       std::ranges::generate(keys, [&] { return range == 2 ? ~(random_() % 9 / 8) : random_() % range; });
@@ -23,7 +23,7 @@ TEST_P(DeviceTest, SortsAnySizeAndDistribution) {
 }
 
 TEST_P(DeviceTest, ScansPastThirtyTwoBits) {
-  for (const uint32_t size : {0U, 1U, 32U, 33U, Scaled(300'001, 20'001)}) {
+  for (const uint32_t size : {0U, 1U, 32U, 33U, 129U, 2049U, 8192U, 8193U, Scaled(300'001, 20'001)}) {
     std::vector<uint64_t> values(size);
     std::ranges::generate(values, [&] { return random_() >> 30; });
     Buffer<uint64_t> buffer = Up(values);

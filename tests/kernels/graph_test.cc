@@ -97,6 +97,21 @@ TEST_P(GraphTest, LargeGraphsMatchTheReference) {
   CheckRandomGraph(1, 500, Shape::kDense);
 }
 
+// A GPU walks a narrow level in one of two ways, by whether it has a row of more than 16 edges.
+TEST_P(GraphTest, NarrowLevelsOfShortAndLongRowsMatchTheReference) {
+  constexpr uint32_t kNodes = 3000;
+  Edges edges;
+  for (uint32_t node = 0; node < kNodes; ++node) {
+    for (uint32_t left = Below(50) == 0 ? 15 + Below(4) : Below(10); left > 0; --left) {
+      edges.push_back({node, (node + Below(40)) % kNodes, 1 + Below(3)});
+    }
+  }
+  const Graph graph = FromEdgeList(kNodes, edges, true);
+  for (const graph::AllowMask mask : {graph::AllowMask(), {1}}) {
+    CheckReach(graph, reference::Passing(edges, mask), {0, 1, 2}, {.allow_mask = mask, .with_depths = true});
+  }
+}
+
 TEST_P(GraphTest, KeepsTheSmallerReverseForm) {
   const Graph dense = FromEdgeList(200, RandomEdges(200, Shape::kDense, true), true);
   EXPECT_GT(dense->matrix.allocated_bytes(), 0);

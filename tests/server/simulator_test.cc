@@ -129,7 +129,7 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
 }
 
 TEST_F(SimulatorTest, BudgetOfSaturationAndExtraction) {
-  ExpectWithin({525, 212, 30'000, 1'270'000}, [&] {
+  ExpectWithin({442, 212, 29'200, 1'250'000}, [&] {
     const auto result =
         Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
     EXPECT_EQ(result.summary.rows, 1939);
@@ -144,7 +144,7 @@ TEST_F(SimulatorTest, BudgetOfASearch) {
     graph.sources.push_back(edge / 16);
     graph.targets.push_back(random() % kNodes);
   }
-  ExpectWithin({61, 27, 4'800'000, 5'450'000}, [&] {
+  ExpectWithin({58, 27, 4'800'000, 5'450'000}, [&] {
     Must(knaster().UploadGraph("g", graph));
     EXPECT_EQ(Must(knaster().Reach("g", {kZero}, {.with_depths = true})).node_count, kNodes);
   });
@@ -158,7 +158,7 @@ TEST_F(SimulatorTest, BudgetOfMergingRegions) {
     regions.start.push_back(random() % 200'000);
     regions.end.push_back(regions.start.back() + 1 + random() % 199);
   }
-  ExpectWithin({22, 9, 2'120'000, 1'100'000}, [&] {
+  ExpectWithin({20, 9, 2'120'000, 1'100'000}, [&] {
     Must(knaster().UploadRegions("r", regions));
     Must(knaster().MergeRegions(client::Resident{"r"}));
   });

@@ -195,6 +195,14 @@ struct Team {
   void Once(const Body& body) {
     body();
   }
+
+  template <typename T>
+  T* Borrow(T* state) {
+    return state;
+  }
+
+  template <typename T>
+  void GiveBack(const T* /*near*/, T* /*state*/) {}
 };
 
 }  // namespace knaster::cpu

@@ -1,6 +1,6 @@
 // Many small, independent jobs of one request, each on a device of its own, so that each computes what it would alone.
 //
-// On the CPU every thread takes one job at a time. On a GPU, dozens of jobs advance in step and share their launches
+// On the CPU every thread takes one job at a time. On a GPU, hundreds of jobs advance in step and share their launches
 // and waits: see cuda_crew.cu.
 #pragma once
 

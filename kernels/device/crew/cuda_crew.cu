@@ -7,7 +7,6 @@
 #include "kernels/device/crew/members.h"
 #include "kernels/device/crew/script.h"
 #include "kernels/device/cuda/cuda_device.cuh"
-#include "kernels/device/cuda/small_steps.cuh"
 
 namespace knaster::crew {
 namespace {
@@ -18,7 +17,7 @@ using gpu::MoveStep;
 using gpu::ScanStep;
 using gpu::SortStep;
 
-constexpr uint64_t kMostMembers = 64;
+constexpr uint64_t kMostMembers = 256;
 // The others go on without a member that has this much to do on the host, or that waits for a lock of theirs.
 constexpr std::chrono::milliseconds kPatience(50);
 // A larger copy is worth a call of its own.
@@ -33,9 +32,11 @@ class Meeting {
   void Attend(Script& script) {
     std::unique_lock lock(mutex_);
     waiting_.push_back(&script);
-    const uint64_t round = rounds_begun_ + 1;
+    const uint32_t round = rounds_begun_ + 1;
     if (--working_ == 0) all_waiting_.notify_one();
-    round_ended_.wait(lock, [&] { return rounds_ended_ >= round; });
+    lock.unlock();
+    // Without the mutex, for which hundreds of members would queue as they wake.
+    for (uint32_t ended = 0; static_cast<int32_t>((ended = rounds_ended_) - round) < 0;) rounds_ended_.wait(ended);
   }
 
   void Leave(uint64_t members) {
@@ -54,20 +55,21 @@ class Meeting {
     run(scripts);
     lock.lock();
     working_ += scripts.size();
+    const bool goes_on = present_ > 0;
+    lock.unlock();
     ++rounds_ended_;
-    round_ended_.notify_all();
-    return present_ > 0;
+    rounds_ended_.notify_all();
+    return goes_on;
   }
 
  private:
   std::mutex mutex_;
   std::condition_variable all_waiting_;
-  std::condition_variable round_ended_;
   std::vector<Script*> waiting_;
   uint64_t working_;
   uint64_t present_;
-  uint64_t rounds_begun_ = 0;
-  uint64_t rounds_ended_ = 0;
+  uint32_t rounds_begun_ = 0;
+  std::atomic<uint32_t> rounds_ended_ = 0;
 };
 
 class GpuMemory final : public Recycler {
@@ -121,9 +123,7 @@ class MemberDevice final : public CudaDevice {
   template <typename Step>
   void RunInPlace(Buffer<uint64_t>& items, void (AnyDevice::*large)(Buffer<uint64_t>&)) {
     if (items.empty() || !KeepGoing()) return;
-    if (items.size() <= Step::kMostItems) {
-      return Share<Step>(1, kSmallStepThreads, items.data(), static_cast<uint32_t>(items.size()));
-    }
+    if (items.size() <= Step::kMostItems) return InOneBlock<Step>(kSmallStepThreads, items);
     // On a copy, since a sort may put the lead's memory in the buffer's place.
     RecordAlone([large, data = items.data(), size = items.size()](AnyDevice& lead) {
       Buffer<uint64_t> copy = lead.Allocate<uint64_t>(size);

@@ -4,7 +4,6 @@
 
 #include "kernels/device/cuda/cuda_device.cuh"
 #include "kernels/device/cuda/gpu.h"
-#include "kernels/device/cuda/small_steps.cuh"
 
 namespace knaster {
 
@@ -13,6 +12,10 @@ void CudaDevice::Sort(Buffer<uint64_t>& keys) { SortByBits(keys, {0, 64}); }
 void CudaDevice::SortByBits(Buffer<uint64_t>& keys, KeyBits bits) {
   if (records_) return Sort(keys);
   if (keys.size() < 2 || bits.begin >= bits.end) return;
+  // CUB takes a pass for each few bits, however few the keys.
+  if (keys.size() <= 2 * gpu::kLargestBlock) {
+    return InOneBlock<gpu::SortStep>(DivideUp(keys.size(), 2 * gpu::kWarpSize) * gpu::kWarpSize, keys);
+  }
   Buffer<uint64_t> spare = Allocate<uint64_t>(keys.size());
   if (!ok() || !gpu::Select(*this)) return;
   cub::DoubleBuffer<uint64_t> both(keys.data(), spare.data());
@@ -31,13 +34,8 @@ void CudaDevice::SortByBits(Buffer<uint64_t>& keys, KeyBits bits) {
 
 void CudaDevice::ExclusiveScan(Buffer<uint64_t>& values) {
   if (values.empty() || !ok() || !gpu::Select(*this)) return;
-  // For a few values a thread, one launch does, where CUB takes two and an allocation.
-  if (values.size() <= 8 * gpu::kSmallStepThreads) {
-    gpu::Kernel<gpu::ScanStep>
-        <<<1, gpu::kSmallStepThreads, 0, stream()>>>(values.data(), static_cast<uint32_t>(values.size()));
-    Queued(cudaGetLastError());
-    ++counters_.launches;
-    return;
+  if (values.size() <= gpu::OffsetsStep::kMostItems) {
+    return InOneBlock<gpu::ScanStep>(gpu::OffsetsStep::ThreadsFor(values.size()), values);
   }
   size_t scratch_bytes = 0;
   const auto scan = [&](void* scratch) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/device/cuda/cuda_stream.h"
-#include "kernels/device/cuda/kernels.cuh"
+#include "kernels/device/cuda/small_steps.cuh"
 
 namespace knaster {
 
@@ -39,7 +39,15 @@ class CudaDevice : public gpu::Stream {
 
   template <typename Body>
   void Loop(const Body& body) {
-    Launch<gpu::LoopStep>(1, 1, body);
+    Launch<std::conditional_t<WideLoop<Body>, gpu::WideLoopStep, gpu::LoopStep>>(1, 1, body);
+  }
+
+  // For Offsets of primitives.h, in one launch. Returns false, and does nothing, for more items than that suits.
+  template <typename ValueOf>
+  bool WriteFewOffsets(Buffer<uint64_t>& sums, const ValueOf& value_of) {
+    if (sums.size() > gpu::OffsetsStep::kMostItems) return false;
+    InOneBlock<gpu::OffsetsStep>(gpu::OffsetsStep::ThreadsFor(sums.size()), sums, value_of);
+    return true;
   }
 
   void Sort(Buffer<uint64_t>& keys) override;
@@ -49,6 +57,15 @@ class CudaDevice : public gpu::Stream {
  protected:
   // For a member of a crew. It gets each launch through Record, to share it with others.
   CudaDevice(Backend& backend, StopCheck stop_check) : Stream(backend, std::move(stop_check)), records_(true) {}
+
+  // The step must work with any number of threads, since a crew's tasks all get the same.
+  template <typename Step, typename... Arguments>
+  void InOneBlock(uint32_t threads, Buffer<uint64_t>& items, const Arguments&... arguments) {
+    const auto count = static_cast<uint32_t>(items.size());
+    InWaves(count > 0, 1, [&](Segment, uint32_t) {
+      Start<Step>(1, records_ ? gpu::kSmallStepThreads : threads, items.data(), count, arguments...);
+    });
+  }
 
   virtual void Record(const gpu::SharedLaunch& /*launch*/, std::span<const std::byte> /*task*/) {}
 
@@ -61,13 +78,22 @@ class CudaDevice : public gpu::Stream {
  private:
   uint32_t block() const { return traits().block_size; }
 
+  template <typename Step>
+  uint32_t ThreadsOf() const {
+    if (std::is_same_v<Step, gpu::OnceStep>) return 1;
+    return std::is_same_v<Step, gpu::WideLoopStep> ? Min(4 * block(), gpu::kMostThreads<Step>) : block();
+  }
+
   template <typename Step, typename... Arguments>
   void Launch(uint64_t count, uint64_t items_per_block, const Arguments&... arguments) {
-    const uint32_t threads = std::is_same_v<Step, gpu::OnceStep> ? 1 : block();
-    InWaves(count, items_per_block, [&](Segment wave, uint32_t blocks) {
-      if (records_) return Share<Step>(blocks, threads, wave, arguments...);
-      gpu::Kernel<Step><<<blocks, threads, 0, stream()>>>(wave, arguments...);
-    });
+    InWaves(count, items_per_block,
+            [&](Segment wave, uint32_t blocks) { Start<Step>(blocks, ThreadsOf<Step>(), wave, arguments...); });
+  }
+
+  template <typename Step, typename... Arguments>
+  void Start(uint32_t blocks, uint32_t threads, const Arguments&... arguments) {
+    if (records_) return Share<Step>(blocks, threads, arguments...);
+    gpu::Kernel<Step><<<blocks, threads, 0, stream()>>>(arguments...);
   }
 
   template <typename Step, typename... Arguments>

@@ -32,6 +32,16 @@ __device__ __forceinline__ T FromLane(const T& value, uint32_t lane) {
   return result;
 }
 
+// The sum of `value` over the lanes up to this one.
+template <typename T>
+__device__ __forceinline__ T RunningSum(T value) {
+  for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
+    const T before = __shfl_up_sync(kWholeWarp, value, distance);
+    if (Lane() >= distance) value += before;
+  }
+  return value;
+}
+
 // Folds in a register, and commits once a warp.
 template <typename Sink>
 struct Writer {
@@ -114,11 +124,7 @@ __device__ __forceinline__ void RunSegments(uint64_t begin, uint64_t end, uint32
     if (is_long) defer(i, segment.end - segment.begin);
     const uint32_t length = is_long ? 0 : segment.end - segment.begin;
 
-    uint32_t running = length;
-    for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
-      const uint32_t before = __shfl_up_sync(kWholeWarp, running, distance);
-      if (Lane() >= distance) running += before;
-    }
+    const uint32_t running = RunningSum(length);
     const uint32_t total = __shfl_sync(kWholeWarp, running, kWarpSize - 1);
     for (uint32_t item = Lane(); item - Lane() < total; item += kWarpSize) {
       uint32_t owner = 0;
@@ -222,6 +228,19 @@ struct Team {
     if (threadIdx.x == 0) body();
     __syncthreads();
   }
+
+  template <typename T>
+  __device__ __forceinline__ T* Borrow(const T* state) {
+    __shared__ uint64_t words[DivideUp(sizeof(T), sizeof(uint64_t))];
+    T* near = reinterpret_cast<T*>(words);
+    Once([=] { *near = *state; });
+    return near;
+  }
+
+  template <typename T>
+  __device__ __forceinline__ void GiveBack(const T* near, T* state) {
+    Once([=] { *state = *near; });
+  }
 };
 
 struct OnceStep {
@@ -239,8 +258,13 @@ struct LoopStep {
   }
 };
 
+struct WideLoopStep : LoopStep {};
+
+template <typename Step>
+inline constexpr uint32_t kMostThreads = std::is_same_v<Step, WideLoopStep> ? 2 * kLargestBlock : kLargestBlock;
+
 template <typename Step, typename... Arguments>
-__global__ void __launch_bounds__(kLargestBlock, 1) Kernel(Arguments... arguments) {
+__global__ void __launch_bounds__(kMostThreads<Step>, 1) Kernel(Arguments... arguments) {
   Step::Run(arguments...);
 }
 
@@ -271,7 +295,7 @@ struct Task<Last> {
 };
 
 template <typename Step, typename... Arguments>
-__global__ void __launch_bounds__(kLargestBlock, 1) SharedKernel(const Task<Arguments...>* __restrict__ tasks) {
+__global__ void __launch_bounds__(kMostThreads<Step>, 1) SharedKernel(const Task<Arguments...>* __restrict__ tasks) {
   tasks[blockIdx.y].template Run<Step>();
 }
 

@@ -31,40 +31,74 @@ struct MoveStep {
   }
 };
 
-// By one block, each of whose threads takes a run of the values.
+// Writes the sums of `value_of` before each index, in one block.
+struct OffsetsStep {
+  static constexpr uint32_t kItemsPerThread = 4;
+  // Beyond this, several launches over many blocks end sooner.
+  static constexpr uint64_t kMostItems = 1 << 13;
+
+  static uint32_t ThreadsFor(uint64_t count) {
+    return Min<uint64_t>(DivideUp(count, kItemsPerThread * kWarpSize) * kWarpSize, kLargestBlock);
+  }
+
+  template <typename ValueOf>
+  static __device__ __forceinline__ void Run(uint64_t* sums, uint32_t count, const ValueOf& value_of) {
+    __shared__ uint64_t warp_totals[kLargestBlock / kWarpSize];
+    uint64_t before_tile = 0;
+    for (uint32_t tile = 0; tile < count; tile += blockDim.x * kItemsPerThread) {
+      const uint32_t first = tile + threadIdx.x * kItemsPerThread;
+      uint64_t values[kItemsPerThread];
+      uint64_t own = 0;
+#pragma unroll
+      for (uint32_t i = 0; i < kItemsPerThread; ++i) own += values[i] = first + i < count ? value_of(first + i) : 0;
+      const uint64_t running = RunningSum(own);
+      if (Lane() == kWarpSize - 1) warp_totals[threadIdx.x / kWarpSize] = running;
+      __syncthreads();
+      uint64_t sum = before_tile + running - own;
+      for (uint32_t warp = 0; warp < blockDim.x / kWarpSize; ++warp) {
+        if (warp < threadIdx.x / kWarpSize) sum += warp_totals[warp];
+        before_tile += warp_totals[warp];
+      }
+#pragma unroll
+      for (uint32_t i = 0; i < kItemsPerThread; ++i) {
+        if (first + i < count) sums[first + i] = sum;
+        sum += values[i];
+      }
+      __syncthreads();
+    }
+  }
+};
+
 struct ScanStep {
   static constexpr uint64_t kMostItems = 1 << 15;
 
   static __device__ __forceinline__ void Run(uint64_t* values, uint32_t count) {
-    __shared__ uint64_t sums[kSmallStepThreads];
-    const uint32_t length = DivideUp(count, kSmallStepThreads);
-    const uint32_t begin = threadIdx.x * length;
-    const uint32_t end = Min(count, begin + length);
-    uint64_t sum = 0;
-    for (uint32_t i = begin; i < end; ++i) sum += values[i];
-    sums[threadIdx.x] = sum;
-    __syncthreads();
-    sum = 0;
-    for (uint32_t before = 0; begin < end && before < threadIdx.x; ++before) sum += sums[before];
-    for (uint32_t i = begin; i < end; ++i) {
-      const uint64_t value = values[i];
-      values[i] = sum;
-      sum += value;
-    }
+    OffsetsStep::Run(values, count, [=](uint32_t i) { return values[i]; });
   }
 };
 
 // A bitonic network in one block. Every comparator ascends, so the count need not be a power of two.
 struct SortStep {
   static constexpr uint64_t kMostItems = 1 << 13;
+  static constexpr uint32_t kMostInSharedMemory = 1 << 12;
 
   static __device__ __forceinline__ void Run(uint64_t* keys, uint32_t count) {
+    if (count > kMostInSharedMemory) return Compare(keys, count);
+    __shared__ uint64_t near[kMostInSharedMemory];
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) near[i] = keys[i];
+    __syncthreads();
+    Compare(near, count);
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) keys[i] = near[i];
+  }
+
+  static __device__ __forceinline__ void Compare(uint64_t* keys, uint32_t count) {
     for (uint32_t half = 1; half < count; half *= 2) {
       for (uint32_t distance = half; distance > 0; distance /= 2) {
         const uint32_t flipped = distance == half ? 2 * half - 1 : distance;
-        for (uint32_t low = threadIdx.x; low < count; low += blockDim.x) {
+        for (uint32_t pair = threadIdx.x, low = 0; (low = 2 * pair - (pair & (distance - 1))) < count;
+             pair += blockDim.x) {
           const uint32_t high = low ^ flipped;
-          if (high < low || high >= count || keys[low] <= keys[high]) continue;
+          if (high >= count || keys[low] <= keys[high]) continue;
           const uint64_t greater = keys[low];
           keys[low] = keys[high];
           keys[high] = greater;
