@@ -1,6 +1,7 @@
 // A GPU's crew. Each member is a thread that runs a job as ever, on a device that only writes down what it is asked to
 // do. Once all members wait for a result, the lead runs their scripts together, with one launch for all that have come
 // to the same kernel.
+#include <bit>
 #include <condition_variable>
 #include <mutex>
 
@@ -22,6 +23,11 @@ constexpr uint64_t kMostMembers = 256;
 constexpr std::chrono::milliseconds kPatience(50);
 // A larger copy is worth a call of its own.
 constexpr size_t kMostSharedBytes = size_t{64} << 10;
+
+// Hundreds of threads that call the driver's allocator hold up each other and the lead's launches. So each member
+// begins with a slab of the lead's, out of a small part of the free memory.
+constexpr uint64_t kMostSlabBytes = uint64_t{4} << 20;
+constexpr uint64_t kFreeBytesPerSlabByte = 16;
 
 // Where the members hand in their scripts.
 class Meeting {
@@ -174,10 +180,17 @@ class MemberDevice final : public CudaDevice {
 
 void RunOnCuda(AnyDevice& lead, uint64_t jobs, CrewWork work) {
   const uint64_t members = std::min(jobs, kMostMembers);
+  const MemoryBudget& budget = lead.backend().budget();
+  const uint64_t free_bytes = budget.limit() - budget.used();
+  const uint64_t slab =
+      std::min(kMostSlabBytes, std::bit_floor(free_bytes / kFreeBytesPerSlabByte / Max<uint64_t>(members, 1)));
+  Buffer<std::byte> slabs = lead.Allocate<std::byte>(members * slab);
+  if (!lead.ok()) return;
+  std::atomic<uint64_t> slabs_taken = 0;
   Roster roster(lead, jobs);
   Meeting meeting(members);
   const std::vector<std::jthread> threads = roster.Start(members, [&] {
-    GpuMemory memory(lead.backend(), lead.traits(), members);
+    GpuMemory memory(lead.backend(), lead.traits(), members, {slabs.data() + slab * slabs_taken++, slab});
     while (const std::optional<uint64_t> job = roster.TakeJob()) {
       MemberDevice device(memory, roster, meeting);
       work(device, *job);

@@ -51,10 +51,11 @@ absl::Status Roster::Check() const {
   return signal_ == Signal::kStop ? reason_ : absl::OkStatus();
 }
 
-Recycler::Recycler(Backend& source, BackendTraits traits, uint64_t members)
+Recycler::Recycler(Backend& source, BackendTraits traits, uint64_t members, std::span<std::byte> slab)
     : Backend(std::move(traits), UINT64_MAX),
       source_(source),
-      most_idle_bytes_(std::min(kMostIdleBytes, source.budget().limit() / kIdleShare / members)) {}
+      most_idle_bytes_(std::min(kMostIdleBytes, source.budget().limit() / kIdleShare / members) + slab.size()),
+      slab_(slab) {}
 
 absl::StatusOr<void*> Recycler::Allocate(size_t bytes) {
   bytes = BlockBytes(bytes);
@@ -64,6 +65,7 @@ absl::StatusOr<void*> Recycler::Allocate(size_t bytes) {
     idle_bytes_ -= bytes;
     return data;
   }
+  if (bytes <= std::min(slab_.size(), kMostRoundedBytes)) return std::exchange(slab_, slab_.subspan(bytes)).data();
   absl::StatusOr<Allocation> block = TakeFromSource(bytes);
   if (!block.ok()) return block.status();
   void* data = block->data();
@@ -78,11 +80,10 @@ void Recycler::Free(void* data, size_t bytes) {
 
 void Recycler::Trim() {
   if (idle_bytes_ <= most_idle_bytes_) return;
-  for (const auto& [bytes, blocks] : idle_) {
-    for (void* data : blocks) blocks_.erase(data);
+  // Those of the slab stay.
+  for (auto& [bytes, blocks] : idle_) {
+    idle_bytes_ -= bytes * std::erase_if(blocks, [&](void* data) { return blocks_.erase(data) > 0; });
   }
-  idle_.clear();
-  idle_bytes_ = 0;
 }
 
 }  // namespace knaster::crew

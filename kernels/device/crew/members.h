@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -39,7 +40,8 @@ class Roster {
 // meets the other members at the real back end's locks.
 class Recycler : public Backend {
  public:
-  Recycler(Backend& source, BackendTraits traits, uint64_t members);
+  // Small blocks come from `slab` for as long as it lasts.
+  Recycler(Backend& source, BackendTraits traits, uint64_t members, std::span<std::byte> slab = {});
 
   std::unique_ptr<AnyDevice> NewDevice(StopCheck stop_check) override {
     return source_.NewDevice(std::move(stop_check));
@@ -57,6 +59,7 @@ class Recycler : public Backend {
  private:
   Backend& source_;
   const uint64_t most_idle_bytes_;
+  std::span<std::byte> slab_;
   absl::flat_hash_map<void*, Allocation> blocks_;
   // By size.
   absl::flat_hash_map<size_t, std::vector<void*>> idle_;
