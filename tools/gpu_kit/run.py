@@ -29,6 +29,8 @@ SANITIZED_TESTS = "//tests/kernels"
 TESTS_SHARE = 0.25
 SANITIZERS_SHARE = 0.2
 WORKERS = max(len(os.sched_getaffinity(0)) // 2, 2)
+# Processes take turns on a GPU, and under a sanitizer each turn is long.
+SANITIZER_WORKERS = 2
 # The H100 targets of these rows name no peer, and theirs would take most of the time.
 ROWS_ALONE = ("rebuild-wide", "rebuild-deep", "rebuild-small-edit", "bfs", "explode", "regions", "one-line", "service")
 LOG_CHARACTERS = 20_000
@@ -54,15 +56,23 @@ class Kit:
             yield from (Outcome(step, NOT_RUN, "no usable GPU") for step in ("tests", "sanitizers", "benchmarks"))
             return
         simulated = "cudasim" in device.log
-        yield from self.tests()
-        yield from self.sanitizers(simulated)
-        quick = simulated or self.options.quick
+        only = self.options.only
+        if only in (None, "tests"):
+            yield from self.tests()
+        if only in (None, "sanitizers"):
+            yield from self.sanitizers(simulated)
+        if only in (None, "benchmarks"):
+            yield from self.benchmarks(simulated or self.options.quick)
+
+    def benchmarks(self, quick: bool) -> Iterator[Outcome]:
         rows = self.manifest["rows"]
         yield self.benchmark("alone", ["--no-peers", *ROWS_ALONE], quick)
         yield self.benchmark("crossover", ["--crossover"], quick)
         yield self.benchmark("beside-peers", [row for row in rows if row not in ROWS_ALONE], quick)
 
     def deadline(self, share: float) -> float:
+        if self.options.only:
+            return float(self.end)
         return float(min(time.monotonic() + share * self.options.seconds, self.end))
 
     def probe(self) -> Outcome:
@@ -112,14 +122,16 @@ class Kit:
         def run(index: int) -> Outcome:
             tool, test = jobs[index]
             # An even share of what is left, so that a slow tool cannot starve the others.
-            turns_left = -(-(len(jobs) - index) // WORKERS)
+            turns_left = -(-(len(jobs) - index) // SANITIZER_WORKERS)
             now = time.monotonic()
             # Tests provoke errors of the CUDA API on purpose.
             wrapper = [sanitizer, f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
+            # A table is copied with the room that it has yet to use. A kernel that reads such room is still found.
+            wrapper += ["--check-api-memory-access=no"] if tool == "initcheck" else []
             ending = self.run_test(test, now + (deadline - now) / turns_left, wrapper)
             return outcomes.of_sanitized_test(f"{tool} {test['label']}", ending)
 
-        with ThreadPoolExecutor(WORKERS) as pool:
+        with ThreadPoolExecutor(SANITIZER_WORKERS) as pool:
             yield from pool.map(run, range(len(jobs)))
 
     def benchmark(self, name: str, arguments: Sequence[str], quick: bool) -> Outcome:
@@ -148,6 +160,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda path: Path(path).resolve(), metavar="FOLDER")
     parser.add_argument("--seconds", type=float, default=465, help="for the whole run (default: %(default)s)")
+    parser.add_argument("--only", choices=("tests", "sanitizers", "benchmarks"), help="give all the time to one step")
     parser.add_argument("--quick", action="store_true", help="tiny benchmarks, as on the simulator")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
