@@ -20,7 +20,7 @@ struct Walk {
   uint32_t context;
   uint32_t word;
   // Its cells have yet to be cleared.
-  bool first;
+  uint32_t first;
   // Afterwards: what its summary has gained.
   uint32_t returning;
 };

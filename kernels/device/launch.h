@@ -23,6 +23,8 @@
 // not contend for the sink.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/device/atomic.h"
 
 namespace knaster {
@@ -61,6 +63,8 @@ struct KeyBits {
 // A sink that appends, in no particular order. The caller guarantees the room.
 template <typename T>
 struct Queue {
+  static_assert(std::has_unique_object_representations_v<T>, "a GPU leaves padding unwritten, and a copy reads it");
+
   T* items;
   uint64_t* size;
 };

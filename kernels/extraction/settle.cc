@@ -220,6 +220,7 @@ bool SettleInRounds(Device& device, const Problem<Measure>& problem, Uses uses) 
 struct Offer {
   uint64_t label;
   ClassIndex root;
+  uint32_t unused = 0;
 };
 
 // A binary heap. The offers from `size` to `seeds` are yet to enter it.

@@ -97,7 +97,7 @@ std::vector<HostCall> FetchHostCalls(Device& device, Frames frames, const uint32
         if (!(waiting[i] & kWaitsForHost)) return;
         const uint32_t number = waiting[i] & ~kWaitReasons;
         const Instruction& step = *frames.At(number);
-        HostCall call{number, static_cast<Primitive>(step.target), {}};
+        HostCall call{number, static_cast<Primitive>(step.target), {}, {}};
         for (uint32_t j = 0; j < step.count; ++j) call.arguments[j] = ValueOf(frames[number], step.Operands()[j]);
         out.Put(call);
       }));

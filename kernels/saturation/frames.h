@@ -41,6 +41,7 @@ void AppendOutputs(Device& device, const EGraph& egraph, Frames frames, const Bu
 struct HostCall {
   uint32_t frame;
   Primitive primitive;
+  uint8_t unused[3];
   // The first takes the result.
   uint64_t arguments[3];
 };
