@@ -85,7 +85,8 @@ class TargetTest(unittest.TestCase):
 
 
 class PageTest(unittest.TestCase):
-    DOCUMENT = "before\n<!-- bench/publish writes from here -->\nold\n<!-- to here -->\nafter\n"
+    BLOCK = "<!-- bench/publish writes the {0} table from here -->\nold {0}\n<!-- to here -->\n"
+    DOCUMENT = f"before\n{BLOCK.format('GPU')}{BLOCK.format('CPU')}after\n"
 
     def samples(self, result: Result, **setting: str) -> dict[str, object]:
         usual = {"processor": "P", "memory": "1 GiB", "knaster": "1", "workloads": "full sizes", "peers": "egg 1"}
@@ -98,7 +99,15 @@ class PageTest(unittest.TestCase):
         lines = page.with_table(self.DOCUMENT, *page.read([earlier, later])).splitlines()
         row = r"| ring | 2 s\* | 500 ms | egg 8 s\* | 4.00x | 1.50x | 0 MiB, 0 MiB | 5x the speed of the fastest peer |"
         self.assertEqual([lines[0], *lines[-4:]], ["before", row, "", "<!-- to here -->", "after"])
-        self.assertNotIn("old", lines)
+        self.assertEqual([line for line in lines if line.startswith("old")], ["old GPU"])
+
+    def test_a_gpu_has_a_table_of_its_own(self) -> None:
+        ours = Measurement("knaster", 2, {"seconds": [2, 2], "device_seconds": [1], "resident_seconds": [0.5]})
+        run = self.samples(Result([ours], [took(8, "egg")]), knaster="1 on cuda (G)")
+        document = page.with_table(self.DOCUMENT, *page.read([run]))
+        self.assertIn(r"| ring | 2 s | 500 ms | egg 8 s\* | 2x the speed", document)
+        self.assertIn("| 4.00x the speed of egg; 4.00x the speed of egg, **missed** |", document)
+        self.assertEqual([line for line in document.splitlines() if line.startswith("old")], ["old CPU"])
 
     def test_refuses_what_would_mislead(self) -> None:
         good = Result([took(1)])

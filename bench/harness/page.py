@@ -1,4 +1,4 @@
-"""The table of docs/performance.md."""
+"""The tables of docs/performance.md."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from harness import service, units
 from harness.cases import CASES
 from harness.measurement import Measurement
 from harness.results import Result
+from harness.targets import Verdict
 
-_BEGIN, _END = "<!-- bench/publish writes from here -->", "<!-- to here -->"
+_BEGIN, _END = "<!-- bench/publish writes the {} table from here -->", "<!-- to here -->"
+_GPU_HEADINGS = ("Case", "The client waits", "Device time", "Fastest peer", "Target", "Measured")
 _HEADINGS = ("Case", "Knaster", "Floor", "Fastest peer", "Ratio", "Second thread", "Peak RSS, and the peer's", "Missed")
 
 
@@ -20,8 +22,11 @@ _HEADINGS = ("Case", "Knaster", "Floor", "Fastest peer", "Ratio", "Second thread
 class Row:
     name: str
     result: Result
-    missed: Sequence[str]
-    not_judged: Sequence[str]
+    verdicts: Sequence[Verdict]
+
+    @property
+    def missed(self) -> list[str]:
+        return [verdict.target for verdict in self.verdicts if verdict.met is False]
 
     @property
     def ratio(self) -> float | None:
@@ -46,20 +51,27 @@ def read(runs: Sequence[Mapping[str, Any]]) -> tuple[dict[str, str], list[Row]]:
     return setting, [_row(name, cases[name]) for name in names]
 
 
+def is_gpu(setting: Mapping[str, str]) -> bool:
+    return " on cuda " in setting["knaster"]
+
+
 def with_table(document: str, setting: Mapping[str, str], rows: Sequence[Row]) -> str:
     about = (
         f"Knaster {setting['knaster']}; {setting['processor']}, {setting['memory']}; {setting['workloads']}. "
         f"Peers: {setting['peers']}. A star marks a single sample."
     )
-    table = [f"| {' | '.join(cells)} |" for cells in (_HEADINGS, ["---"] * len(_HEADINGS), *map(_cells, rows))]
-    before, after = document[: document.index(_BEGIN)], document[document.index(_END) :]
-    return "\n".join([before + _BEGIN, "", textwrap.fill(about, 120, break_on_hyphens=False), "", *table, "", after])
+    headings, cells_of = (_GPU_HEADINGS, _gpu_cells) if is_gpu(setting) else (_HEADINGS, _cells)
+    table = [f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *map(cells_of, rows))]
+    begin = _BEGIN.format("GPU" if is_gpu(setting) else "CPU")
+    before = document[: document.index(begin)]
+    after = document[document.index(_END, len(before)) :]
+    return "\n".join([before + begin, "", textwrap.fill(about, 120, break_on_hyphens=False), "", *table, "", after])
 
 
 def _row(name: str, case: Mapping[str, Any]) -> Row:
     knaster, peers = ([Measurement(**fields) for fields in case[side]] for side in ("knaster", "peers"))
-    missed, not_judged = ([each["target"] for each in case["targets"] if each["met"] is met] for met in (False, None))
-    return Row(name, Result(knaster, peers, floor_seconds=case["floor_seconds"]), missed, not_judged)
+    verdicts = [Verdict(**fields) for fields in case["targets"]]
+    return Row(name, Result(knaster, peers, floor_seconds=case["floor_seconds"]), verdicts)
 
 
 def _time(measurement: Measurement) -> str:
@@ -77,5 +89,18 @@ def _cells(row: Row) -> list[str]:
         units.ratio(row.ratio) if row.ratio else "",
         units.ratio(seconds[1] / seconds[2]) if {1, 2} <= seconds.keys() else "",
         ", ".join(units.mebibytes(each.peak_rss_bytes) for each in (ours, peer) if each),
-        "; ".join([*row.missed, *(f"not judged: {target}" for target in row.not_judged)]),
+        "; ".join([*row.missed, *(f"not judged: {each.target}" for each in row.verdicts if each.met is None)]),
+    ]
+
+
+def _gpu_cells(row: Row) -> list[str]:
+    ours, peer = row.result.ours, row.result.fastest_peer()
+    on_device = next((each for each in ("resident_seconds", "device_seconds") if each in ours.samples), None)
+    return [
+        row.name,
+        _time(ours),
+        units.duration(ours.median(on_device)) if on_device else "",
+        f"{peer.contender} {_time(peer)}" if peer else "",
+        "; ".join(each.target for each in row.verdicts),
+        "; ".join(each.measured + (", **missed**" if each.met is False else "") for each in row.verdicts),
     ]
