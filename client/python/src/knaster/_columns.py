@@ -80,10 +80,7 @@ def as_bytes(array: NDArray[Any]) -> memoryview:
 
 
 def to_ids(values: Any, what: str) -> Ids:
-    if hasattr(values, "__array__"):
-        values = np.atleast_1d(values)
-    else:
-        values = as_list(values)
+    values = np.atleast_1d(values) if hasattr(values, "__array__") else as_list(values)
     if len(values) and isinstance(values[0], str):
         return np.asarray(values, dtype=object)
     if len(values) and isinstance(values[0], (bool, np.bool_)):

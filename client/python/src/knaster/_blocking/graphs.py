@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
-from .._columns import as_list, IdsLike, to_column
+from .._columns import IdsLike, as_list, to_column
 from .._data.graph import (
     BatchReachResult,
     Bitset,
