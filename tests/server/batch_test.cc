@@ -78,7 +78,7 @@ TEST_F(BatchTest, EachProblemGetsWhatItWouldAlone) {
 }
 
 TEST_F(BatchTest, MoreProblemsThanMembersShareTheLaunchesOfAGpu) {
-  std::vector<client::BatchProblem> problems(80);
+  std::vector<client::BatchProblem> problems(272);  // A GPU's crew has 256.
   for (size_t i = 0; i < problems.size(); ++i) problems[i].terms = TermsOf({SumOf(2 + static_cast<int>(i % 3))});
   const auto batch = Must(knaster().SaturateBatch("", problems, AcRules()));
   const client::Statistics alone = ExpectEachAsAlone(batch, problems, AcRules());
