@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "kernels/device/memory_budget.h"
 
 namespace knaster {
 
@@ -26,7 +27,7 @@ class Allocation {
   ~Allocation();
 
   void* data() const { return data_; }
-  size_t bytes() const { return bytes_; }
+  size_t bytes() const { return memory_.bytes(); }
 
   // Whether it could grow to `bytes` without a copy.
   bool Extend(size_t bytes);
@@ -35,12 +36,12 @@ class Allocation {
   void Swap(Allocation& other) noexcept {
     std::swap(backend_, other.backend_);
     std::swap(data_, other.data_);
-    std::swap(bytes_, other.bytes_);
+    memory_.Swap(other.memory_);
   }
 
   Backend* backend_ = nullptr;
   void* data_ = nullptr;
-  size_t bytes_ = 0;
+  Reservation memory_;
 };
 
 template <typename T>

@@ -13,35 +13,39 @@ absl::Status CheckBackendOptions(const BackendOptions& options) {
 }
 
 absl::StatusOr<Allocation> Allocation::Create(Backend& backend, size_t bytes) {
-  if (absl::Status charged = backend.budget().Charge(bytes); !charged.ok()) return charged;
+  MemoryBudget& budget = backend.budget();
+  Reservation memory(budget);
+  if (absl::Status charged = memory.Add(bytes); !charged.ok()) return charged;
   absl::StatusOr<void*> data = backend.Allocate(bytes);
-  if (!data.ok()) {
-    backend.budget().Refund(bytes);
-    return data.status();
+  // Other processes may have taken memory that the limit counted on.
+  const std::shared_ptr<Payer>& payer = Payer::OfThisThread();
+  for (bool freed = true; freed && absl::IsResourceExhausted(data.status());) {
+    freed = payer != nullptr ? payer->Reclaim(budget) : budget.Reclaim();
+    backend.Trim();
+    data = backend.Allocate(bytes);
   }
+  if (!data.ok()) return data.status();
   Allocation allocation;
   allocation.backend_ = &backend;
   allocation.data_ = *data;
-  allocation.bytes_ = bytes;
+  allocation.memory_.Swap(memory);
   return allocation;
 }
 
 bool Allocation::Extend(size_t bytes) {
-  if (backend_ == nullptr || bytes <= bytes_ || !backend_->budget().Charge(bytes - bytes_).ok()) return false;
-  void* data = backend_->Extend(data_, bytes_, bytes);
+  const size_t before = memory_.bytes();
+  if (backend_ == nullptr || bytes <= before || !memory_.Add(bytes - before).ok()) return false;
+  void* data = backend_->Extend(data_, before, bytes);
   if (data == nullptr) {
-    backend_->budget().Refund(bytes - bytes_);
+    memory_.Release(bytes - before);
     return false;
   }
   data_ = data;
-  bytes_ = bytes;
   return true;
 }
 
 Allocation::~Allocation() {
-  if (backend_ == nullptr) return;
-  backend_->Free(data_, bytes_);
-  backend_->budget().Refund(bytes_);
+  if (backend_ != nullptr) backend_->Free(data_, memory_.bytes());
 }
 
 absl::Status AnyDevice::Wait() {

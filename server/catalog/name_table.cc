@@ -6,9 +6,7 @@
 namespace knaster::server {
 
 NameTable::NameTable(MemoryBudget& budget, Use use)
-    : use_(use), budget_(budget), by_name_(0, ByText{this}, ByText{this}) {}
-
-NameTable::~NameTable() { budget_.Refund(charged_); }
+    : use_(use), budget_(budget), memory_(budget), by_name_(0, ByText{this}, ByText{this}) {}
 
 absl::Status NameTable::Add(uint32_t id, std::string_view name) {
   if (name.size() > kLongestName) {
@@ -16,14 +14,8 @@ absl::Status NameTable::Add(uint32_t id, std::string_view name) {
         absl::StrCat(Quote(name), " is longer than the limit of ", kLongestName, " bytes"));
   }
   if (name.empty() && use_ == Use::kDescribes) return absl::OkStatus();
-  const uint64_t most = CostOf(name, /*dense=*/false);
-  KNASTER_RETURN_IF_ERROR(budget_.Charge(most));
-  const absl::StatusOr<uint64_t> cost = Insert(id, name);
-  budget_.Refund(most - cost.value_or(0));
-  return cost.status();
-}
-
-absl::StatusOr<uint64_t> NameTable::Insert(uint32_t id, std::string_view name) {
+  Reservation most(budget_);
+  KNASTER_RETURN_IF_ERROR(most.Add(CostOf(name, /*dense=*/false)));
   const absl::MutexLock lock(mutex_);
   if (const std::optional<uint32_t> entry = EntryOf(id)) {
     return absl::InvalidArgumentError(absl::StrCat("id ", id, " already has ", Quote(TextOf(*entry))));
@@ -33,8 +25,8 @@ absl::StatusOr<uint64_t> NameTable::Insert(uint32_t id, std::string_view name) {
   }
   const auto entry = static_cast<uint32_t>(ends_.size());
   const bool dense = entry == dense_ && id == entry;
-  const uint64_t cost = CostOf(name, dense);
-  charged_ += cost;
+  most.Release(most.bytes() - CostOf(name, dense));
+  memory_.Join(most);
   text_.append(name);
   ends_.push_back(text_.size());
   if (dense) {
@@ -44,16 +36,14 @@ absl::StatusOr<uint64_t> NameTable::Insert(uint32_t id, std::string_view name) {
     entry_of_sparse_id_.emplace(id, entry);
   }
   if (use_ == Use::kIdentifies) by_name_.insert(entry);
-  return cost;
+  return absl::OkStatus();
 }
 
 void NameTable::Truncate(size_t size) {
   const absl::MutexLock lock(mutex_);
   while (ends_.size() > size) {
     const auto entry = static_cast<uint32_t>(ends_.size() - 1);
-    const uint64_t cost = CostOf(TextOf(entry), entry < dense_);
-    charged_ -= cost;
-    budget_.Refund(cost);
+    memory_.Release(CostOf(TextOf(entry), entry < dense_));
     by_name_.erase(entry);
     if (entry < dense_) {
       --dense_;
@@ -69,14 +59,11 @@ void NameTable::Truncate(size_t size) {
 absl::StatusOr<std::shared_ptr<NameTable>> NameTable::Clone() const {
   auto copy = std::make_shared<NameTable>(budget_, use_);
   while (true) {
-    const uint64_t bytes = size_bytes();
-    KNASTER_RETURN_IF_ERROR(budget_.Charge(bytes));
+    Reservation memory(budget_);
+    KNASTER_RETURN_IF_ERROR(memory.Add(size_bytes()));
     const absl::ReaderMutexLock lock(mutex_);
-    if (bytes != charged_) {
-      budget_.Refund(bytes);
-      continue;
-    }
-    copy->charged_ = bytes;
+    if (memory.bytes() != memory_.bytes()) continue;
+    copy->memory_.Swap(memory);
     copy->text_ = text_;
     copy->ends_ = ends_;
     copy->dense_ = dense_;
@@ -130,7 +117,7 @@ size_t NameTable::size() const {
 
 uint64_t NameTable::size_bytes() const {
   const absl::ReaderMutexLock lock(mutex_);
-  return charged_;
+  return memory_.bytes();
 }
 
 std::string_view NameTable::TextOf(uint32_t entry) const {

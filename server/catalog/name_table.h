@@ -32,7 +32,6 @@ class NameTable {
   };
 
   NameTable(MemoryBudget& budget, Use use);
-  ~NameTable();
   NameTable(const NameTable&) = delete;
   NameTable& operator=(const NameTable&) = delete;
 
@@ -68,8 +67,6 @@ class NameTable {
     const NameTable* table;
   };
 
-  // Returns what the entry costs.
-  absl::StatusOr<uint64_t> Insert(uint32_t id, std::string_view name);
   std::string_view TextOf(uint32_t entry) const;
   uint32_t IdAt(uint32_t entry) const;
   std::optional<uint32_t> EntryOf(uint32_t id) const;
@@ -78,7 +75,7 @@ class NameTable {
   const Use use_;
   MemoryBudget& budget_;
   mutable absl::Mutex mutex_;
-  uint64_t charged_ ABSL_GUARDED_BY(mutex_) = 0;
+  Reservation memory_ ABSL_GUARDED_BY(mutex_);
   std::string text_ ABSL_GUARDED_BY(mutex_);
   std::vector<uint64_t> ends_ ABSL_GUARDED_BY(mutex_);
   // Entries below `dense_` are for the id of the same number. The others need these two.
