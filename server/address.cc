@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
 
@@ -74,6 +75,11 @@ absl::Status CheckListenAddresses(const Options& options) {
                       options.insecure || options.insecure_metrics
                           ? ""
                           : "metrics are neither encrypted nor authenticated; pass --insecure-metrics to allow it");
+}
+
+std::string ForGrpc(const std::string& address) {
+  if (!address.starts_with(kUnixScheme)) return address;
+  return absl::StrReplaceAll(address, {{"%", "%25"}, {"#", "%23"}, {"?", "%3F"}, {",", "%2C"}});
 }
 
 std::string WithPort(const std::string& address, int port) {

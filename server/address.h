@@ -11,6 +11,9 @@ namespace knaster::server {
 // another daemon serves, which gRPC would silently take over.
 absl::Status CheckListenAddresses(const Options& options);
 
+// `unix:PATH` has a literal path, which gRPC would read as a URI.
+std::string ForGrpc(const std::string& address);
+
 // The address with the port that was really bound.
 std::string WithPort(const std::string& address, int port);
 

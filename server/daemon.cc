@@ -23,6 +23,8 @@ namespace {
 
 // Parts are about 1 MiB. This leaves room for a client that sends a middling request whole.
 constexpr int kLargestPart = 16 << 20;
+// A busy client may be this late, and a lost connection fails all of its calls.
+constexpr absl::Duration kLeastTimeToAnswerPing = absl::Seconds(3);
 
 std::vector<std::vector<Method>> AllServices() {
   return {DaemonMethods(), ImageMethods(),    EGraphMethods(),  SaturationMethods(), ExtractionMethods(),
@@ -46,7 +48,7 @@ class GrpcDaemon final : public Daemon {
     KNASTER_RETURN_IF_ERROR(OpenState());
     const std::vector<std::vector<Method>> services = AllServices();
     if (!options_.metrics_listen.empty()) KNASTER_RETURN_IF_ERROR(ServeMetrics(services));
-    const Router router{*state_,       workers_,       options_.idle_time,       log_,
+    const Router router{*state_,       workers_,       options_.idle_time, options_.longest_call_time, log_,
                         tokens_.get(), metrics_.get(), [this] { CheckDevice(); }};
     for (const std::vector<Method>& methods : services) services_.push_back(router.MakeService(methods));
     KNASTER_RETURN_IF_ERROR(Listen(options_.listen, credentials));
@@ -66,6 +68,15 @@ class GrpcDaemon final : public Daemon {
   absl::Status fault() const override {
     const absl::MutexLock lock(mutex_);
     return fault_;
+  }
+
+  void Reread() override {
+    if (tokens_ != nullptr) tokens_->Reread();
+    if (options_.tls.certificate.empty()) return;
+    // gRPC's own watcher takes them up, and cannot be hurried.
+    const absl::Status status = CheckTlsFiles(options_.tls);
+    log_.Write(status.ok() ? LogLevel::kInfo : LogLevel::kError,
+               status.ok() ? "certificates_loaded" : "certificates_not_loaded", {{"message", status.message()}});
   }
 
   void Shutdown(absl::Duration grace) override {
@@ -135,14 +146,20 @@ class GrpcDaemon final : public Daemon {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     int port = 0;
-    builder.AddListeningPort(address, credentials, &port);
+    builder.AddListeningPort(ForGrpc(address), credentials, &port);
     builder.SetMaxReceiveMessageSize(kLargestPart);
     // A part then travels as one frame, and not as 64.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 * framing::kPartBytes);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 * framing::kPartBytes);
     // Otherwise a second daemon would silently share the port.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 2 * framing::kKeepaliveMilliseconds);
+    // A call that only computes writes nothing, so pings find the client that is suspended or cut off.
+    const auto patience =
+        static_cast<int>(absl::ToInt64Milliseconds(std::max(options_.idle_time, kLeastTimeToAnswerPing)));
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, patience);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience);
+    builder.AddChannelArgument("grpc.http2.ping_timeout_ms", patience);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                                framing::kKeepaliveMilliseconds / 2);

@@ -23,6 +23,9 @@ class Daemon {
   // Not OK after a fault that only a new process recovers from.
   virtual absl::Status fault() const = 0;
 
+  // Reads the tokens and the certificates again, and logs what is wrong with them.
+  virtual void Reread() = 0;
+
   // Refuses new calls, and cancels those that have not ended after `grace`.
   virtual void Shutdown(absl::Duration grace) = 0;
 };

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/gpus.h"
+#include "server/host_capacity.h"
 
 namespace knaster::server {
 
@@ -53,6 +54,13 @@ absl::Status Devices::OpenCpu(const Options& options) {
   if (options.host_memory_limit.has_value()) {
     own.memory_limit = std::min(*options.host_memory_limit, own.memory_limit.value_or(UINT64_MAX));
   }
+  if (!own.memory_limit.has_value()) {
+    const HostCapacity host = HostCapacity::Read();
+    own.memory_limit = options.exit_with_stdin ? host.available / 100 * kPrivateMemoryPercent
+                                               : host.total / 100 * kHostMemoryPercent;
+    // Nobody chose that limit, so one runaway rule must not take that much from the host.
+    if (!options.exit_with_stdin) most_cpu_scratch_ = *own.memory_limit / 2;
+  }
   KNASTER_ASSIGN_OR_RETURN(cpu_, NewCpuBackend(own));
   return absl::OkStatus();
 }
@@ -76,7 +84,7 @@ std::vector<Processor> Devices::MakeProcessors(uint32_t max_jobs) const {
   }
   // More long jobs than threads would only take the processors from the short ones.
   const Scheduler::Limits limits{.fresh_turns = max_jobs, .long_turns = std::min(max_jobs, cpu_->traits().processors)};
-  processors.push_back({"cpu", *cpu_, *cpu_programs_, std::make_unique<Scheduler>(limits)});
+  processors.push_back({"cpu", *cpu_, *cpu_programs_, std::make_unique<Scheduler>(limits), most_cpu_scratch_});
   return processors;
 }
 

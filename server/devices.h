@@ -36,6 +36,7 @@ class Devices {
 
   std::vector<Gpu> gpus_;
   std::unique_ptr<Backend> cpu_;
+  uint64_t most_cpu_scratch_ = UINT64_MAX;
   std::unique_ptr<ProgramCache> gpu_programs_;
   std::unique_ptr<ProgramCache> cpu_programs_;
   std::string report_;

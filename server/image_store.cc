@@ -43,18 +43,22 @@ absl::StatusOr<ImageStore> ImageStore::Open(const Options& options, Log& log) {
 }
 
 Catalog::Settings ImageStore::CatalogSettings(const Options& options, Backend& host, Log& log) const {
+  const auto report = [&log](LogLevel level, const char* event) {
+    return [&log, level, event](const ImageKey& key, const absl::Status& cause) {
+      log.Write(level, event, {{"workspace", key.workspace}, {"image", key.name}, {"message", cause.message()}});
+    };
+  };
   return {.host = host,
           .directory = directory.get(),
           .quotas = options.quotas,
+          .check_interval = absl::ToChronoNanoseconds(options.check_interval),
           .on_expiry =
               [&log](const ImageKey& key) {
                 log.Write(LogLevel::kInfo, "image_expired", {{"workspace", key.workspace}, {"image", key.name}});
               },
-          .on_failed_eviction =
-              [&log](const ImageKey& key, const absl::Status& cause) {
-                log.Write(LogLevel::kWarning, "eviction_failed",
-                          {{"workspace", key.workspace}, {"image", key.name}, {"message", cause.message()}});
-              }};
+          .on_failed_eviction = report(LogLevel::kWarning, "eviction_failed"),
+          .on_mend = report(LogLevel::kWarning, "file_mended"),
+          .on_failed_mend = report(LogLevel::kError, "file_not_mended")};
 }
 
 }  // namespace knaster::server

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "absl/log/initialize.h"
@@ -22,12 +23,13 @@ constexpr absl::Duration kGraceAfterFault = absl::Seconds(1);
 // In one write, so that no line of the log can land inside it.
 void Say(std::string_view message) { std::cerr << absl::StrCat("knasterd: ", message, "\n"); }
 
-// Blocks the signals that end the daemon, in every thread started later, and returns a descriptor that reports them.
+// Blocks the signals that the daemon acts on, in every thread started later, and returns a descriptor that reports them.
 int WatchSignals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   // A limit on the size of files then fails one write, like a full disk.
@@ -36,11 +38,15 @@ int WatchSignals() {
 }
 
 // Returns the grace that calls in progress get.
-absl::Duration WaitForEnd(int signals, const knaster::server::Options& options) {
+absl::Duration WaitForEnd(int signals, const knaster::server::Options& options, knaster::server::Daemon& daemon) {
   std::array<pollfd, 2> watched = {{{signals, POLLIN, 0}, {options.exit_with_stdin ? STDIN_FILENO : -1, POLLIN, 0}}};
   while (true) {
     if (poll(watched.data(), watched.size(), -1) <= 0) continue;
-    if (watched[0].revents != 0) return options.drain_time;
+    if (signalfd_siginfo signal{}; watched[0].revents != 0) {
+      if (read(signals, &signal, sizeof signal) <= 0 || signal.ssi_signo != SIGHUP) return options.drain_time;
+      daemon.Reread();
+      continue;
+    }
     if (std::array<char, 256> ignored; read(STDIN_FILENO, ignored.data(), ignored.size()) <= 0)
       return absl::ZeroDuration();
   }
@@ -54,8 +60,11 @@ int main(int argc, char** argv) {
   if (options == nullptr) return *std::get_if<int>(&parsed);
   absl::InitializeLog();
   knaster::FixHeapThresholdsForStreams();
-  // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  // gRPC's threads outlive main, and would race with OpenSSL's clean-up. Its configuration would come from the folder
+  // that it was built in, which on this host may be anybody's.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
+  // The driver would keep what it compiles for one workspace, and give it to another.
+  if (!options->exit_with_stdin) setenv("CUDA_CACHE_DISABLE", "1", /*replace=*/1);
   const int signals = WatchSignals();
 
   auto daemon = knaster::server::Daemon::Start(*options, [] { kill(getpid(), SIGTERM); });
@@ -65,7 +74,7 @@ int main(int argc, char** argv) {
   }
   for (const std::string& line : (*daemon)->report()) Say(line);
   std::cout << "listening on " << (*daemon)->address() << '\n' << std::flush;
-  const absl::Duration grace = WaitForEnd(signals, *options);
+  const absl::Duration grace = WaitForEnd(signals, *options, **daemon);
   (*daemon)->Shutdown((*daemon)->fault().ok() ? grace : std::min(grace, kGraceAfterFault));
   const absl::Status fault = (*daemon)->fault();
   daemon->reset();

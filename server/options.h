@@ -15,6 +15,10 @@
 
 namespace knaster::server {
 
+// The CPU's default memory limit: of the host's memory, or for a private daemon of what is available at its start.
+inline constexpr uint64_t kHostMemoryPercent = 80;
+inline constexpr uint64_t kPrivateMemoryPercent = 50;
+
 struct Options {
   std::string listen;
   // These three may be empty.
@@ -34,9 +38,12 @@ struct Options {
   uint32_t max_jobs = 8;
   uint32_t max_calls = 1024;
   absl::Duration idle_time = absl::Minutes(1);
+  absl::Duration longest_call_time = absl::Hours(1);
+  absl::Duration check_interval = absl::Minutes(10);
   absl::Duration drain_time = absl::Seconds(5);
   bool insecure = false;
   bool insecure_metrics = false;
+  // A private daemon has one user, who is in control already, and shares a machine with that user's other work.
   bool exit_with_stdin = false;
 };
 

@@ -24,6 +24,11 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
+cc_library(
+    name = "defaults",
+    hdrs = ["defaults.h"],
+)
+
 # Without a back end.
 cc_library(
     name = "interface",
@@ -43,6 +48,7 @@ cc_library(
     name = "cpu",
     srcs = glob(["cpu/*.cc"]),
     hdrs = glob(["cpu/*.h"]),
+    implementation_deps = [":defaults"],
     visibility = ["//visibility:private"],
     deps = [
         ":interface",
@@ -81,7 +87,10 @@ cuda_library(
     name = "cuda",
     srcs = glob(["cuda/*.cu"]),
     hdrs = glob(["cuda/*.cuh"]),
-    implementation_deps = [":gpus"],
+    implementation_deps = [
+        ":defaults",
+        ":gpus",
+    ],
     visibility = ["//visibility:private"],
     deps = [":cuda_stream"],
 )

@@ -121,9 +121,9 @@ absl::StatusOr<std::shared_ptr<const Graph>> Create(Device& device, GraphColumns
   graph->node_count = nodes;
   graph->forward = {std::move(columns.offsets), std::move(columns.targets), std::move(columns.kinds)};
   graph->sites = std::move(columns.sites);
-  if (PullsOverMatrix(*graph)) {
+  if (columns.with_pull_index && PullsOverMatrix(*graph)) {
     MatrixOf(device, *graph);
-  } else {
+  } else if (columns.with_pull_index) {
     PullIndexOf(device, *graph, Direction::kForward);
   }
   KNASTER_RETURN_IF_ERROR(device.Wait());

@@ -21,6 +21,8 @@ struct GraphColumns {
   Buffer<int32_t> sites;
   // When sites have names, how many.
   std::optional<uint64_t> site_count;
+  // Builds at once what a forward search would otherwise build when it first needs it.
+  bool with_pull_index = true;
 };
 
 // Without a mask every edge passes, even one of kind 0.

@@ -59,6 +59,8 @@ absl::Status Check(const Headers& headers, const TokenFile* tokens, Admission& a
   }
   caller.may_write = right == Right::kWrite;
   caller.reads_every_workspace = grants->everywhere != Right::kNone;
+  caller.right_to = [table, grants](std::string_view workspace) { return grants->RightTo(workspace); };
+  caller.token_hash = grants->token_hash;
   return absl::OkStatus();
 }
 

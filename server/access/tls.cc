@@ -38,8 +38,9 @@ absl::StatusOr<Owned<X509>> ReadCertificate(const std::string& path, std::string
   return ReadPem(path, flag, "certificate", PEM_read_bio_X509, X509_free);
 }
 
-// gRPC would start with any files, and then fail every handshake.
-absl::Status Check(const TlsFiles& files) {
+}  // namespace
+
+absl::Status CheckTlsFiles(const TlsFiles& files) {
   KNASTER_ASSIGN_OR_RETURN(const auto certificate, ReadCertificate(files.certificate, "--tls-cert"));
   KNASTER_ASSIGN_OR_RETURN(const auto key, ReadPem(files.key, "--tls-key", "unencrypted private key",
                                                    PEM_read_bio_PrivateKey, EVP_PKEY_free));
@@ -49,11 +50,10 @@ absl::Status Check(const TlsFiles& files) {
   return files.client_ca.empty() ? absl::OkStatus() : ReadCertificate(files.client_ca, "--tls-client-ca").status();
 }
 
-}  // namespace
-
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFrom(const TlsFiles& files) {
   if (files.certificate.empty()) return grpc::InsecureServerCredentials();
-  KNASTER_RETURN_IF_ERROR(Check(files));
+  // gRPC would start with any files, and then fail every handshake.
+  KNASTER_RETURN_IF_ERROR(CheckTlsFiles(files));
   grpc::experimental::TlsServerCredentialsOptions options(
       std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(files.key, files.certificate,
                                                                            files.client_ca, kRefreshSeconds));

@@ -20,7 +20,10 @@ struct TlsFiles {
   std::string client_ca;
 };
 
-// New connections follow the files as they change.
+// Whether the files make up credentials that a handshake can succeed with.
+absl::Status CheckTlsFiles(const TlsFiles& files);
+
+// New connections follow the files as they change, within a second.
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFrom(const TlsFiles& files);
 
 }  // namespace knaster::server

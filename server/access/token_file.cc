@@ -24,9 +24,10 @@ absl::StatusOr<TokenTable> Parse(const absl::StatusOr<std::string>& text) {
 
 absl::StatusOr<std::unique_ptr<TokenFile>> TokenFile::Open(const std::string& path, Log& log) {
   std::unique_ptr<TokenFile> file(new TokenFile(path, log));
-  absl::StatusOr<std::string> text = file->Read();
-  KNASTER_RETURN_IF_ERROR(file->Load(text));
-  file->follower_ = std::jthread(&TokenFile::Follow, file.get(), std::move(text));
+  const absl::MutexLock lock(file->reading_);
+  file->loaded_ = file->Read();
+  KNASTER_RETURN_IF_ERROR(file->Load(file->loaded_));
+  file->follower_ = std::jthread(&TokenFile::Follow, file.get());
   return file;
 }
 
@@ -57,17 +58,25 @@ absl::Status TokenFile::Load(const absl::StatusOr<std::string>& text) {
   return absl::OkStatus();
 }
 
+void TokenFile::LoadOrReport(const absl::StatusOr<std::string>& text) {
+  loaded_ = text;
+  if (const absl::Status status = Load(text); !status.ok()) {
+    log_.Write(LogLevel::kError, "tokens_not_loaded", {{"message", status.message()}});
+  }
+}
+
+void TokenFile::Reread() {
+  const absl::MutexLock lock(reading_);
+  LoadOrReport(Read());
+}
+
 // A change counts once it has been read twice, since half a line could grant another workspace than the whole.
-void TokenFile::Follow(absl::StatusOr<std::string> loaded) {
-  absl::StatusOr<std::string> previous = loaded;
+void TokenFile::Follow() {
+  absl::StatusOr<std::string> previous;
   while (!closing_.WaitForNotificationWithTimeout(kPollInterval)) {
+    const absl::MutexLock lock(reading_);
     absl::StatusOr<std::string> text = Read();
-    if (text == previous && text != loaded) {
-      loaded = text;
-      if (const absl::Status status = Load(text); !status.ok()) {
-        log_.Write(LogLevel::kError, "tokens_not_loaded", {{"message", status.message()}});
-      }
-    }
+    if (text == previous && text != loaded_) LoadOrReport(text);
     previous = std::move(text);
   }
 }

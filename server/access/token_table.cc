@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -80,6 +81,7 @@ absl::StatusOr<TokenTable> TokenTable::Parse(std::string_view text) {
     }
     if (grants.name.empty()) grants.name = absl::StrCat("line ", number);
     KNASTER_ASSIGN_OR_RETURN(std::string digest, Digest({words[0]}));
+    grants.token_hash = absl::HashOf(digest);
     if (!table.by_digest_.try_emplace(std::move(digest), std::move(grants)).second) {
       return refuse(0, "an earlier line has the same token; put all its grants on one line");
     }

@@ -3,12 +3,12 @@
 //   3f9c2e7a51d84b06a1c9  write:compilers  read:shared,papers  name:ci
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "server/access/caller.h"
 
 namespace knaster::server {
 
@@ -16,14 +16,12 @@ bool IsWorkspaceName(std::string_view name);
 inline constexpr char kWorkspaceNameRule[] =
     "1 to 63 letters, digits, '-', '_' and '.', beginning with a letter or digit";
 
-// Each includes those before it.
-enum class Right : uint8_t { kNone, kRead, kWrite };
-
 struct Grants {
   Right RightTo(std::string_view workspace) const;
 
   // For the log.
   std::string name;
+  size_t token_hash = 0;
   Right everywhere = Right::kNone;
   absl::flat_hash_map<std::string, Right> by_workspace;
 };

@@ -12,6 +12,9 @@ namespace {
 
 using Kind = storage::StoredImage::Kind;
 
+// An edit holds new readers back for this long, while it waits for the earlier ones to leave.
+constexpr absl::Duration kWaitForReaders = absl::Milliseconds(20);
+
 v1::Retention Merge(v1::Retention retention, const v1::Retention& change) {
   retention.MergeFrom(change);
   if (!retention.durable()) retention.clear_durable();
@@ -27,27 +30,39 @@ Catalog::Catalog(Settings settings, std::vector<storage::DataDirectory::Found> f
     : settings_(std::move(settings)), quotas_(settings_.quotas) {
   const absl::MutexLock lock(mutex_);
   for (const auto& [backend, id] : settings_.devices) shelves_.try_emplace(backend);
+  const auto note_requests = [&](const std::string& workspace, const RequestHistory& history) {
+    for (const RequestStamp& stamp : history.stamps()) earlier_requests_[absl::HashOf(workspace, stamp.id)] = stamp;
+  };
   for (auto& [summary, file] : found) {
     const auto entry = std::make_shared<Entry>();
     entry->key = {summary.workspace(), summary.image().name()};
     entry->last_use = Clock::now();
-    Contents contents{.info = summary.image(),
-                      .stored = std::move(file),
-                      .request_ids = {summary.request_ids().begin(), summary.request_ids().end()}};
+    Contents contents{.info = summary.image(), .stored = std::move(file), .history = RequestHistory::From(summary)};
     entries_.emplace(entry->key, entry);
+    note_requests(summary.workspace(), contents.history);
     Exchange(*entry, contents);
   }
+  retired_.ForEach([&](const storage::Retired& record) {
+    // Beside a file, a record is out of date, or of a delete that a crash cut off.
+    const ImageKey key{record.workspace(), record.name()};
+    if (!entries_.contains(key) && !VersionOfLost(key)) note_requests(key.workspace, RequestHistory::From(record));
+  });
   expirer_ = std::jthread([this] { ExpireUntilClosed(); });
+  if (can_store()) checker_ = std::jthread([this] { CheckFilesUntilClosed(); });
 }
 
 Catalog::~Catalog() { closing_.Notify(); }
 
-Catalog::Claim::Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester& requester, v1::Retention retention)
+Catalog::Claim::Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester& requester, Intent intent,
+                      const v1::Change& change)
     : catalog_(&catalog),
       entry_(std::move(entry)),
       requester_(&requester),
+      intent_(intent),
+      may_change_kind_(change.replace()),
       current_(catalog.InfoOf(*entry_)),
-      retention_(std::move(retention)),
+      retention_(current_.retention()),
+      history_(entry_->contents.history),
       next_version_(current_.version() + 1),
       hold_([&catalog, entry = entry_] {
         const absl::MutexLock lock(catalog.mutex_);
@@ -56,17 +71,53 @@ Catalog::Claim::Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester&
         if (!entry->exists()) catalog.entries_.erase(entry->key);
       }) {
   entry_->claimed = true;
+  if (!entry_->exists()) {
+    const storage::Retired past = catalog.retired_.Find(entry_->key.workspace, entry_->key.name);
+    const std::optional<uint64_t> lost_version = catalog.VersionOfLost(entry_->key);
+    lost_ = lost_version.has_value();
+    history_ = RequestHistory::From(past);
+    next_version_ = std::max(past.version(), lost_version.value_or(0)) + 1;
+  }
+  if (!entry_->exists() || intent == Intent::kReplace) {
+    retention_.set_durable(catalog.can_store());
+    retention_.clear_expiry_seconds();
+  }
+  retention_ = Merge(retention_, change.retention());
+}
+
+absl::Status Catalog::Claim::CheckKind(const v1::ImageInfo& next) const {
+  return may_change_kind_ ? absl::OkStatus() : CheckSameKind(current_, next);
 }
 
 absl::StatusOr<Version> Catalog::Claim::Exclude() {
+  const auto alone = [&] { return *entry_->readers == 0 && !entry_->moving; };
+  bool excluded = false;
   {
     const absl::MutexLock lock(catalog_->mutex_);
     entry_->exclusive = true;
-    KNASTER_RETURN_IF_ERROR(
-        requester_->stop.Await(catalog_->mutex_, [&] { return *entry_->readers == 0 && !entry_->moving; }));
+    excluded = entry_->exclusive = catalog_->mutex_.AwaitWithTimeout(absl::Condition(&alone), kWaitForReaders);
+  }
+  if (!excluded) {
+    KNASTER_ASSIGN_OR_RETURN(std::optional<Version> copy, Copy());
+    edits_copy_ = copy.has_value();
+    if (copy.has_value()) return *std::move(copy);
+    const absl::MutexLock lock(catalog_->mutex_);
+    KNASTER_RETURN_IF_ERROR(requester_->stop.Await(catalog_->mutex_, alone));
+    entry_->exclusive = true;
   }
   KNASTER_ASSIGN_OR_RETURN(Lease lease, catalog_->Acquire(entry_->key, *requester_, /*by_claimant=*/true));
   return Version{std::move(lease.image), std::move(lease.info)};
+}
+
+absl::StatusOr<std::optional<Version>> Catalog::Claim::Copy() {
+  KNASTER_ASSIGN_OR_RETURN(const Lease lease, catalog_->Acquire(entry_->key, *requester_, /*by_claimant=*/true));
+  // A device of its own, since the requester's would remember a lack of memory.
+  const std::unique_ptr<AnyDevice> device =
+      requester_->device.get().backend().NewDevice([&] { return requester_->stop.Check(); });
+  absl::StatusOr<Image> copy = Fork(*device, lease.image);
+  if (absl::IsResourceExhausted(copy.status())) return std::nullopt;
+  KNASTER_RETURN_IF_ERROR(copy.status());
+  return Version{*std::move(copy), lease.info};
 }
 
 bool Catalog::Claim::ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_t>>& bytes) {
@@ -97,7 +148,7 @@ absl::StatusOr<Lease> Catalog::Acquire(const ImageKey& key, Requester& requester
       return found == nullptr || ((by_claimant || !found->exclusive) && (found->On(backend) || !found->moving));
     }));
     Entry* found = Find(key);
-    if (found == nullptr || !found->exists()) return Missing(key);
+    if (found == nullptr || !found->exists()) return Absence(key);
     if (const Image* image = found->On(backend)) return Lease{{*image, InfoOf(*found)}, BeginLease(*found)};
     entry = found->shared_from_this();
     contents = entry->contents;
@@ -106,30 +157,43 @@ absl::StatusOr<Lease> Catalog::Acquire(const ImageKey& key, Requester& requester
   KNASTER_ASSIGN_OR_RETURN(const Image image, Load(*entry, contents, requester.device));
   ++requester.images_loaded;
   Contents loaded{contents.info, image, &backend, contents.info.retention().durable() ? contents.stored : nullptr,
-                  contents.request_ids};
+                  contents.history};
   const absl::MutexLock lock(mutex_);
   Exchange(*entry, loaded);
   totals_.set_loads(totals_.loads() + 1);
   return Lease{{image, InfoOf(*entry)}, BeginLease(*entry)};
 }
 
-absl::StatusOr<Catalog::Claim> Catalog::ClaimName(const ImageKey& key, const v1::Change& change, Requester& requester) {
+absl::StatusOr<Catalog::Claim> Catalog::ClaimName(const ImageKey& key, Intent intent, const v1::Change& change,
+                                                  Requester& requester) {
   KNASTER_RETURN_IF_ERROR(CheckName(key.name));
   if (change.retention().durable() && !can_store()) {
     return absl::FailedPreconditionError(
         absl::StrCat("image ", Quote(key.name), " cannot be durable: the daemon was started without --data-dir"));
   }
+  KNASTER_ASSIGN_OR_RETURN(Claim claim, TakeClaim(key, intent, change, requester));
+  if (claim.lost_) {
+    // A retry is made again, since what it did the first time is gone.
+    if (intent == Intent::kEdit || change.has_expected_version()) return Lost(key);
+    return claim;
+  }
+  KNASTER_RETURN_IF_ERROR(claim.history_.CheckNew(requester.request, key.name));
+  const auto earlier = earlier_requests_.find(absl::HashOf(key.workspace, requester.request.id));
+  if (earlier != earlier_requests_.end()) return requester.request.Repeats(earlier->second, "");
+  KNASTER_RETURN_IF_ERROR(
+      CheckVersion(key, claim.current_.version(),
+                   change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt));
+  return claim;
+}
+
+absl::StatusOr<Catalog::Claim> Catalog::TakeClaim(const ImageKey& key, Intent intent, const v1::Change& change,
+                                                  Requester& requester) {
   const absl::MutexLock lock(mutex_);
   // An eviction that is under way must not find its image changed.
   KNASTER_RETURN_IF_ERROR(
       requester.stop.Await(mutex_, [&] { return Find(key) == nullptr || !(Find(key)->claimed || Find(key)->moving); }));
   Entry* found = Find(key);
   const std::shared_ptr<Entry> entry = found != nullptr ? found->shared_from_this() : std::make_shared<Entry>();
-  const Contents& contents = entry->contents;
-  if (WasMade(key, contents, requester.request_id)) return AlreadyMade(key.name);
-  KNASTER_RETURN_IF_ERROR(
-      CheckVersion(key, contents.info.version(),
-                   change.has_expected_version() ? std::optional(change.expected_version()) : std::nullopt));
   if (found == nullptr) {
     if (entries_.size() >= kMostImages) {
       return absl::ResourceExhaustedError(
@@ -138,13 +202,18 @@ absl::StatusOr<Catalog::Claim> Catalog::ClaimName(const ImageKey& key, const v1:
     entry->key = key;
     entries_.emplace(key, entry);
   }
-  return Claim(*this, entry, requester, Merge(contents.info.retention(), change.retention()));
+  return Claim(*this, entry, requester, intent, change);
+}
+
+void Catalog::Renew(const ImageKey& key) {
+  const absl::MutexLock lock(mutex_);
+  if (Entry* entry = Find(key)) Touch(*entry);
 }
 
 absl::StatusOr<v1::ImageInfo> Catalog::Get(const ImageKey& key) const {
   const absl::MutexLock lock(mutex_);
   const Entry* entry = Find(key);
-  if (entry == nullptr || !entry->exists()) return Missing(key);
+  if (entry == nullptr || !entry->exists()) return Absence(key);
   return InfoOf(*entry);
 }
 
@@ -219,27 +288,17 @@ v1::ImageInfo Catalog::InfoOf(const Entry& entry) const {
 void Catalog::Exchange(Entry& entry, Contents& contents) {
   Schedule(entry, /*add=*/false);
   Count(entry, -1);
-  if (contents.request_ids.empty()) RetireRequestIds(entry);
   std::swap(entry.contents, contents);
   Count(entry, 1);
   Schedule(entry, /*add=*/true);
 }
 
-void Catalog::RetireRequestIds(const Entry& entry) {
-  for (const uint64_t digest : entry.contents.request_ids) {
-    const size_t id = absl::HashOf(entry.key.workspace, entry.key.name, digest);
-    if (retired_ids_.insert(id).second) retired_ids_by_age_.push_back(id);
-  }
-  for (; retired_ids_by_age_.size() > kMostRetiredIds; retired_ids_by_age_.pop_front()) {
-    retired_ids_.erase(retired_ids_by_age_.front());
-  }
+absl::Status Catalog::Absence(const ImageKey& key) const {
+  return VersionOfLost(key).has_value() ? Lost(key) : Missing(key);
 }
 
-bool Catalog::WasMade(const ImageKey& key, const Contents& contents, std::string_view request_id) const {
-  if (request_id.empty()) return false;
-  const uint64_t digest = DigestOfRequestId(request_id);
-  return std::ranges::count(contents.request_ids, digest) > 0 ||
-         retired_ids_.contains(absl::HashOf(key.workspace, key.name, digest));
+std::optional<uint64_t> Catalog::VersionOfLost(const ImageKey& key) const {
+  return can_store() ? settings_.directory->VersionOfLost(key.workspace, key.name) : std::nullopt;
 }
 
 void Catalog::Touch(Entry& entry) {

@@ -8,17 +8,17 @@
 #pragma once
 
 #include <chrono>
-#include <deque>
 #include <functional>
 #include <map>
 #include <set>
 #include <thread>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/synchronization/notification.h"
 #include "kernels/egraph/touched.h"
 #include "server/catalog/quotas.h"
+#include "server/catalog/request_history.h"
 #include "server/catalog/version.h"
 #include "server/scheduler/stop.h"
 #include "server/storage/data_directory.h"
@@ -28,9 +28,19 @@ namespace knaster::server {
 struct Requester {
   std::reference_wrapper<AnyDevice> device;
   const Stop& stop;
-  // Of its change, or empty.
-  std::string request_id;
+  RequestStamp request;
+  // Runs when only the disk can still refuse a change, so that its work is not done again.
+  std::function<void()> on_commit = [] {};
   uint32_t images_loaded = 0;
+};
+
+// What a claim is for.
+enum class Intent : uint8_t {
+  // The next version is made from the current one, and is kept as that is. If there is none, it is a new image.
+  kEdit,
+  // A new image, whatever the name had.
+  kReplace,
+  kDelete,
 };
 
 class Catalog {
@@ -38,10 +48,6 @@ class Catalog {
 
  public:
   static constexpr size_t kMostImages = size_t{1} << 20;
-  // Of each durable image.
-  static constexpr size_t kMostRequestIds = 256;
-  // Of those that were deleted, or are durable no more.
-  static constexpr size_t kMostRetiredIds = size_t{1} << 16;
 
   struct Settings {
     // Every back end, with its id.
@@ -50,8 +56,14 @@ class Catalog {
     // May be null.
     storage::DataDirectory* directory = nullptr;
     QuotaOptions quotas;
+    // How often the file of a durable image that is in memory is read whole, as far as time allows.
+    std::chrono::nanoseconds check_interval = std::chrono::minutes(10);
     std::function<void(const ImageKey&)> on_expiry = [](const ImageKey&) {};
-    std::function<void(const ImageKey&, const absl::Status&)> on_failed_eviction = [](const auto&, const auto&) {};
+    // Each of these gets the cause.
+    using Report = std::function<void(const ImageKey&, const absl::Status&)>;
+    Report on_failed_eviction = [](const auto&, const auto&) {};
+    Report on_mend = [](const auto&, const auto&) {};
+    Report on_failed_mend = [](const auto&, const auto&) {};
   };
 
   struct Whereabouts {
@@ -67,7 +79,11 @@ class Catalog {
     // Whether the next version will be.
     bool durable() const { return retention_.durable(); }
 
-    // The current image, once its readers have left. New ones wait until the claim ends. NOT_FOUND if there is none.
+    // Refuses early what Publish would: an image like `next` in the place of one of another kind.
+    absl::Status CheckKind(const v1::ImageInfo& next) const;
+
+    // The current image for the caller alone, to change in place. Readers that come later wait until the claim ends.
+    // If earlier ones stay for long, it is a copy instead, and nobody waits. NOT_FOUND if there is no image.
     absl::StatusOr<Version> Exclude();
 
     // Whether `bytes` is the current buffer and the caller alone holds it beside the catalog. If so, readers wait until
@@ -88,13 +104,24 @@ class Catalog {
 
    private:
     friend class Catalog;
-    Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester& requester, v1::Retention retention);
+    Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester& requester, Intent intent,
+          const v1::Change& change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(catalog.mutex_);
+
+    // Empty if there is no memory for it.
+    absl::StatusOr<std::optional<Version>> Copy();
 
     Catalog* catalog_;
     std::shared_ptr<Entry> entry_;
     Requester* requester_;
+    Intent intent_;
+    bool may_change_kind_;
+    // The name's image is lost to damage.
+    bool lost_ = false;
+    // The caller changes a copy in place, and may go on with it for a moment after it is published.
+    bool edits_copy_ = false;
     v1::ImageInfo current_;
     v1::Retention retention_;
+    RequestHistory history_;
     uint64_t next_version_;
     Hold hold_;
   };
@@ -113,16 +140,21 @@ class Catalog {
 
   absl::StatusOr<Lease> Read(const ImageKey& key, Requester& requester);
 
-  // ABORTED unless the image is at the expected version, and ALREADY_EXISTS when a durable image has had a change with
-  // the requester's id. The requester must outlive the claim.
-  absl::StatusOr<Claim> ClaimName(const ImageKey& key, const v1::Change& change, Requester& requester);
+  // ABORTED unless the image is at the expected version, and what RequestHistory says of the requester's request.
+  // DATA_LOSS for a lost image, unless it is to be deleted or replaced whatever its version. The requester must outlive
+  // the claim.
+  absl::StatusOr<Claim> ClaimName(const ImageKey& key, Intent intent, const v1::Change& change, Requester& requester);
 
   // Like Claim::Publish, for claims of one requester and workspace. All are made or none, across a crash too.
   // Each claim's current() then describes its new version.
   static absl::Status PublishTogether(std::span<const Update> updates);
 
-  // Moves the idle image that was used least recently out of the back end's memory. False when none can go.
-  bool MakeRoom(Backend& backend);
+  // Moves the idle image that was used least recently out of the back end's memory, and with a `workspace` only one of
+  // those. False when there is none, and an error when none found room elsewhere.
+  absl::StatusOr<bool> MakeRoom(Backend& backend, const std::string* workspace = nullptr);
+
+  // Counts as a use of the image, if there is one.
+  void Renew(const ImageKey& key);
 
   // These never wait for a change.
   absl::StatusOr<v1::ImageInfo> Get(const ImageKey& key) const;
@@ -149,7 +181,7 @@ class Catalog {
     Backend* home = nullptr;
     // A durable image always has it, and another only while it is on no device.
     Stored stored;
-    std::vector<uint64_t> request_ids;
+    RequestHistory history;
   };
 
   // It is listed while it has an image or is claimed. All of it is guarded by the mutex.
@@ -162,6 +194,9 @@ class Catalog {
     ImageKey key;
     Contents contents;
     Clock::time_point last_use;
+    Clock::time_point last_check = Clock::now();
+    // What is wrong with its file, until that has been written anew.
+    absl::Status damage;
     // Of the current tables. Leases of earlier ones hold up no edit.
     std::shared_ptr<int> readers = std::make_shared<int>(0);
     bool claimed = false;
@@ -185,26 +220,40 @@ class Catalog {
   void Touch(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Schedule(Entry& entry, bool add) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Count(const Entry& entry, int sign) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void RetireRequestIds(const Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool WasMade(const ImageKey& key, const Contents& contents, std::string_view request_id) const
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // NOT_FOUND or DATA_LOSS.
+  absl::Status Absence(const ImageKey& key) const;
+  std::optional<uint64_t> VersionOfLost(const ImageKey& key) const;
   // The holds that these return take the mutex when they end.
   Hold BeginMove(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Hold BeginLease(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<Claim> TakeClaim(const ImageKey& key, Intent intent, const v1::Change& change, Requester& requester);
   absl::StatusOr<Lease> Acquire(const ImageKey& key, Requester& requester, bool by_claimant);
 
   // In publication.cc.
   absl::Status Publish(std::span<const Update> updates);
   absl::Status Save(std::span<const Update> updates, std::span<const Contents> previous, std::span<Contents> next);
+  absl::Status SaveAsNotDurable(const Claim& claim, const Contents& previous);
+  absl::Status Retire(const ImageKey& key, uint64_t version, const RequestHistory& history,
+                      const storage::StoredImage* durable_file);
 
   // In residence.cc. The caller has the entry's Move.
   absl::StatusOr<Image> Load(Entry& entry, const Contents& contents, AnyDevice& device);
-  absl::StatusOr<Stored> StoreElsewhere(const ImageKey& key, const Contents& contents, Backend& from) const;
+  absl::StatusOr<Stored> StoreElsewhere(Entry& entry, const Contents& contents, Backend& from);
   absl::Status Evict(Entry& entry, const Contents& contents, Backend& from);
   void ExpireUntilClosed();
   std::optional<Claim> ClaimExpired(Requester& requester);
 
-  static uint64_t DigestOfRequestId(std::string_view request_id);
+  // In file_checks.cc. When to read a file whole.
+  enum class Scrutiny : uint8_t { kIfTouched, kIfDue, kAlways };
+  void CheckFilesUntilClosed();
+  // From the first again, once there is none after `key`.
+  std::vector<std::shared_ptr<Entry>> EntriesAfter(const ImageKey& key, size_t most) const;
+  void CheckFile(Entry& entry, Scrutiny scrutiny);
+  // For these three the caller has the Move of an entry that is durable.
+  absl::Status DamageOf(const Entry& entry, const Contents& contents, Scrutiny scrutiny) const;
+  absl::StatusOr<Stored> Mend(Entry& entry, Contents contents, const absl::Status& damage);
+  void NoteMend(Entry& entry, const absl::Status& damage);
+
   static storage::Summary SummaryOf(const ImageKey& key, const Contents& contents);
 
   const Settings settings_;
@@ -214,11 +263,14 @@ class Catalog {
   Timeline by_expiry_ ABSL_GUARDED_BY(mutex_);
   Quotas quotas_ ABSL_GUARDED_BY(mutex_);
   v1::StorageInfo totals_ ABSL_GUARDED_BY(mutex_);
-  // Hashes of a key and an id. Nothing else remembers those from before the start.
-  absl::flat_hash_set<size_t> retired_ids_ ABSL_GUARDED_BY(mutex_);
-  std::deque<size_t> retired_ids_by_age_ ABSL_GUARDED_BY(mutex_);
+  storage::RetiredNames retired_without_directory_;
+  storage::RetiredNames& retired_ = can_store() ? settings_.directory->retired() : retired_without_directory_;
+  // The requests in every name's history at the start, by a hash of their workspace and id. Later ones are also in the
+  // ledger, which likewise knows an id whichever name it comes with.
+  absl::flat_hash_map<size_t, RequestStamp> earlier_requests_;
   absl::Notification closing_;
   std::jthread expirer_;
+  std::jthread checker_;
 };
 
 }  // namespace knaster::server

@@ -1,6 +1,4 @@
 // Making a change count: against the quota, on the disk, and then for readers.
-#include <cstring>
-
 #include "base/status_macros.h"
 #include "server/catalog/catalog.h"
 #include "server/codec/codec.h"
@@ -8,6 +6,16 @@
 
 namespace knaster::server {
 namespace {
+
+using Survives = storage::RetiredNames::Survives;
+
+// An image that is not durable ends with the process, so the directory is told of its versions ahead, this many at once.
+constexpr uint64_t kVersionsAhead = 1000;
+
+// As ImageInfo names the field of its kind.
+std::string_view KindNameOf(const v1::ImageInfo& info) {
+  return v1::ImageInfo::descriptor()->FindFieldByNumber(info.kind_case())->name();
+}
 
 const egraph::EGraph* TablesOf(const std::optional<Image>& image) {
   const auto* egraph = image.has_value() ? std::get_if<EGraphImage>(&*image) : nullptr;
@@ -20,17 +28,11 @@ absl::Status NotSaved(const ImageKey& key, const absl::Status& cause) {
 
 }  // namespace
 
-uint64_t Catalog::DigestOfRequestId(std::string_view request_id) {
-  uint64_t digest = 0;
-  std::memcpy(&digest, storage::DigestOf(request_id).data(), sizeof digest);
-  return digest;
-}
-
 storage::Summary Catalog::SummaryOf(const ImageKey& key, const Contents& contents) {
   storage::Summary summary;
   summary.set_workspace(key.workspace);
   *summary.mutable_image() = contents.info;
-  summary.mutable_request_ids()->Assign(contents.request_ids.begin(), contents.request_ids.end());
+  contents.history.WriteTo(summary);
   return summary;
 }
 
@@ -73,11 +75,14 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
   KNASTER_RETURN_IF_ERROR(requester.device.get().Wait());
   std::vector<Contents> next;
   for (const Update& update : updates) {
-    v1::ImageInfo& info =
-        next.emplace_back(Describe(update.image), update.image, &requester.device.get().backend()).info;
-    info.set_name(update.claim->entry_->key.name);
-    info.set_version(update.claim->next_version_);
-    if (update.claim->retention_.ByteSizeLong() > 0) *info.mutable_retention() = update.claim->retention_;
+    const Claim& claim = *update.claim;
+    Contents& contents = next.emplace_back(Describe(update.image), update.image, &requester.device.get().backend());
+    KNASTER_RETURN_IF_ERROR(claim.CheckKind(contents.info));
+    contents.info.set_name(claim.entry_->key.name);
+    contents.info.set_version(claim.next_version_);
+    if (claim.retention_.ByteSizeLong() > 0) *contents.info.mutable_retention() = claim.retention_;
+    contents.history = claim.history_;
+    contents.history.Add(requester.request);
   }
 
   std::vector<Contents> previous;
@@ -93,6 +98,8 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
     for (size_t i = 0; i < updates.size(); ++i) {
       Entry& entry = *updates[i].claim->entry_;
       previous.push_back(entry.contents);
+      // A reader may have found the damage since the claim began.
+      updates[i].claim->lost_ = !entry.exists() && VersionOfLost(entry.key).has_value();
       moves.push_back(BeginMove(entry));
       growth.images += entry.exists() ? 0 : 1;
       growth.bytes += static_cast<int64_t>(next[i].info.size_bytes() - entry.contents.info.size_bytes());
@@ -103,7 +110,12 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
       quotas_.Release(workspace, growth);
     });
   }
+  requester.on_commit();
   KNASTER_RETURN_IF_ERROR(Save(updates, previous, next));
+  for (const Update& update : updates) {
+    // Its new file counts at the next start, whatever becomes of the damaged one.
+    if (update.claim->lost_) settings_.directory->ResolveLoss(workspace, update.claim->entry_->key.name).IgnoreError();
+  }
 
   const absl::MutexLock lock(mutex_);
   quotas_.Release(workspace, std::exchange(growth, {}));
@@ -114,7 +126,15 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
       entry.readers = std::make_shared<int>(0);
     }
     Exchange(entry, next[i]);
+    entry.exclusive |= claim.edits_copy_;
+    entry.damage = absl::OkStatus();
     claim.current_ = InfoOf(entry);
+    if (std::exchange(claim.lost_, false)) {
+      claim.current_.set_replaced_kind("damaged");
+    } else if (claim.intent_ == Intent::kReplace && previous[i].info.version() > 0) {
+      claim.current_.set_replaced_version(previous[i].info.version());
+      claim.current_.set_replaced_kind(KindNameOf(previous[i].info));
+    }
     ++claim.next_version_;
   }
   return absl::OkStatus();
@@ -125,18 +145,26 @@ absl::Status Catalog::Save(std::span<const Update> updates, std::span<const Cont
   const Requester& requester = *updates.front().claim->requester_;
   std::vector<std::unique_ptr<storage::DataDirectory::Draft>> drafts;
   std::vector<Contents*> drafted;
+  std::vector<std::pair<Entry*, absl::Status>> mended;
   for (size_t i = 0; i < updates.size(); ++i) {
     const Update& update = updates[i];
     const storage::StoredImage* file = previous[i].info.retention().durable() ? previous[i].stored.get() : nullptr;
     if (!update.claim->durable()) {
-      if (file == nullptr) continue;
-      if (updates.size() == 1) return settings_.directory->Remove(*file);
-      return absl::InvalidArgumentError("a change to several images cannot end the durability of one");
+      if (file != nullptr && updates.size() > 1) {
+        return absl::InvalidArgumentError("a change to several images cannot end the durability of one");
+      }
+      KNASTER_RETURN_IF_ERROR(SaveAsNotDurable(*update.claim, previous[i]));
+      continue;
     }
-    std::vector<uint64_t>& ids = next[i].request_ids = previous[i].request_ids;
-    if (!requester.request_id.empty()) ids.push_back(DigestOfRequestId(requester.request_id));
-    if (ids.size() > kMostRequestIds) ids.erase(ids.begin());
-    const ImageKey& key = update.claim->entry_->key;
+    Entry& entry = *update.claim->entry_;
+    // An append keeps the file's old pages, so it must not build on damaged ones.
+    if (file != nullptr && previous[i].image.has_value()) {
+      if (absl::Status damage = DamageOf(entry, previous[i], Scrutiny::kIfTouched); !damage.ok()) {
+        mended.emplace_back(&entry, std::move(damage));
+        file = nullptr;
+      }
+    }
+    const ImageKey& key = entry.key;
     auto draft = settings_.directory->Prepare(
         SummaryOf(key, next[i]), file, update.touched != nullptr,
         [&](storage::SectionWriter& writer) { return Encode(requester.device, update.image, update.touched, writer); });
@@ -149,20 +177,54 @@ absl::Status Catalog::Save(std::span<const Update> updates, std::span<const Cont
   const absl::Status committed = settings_.directory->Commit(drafts);
   if (!committed.ok()) return NotSaved(updates.front().claim->entry_->key, committed);
   for (size_t i = 0; i < drafts.size(); ++i) drafted[i]->stored = drafts[i]->TakeFile();
+  for (const auto& [entry, damage] : mended) NoteMend(*entry, damage);
+  return absl::OkStatus();
+}
+
+// Its own request is left out of the record: after a restart its effect is gone, and a retry should be made again.
+absl::Status Catalog::SaveAsNotDurable(const Claim& claim, const Contents& previous) {
+  if (!can_store()) return absl::OkStatus();
+  const ImageKey& key = claim.entry_->key;
+  const uint64_t ahead = claim.next_version_ + kVersionsAhead;
+  if (previous.info.retention().durable()) return Retire(key, ahead, previous.history, previous.stored.get());
+  const storage::Retired past = retired_.Find(key.workspace, key.name);
+  if (claim.next_version_ <= past.version()) return absl::OkStatus();
+  return Retire(key, ahead, RequestHistory::From(past), nullptr);
+}
+
+// The record comes first, since a start that finds the file too goes by the file.
+absl::Status Catalog::Retire(const ImageKey& key, uint64_t version, const RequestHistory& history,
+                             const storage::StoredImage* durable_file) {
+  storage::Retired record;
+  record.set_workspace(key.workspace);
+  record.set_name(key.name);
+  record.set_version(version);
+  history.WriteTo(record);
+  const bool on_disk = durable_file != nullptr || VersionOfLost(key).has_value();
+  const absl::Status recorded = retired_.Add(record, on_disk ? Survives::kLossOfPower : Survives::kKill);
+  if (durable_file != nullptr) KNASTER_RETURN_IF_ERROR(settings_.directory->Remove(*durable_file));
+  // A full disk must not stand in the way of the delete that makes room on it.
+  if (!recorded.ok() && on_disk) retired_.Add(record, Survives::kLossOfPower).IgnoreError();
   return absl::OkStatus();
 }
 
 absl::Status Catalog::Claim::Remove() {
+  const ImageKey& key = entry_->key;
   Hold move;
   Stored file;
   {
     const absl::MutexLock lock(catalog_->mutex_);
     KNASTER_RETURN_IF_ERROR(requester_->stop.Await(catalog_->mutex_, [&] { return !entry_->moving; }));
-    if (!entry_->exists()) return Missing(entry_->key);
+    // A reader may have found the damage since the claim began.
+    lost_ = !entry_->exists() && catalog_->VersionOfLost(key).has_value();
+    if (!entry_->exists() && !lost_) return Missing(key);
     if (entry_->contents.info.retention().durable()) file = entry_->contents.stored;
     move = catalog_->BeginMove(*entry_);
   }
-  if (file != nullptr) KNASTER_RETURN_IF_ERROR(catalog_->settings_.directory->Remove(*file));
+  requester_->on_commit();
+  history_.Add(requester_->request);
+  KNASTER_RETURN_IF_ERROR(catalog_->Retire(key, next_version_ - 1, history_, file.get()));
+  if (lost_) KNASTER_RETURN_IF_ERROR(catalog_->settings_.directory->ResolveLoss(key.workspace, key.name));
   Contents removed;
   const absl::MutexLock lock(catalog_->mutex_);
   catalog_->Exchange(*entry_, removed);

@@ -10,6 +10,8 @@ namespace knaster::server {
 struct QuotaOptions {
   std::map<std::string, uint64_t> images;
   std::map<std::string, uint64_t> bytes;
+  // As MemoryArbiter takes them.
+  std::map<std::string, uint64_t> scratch_shares;
 };
 
 }  // namespace knaster::server

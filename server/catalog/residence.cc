@@ -35,10 +35,10 @@ absl::StatusOr<Image> Catalog::Load(Entry& entry, const Contents& contents, AnyD
                         absl::StrCat("cannot load image ", Quote(entry.key.name), ": ", status.message()));
   }
 
-  absl::Status loss =
-      absl::DataLossError(absl::StrCat("the file of image ", Quote(entry.key.name), " in workspace ",
-                                       entry.key.workspace, " is damaged, and has been set aside: ", status.message()));
-  settings_.directory->SetAside(*stored, loss);
+  absl::Status loss = absl::DataLossError(absl::StrCat(Lost(entry.key).message(), " (", status.message(), ")"));
+  // The file may no longer tell its version.
+  Retire(entry.key, contents.info.version(), {}, nullptr).IgnoreError();
+  settings_.directory->SetAside(entry.key.workspace, entry.key.name, *stored, loss);
   Contents removed;
   const absl::MutexLock lock(mutex_);
   Exchange(entry, removed);
@@ -46,38 +46,42 @@ absl::StatusOr<Image> Catalog::Load(Entry& entry, const Contents& contents, AnyD
   return loss;
 }
 
-bool Catalog::MakeRoom(Backend& backend) {
+absl::StatusOr<bool> Catalog::MakeRoom(Backend& backend, const std::string* workspace) {
   if (&backend == &settings_.host && !can_store()) return false;
   Shelf& shelf = shelves_.at(&backend);
   const uint64_t evictions = shelf.evictions;
   const absl::MutexLock sole_evictor(shelf.evicting);
   if (shelf.evictions != evictions) return true;
-  // After one image found no room elsewhere, only those that need none are tried.
-  for (bool only_durable = false;; only_durable = true) {
+  // After one image found no room elsewhere, only those that should need none are tried, each once.
+  absl::Status failure;
+  for (std::set<const Entry*> tried;;) {
     std::shared_ptr<Entry> entry;
     Hold move;
     Contents contents;
     {
       const absl::MutexLock lock(mutex_);
       const auto oldest = std::ranges::find_if(shelf.by_last_use, [&](const auto& use) {
-        return use.second->idle() && (!only_durable || use.second->contents.info.retention().durable());
+        const Entry& candidate = *use.second;
+        return candidate.idle() && (workspace == nullptr || candidate.key.workspace == *workspace) &&
+               (failure.ok() || (candidate.contents.info.retention().durable() && !tried.contains(&candidate)));
       });
-      if (oldest == shelf.by_last_use.end()) return false;
+      if (oldest == shelf.by_last_use.end()) return failure.ok() ? absl::StatusOr<bool>(false) : failure;
       entry = oldest->second->shared_from_this();
       contents = entry->contents;
       move = BeginMove(*entry);
     }
-    const absl::Status status = Evict(*entry, contents, backend);
-    if (status.ok()) break;
-    settings_.on_failed_eviction(entry->key, status);
+    failure = Evict(*entry, contents, backend);
+    if (failure.ok()) break;
+    tried.insert(entry.get());
+    settings_.on_failed_eviction(entry->key, failure);
   }
   ++shelf.evictions;
   return true;
 }
 
 absl::Status Catalog::Evict(Entry& entry, const Contents& contents, Backend& from) {
-  Contents evicted{.info = contents.info, .home = contents.home, .request_ids = contents.request_ids};
-  KNASTER_ASSIGN_OR_RETURN(evicted.stored, StoreElsewhere(entry.key, contents, from));
+  Contents evicted{.info = contents.info, .home = contents.home, .history = contents.history};
+  KNASTER_ASSIGN_OR_RETURN(evicted.stored, StoreElsewhere(entry, contents, from));
   const absl::MutexLock lock(mutex_);
   // A reader came meanwhile, so the memory would stay in use.
   if (*entry.readers > 0) return absl::OkStatus();
@@ -87,9 +91,12 @@ absl::Status Catalog::Evict(Entry& entry, const Contents& contents, Backend& fro
   return absl::OkStatus();
 }
 
-absl::StatusOr<Catalog::Stored> Catalog::StoreElsewhere(const ImageKey& key, const Contents& contents,
-                                                        Backend& from) const {
-  if (contents.info.retention().durable()) return contents.stored;
+absl::StatusOr<Catalog::Stored> Catalog::StoreElsewhere(Entry& entry, const Contents& contents, Backend& from) {
+  const ImageKey& key = entry.key;
+  if (contents.info.retention().durable()) {
+    const absl::Status damage = DamageOf(entry, contents, Scrutiny::kAlways);
+    return damage.ok() ? contents.stored : Mend(entry, contents, damage);
+  }
   if (!contents.image.has_value()) return settings_.directory->Evict(*contents.stored);
   const std::unique_ptr<AnyDevice> device = from.NewDevice(nullptr);
   const auto write = [&](storage::SectionWriter& writer) { return Encode(*device, *contents.image, nullptr, writer); };
@@ -122,7 +129,7 @@ std::optional<Catalog::Claim> Catalog::ClaimExpired(Requester& requester) {
     if (expiry > now) break;
     if (!entry->idle()) continue;
     entry->exclusive = true;
-    return Claim(*this, entry->shared_from_this(), requester, {});
+    return Claim(*this, entry->shared_from_this(), requester, Intent::kDelete, {});
   }
   return std::nullopt;
 }

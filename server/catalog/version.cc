@@ -51,6 +51,24 @@ absl::Status Missing(const ImageKey& key) {
   return absl::NotFoundError(absl::StrCat("workspace ", key.workspace, " has no image named ", Quote(key.name)));
 }
 
+absl::Status Lost(const ImageKey& key) {
+  return absl::DataLossError(absl::StrCat("the file of image ", Quote(key.name), " in workspace ", key.workspace,
+                                          " is damaged, and has been set aside; delete or replace the image"));
+}
+
+absl::Status CheckSameKind(const v1::ImageInfo& current, const v1::ImageInfo& next) {
+  if (current.version() == 0 || current.kind_case() == next.kind_case()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("image ", Quote(current.name()), " is ", NounFor(current),
+                                                    ", and this would replace it by ", NounFor(next),
+                                                    "; delete it first, or set replace (--replace)"));
+}
+
+absl::Status IdInUse(const std::string& name) {
+  return absl::InvalidArgumentError(absl::StrCat("change.request_id was already used for a different ",
+                                                 name.empty() ? "change" : "change to image " + Quote(name),
+                                                 "; give each change its own"));
+}
+
 absl::Status AlreadyMade(const std::string& name) {
   return absl::AlreadyExistsError(absl::StrCat("the change with this request id was already made",
                                                name.empty() ? "" : " to image " + Quote(name),

@@ -46,7 +46,16 @@ absl::Status CheckName(const std::string& name);
 // NOT_FOUND, or INVALID_ARGUMENT when no image could have the name.
 absl::Status Missing(const ImageKey& key);
 
+// DATA_LOSS, for an image whose file has been set aside.
+absl::Status Lost(const ImageKey& key);
+
+// For a replacement that was not allowed to change the kind.
+absl::Status CheckSameKind(const v1::ImageInfo& current, const v1::ImageInfo& next);
+
 // The answer to a retry whose result is gone.
 absl::Status AlreadyMade(const std::string& name);
+
+// The answer to another request with the id of an earlier one, which changed that image or, with no name, any.
+absl::Status IdInUse(const std::string& name);
 
 }  // namespace knaster::server

@@ -103,7 +103,8 @@ absl::StatusOr<Image> DecodeGraph(AnyDevice& device, MemoryBudget& host_budget, 
   KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kSiteNames, *image.site_names));
   if (image.kind_names->size() > kWordBits) return storage::Malformed("section ", kKindNames, " has over 32 names");
 
-  graph::GraphColumns columns;
+  // A graph that fitted in memory without the index must fit again.
+  graph::GraphColumns columns{.with_pull_index = false};
   KNASTER_ASSIGN_OR_RETURN(columns.offsets, ReadOffsets(device, reader));
   KNASTER_RETURN_IF_ERROR(CheckNoneOrAll(kNodeNames, image.node_names->size(), columns.offsets.size() - 1));
   KNASTER_ASSIGN_OR_RETURN(columns.targets, storage::ReadColumn<graph::NodeId>(reader, kTargets, device));

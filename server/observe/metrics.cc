@@ -86,6 +86,7 @@ class ReadingsCollector final : public prometheus::Collectable {
     add("knaster_image_loads_total", "Moves of an image to a device.", storage.loads());
     add("knaster_image_expirations_total", "Images deleted for lack of use.", storage.expirations());
     add("knaster_damaged_files", "Files that are set aside in the data directory.", storage.damaged_files());
+    add("knaster_mended_files_total", "Damaged files that were written anew from memory.", storage.mended_files());
     add("knaster_tokens", "Tokens in force.", now.tokens);
     add("knaster_token_file_valid", "0 while the token file is missing or wrong.", now.token_file_valid);
     add("knaster_log_lines_dropped_total", "Log lines that standard error did not take.", now.dropped_log_lines);
@@ -126,6 +127,7 @@ class PrometheusMetrics final : public Metrics {
     // Only a call that reached a worker can have queued.
     if (!statistics.device().empty()) queue_.Observe(statistics.queue_seconds());
     if (call.shed) shed_.Increment();
+    restarts_.Increment(statistics.restarts());
     launches_.Increment(static_cast<double>(statistics.launches()));
     to_device_.Increment(static_cast<double>(statistics.bytes_to_device()));
     from_device_.Increment(static_cast<double>(statistics.bytes_from_device()));
@@ -154,6 +156,7 @@ class PrometheusMetrics final : public Metrics {
   absl::flat_hash_map<std::string, Histogram*> durations_;
   Histogram& queue_ = Histograms("knaster_queue_duration_seconds", "What a call waited for images and for a turn.")
                           .Add({}, SecondsBuckets());
+  Counter& restarts_ = Counters("knaster_call_restarts_total", "Calls that began again for lack of memory.").Add({});
   Counter& launches_ = Counters("knaster_device_launches_total", "Kernel launches.").Add({});
   Family<Counter>& copied_ = Counters("knaster_device_copied_bytes_total", "Bytes copied to and from the device.");
   Counter& to_device_ = copied_.Add({{"direction", "to_device"}});

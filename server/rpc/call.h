@@ -21,27 +21,29 @@ struct Leased : Kind {
   Hold hold;
 };
 
+// What has reached a call's client, or is about to, through all attempts of the call.
+struct Delivery {
+  // How many pieces of output, and a checksum of them.
+  uint64_t output_pieces = 0;
+  uint32_t output_crc32c = 0;
+  // The last that was reported.
+  uint64_t iteration = 0;
+  // The call has made its change, so only its reply is left to send.
+  bool changed = false;
+};
+
 class Call {
  public:
   // What lasts from a request's first part to its reply's last.
   struct Context {
     State& state;
-    const Caller& caller;
-    Channel& channel;
+    Activity& activity;
     Site& site;
     v1::Statistics& statistics;
+    Delivery& delivery;
   };
 
-  Call(const Context& context, Columns& columns, Reply& reply, std::string request_id)
-      : state_(context.state),
-        caller_(context.caller),
-        channel_(context.channel),
-        stop_(channel_.stop()),
-        site_(context.site),
-        columns_(columns),
-        reply_(reply),
-        statistics_(context.statistics),
-        requester_{device(), stop_, std::move(request_id)} {}
+  Call(const Context& context, Columns& columns, Reply& reply, RequestStamp request);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
@@ -56,13 +58,13 @@ class Call {
   }
 
   // Every change to an image begins here. PERMISSION_DENIED for a caller who may only read.
-  absl::StatusOr<Catalog::Claim> Claim(const std::string& name, const v1::Change& change);
+  absl::StatusOr<Catalog::Claim> Claim(const std::string& name, Intent intent, const v1::Change& change);
 
   // A claim on the request's `keep`, if it has one.
   template <typename Request>
-  absl::StatusOr<std::optional<Catalog::Claim>> ClaimIfKept(const Request& request) {
+  absl::StatusOr<std::optional<Catalog::Claim>> ClaimIfKept(const Request& request, Intent intent = Intent::kReplace) {
     if (!request.has_keep()) return std::nullopt;
-    KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, Claim(request.keep().name(), request.keep().change()));
+    KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, Claim(request.keep().name(), intent, request.keep().change()));
     return std::optional(std::move(claim));
   }
 
@@ -109,7 +111,11 @@ class Call {
   Columns& columns() const { return columns_; }
   Reply& reply() const { return reply_; }
   // Only to post parts.
-  Channel& channel() const { return channel_; }
+  Channel& channel() const { return activity_.channel; }
+  Activity& activity() const { return activity_; }
+  Delivery& delivery() const { return delivery_; }
+  // Whether it came as far as to publish or to delete.
+  bool has_committed() const { return has_committed_; }
   void CountCacheHit() { statistics_.set_cache_hits(statistics_.cache_hits() + 1); }
 
  private:
@@ -118,8 +124,9 @@ class Call {
   auto Queued(Wait wait);
 
   State& state_;
+  Activity& activity_;
+  Delivery& delivery_;
   const Caller& caller_;
-  Channel& channel_;
   const Stop& stop_;
   Site& site_;
   Columns& columns_;
@@ -127,7 +134,10 @@ class Call {
   v1::Statistics& statistics_;
   Requester requester_;
   std::vector<std::string> names_used_;
+  bool has_committed_ = false;
   const absl::Time start_ = absl::Now();
+  // Of earlier attempts.
+  const double queued_before_ = statistics_.queue_seconds();
   Hold turn_;
 };
 
@@ -139,13 +149,17 @@ struct Method {
     kOrdinary,
     // Its columns are received into host memory.
     kColumnsOnHost,
+    // All that it takes from memory is to become an image.
+    kUpload,
+    // The same, and its column is a file, which is received into a spool.
+    kImport,
   };
 
   const google::protobuf::Message* request;
   const google::protobuf::Message* response;
   // One of these is set. An instant method neither waits nor computes, and is answered on gRPC's own thread.
   std::function<absl::Status(Call&, const google::protobuf::Message&, google::protobuf::Message&)> handle;
-  std::function<absl::Status(const State&, const Caller&, const google::protobuf::Message&, google::protobuf::Message&)>
+  std::function<absl::Status(State&, const Caller&, const google::protobuf::Message&, google::protobuf::Message&)>
       answer_instantly;
   Style style = Style::kOrdinary;
 };
@@ -164,16 +178,12 @@ Method MethodOf(absl::Status (*handler)(Call&, const Request&, Response&),
 }
 
 template <typename Request, typename Response>
-Method MethodOf(absl::Status (*handler)(const State&, const Caller&, const Request&, Response&)) {
+Method MethodOf(absl::Status (*handler)(State&, const Caller&, const Request&, Response&)) {
   return {.request = &Request::default_instance(),
           .response = &Response::default_instance(),
-          .answer_instantly = [handler](const State& state, const Caller& caller, const auto& request, auto& response) {
+          .answer_instantly = [handler](State& state, const Caller& caller, const auto& request, auto& response) {
             return handler(state, caller, static_cast<const Request&>(request), static_cast<Response&>(response));
           }};
 }
-
-// Receives the request, runs or replays it, and sends the reply. `statistics` also covers a call that fails.
-absl::Status Serve(State& state, const Method& method, const Caller& caller, Channel& channel,
-                   v1::Statistics& statistics);
 
 }  // namespace knaster::server

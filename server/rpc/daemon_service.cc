@@ -20,7 +20,7 @@ v1::GetInfoResponse InfoWithoutUsage(const State& state) {
   return info;
 }
 
-absl::Status GetInfo(const State& state, const Caller& caller, const v1::GetInfoRequest& /*request*/,
+absl::Status GetInfo(State& state, const Caller& caller, const v1::GetInfoRequest& /*request*/,
                      v1::GetInfoResponse& response) {
   response = caller.reads_every_workspace ? InfoOf(state) : InfoWithoutUsage(state);
   response.set_usage_withheld(!caller.reads_every_workspace);
@@ -28,7 +28,7 @@ absl::Status GetInfo(const State& state, const Caller& caller, const v1::GetInfo
   return absl::OkStatus();
 }
 
-absl::Status ListWorkspaces(const State& state, const Caller& caller, const v1::ListWorkspacesRequest& request,
+absl::Status ListWorkspaces(State& state, const Caller& caller, const v1::ListWorkspacesRequest& request,
                             v1::ListWorkspacesResponse& response) {
   if (!caller.reads_every_workspace) {
     return absl::PermissionDeniedError("listing the workspaces needs a token that reads them all, with read:*");
@@ -41,6 +41,17 @@ absl::Status ListWorkspaces(const State& state, const Caller& caller, const v1::
   }
   response.mutable_workspaces()->Assign(workspaces.begin(), workspaces.end());
   return absl::OkStatus();
+}
+
+absl::Status ListCalls(State& state, const Caller& caller, const v1::ListCallsRequest& request,
+                       v1::ListCallsResponse& response) {
+  response = state.calls.List(caller, request.page_token(), PageSize(request.page_size()));
+  return absl::OkStatus();
+}
+
+absl::Status CancelCall(State& state, const Caller& caller, const v1::CancelCallRequest& request,
+                        v1::CancelCallResponse& /*response*/) {
+  return state.calls.Cancel(caller, request.id());
 }
 
 // The caches of the two kinds of device count as one.
@@ -79,6 +90,6 @@ v1::GetInfoResponse InfoOf(const State& state) {
   return info;
 }
 
-std::vector<Method> DaemonMethods() { return {MethodOf(GetInfo), MethodOf(ListWorkspaces)}; }
+std::vector<Method> DaemonMethods() { return {MethodOf(GetInfo), MethodOf(ListWorkspaces), MethodOf(ListCalls), MethodOf(CancelCall)}; }
 
 }  // namespace knaster::server

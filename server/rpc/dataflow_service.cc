@@ -84,7 +84,7 @@ absl::Status UploadProblem(Call& call, const v1::UploadProblemRequest& request, 
   const auto resident = std::make_shared<ResidentProblem>();
   dataflow::ProblemColumns columns = TakeProblemColumns(call, request.problem());
   KNASTER_ASSIGN_OR_RETURN(resident->names, TakeProblemNames(call, request.problem(), columns));
-  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kReplace, request.change()));
   KNASTER_ASSIGN_OR_RETURN(resident->problem, call.Run([&](auto& device) {
     return dataflow::Create(device, std::move(columns), SpellingsOf(*resident->names));
   }));
@@ -190,7 +190,7 @@ absl::Status Solve(Call& call, const v1::SolveRequest& request, v1::SolveRespons
 }  // namespace
 
 std::vector<Method> DataflowMethods() {
-  return {MethodOf(Explode, Method::Style::kColumnsOnHost), MethodOf(UploadProblem), MethodOf(DownloadProblem),
+  return {MethodOf(Explode, Method::Style::kColumnsOnHost), MethodOf(UploadProblem, Method::Style::kUpload), MethodOf(DownloadProblem),
           MethodOf(Solve)};
 }
 

@@ -78,7 +78,12 @@ absl::Status DispatchBuffers::Claim() {
     v1::Change change;
     *change.mutable_retention() = entry->message->retention();
     if (entry->message->has_expected_version()) change.set_expected_version(entry->message->expected_version());
-    KNASTER_ASSIGN_OR_RETURN(entry->claim, call_.Claim(image, change));
+    change.set_replace(entry->message->replace());
+    const Intent intent = ChangesItsSource(*entry) ? Intent::kEdit : Intent::kReplace;
+    KNASTER_ASSIGN_OR_RETURN(entry->claim, call_.Claim(image, intent, change));
+    v1::ImageInfo buffer;
+    buffer.mutable_buffer();
+    if (intent == Intent::kReplace) KNASTER_RETURN_IF_ERROR(entry->claim->CheckKind(buffer));
   }
   return absl::OkStatus();
 }
@@ -140,6 +145,8 @@ absl::Status DispatchBuffers::MakeWritable() {
   AnyDevice& device = call_.device();
   for (Entry& entry : entries_) {
     if (!entry.written || !entry.message->has_resident()) continue;
+    // A failure from here on leaves the buffer invalid, so the call could not begin again.
+    if (InPlace(entry) && !call_.activity().account.ForbidRestart()) return call_.stop().Check();
     if (InPlace(entry) && entry.claim.has_value() && entry.claim->ExcludeIfUnshared(entry.buffer)) {
       continue;
     }

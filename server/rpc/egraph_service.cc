@@ -33,7 +33,7 @@ template <typename Request, typename Response>
 absl::Status Edit(Call& call, const Request& request, Response& response,
                   absl::FunctionRef<absl::Status(EGraphImage&, const egraph::Approval&)> change,
                   bool leaves_congruent_alone = false) {
-  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kEdit, request.change()));
   if (claim.current().egraph().has_egglog_state() && leaves_congruent_alone) {
     KNASTER_ASSIGN_OR_RETURN(const Lease same, call.ReadAny(request.name()));
     KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(same.image));
@@ -57,7 +57,7 @@ absl::StatusOr<Leased<EGraphImage>> Read(Call& call, const Request& request, Res
 }
 
 absl::Status UploadEGraph(Call& call, const v1::UploadEGraphRequest& request, v1::UploadEGraphResponse& response) {
-  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kReplace, request.change()));
   KNASTER_ASSIGN_OR_RETURN(EGraphImage image, TakeEGraph(call, request.egraph(), "egraph"));
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
   return absl::OkStatus();
@@ -205,7 +205,7 @@ absl::Status ListClasses(Call& call, const v1::ListClassesRequest& request, v1::
 }  // namespace
 
 std::vector<Method> EGraphMethods() {
-  return {MethodOf(UploadEGraph),  MethodOf(DownloadEGraph),   MethodOf(AddRows),       MethodOf(Canonicalize),
+  return {MethodOf(UploadEGraph, Method::Style::kUpload),  MethodOf(DownloadEGraph),   MethodOf(AddRows),       MethodOf(Canonicalize),
           MethodOf(ApplyRewrites), MethodOf(FindEquivalences), MethodOf(CompactUnions), MethodOf(FindRepresentatives),
           MethodOf(TestEquality),  MethodOf(LookUpRows),       MethodOf(ListClasses)};
 }

@@ -13,7 +13,7 @@ namespace {
 absl::Status UploadGraph(Call& call, const v1::UploadGraphRequest& request, v1::UploadGraphResponse& response) {
   GraphImage image = NewGraphImage(call.state().host.budget());
   KNASTER_ASSIGN_OR_RETURN(graph::GraphColumns columns, TakeGraph(call, request.graph(), image));
-  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kReplace, request.change()));
   KNASTER_ASSIGN_OR_RETURN(image.tables,
                            call.Run([&](auto& device) { return graph::Create(device, std::move(columns)); }));
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
@@ -56,7 +56,7 @@ absl::Status Step(Call& call, const v1::StepRequest& request, v1::StepResponse& 
         absl::StrCat("dense_threshold_pct is ", request.dense_threshold_pct(), ", but it must be from 0 to 100"));
   }
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.format()));
-  KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request));
+  KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request, request.accumulate() ? Intent::kEdit : Intent::kReplace));
   KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
   graph::StepOptions options;
   KNASTER_ASSIGN_OR_RETURN(options.allow_mask, AllowMaskOf(request, image));
@@ -203,7 +203,7 @@ absl::Status BatchReach(Call& call, const v1::BatchReachRequest& request, v1::Ba
 }
 
 absl::Status EditGraph(Call& call, const v1::EditGraphRequest& request, v1::EditGraphResponse& response) {
-  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kEdit, request.change()));
   KNASTER_ASSIGN_OR_RETURN(GraphImage image, call.Read<GraphImage>(request.name()));
   KNASTER_ASSIGN_OR_RETURN(const graph::Edit edit, TakeEdit(call, request, image));
 
@@ -223,7 +223,7 @@ absl::Status EditGraph(Call& call, const v1::EditGraphRequest& request, v1::Edit
 }  // namespace
 
 std::vector<Method> GraphMethods() {
-  return {MethodOf(UploadGraph), MethodOf(DownloadGraph), MethodOf(Step),     MethodOf(Reach),
+  return {MethodOf(UploadGraph, Method::Style::kUpload), MethodOf(DownloadGraph), MethodOf(Step),     MethodOf(Reach),
           MethodOf(FindPath),    MethodOf(BatchReach),    MethodOf(EditGraph)};
 }
 

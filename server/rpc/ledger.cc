@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "server/text/quote.h"
-
 namespace knaster::server {
 
 absl::StatusOr<std::optional<Reply>> Ledger::Find(const Change& change) const {
@@ -11,12 +9,7 @@ absl::StatusOr<std::optional<Reply>> Ledger::Find(const Change& change) const {
   const auto found = entries_.find(change.key);
   if (found == entries_.end()) return std::nullopt;
   const Entry& entry = found->second;
-  if (entry.image != change.image || entry.fingerprint != change.fingerprint) {
-    const std::string& name = entry.image.name;
-    return absl::InvalidArgumentError(absl::StrCat("change.request_id was already used for a different ",
-                                                   name.empty() ? "dispatch" : "change to image " + Quote(name),
-                                                   "; give each change its own"));
-  }
+  if (entry.digest != change.digest) return IdInUse(entry.image.name);
   if (entry.reply.has_value()) return entry.reply;
   return AlreadyMade(entry.image.name);
 }
@@ -36,7 +29,7 @@ void Ledger::Record(const Change& change, Reply reply, std::vector<std::string> 
     held_bytes_ += bytes;
   }
   order_.push_back(change.key);
-  entries_.emplace(change.key, Entry{change.image, change.fingerprint, std::move(reply), std::move(names_used)});
+  entries_.emplace(change.key, Entry{change.image, change.digest, std::move(reply), std::move(names_used)});
 }
 
 bool Ledger::DropOldestResult() {

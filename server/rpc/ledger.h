@@ -24,8 +24,8 @@ class Ledger {
     // The workspace and the request id.
     std::string key;
     ImageKey image;
-    // Tells most other requests from a retry.
-    std::string fingerprint;
+    // Of the whole request.
+    std::string digest;
   };
 
   // The reply to repeat, or nothing if the id is new. ALREADY_EXISTS when the change was made but its result has been
@@ -42,7 +42,7 @@ class Ledger {
  private:
   struct Entry {
     ImageKey image;
-    std::string fingerprint;
+    std::string digest;
     std::optional<Reply> reply;
     // Only while the reply holds device memory.
     std::vector<std::string> names_used;

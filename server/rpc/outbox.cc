@@ -16,6 +16,11 @@ constexpr int kRulesPerReport = 2000;
 static_assert(int{v1::RunEgglogResponse::kEventsFieldNumber} == int{v1::SaturateResponse::kEventsFieldNumber} &&
               int{v1::RunEgglogResponse::kFramingFieldNumber} == int{v1::SaturateResponse::kFramingFieldNumber});
 
+absl::Status OutputDiffers() {
+  return absl::ResourceExhaustedError(
+      "over the memory limit: the call began again for lack of memory, and then printed other output than it had sent");
+}
+
 }  // namespace
 
 Outbox::Outbox(Call& call, bool for_retries) : call_(call) {
@@ -46,6 +51,8 @@ absl::Status Outbox::Add(const egglog::Output& output) {
 }
 
 absl::Status Outbox::Add(const egglog::Progress& progress) {
+  if (progress.iteration <= call_.delivery().iteration) return absl::OkStatus();
+  call_.delivery().iteration = progress.iteration;
   const bool joins = held_.has_value();
   v1::IterationProgress& report = joins ? *held_ : held_.emplace();
   if (joins && place_of_rule_.empty()) {
@@ -69,6 +76,29 @@ absl::Status Outbox::Add(const egglog::Progress& progress) {
     rule.set_banned(ran.report.banned);
   }
   return FlushUnlessBehind();
+}
+
+absl::Status Outbox::Close() {
+  KNASTER_RETURN_IF_ERROR(Flush());
+  return pieces_ < call_.delivery().output_pieces ? OutputDiffers() : absl::OkStatus();
+}
+
+absl::Status Outbox::AwaitDelivery(Call& call) {
+  if (call.delivery().output_pieces == 0) return absl::OkStatus();
+  // A client answers only once.
+  call.activity().account.Finish();
+  Channel& channel = call.channel();
+  absl::Status status = channel.AwaitPosted();
+  if (status.ok() && call.columns().offers_receipt()) {
+    v1::RunEgglogResponse question;
+    question.mutable_framing()->set_more(true);
+    question.mutable_framing()->set_receipt(true);
+    status = channel.Write(question, /*last=*/false);
+    v1::Framing ignored;
+    if (status.ok()) status = channel.ReadRequired(ignored, "the stream ended without a receipt", nullptr);
+  }
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat("nothing was changed, since the output was not delivered: ", status.message())};
 }
 
 absl::Status Outbox::FlushUnlessBehind() {
@@ -107,8 +137,20 @@ absl::Status Outbox::Post(v1::SaturationEvent event) {
   *part.add_events() = std::move(event);
   part.mutable_framing()->set_more(true);
   std::string bytes = part.SerializeAsString();
-  KNASTER_RETURN_IF_ERROR(call_.channel().Post(bytes, call_.state().host.budget()));
-  if (is_output && transcript_ != nullptr) {
+  const absl::crc32c_t checksum = is_output ? absl::ExtendCrc32c(checksum_, bytes) : checksum_;
+  Delivery& delivery = call_.delivery();
+  if (!is_output || pieces_ >= delivery.output_pieces) {
+    KNASTER_RETURN_IF_ERROR(call_.channel().Post(bytes, call_.state().host.budget()));
+    if (!is_output) return absl::OkStatus();
+    delivery.output_pieces = pieces_ + 1;
+    delivery.output_crc32c = static_cast<uint32_t>(checksum);
+  }
+  checksum_ = checksum;
+  // Times that are printed differ, and so may the image, which another call may have changed in between.
+  if (++pieces_ == delivery.output_pieces && delivery.output_crc32c != static_cast<uint32_t>(checksum)) {
+    return OutputDiffers();
+  }
+  if (transcript_ != nullptr) {
     KNASTER_RETURN_IF_ERROR(transcript_->memory.Add(sizeof(std::string) + bytes.size()));
     transcript_->parts.push_back(std::move(bytes));
   }

@@ -1,5 +1,6 @@
 // Sends a session's output and progress while it runs, and never waits for the client, since the call holds the device.
-// For a client that falls behind, output queues in memory and reports of progress are added up.
+// For a client that falls behind, output queues in memory and reports of progress are added up. A call that has begun
+// again sends nothing twice.
 #pragma once
 
 #include <memory>
@@ -7,6 +8,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/crc/crc32c.h"
 #include "knaster/v1/saturation.pb.h"
 #include "server/egglog/session.h"
 #include "server/rpc/call.h"
@@ -23,14 +25,21 @@ class Outbox {
   absl::Status Add(const egglog::Output& output);
   absl::Status Add(const egglog::Progress& progress);
 
-  // Sends the progress that was held back.
-  absl::Status Flush();
+  // At the end of the work. Sends the progress that was held back.
+  absl::Status Close();
+
+  // Before a change is made: waits until the client has all of the call's output, so that it gets both or no change.
+  static absl::Status AwaitDelivery(Call& call);
 
  private:
+  absl::Status Flush();
   absl::Status Post(v1::SaturationEvent event);
   absl::Status FlushUnlessBehind();
 
   Call& call_;
+  // Of this attempt.
+  uint64_t pieces_ = 0;
+  absl::crc32c_t checksum_{0};
   std::shared_ptr<Transcript> transcript_;
   std::optional<v1::IterationProgress> held_;
   // Into the rules of `held_`, from the second report that it stands for.

@@ -40,7 +40,17 @@ absl::Status DownloadProgram(Call& call, const v1::DownloadProgramRequest& reque
                              v1::DownloadProgramResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<ProgramImage>(request.name()));
   *response.mutable_image() = image.info;
-  *response.mutable_program() = image.program->definition;
+  const v1::Program& definition = image.program->definition;
+  if (definition.has_workgroup_size()) *response.mutable_program()->mutable_workgroup_size() = definition.workgroup_size();
+  const auto add_messages = [&](const char* path, const auto& messages) {
+    call.reply().AddTexts(path, messages.size(), [&messages, keep_alive = image.program](uint64_t index, uint64_t) {
+      return messages[static_cast<int>(index)].SerializeAsString();
+    });
+  };
+  add_messages("program.buffers", definition.buffers());
+  add_messages("program.parameters", definition.parameters());
+  add_messages("program.nodes", definition.nodes());
+  call.reply().AddValues("program.body", call.device().Upload<uint32_t>(definition.body()));
   return absl::OkStatus();
 }
 

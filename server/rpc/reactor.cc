@@ -16,6 +16,22 @@ constexpr size_t kPartsAhead = 4;
 // gRPC ends the input of a cancelled call a moment before it says why.
 constexpr absl::Duration kCancellationLag = absl::Milliseconds(100);
 
+// What a call that was stopped gives the write in flight, so that its status can follow.
+constexpr absl::Duration kLastWriteTime = absl::Milliseconds(500);
+
+absl::Cord CordOf(const grpc::ByteBuffer& bytes) {
+  std::vector<grpc::Slice> slices;
+  absl::Cord cord;
+  if (!bytes.Dump(&slices).ok()) return cord;
+  for (grpc::Slice& slice : slices) {
+    // A short slice holds its bytes within itself, so it must not move once they are taken.
+    auto owner = std::make_unique<grpc::Slice>(std::move(slice));
+    const std::string_view view(reinterpret_cast<const char*>(owner->begin()), owner->size());
+    cord.Append(absl::MakeCordFromExternal(view, [keep_alive = std::move(owner)] {}));
+  }
+  return cord;
+}
+
 absl::Time DeadlineOf(const grpc::CallbackServerContext& context) {
   const auto deadline = context.deadline();
   return deadline == std::chrono::system_clock::time_point::max() ? absl::InfiniteFuture() : absl::FromChrono(deadline);
@@ -39,34 +55,41 @@ absl::Status Serialize(const Message& message, grpc::ByteBuffer& bytes) {
   return status.ok() ? absl::OkStatus() : absl::InternalError(status.error_message());
 }
 
-Reactor::Reactor(grpc::CallbackServerContext& context, absl::Duration idle_time)
-    : context_(context), idle_time_(idle_time), stop_(DeadlineOf(context)) {}
+Reactor::Reactor(grpc::CallbackServerContext& context, absl::Duration idle_time, absl::Duration longest_time)
+    : context_(context), idle_time_(idle_time), stop_(DeadlineOf(context), longest_time) {}
 
-std::shared_ptr<Reactor> Reactor::Start(grpc::CallbackServerContext& context, absl::Duration idle_time) {
-  std::shared_ptr<Reactor> reactor(new Reactor(context, idle_time));
+std::shared_ptr<Reactor> Reactor::Start(grpc::CallbackServerContext& context, absl::Duration idle_time,
+                                        absl::Duration longest_time) {
+  std::shared_ptr<Reactor> reactor(new Reactor(context, idle_time, longest_time));
   reactor->self_ = reactor;
   const absl::MutexLock lock(reactor->mutex_);
   reactor->ReadAhead();
   return reactor;
 }
 
-absl::StatusOr<bool> Reactor::Read(Message& part) {
-  grpc::ByteBuffer bytes;
-  {
-    const absl::MutexLock lock(mutex_);
-    KNASTER_RETURN_IF_ERROR(Await([this] { return !received_.empty() || input_ended_; }));
-    if (received_.empty()) return false;
-    bytes.Swap(&received_.front());
-    received_.pop_front();
-    ReadAhead();
-  }
-  KNASTER_RETURN_IF_ERROR(Parse(bytes, part));
+absl::StatusOr<bool> Reactor::TakeReceived(grpc::ByteBuffer& bytes) {
+  const absl::MutexLock lock(mutex_);
+  KNASTER_RETURN_IF_ERROR(Await([this] { return !received_.empty() || input_ended_; }));
+  if (received_.empty()) return false;
+  bytes.Swap(&received_.front());
+  received_.pop_front();
+  received_bytes_ += bytes.Length();
+  ReadAhead();
   return true;
 }
 
-absl::Status Reactor::ReadRequired(Message& part, std::string_view reason) {
-  KNASTER_ASSIGN_OR_RETURN(const bool received, Read(part));
-  if (received) return absl::OkStatus();
+absl::StatusOr<bool> Reactor::Read(Message& part) {
+  grpc::ByteBuffer bytes;
+  KNASTER_ASSIGN_OR_RETURN(const bool received, TakeReceived(bytes));
+  if (received) KNASTER_RETURN_IF_ERROR(Parse(bytes, part));
+  return received;
+}
+
+absl::Status Reactor::ReadRequired(Message& part, std::string_view reason, absl::Cord* bytes) {
+  grpc::ByteBuffer buffer;
+  KNASTER_ASSIGN_OR_RETURN(const bool received, TakeReceived(buffer));
+  if (received && bytes != nullptr) *bytes = CordOf(buffer);
+  if (received) return Parse(buffer, part);
   const absl::MutexLock lock(mutex_);
   const bool cancelled = mutex_.AwaitWithTimeout(absl::Condition(&cancelled_), kCancellationLag);
   return cancelled ? absl::CancelledError("the call was cancelled") : absl::InvalidArgumentError(reason);
@@ -78,7 +101,7 @@ absl::Status Reactor::Write(const Message& part, bool last) {
   const absl::MutexLock lock(mutex_);
   KNASTER_RETURN_IF_ERROR(AwaitWrites());
   outgoing_.Swap(&bytes);
-  writing_ = true;
+  BeginWrite();
   ended_ = last;
   if (last) {
     StartWriteAndFinish(&outgoing_, {}, grpc::Status::OK);
@@ -106,6 +129,11 @@ absl::Status Reactor::Post(std::string_view part, MemoryBudget& budget) {
   return absl::OkStatus();
 }
 
+absl::Status Reactor::AwaitPosted() {
+  const absl::MutexLock lock(mutex_);
+  return AwaitWrites();
+}
+
 uint64_t Reactor::queued_bytes() const {
   const absl::MutexLock lock(mutex_);
   return posted_bytes_;
@@ -116,7 +144,8 @@ void Reactor::End(const absl::Status& status) {
   {
     const absl::MutexLock lock(mutex_);
     if (ended_) return;
-    if (!absl::IsDeadlineExceeded(status)) AwaitWrites().IgnoreError();
+    const auto written = [this] { return !writing_ || cancelled_; };
+    if (!AwaitWrites().ok()) mutex_.AwaitWithTimeout(absl::Condition(&written), kLastWriteTime);
     ended_ = true;
     posted_.clear();
     // A status would queue behind the write that the client is not reading.
@@ -138,6 +167,7 @@ void Reactor::OnWriteDone(bool ok) {
   const absl::MutexLock lock(mutex_);
   writing_ = false;
   ++writes_done_;
+  stop_.ExpectClientBy(absl::InfiniteFuture());
   if (!ok) cancelled_ = true;
   WriteNextPosted();
 }
@@ -162,8 +192,15 @@ void Reactor::WriteNextPosted() {
   posted_bytes_ -= slice.size();
   posted_.pop_front();
   grpc::ByteBuffer(&slice, 1).Swap(&outgoing_);
-  writing_ = true;
+  BeginWrite();
   StartWrite(&outgoing_);
+}
+
+// The work goes on while posted parts are written, and must stop if the client no longer takes them.
+void Reactor::BeginWrite() {
+  writing_ = true;
+  sent_bytes_ += outgoing_.Length();
+  stop_.ExpectClientBy(absl::Now() + idle_time_);
 }
 
 // The idle time is for each write.
@@ -176,10 +213,14 @@ absl::Status Reactor::AwaitWrites() {
 
 absl::Status Reactor::Await(absl::FunctionRef<bool()> ready) {
   const auto ready_or_gone = [&] { return cancelled_ || ready(); };
-  if (!mutex_.AwaitWithTimeout(absl::Condition(&ready_or_gone), idle_time_)) {
-    return absl::DeadlineExceededError(
-        absl::StrCat("the client neither sent nor received for ", absl::FormatDuration(idle_time_)));
-  }
+  const absl::Time give_up = absl::Now() + idle_time_;
+  do {
+    if (absl::Now() >= give_up) {
+      return absl::DeadlineExceededError(
+          absl::StrCat("the client neither sent nor received for ", absl::FormatDuration(idle_time_)));
+    }
+    KNASTER_RETURN_IF_ERROR(stop_.Check());
+  } while (!mutex_.AwaitWithTimeout(absl::Condition(&ready_or_gone), Stop::kPollInterval));
   return cancelled_ ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
 }
 

@@ -91,7 +91,7 @@ absl::Status Deliver(Call& call, const Request& request, const RegionsImage& res
 }
 
 absl::Status UploadRegions(Call& call, const v1::UploadRegionsRequest& request, v1::UploadRegionsResponse& response) {
-  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), request.change()));
+  KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kReplace, request.change()));
   KNASTER_ASSIGN_OR_RETURN(Input input, TakeInline(call, request.regions(), "regions"));
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(input.image)));
   return absl::OkStatus();
@@ -144,7 +144,7 @@ absl::Status MergeRegions(Call& call, const v1::MergeRegionsRequest& request, v1
 }  // namespace
 
 std::vector<Method> RegionMethods() {
-  return {MethodOf(UploadRegions), MethodOf(DownloadRegions), MethodOf(SortRegions), MethodOf(ClusterRegions),
+  return {MethodOf(UploadRegions, Method::Style::kUpload), MethodOf(DownloadRegions), MethodOf(SortRegions), MethodOf(ClusterRegions),
           MethodOf(MergeRegions)};
 }
 

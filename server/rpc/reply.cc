@@ -180,28 +180,59 @@ void Reply::FillWhole(AnyDevice& device, Message& message) const {
 absl::Status Reply::Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const {
   const std::unique_ptr<Message> part(head_->New());
   part->MergeFrom(*head_);
+  KNASTER_RETURN_IF_ERROR(stream_.produce ? SendStream(device, channel, *part) : SendFields(device, channel, *part));
+  if (auto* target = Mutable<v1::Statistics>(*part, "statistics")) *target = statistics();
+  return channel.Write(*part, true);
+}
+
+absl::Status Reply::SendFields(AnyDevice& device, Channel& channel, Message& part) const {
   auto field = fields_.begin();
   uint64_t at = 0;
   for (bool first = true;; first = false) {
     for (int64_t room = framing::kPartBytes; room > 0 && field != fields_.end();) {
-      at = Fill(device, *field, at, room, *part);
+      at = Fill(device, *field, at, room, part);
       if (at == field->length) {
         ++field;
         at = 0;
       }
     }
-    KNASTER_RETURN_IF_ERROR(device.status());
-    if (field == fields_.end()) break;
-    v1::Framing& framing = *Mutable<v1::Framing>(*part, "framing");
+    if (!device.ok() || field == fields_.end()) return device.status();
+    v1::Framing& framing = *Mutable<v1::Framing>(part, "framing");
     framing.set_more(true);
     for (const Field& declared : fields_) {
       if (first && declared.form == Form::kColumn) (*framing.mutable_column_bytes())[declared.path] += declared.length;
     }
-    KNASTER_RETURN_IF_ERROR(channel.Write(*part, false));
-    part->Clear();
+    KNASTER_RETURN_IF_ERROR(channel.Write(part, false));
+    part.Clear();
   }
-  if (auto* target = Mutable<v1::Statistics>(*part, "statistics")) *target = statistics();
-  return channel.Write(*part, true);
+}
+
+absl::Status Reply::SendStream(AnyDevice& device, Channel& channel, Message& part) const {
+  if (stream_.size > framing::kPartBytes) {
+    (*Mutable<v1::Framing>(part, "framing")->mutable_column_bytes())[stream_.path] = stream_.size;
+  }
+  std::string pending;
+  const auto put_pending = [&] {
+    const auto [holder, descriptor] = framing::FindField(part, stream_.path);
+    holder->GetReflection()->SetString(holder, descriptor, absl::Cord(std::exchange(pending, {})));
+  };
+  KNASTER_RETURN_IF_ERROR(stream_.produce(device, [&](std::string_view bytes) {
+    while (!bytes.empty()) {
+      if (pending.size() == framing::kPartBytes) {
+        put_pending();
+        Mutable<v1::Framing>(part, "framing")->set_more(true);
+        KNASTER_RETURN_IF_ERROR(channel.Write(part, false));
+        part.Clear();
+      }
+      pending.reserve(std::min<uint64_t>(framing::kPartBytes, stream_.size));
+      const std::string_view taken = bytes.substr(0, framing::kPartBytes - pending.size());
+      pending.append(taken);
+      bytes.remove_prefix(taken.size());
+    }
+    return absl::OkStatus();
+  }));
+  put_pending();
+  return absl::OkStatus();
 }
 
 }  // namespace knaster::server

@@ -81,6 +81,13 @@ class Reply {
   // Each key has an id of `high` above the id of `low` at the same index.
   void AddPairTexts(std::string path, SharedBytes high, SharedBytes low, Speller speller);
 
+  // For a column that is too large to hold: `produce` gives its `size` bytes to a sink, in order, as the reply is sent.
+  // The reply then has no other field but its head.
+  using Sink = absl::FunctionRef<absl::Status(std::string_view)>;
+  void StreamColumn(std::string path, uint64_t size, std::function<absl::Status(AnyDevice&, Sink)> produce) {
+    stream_ = {std::move(path), size, std::move(produce)};
+  }
+
   // A reply that is repeated posts its transcript again before it is sent.
   void SetTranscript(std::shared_ptr<const Transcript> transcript) { transcript_ = std::move(transcript); }
   absl::Status PostTranscript(Channel& channel) const;
@@ -109,6 +116,16 @@ class Reply {
     SharedBytes low;
   };
 
+  struct Stream {
+    std::string path;
+    uint64_t size = 0;
+    std::function<absl::Status(AnyDevice&, Sink)> produce;
+  };
+
+  // Sends all parts but the last, which it leaves in `part`.
+  absl::Status SendFields(AnyDevice& device, Channel& channel, google::protobuf::Message& part) const;
+  absl::Status SendStream(AnyDevice& device, Channel& channel, google::protobuf::Message& part) const;
+
   static std::vector<uint64_t> ReadKeys(AnyDevice& device, const Field& field, uint64_t at);
 
   // Puts some of `field`, from `at` on, into `part`, taking about as many bytes from `room`. Returns where it ended.
@@ -118,6 +135,7 @@ class Reply {
   std::shared_ptr<const google::protobuf::Message> head_;
   Backend* backend_;
   std::vector<Field> fields_;
+  Stream stream_;
   std::shared_ptr<const Transcript> transcript_;
 };
 

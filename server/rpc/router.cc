@@ -10,6 +10,7 @@
 #include "server/access/admission.h"
 #include "server/observe/profiler_range.h"
 #include "server/rpc/reactor.h"
+#include "server/rpc/serve.h"
 
 namespace knaster::server {
 namespace {
@@ -57,7 +58,7 @@ class Visit {
   Admission admission_;
 };
 
-absl::Status AnswerInstantly(const State& state, const Method& method, const Visit& visit, ByteBuffer input,
+absl::Status AnswerInstantly(State& state, const Method& method, const Visit& visit, ByteBuffer input,
                              ByteBuffer& output) {
   KNASTER_RETURN_IF_ERROR(visit.admission().status);
   const ProfilerRange range(visit.Title().c_str());
@@ -71,14 +72,16 @@ absl::Status AnswerInstantly(const State& state, const Method& method, const Vis
 absl::Status ServeOrRefuse(State& state, const Method& method, Visit& visit, Channel& channel) {
   return UnlessOutOfMemory([&] {
     const ProfilerRange range(visit.Title().c_str());
-    return Serve(state, method, visit.admission().caller, channel, visit.record().statistics);
+    CallRecord& record = visit.record();
+    return Serve(state, method, {record.method, record.request_id, record.token_name}, visit.admission().caller,
+                 channel, record.statistics);
   });
 }
 
 Reactor* StartCall(const Router& router, const Method& method, std::string_view name,
                    grpc::CallbackServerContext& context) {
   const auto visit = std::make_shared<Visit>(router, name, context);
-  const std::shared_ptr<Reactor> reactor = Reactor::Start(context, router.idle_time);
+  const std::shared_ptr<Reactor> reactor = Reactor::Start(context, router.idle_time, router.longest_call_time);
   if (const absl::Status& refusal = visit->admission().status; !refusal.ok()) {
     reactor->End(visit->End(refusal));
     return reactor.get();

@@ -26,6 +26,7 @@ struct Router {
   State& state;
   Workers& workers;
   absl::Duration idle_time;
+  absl::Duration longest_call_time;
   Log& log;
   // These two may be null.
   const TokenFile* tokens;

@@ -27,12 +27,16 @@ absl::StatusOr<std::unique_ptr<WorkingCopy>> RunOnCopy(Call& call, const Request
   options.limits = LimitsOf(limits, copy->start());
   if (limits.has_max_iterations()) options.iterations = limits.max_iterations();
   options.on_output = [&](const egglog::Output& output) { return outbox.Add(output); };
-  options.next_device = [&](uint64_t rows) { return call.MoveIfOutgrown(rows); };
+  options.next_device = [&, iterations = uint64_t{0}](uint64_t rows) mutable {
+    call.activity().iterations = iterations++;
+    call.activity().rows = rows;
+    return call.MoveIfOutgrown(rows);
+  };
   if (request.with_progress()) {
     options.on_progress = [&](const egglog::Progress& progress) { return outbox.Add(progress); };
   }
   const absl::StatusOr<egglog::Outcome> outcome = work(copy->session(), options);
-  const absl::Status flushed = outbox.Flush();
+  const absl::Status flushed = outbox.Close();
   KNASTER_RETURN_IF_ERROR(outcome.status());
   if (const std::optional<egglog::Diagnostic>& error = outcome->error) return error->ToStatus();
   KNASTER_RETURN_IF_ERROR(flushed);
@@ -47,6 +51,7 @@ absl::Status RunEgglog(Call& call, const v1::RunEgglogRequest& request, v1::RunE
                              return session.Run(program, options);
                            }));
   KNASTER_RETURN_IF_ERROR(copy->EndSession());
+  if (copy->is_kept()) KNASTER_RETURN_IF_ERROR(Outbox::AwaitDelivery(call));
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), copy->Commit());
   return absl::OkStatus();
 }

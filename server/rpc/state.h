@@ -7,9 +7,11 @@
 #include "server/catalog/catalog.h"
 #include "server/catalog/graph_cache.h"
 #include "server/program/program_cache.h"
+#include "server/rpc/call_table.h"
 #include "server/rpc/ledger.h"
 #include "server/rpc/rule_cache.h"
 #include "server/scheduler/keyed_lock.h"
+#include "server/scheduler/memory_arbiter.h"
 #include "server/scheduler/scheduler.h"
 
 namespace knaster::server {
@@ -21,6 +23,8 @@ struct Processor {
   Backend& backend;
   ProgramCache& programs;
   std::unique_ptr<Scheduler> scheduler;
+  // As in MemoryArbiter::Pool.
+  uint64_t most_scratch = UINT64_MAX;
 };
 
 class State {
@@ -33,12 +37,18 @@ class State {
   void Forget(const ImageKey& key);
 
   const Catalog& catalog() const { return catalog_; }
+  void Renew(const ImageKey& key) { catalog_.Renew(key); }
 
   const std::vector<Processor> processors;
   // Smaller data goes to the CPU, although there is a GPU.
   const uint64_t gpu_from_bytes;
   // The CPU's. It also holds names, and input that may not need a GPU.
   Backend& host;
+  // For files without a name: in the data directory or, if empty, the system's temporary one.
+  const std::filesystem::path spool_folder;
+  // Before all that may hold memory of a call's.
+  MemoryArbiter memory;
+  CallTable calls;
   GraphCache exploded;
   KeyedLock digests_in_progress;
   RuleCache rules;
@@ -50,6 +60,8 @@ class State {
   friend class Call;
 
   Catalog::Settings Complete(Catalog::Settings settings);
+  std::vector<MemoryArbiter::Pool> Pools(bool can_store);
+  absl::StatusOr<bool> Reclaim(Backend& backend, const std::string* workspace);
 
   // Last, since its thread uses the rest.
   Catalog catalog_;

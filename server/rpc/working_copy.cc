@@ -55,6 +55,12 @@ class WorkspaceRules final : public egglog::RuleCache {
   Call& call_;
 };
 
+absl::StatusOr<Lease> ExplainAbsence(absl::StatusOr<Lease> read) {
+  if (!absl::IsNotFound(read.status())) return read;
+  return absl::NotFoundError(absl::StrCat(read.status().message(), "; to start from an empty e-graph, ask for one: ",
+                                          "set egraph, or change.expected_version to 0 (--keep)"));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<WorkingCopy>> WorkingCopy::Open(Call& call, const Origin& origin) {
@@ -72,18 +78,25 @@ absl::StatusOr<std::unique_ptr<WorkingCopy>> WorkingCopy::OpenScratch(Call& call
 }
 
 absl::StatusOr<std::optional<Lease>> WorkingCopy::FindImage(const Origin& origin) {
+  // Otherwise a retry after the image was lost would succeed, with the result for an empty e-graph.
+  const bool creates = origin.change.has_expected_version() && origin.change.expected_version() == 0;
+  const bool starts_anew = origin.purpose != Purpose::kRead && (origin.egraph != nullptr || creates);
   if (origin.purpose == Purpose::kKeep && !origin.name.empty()) {
-    KNASTER_ASSIGN_OR_RETURN(claim_, call_.Claim(origin.name, origin.change));
-    if (origin.egraph != nullptr || claim_->current().version() == 0) return std::nullopt;
-    return call_.ReadAny(origin.name);
+    const Intent intent = starts_anew ? Intent::kReplace : Intent::kEdit;
+    KNASTER_ASSIGN_OR_RETURN(claim_, call_.Claim(origin.name, intent, origin.change));
+    if (!starts_anew) return ExplainAbsence(call_.ReadAny(origin.name));
+    v1::ImageInfo egraph;
+    egraph.mutable_egraph();
+    KNASTER_RETURN_IF_ERROR(claim_->CheckKind(egraph));
+    return std::nullopt;
   }
   std::optional<Lease> lease;
   if (!origin.name.empty()) {
     absl::StatusOr<Lease> read = call_.ReadAny(origin.name);
     if (read.ok()) {
       lease = *std::move(read);
-    } else if (origin.purpose == Purpose::kRead || !absl::IsNotFound(read.status())) {
-      return read.status();
+    } else if (!starts_anew || !absl::IsNotFound(read.status())) {
+      return origin.purpose == Purpose::kRead ? read.status() : ExplainAbsence(read.status()).status();
     }
   }
   if (origin.change.has_expected_version()) {

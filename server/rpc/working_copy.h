@@ -15,7 +15,7 @@ namespace knaster::server {
 class WorkingCopy {
  public:
   enum class Purpose : uint8_t {
-    // With these two, a name that is free stands for an empty e-graph.
+    // With these two, a request may ask to make the image.
     kKeep,
     kDryRun,
     kRead,
@@ -46,6 +46,8 @@ class WorkingCopy {
 
   // Frees the session's scratch. Kernels may then read the image.
   absl::Status EndSession();
+
+  bool is_kept() const { return claim_.has_value(); }
 
   // After EndSession. Publishes the result if it is to be kept, and describes it either way.
   absl::StatusOr<v1::ImageInfo> Commit();

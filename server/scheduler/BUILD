@@ -11,5 +11,9 @@ cc_library(
         "//server:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["@conda//:absl"],
+    deps = [
+        "//base",
+        "//kernels/device:memory_budget",
+        "@conda//:absl",
+    ],
 )

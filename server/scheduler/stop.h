@@ -1,7 +1,8 @@
-// Why a request should end early: its client has gone, or its deadline has passed. Thread-safe.
+// Why a request should end early. Thread-safe.
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
@@ -11,31 +12,45 @@ namespace knaster::server {
 
 class Stop {
  public:
-  explicit Stop(absl::Time deadline = absl::InfiniteFuture()) : deadline_(deadline) {}
+  // `deadline` is the client's, and `longest_time` the daemon's.
+  explicit Stop(absl::Time deadline = absl::InfiniteFuture(), absl::Duration longest_time = absl::InfiniteDuration())
+      : deadline_(deadline), longest_time_(longest_time), last_moment_(absl::Now() + longest_time) {}
 
-  void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
+  void Cancel() { Raise(kByClient); }
+  void CancelForOperator() { Raise(kByOperator); }
 
-  absl::Status Check() const {
-    if (deadline_ != absl::InfiniteFuture() && absl::Now() >= deadline_) {
-      return absl::DeadlineExceededError("the deadline passed before the work was done");
-    }
-    return cancelled_.load(std::memory_order_relaxed) ? absl::CancelledError("the call was cancelled")
-                                                      : absl::OkStatus();
-  }
+  // Unlike the others, this reason passes: the request gives its memory to others, and may then begin again.
+  void Yield() { Raise(kYielding); }
+  void EndYield() { reasons_.fetch_and(~kYielding, std::memory_order_relaxed); }
+
+  // The client must have taken what is being written to it by then. InfiniteFuture while nothing is.
+  void ExpectClientBy(absl::Time time) { client_due_nanos_.store(absl::ToUnixNanos(time), std::memory_order_relaxed); }
+
+  absl::Status Check() const;
 
   // Waits until `ready()` holds or the request should end.
   template <typename Ready>
   absl::Status Await(absl::Mutex& mutex, Ready ready) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
-    constexpr absl::Duration kPollInterval = absl::Milliseconds(20);
     while (!mutex.AwaitWithTimeout(absl::Condition(&ready), kPollInterval)) {
       if (absl::Status status = Check(); !status.ok()) return status;
     }
     return absl::OkStatus();
   }
 
+  static constexpr absl::Duration kPollInterval = absl::Milliseconds(20);
+
  private:
+  static constexpr uint32_t kByClient = 1;
+  static constexpr uint32_t kByOperator = 2;
+  static constexpr uint32_t kYielding = 4;
+
+  void Raise(uint32_t reason) { reasons_.fetch_or(reason, std::memory_order_relaxed); }
+
   const absl::Time deadline_;
-  std::atomic<bool> cancelled_ = false;
+  const absl::Duration longest_time_;
+  const absl::Time last_moment_;
+  std::atomic<int64_t> client_due_nanos_ = INT64_MAX;
+  std::atomic<uint32_t> reasons_ = 0;
 };
 
 }  // namespace knaster::server

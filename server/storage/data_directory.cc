@@ -18,10 +18,6 @@ constexpr uint64_t kSlackBytes = uint64_t{1} << 20;
 
 constexpr int kCreate = O_WRONLY | O_CREAT | O_TRUNC;
 
-absl::Status Rename(const std::filesystem::path& from, const std::filesystem::path& to) {
-  return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : SystemError("rename a file");
-}
-
 }  // namespace
 
 DataDirectory::Draft::~Draft() {
@@ -34,10 +30,13 @@ DataDirectory::Draft::~Draft() {
 }
 
 // The workspace is there for the operator. The digest alone tells the files apart, whatever their names hold.
+std::string DataDirectory::FileNameOf(const std::string& workspace, const std::string& name) {
+  const PageDigest digest = DigestOf(absl::StrCat(workspace, "/", name));
+  return absl::StrCat(workspace, "-", absl::BytesToHexString({digest.data(), digest.size()}), kImage);
+}
+
 std::filesystem::path DataDirectory::PathOf(const Summary& summary) const {
-  const PageDigest digest = DigestOf(absl::StrCat(summary.workspace(), "/", summary.image().name()));
-  return images_ /
-         absl::StrCat(summary.workspace(), "-", absl::BytesToHexString({digest.data(), digest.size()}), kImage);
+  return images_ / FileNameOf(summary.workspace(), summary.image().name());
 }
 
 absl::StatusOr<std::unique_ptr<DataDirectory::Draft>> DataDirectory::Prepare(const Summary& summary,
@@ -102,6 +101,7 @@ absl::Status DataDirectory::CommitOne(Draft& draft) const {
   KNASTER_RETURN_IF_ERROR(appended ? draft.file_->Write(0, draft.head_) : Rename(NewFileFor(path), path));
   draft.committed_ = true;
   MustSucceed(appended ? draft.file_->Sync() : images_folder_->Sync());
+  draft.next_->stamp_ = draft.next_->StampNow();
   return absl::OkStatus();
 }
 

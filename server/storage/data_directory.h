@@ -9,6 +9,8 @@
 #include <functional>
 #include <vector>
 
+#include "server/storage/damaged_files.h"
+#include "server/storage/retired_names.h"
 #include "server/storage/stored_image.h"
 
 namespace knaster::storage {
@@ -64,8 +66,17 @@ class DataDirectory {
   absl::StatusOr<std::unique_ptr<StoredImage>> Evict(Summary summary, WriteSections write);
   absl::StatusOr<std::unique_ptr<StoredImage>> Evict(const StoredImage& on_host);
 
-  void SetAside(const StoredImage& file, const absl::Status& cause) { SetAside(file.path_, cause); }
-  uint64_t damaged_files() const { return damaged_files_; }
+  // The image of that name, which `file` held, is lost from now on, across restarts too.
+  void SetAside(const std::string& workspace, const std::string& name, const StoredImage& file,
+                const absl::Status& cause);
+  // As in DamagedFiles.
+  std::optional<uint64_t> VersionOfLost(const std::string& workspace, const std::string& name) const;
+  absl::Status ResolveLoss(const std::string& workspace, const std::string& name);
+  uint64_t damaged_files() const { return damaged_.count(); }
+
+  RetiredNames& retired() { return retired_; }
+  // For files without a name.
+  const std::filesystem::path& spool_folder() const { return evicted_; }
 
  private:
   static constexpr char kImage[] = ".image";
@@ -79,6 +90,7 @@ class DataDirectory {
         observers_(std::move(observers)) {}
 
   static std::filesystem::path NewFileFor(std::filesystem::path path) { return path += kNew; }
+  static std::string FileNameOf(const std::string& workspace, const std::string& name);
   std::filesystem::path PathOf(const Summary& summary) const;
 
   // In recovery.cc.
@@ -86,7 +98,7 @@ class DataDirectory {
   absl::Status Recover(std::vector<Found>& found);
   absl::Status FinishIntent(const std::filesystem::path& path);
   absl::StatusOr<Found> ReadImage(const std::filesystem::path& path) const;
-  void SetAside(const std::filesystem::path& path, const absl::Status& cause);
+  void SetAside(const std::filesystem::path& path, const std::string& file_name, const absl::Status& cause);
 
   absl::StatusOr<std::unique_ptr<Draft>> Rewrite(const Summary& summary, WriteSections write) const;
   static absl::StatusOr<std::unique_ptr<Draft>> Append(const Summary& summary, const StoredImage& previous,
@@ -98,12 +110,12 @@ class DataDirectory {
 
   const std::filesystem::path images_;
   const std::filesystem::path evicted_;
-  const std::filesystem::path damaged_;
+  DamagedFiles damaged_;
+  RetiredNames retired_;
   const Observers observers_;
   std::unique_ptr<File> lock_;
   std::unique_ptr<File> images_folder_;
   std::atomic<uint64_t> next_number_ = 0;
-  std::atomic<uint64_t> damaged_files_ = 0;
 };
 
 }  // namespace knaster::storage

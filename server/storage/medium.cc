@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <system_error>
 
@@ -18,12 +19,21 @@ absl::Status CutShort(uint64_t size) { return Malformed("it is cut short, at ", 
 
 }  // namespace
 
-absl::Status SystemError(std::string_view doing) {
+absl::Status SystemError(std::string_view doing, std::string_view folder) {
   const int error = errno;
   const std::string message =
-      absl::StrCat("cannot ", doing, " in the data directory: ", std::generic_category().message(error));
-  if (error == ENOSPC || error == EDQUOT || error == EFBIG) return absl::ResourceExhaustedError(message);
-  return absl::InternalError(message);
+      absl::StrCat("cannot ", doing, " in ", folder, ": ", std::generic_category().message(error));
+  if (error != ENOSPC && error != EDQUOT && error != EFBIG) return absl::InternalError(message);
+  return absl::ResourceExhaustedError(absl::StrCat("the disk is full: ", message));
+}
+
+absl::Status Rename(const std::filesystem::path& from, const std::filesystem::path& to) {
+  return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : SystemError("rename a file");
+}
+
+absl::Status SyncFolder(const std::filesystem::path& path) {
+  KNASTER_ASSIGN_OR_RETURN(const auto folder, File::Open(path, O_RDONLY | O_DIRECTORY));
+  return folder->Sync();
 }
 
 absl::StatusOr<std::unique_ptr<File>> File::Open(const std::filesystem::path& path, int flags) {
@@ -40,13 +50,27 @@ absl::StatusOr<std::unique_ptr<File>> File::Open(const std::filesystem::path& pa
   return file;
 }
 
+absl::StatusOr<std::unique_ptr<File>> File::OpenUnnamed(const std::filesystem::path& folder) {
+  const std::string_view noun = folder.empty() ? "the daemon's temporary folder (TMPDIR)" : kDataDirectory;
+  std::error_code missing;
+  const std::filesystem::path place = folder.empty() ? std::filesystem::temp_directory_path(missing) : folder;
+  std::string path = place / "knaster-XXXXXX";
+  errno = missing.value();
+  const int descriptor = missing ? -1 : mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) return SystemError("make a file", noun);
+  unlink(path.c_str());
+  std::unique_ptr<File> file(new File(descriptor));
+  file->folder_ = noun;
+  return file;
+}
+
 File::~File() { close(descriptor_); }
 
 absl::Status File::Read(uint64_t offset, std::span<char> bytes) const {
   if (offset > size_) return CutShort(size_);
   while (!bytes.empty()) {
     const ssize_t count = pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (count < 0) return SystemError("read");
+    if (count < 0) return SystemError("read", folder_);
     if (count == 0) return CutShort(offset);
     bytes = bytes.subspan(count);
     offset += count;
@@ -57,7 +81,7 @@ absl::Status File::Read(uint64_t offset, std::span<char> bytes) const {
 absl::Status File::Write(uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (count < 0) return SystemError("write");
+    if (count < 0) return SystemError("write", folder_);
     bytes.remove_prefix(count);
     offset += count;
     size_ = std::max(size_, offset);
@@ -75,6 +99,8 @@ absl::Status File::Sync() const { return fsync(descriptor_) == 0 ? absl::OkStatu
 
 absl::Status File::SyncFileSystem() const { return syncfs(descriptor_) == 0 ? absl::OkStatus() : SystemError("sync"); }
 
+void File::DropFromCache() const { posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
+
 absl::StatusOr<bool> File::TryLock() const {
   if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
   if (errno == EWOULDBLOCK) return false;
@@ -89,7 +115,8 @@ absl::Status HostMemory::Read(uint64_t offset, std::span<char> bytes) const {
 
 absl::Status HostMemory::Write(uint64_t offset, std::string_view bytes) {
   const uint64_t end = offset + bytes.size();
-  if (end > bytes_.size() && !bytes_.Extend(end)) {
+  constexpr uint64_t kGrowthShare = 32;
+  if (end > bytes_.size() && !bytes_.Extend(end + end / kGrowthShare) && !bytes_.Extend(end)) {
     const std::unique_ptr<AnyDevice> device = host_.NewDevice(nullptr);
     device->Grow(bytes_, size_, end);
     KNASTER_RETURN_IF_ERROR(device->Wait());

@@ -18,11 +18,6 @@ namespace fs = std::filesystem;
 // A daemon that was just killed may take a moment to let go.
 constexpr absl::Duration kLockWait = absl::Seconds(2);
 
-absl::Status SyncFolder(const fs::path& path) {
-  KNASTER_ASSIGN_OR_RETURN(const auto folder, File::Open(path, O_RDONLY | O_DIRECTORY));
-  return folder->Sync();
-}
-
 // With its parents, and so that all of them outlast a loss of power.
 absl::Status MakeFolder(const fs::path& path) {
   fs::path folder;
@@ -72,15 +67,16 @@ absl::Status DataDirectory::Lock(const fs::path& root) {
 
 absl::Status DataDirectory::Recover(std::vector<Found>& found) {
   KNASTER_RETURN_IF_ERROR(MakeFolder(evicted_));
-  KNASTER_RETURN_IF_ERROR(MakeFolder(damaged_));
+  KNASTER_RETURN_IF_ERROR(MakeFolder(damaged_.folder()));
+  KNASTER_RETURN_IF_ERROR(retired_.Open(fs::absolute(images_).parent_path() / "retired"));
   KNASTER_ASSIGN_OR_RETURN(images_folder_, File::Open(images_, O_RDONLY | O_DIRECTORY));
-  damaged_files_ = FilesEndingIn(damaged_, "").size();
-  for (const fs::path& path : FilesEndingIn(evicted_, kImage)) fs::remove(path);
+  for (const fs::path& path : FilesEndingIn(damaged_.folder(), "")) damaged_.Found(path);
+  for (const fs::path& path : FilesEndingIn(evicted_, "")) fs::remove(path);
 
   for (const fs::path& path : FilesEndingIn(images_, kIntent)) {
     const absl::Status status = FinishIntent(path);
     if (absl::IsDataLoss(status)) {
-      SetAside(path, status);
+      SetAside(path, path.filename(), status);
     } else {
       KNASTER_RETURN_IF_ERROR(status);
     }
@@ -93,8 +89,9 @@ absl::Status DataDirectory::Recover(std::vector<Found>& found) {
     absl::StatusOr<Found> image = ReadImage(path);
     if (image.ok()) {
       found.push_back(*std::move(image));
+      KNASTER_RETURN_IF_ERROR(damaged_.Resolve(path.filename()));
     } else if (absl::IsDataLoss(image.status())) {
-      SetAside(path, image.status());
+      SetAside(path, path.filename(), image.status());
     } else {
       return absl::Status(image.status().code(),
                           absl::StrCat("images/", path.filename().string(), ": ", image.status().message()));
@@ -140,15 +137,21 @@ absl::StatusOr<DataDirectory::Found> DataDirectory::ReadImage(const fs::path& pa
                std::unique_ptr<StoredImage>(new StoredImage(StoredImage::Kind::kDurable, path, latest.end))};
 }
 
-void DataDirectory::SetAside(const fs::path& path, const absl::Status& cause) {
-  fs::path place = damaged_ / path.filename();
-  std::error_code error;
-  for (int copy = 2; fs::exists(place, error); ++copy) {
-    place = damaged_ / absl::StrCat(path.filename().string(), ".", copy);
-  }
-  fs::rename(path, place, error);
-  if (!error) ++damaged_files_;
-  observers_.on_damage((error ? path : place).lexically_relative(images_.parent_path()), cause);
+void DataDirectory::SetAside(const fs::path& path, const std::string& file_name, const absl::Status& cause) {
+  observers_.on_damage(damaged_.Add(path, file_name).lexically_relative(images_.parent_path()), cause);
+}
+
+void DataDirectory::SetAside(const std::string& workspace, const std::string& name, const StoredImage& file,
+                             const absl::Status& cause) {
+  SetAside(file.path_, FileNameOf(workspace, name), cause);
+}
+
+std::optional<uint64_t> DataDirectory::VersionOfLost(const std::string& workspace, const std::string& name) const {
+  return damaged_.any_lost() ? damaged_.VersionOfLost(FileNameOf(workspace, name)) : std::nullopt;
+}
+
+absl::Status DataDirectory::ResolveLoss(const std::string& workspace, const std::string& name) {
+  return damaged_.Resolve(FileNameOf(workspace, name));
 }
 
 }  // namespace knaster::storage

@@ -21,7 +21,7 @@ class BufferCatalog {
     catalog_ = std::make_unique<server::Catalog>(
         server::Catalog::Settings{.devices = {{cpu_.get(), "cpu"}}, .host = *cpu_, .directory = directory_.get()},
         std::move(found));
-    cpu_->budget().SetReclaimer([this] { return catalog_->MakeRoom(*cpu_); });
+    cpu_->budget().SetReclaimer([this] { return catalog_->MakeRoom(*cpu_).value_or(false); });
   }
 
   // In one change. `contents` is given each one's current version, and the names are in order.
@@ -35,7 +35,7 @@ class BufferCatalog {
     claims.reserve(names.size());
     std::vector<server::Catalog::Update> updates;
     for (const std::string& name : names) {
-      auto& claim = claims.emplace_back(Must(catalog_->ClaimName({"w", name}, change, requester)));
+      auto& claim = claims.emplace_back(Must(catalog_->ClaimName({"w", name}, server::Intent::kEdit, change, requester)));
       const std::string text = contents(name, claim.current().version());
       const std::vector<uint8_t> bytes(text.begin(), text.end());
       updates.push_back(
@@ -57,7 +57,7 @@ class BufferCatalog {
   absl::Status Remove(const std::string& name) {
     const std::unique_ptr<AnyDevice> device = cpu_->NewDevice(nullptr);
     server::Requester requester{*device, never_};
-    return Must(catalog_->ClaimName({"w", name}, {}, requester)).Remove();
+    return Must(catalog_->ClaimName({"w", name}, server::Intent::kDelete, {}, requester)).Remove();
   }
 
   const server::Catalog& catalog() const { return *catalog_; }

@@ -1,14 +1,11 @@
 #include "absl/strings/str_cat.h"
 #include "kernels/device/cuda/cuda_device.cuh"
 #include "kernels/device/cuda/gpu.h"
+#include "kernels/device/defaults.h"
 #include "kernels/device/gpus.h"
 
 namespace knaster {
 namespace {
-
-// A wave is then 16M items: some milliseconds of scattered accesses.
-constexpr uint32_t kDefaultBlockSize = 256;
-constexpr uint32_t kDefaultBlocksPerWave = 65536;
 
 // The oldest architecture that the build has code for.
 constexpr int kLeastMajorVersion = 8;
@@ -113,7 +110,7 @@ absl::StatusOr<std::unique_ptr<Backend>> NewCudaBackend(const BackendOptions& op
     return Unusable(absl::StrCat(properties.name, " has compute capability ", properties.major, ".", properties.minor,
                                  ", and ", kLeastMajorVersion, ".0 is needed"));
   }
-  const uint32_t block_size = options.block_size.value_or(kDefaultBlockSize);
+  const uint32_t block_size = options.block_size.value_or(kCudaDefaults.block_size);
   if (block_size % gpu::kWarpSize != 0 || block_size > gpu::kLargestBlock) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the block size is ", block_size, ", but on CUDA it must be a multiple of 32 up to ", gpu::kLargestBlock));
@@ -130,11 +127,11 @@ absl::StatusOr<std::unique_ptr<Backend>> NewCudaBackend(const BackendOptions& op
                              .name = properties.name,
                              .processors = processors,
                              .block_size = block_size,
-                             .blocks_per_wave = options.blocks_per_wave.value_or(kDefaultBlocksPerWave),
+                             .blocks_per_wave = options.blocks_per_wave.value_or(kCudaDefaults.blocks_per_wave),
                              .narrow_limit = uint64_t{block_size} * 32,
                              .serial_limit = block_size / 2,
                              .speedup = uint64_t{processors} * gpu::kWarpSize};
-  return std::make_unique<CudaBackend>(id, traits, options.memory_limit.value_or(free_bytes / 10 * 9), pool);
+  return std::make_unique<CudaBackend>(id, traits, options.memory_limit.value_or(free_bytes / 100 * kGpuMemoryPercent), pool);
 }
 
 }  // namespace knaster

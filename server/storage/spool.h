@@ -1,0 +1,28 @@
+// Bytes of one call that may be too many for memory. A few stay there, and more go to a file without a name.
+#pragma once
+
+#include "server/storage/medium.h"
+
+namespace knaster::storage {
+
+class Spool final : public Medium {
+ public:
+  // `host` pays for up to `most_in_memory` bytes. An empty `folder` stands for the system's temporary one.
+  Spool(Backend& host, uint64_t most_in_memory, std::filesystem::path folder)
+      : most_in_memory_(most_in_memory), folder_(std::move(folder)), medium_(std::make_unique<HostMemory>(host)) {}
+
+  // Lets a spool that will be long begin in its file.
+  absl::Status Expect(uint64_t bytes);
+
+  uint64_t size() const override { return medium_->size(); }
+  absl::Status Read(uint64_t offset, std::span<char> bytes) const override { return medium_->Read(offset, bytes); }
+  absl::Status Write(uint64_t offset, std::string_view bytes) override;
+
+ private:
+  const uint64_t most_in_memory_;
+  const std::filesystem::path folder_;
+  std::unique_ptr<Medium> medium_;
+  bool in_file_ = false;
+};
+
+}  // namespace knaster::storage
