@@ -41,6 +41,8 @@ cc_library(
     srcs = joined(
         name = "client",
         srcs = [
+            "authorities.cc",
+            "authorities.h",
             "call.cc",
             "client.cc",
             "connection.cc",
@@ -62,6 +64,8 @@ cc_library(
             "retries.h",
             "saturation_calls.cc",
             "storage_calls.cc",
+            "target.cc",
+            "target.h",
             "wire.cc",
             "wire.h",
         ],

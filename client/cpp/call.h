@@ -16,7 +16,8 @@ namespace knaster::client {
 
 // Paths of PEM files, which are read once.
 struct TlsOptions {
-  // The authorities that may vouch for the daemon. Empty for the system's.
+  // The authorities that may vouch for the daemon. Empty for the system's: those of SSL_CERT_FILE and SSL_CERT_DIR, or
+  // without either the bundle of the Linux distribution.
   std::string ca_file;
   // For a daemon that requires a client certificate.
   std::string certificate_file;
@@ -30,7 +31,7 @@ struct ConnectOptions {
   // library reads them.
   static ConnectOptions FromEnvironment();
 
-  // `HOST:PORT` or `unix:PATH`. Empty for the daemon's default address.
+  // `HOST:PORT`, or `unix:PATH` with the path as it is, not escaped. Empty for the daemon's default address.
   std::string address;
   // Printable ASCII. Empty for the daemon's default workspace.
   std::string workspace;
@@ -46,6 +47,9 @@ struct ConnectOptions {
   // How often a call is tried, where that is safe. With 1, changes get no request id but the caller's.
   uint32_t attempts = 5;
 };
+
+// The message of DEADLINE_EXCEEDED when a call's own timeout ran out, whichever end noticed first.
+inline constexpr char kTimedOutMessage[] = "the call's deadline was exceeded";
 
 // Of a failed call: its id in the daemon's log. Empty if the daemon never answered.
 std::string RequestIdOf(const absl::Status& status);

@@ -34,7 +34,34 @@ StorageInfo Decode(const v1::StorageInfo& storage) {
           .evictions = storage.evictions(),
           .loads = storage.loads(),
           .expirations = storage.expirations(),
-          .damaged_files = storage.damaged_files()};
+          .damaged_files = storage.damaged_files(),
+          .mended_files = storage.mended_files()};
+}
+
+CallInfo Decode(const v1::CallInfo& call) {
+  return {.id = call.id(),
+          .method = call.method(),
+          .workspace = call.workspace(),
+          .age_seconds = call.age_seconds(),
+          .memory_bytes = call.memory_bytes(),
+          .phase = call.phase(),
+          .received_bytes = call.received_bytes(),
+          .sent_bytes = call.sent_bytes(),
+          .iterations = call.iterations(),
+          .rows = call.rows(),
+          .request_id = call.request_id(),
+          .token_name = call.token_name()};
+}
+
+absl::StatusOr<ImageInfo> CallGetImage(const Connection& connection, std::string_view name, bool renew,
+                                       const CallOptions& options) {
+  v1::GetImageRequest request;
+  request.set_name(name);
+  request.set_renew(renew);
+  v1::GetImageResponse reply;
+  KNASTER_RETURN_IF_ERROR(
+      Exchange(connection, "/knaster.v1.ImageService/GetImage", std::move(request), reply, options));
+  return wire::Decode(reply.image());
 }
 
 }  // namespace
@@ -99,13 +126,32 @@ absl::StatusOr<std::vector<WorkspaceInfo>> Client::ListWorkspaces(const CallOpti
   return workspaces;
 }
 
+absl::StatusOr<std::vector<CallInfo>> Client::ListCalls(const CallOptions& options) const {
+  std::vector<CallInfo> calls;
+  v1::ListCallsResponse reply;
+  do {
+    v1::ListCallsRequest request;
+    request.set_page_token(reply.next_page_token());
+    KNASTER_RETURN_IF_ERROR(
+        Exchange(connection_, "/knaster.v1.DaemonService/ListCalls", std::move(request), reply, options));
+    for (const v1::CallInfo& call : reply.calls()) calls.push_back(Decode(call));
+  } while (!reply.next_page_token().empty());
+  return calls;
+}
+
+absl::Status Client::CancelCall(std::string_view id, const CallOptions& options) const {
+  v1::CancelCallRequest request;
+  request.set_id(id);
+  v1::CancelCallResponse reply;
+  return Exchange(connection_, "/knaster.v1.DaemonService/CancelCall", std::move(request), reply, options);
+}
+
 absl::StatusOr<ImageInfo> Client::GetImage(std::string_view name, const CallOptions& options) const {
-  v1::GetImageRequest request;
-  request.set_name(name);
-  v1::GetImageResponse reply;
-  KNASTER_RETURN_IF_ERROR(
-      Exchange(connection_, "/knaster.v1.ImageService/GetImage", std::move(request), reply, options));
-  return wire::Decode(reply.image());
+  return CallGetImage(connection_, name, /*renew=*/false, options);
+}
+
+absl::StatusOr<ImageInfo> Client::RenewImage(std::string_view name, const CallOptions& options) const {
+  return CallGetImage(connection_, name, /*renew=*/true, options);
 }
 
 absl::StatusOr<std::vector<ImageInfo>> Client::ListImages(const ListImagesOptions& options) const {

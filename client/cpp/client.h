@@ -40,9 +40,15 @@ class Client {
   absl::Status CheckHealth(const CallOptions& options = {}) const;
   // Every page of those that have images, in byte order of the names.
   absl::StatusOr<std::vector<WorkspaceInfo>> ListWorkspaces(const CallOptions& options = {}) const;
+  // Every page of the calls in progress, oldest first, in the workspaces that the token may read.
+  absl::StatusOr<std::vector<CallInfo>> ListCalls(const CallOptions& options = {}) const;
+  // Stops one of those. NOT_FOUND once it has ended.
+  absl::Status CancelCall(std::string_view id, const CallOptions& options = {}) const;
 
   // Images of any kind.
   absl::StatusOr<ImageInfo> GetImage(std::string_view name, const CallOptions& options = {}) const;
+  // GetImage that counts as a use, and so puts off the image's expiry.
+  absl::StatusOr<ImageInfo> RenewImage(std::string_view name, const CallOptions& options = {}) const;
   // Every page, in byte order of the names.
   absl::StatusOr<std::vector<ImageInfo>> ListImages(const ListImagesOptions& options = {}) const;
   absl::StatusOr<ImageResult> ForkImage(std::string_view source, std::string_view name,
@@ -96,7 +102,8 @@ class Client {
   absl::StatusOr<ListClassesResult> ListClasses(std::string_view name, const IdsView& classes,
                                                 const ListClassesOptions& options = {}) const;
 
-  // Rules and extraction. Without a name, the e-graph lasts for the one call. With one, it is made if there is none.
+  // Rules and extraction. Without a name, the e-graph lasts for the one call. With one, it must exist, unless the
+  // options have `.egraph = EGraphView()` to start afresh, or `.change = {.expected_version = 0}` to make it.
   absl::StatusOr<RunEgglogResult> RunEgglog(std::string_view name, const EgglogProgram& program,
                                             const RunEgglogOptions& options = {}) const;
   // For a text that needs no files. Messages call it `program`.

@@ -8,6 +8,7 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -23,7 +24,9 @@
 #include "base/heap.h"
 #include "base/status_macros.h"
 #include "client/cpp/credentials.h"
+#include "client/cpp/environment.h"
 #include "client/cpp/retries.h"
+#include "client/cpp/target.h"
 #include "google/protobuf/message_lite.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/generic/generic_stub.h"
@@ -45,6 +48,9 @@ constexpr int kLongestReconnectMilliseconds = 1000;
 
 // The write of a call that has ended completes at once, unless the socket is full.
 constexpr absl::Duration kStuckAfter = absl::Milliseconds(50);
+
+// Each end rounds a deadline to milliseconds of its own clock, so the daemon's may pass a little before ours.
+constexpr absl::Duration kDeadlineRounding = absl::Milliseconds(5);
 
 // A failed call's trailers travel with its status, under this prefix.
 constexpr std::string_view kPayloadPrefix = "knaster.v1/";
@@ -137,6 +143,7 @@ class CordLender {
 
 struct Connection::Channel {
   std::string address;
+  std::unique_ptr<Target> target;
   grpc::GenericStub stub;
   // The value of the header, or empty.
   std::string authorization;
@@ -147,14 +154,14 @@ class Stream::State {
   State(const Connection& connection, std::string_view method, const CallOptions& options, bool corked)
       : channel_(connection.channel_),
         method_(method),
+        deadline_(absl::Now() + options.timeout),
         can_end_early_(options.cancellation != nullptr || options.timeout != absl::InfiniteDuration()),
         headers_sent_(!corked) {
     if (!connection.workspace_.empty()) context_.AddMetadata(framing::kWorkspaceHeader, connection.workspace_);
     if (!connection.device_.empty()) context_.AddMetadata(call_headers::kDevice, connection.device_);
     if (!channel_->authorization.empty()) context_.AddMetadata(credentials::kTokenHeader, channel_->authorization);
-    if (options.timeout != absl::InfiniteDuration()) {
-      context_.set_deadline(absl::ToChronoTime(absl::Now() + options.timeout));
-    }
+    if (deadline_ != absl::InfiniteFuture()) context_.set_deadline(absl::ToChronoTime(deadline_));
+    channel_->target->Refresh();
     context_.set_initial_metadata_corked(corked);
     call_ = channel_->stub.PrepareCall(&context_, method_, &queue_);
     if (options.cancellation != nullptr) subscription_.emplace(*options.cancellation, [this] { Cancel(); });
@@ -224,7 +231,10 @@ class Stream::State {
     return *status_;
   }
 
-  void Cancel() { context_.TryCancel(); }
+  void Cancel() {
+    if (!IsOutOfTime()) cancelled_in_time_ = true;
+    context_.TryCancel();
+  }
 
  private:
   // Its address is the tag on the completion queue.
@@ -278,13 +288,21 @@ class Stream::State {
     return Await(read_);
   }
 
+  // The daemon has our deadline too. When it acts on that before our timer does, the call may arrive as cancelled.
+  absl::Status WithCause(const absl::Status& status) const {
+    if ((absl::IsCancelled(status) || absl::IsDeadlineExceeded(status)) && !cancelled_in_time_ && IsOutOfTime()) {
+      return absl::DeadlineExceededError(kTimedOutMessage);
+    }
+    if (!absl::IsUnavailable(status)) return status;
+    return absl::UnavailableError(
+        absl::StrCat("knasterd at ", channel_->address, " is unavailable: ", status.message()));
+  }
+
+  bool IsOutOfTime() const { return absl::Now() + kDeadlineRounding >= deadline_; }
+
   absl::Status Convert(const grpc::Status& status) const {
-    const auto code = static_cast<absl::StatusCode>(status.error_code());
     if (status.ok()) return absl::OkStatus();
-    absl::Status converted(
-        code, code != absl::StatusCode::kUnavailable
-                  ? status.error_message()
-                  : absl::StrCat("knasterd at ", channel_->address, " is unavailable: ", status.error_message()));
+    absl::Status converted = WithCause({static_cast<absl::StatusCode>(status.error_code()), status.error_message()});
     for (const auto& [name, value] : context_.GetServerTrailingMetadata()) {
       if (name != call_headers::kRequestId && name != call_headers::kRetryMilliseconds) continue;
       converted.SetPayload(absl::StrCat(kPayloadPrefix, std::string_view(name.data(), name.size())),
@@ -297,6 +315,8 @@ class Stream::State {
   CordLender lender_;
   std::shared_ptr<Connection::Channel> channel_;
   std::string method_;
+  absl::Time deadline_;
+  std::atomic<bool> cancelled_in_time_ = false;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call_;
@@ -341,8 +361,10 @@ std::optional<absl::Duration> RetryDelayOf(const absl::Status& status) {
 
 absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
   if (options.attempts == 0) return absl::InvalidArgumentError("attempts must be at least 1");
-  // gRPC's threads outlive main, and would race with OpenSSL's clean-up.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  // gRPC's threads outlive main, and would race with OpenSSL's clean-up. Unless a configuration is named, OpenSSL would
+  // look for one in the prefix that it was built for, which on this machine may be anybody's.
+  const bool has_configuration = !FromVariable("OPENSSL_CONF").empty();
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT | (has_configuration ? 0 : OPENSSL_INIT_NO_LOAD_CONFIG), nullptr);
   RaiseHeapThresholdsForStreams();
   const std::string address = options.address.empty() ? framing::kDefaultAddress : options.address;
   KNASTER_ASSIGN_OR_RETURN(const Credentials loaded, LoadCredentials(options, address));
@@ -352,8 +374,10 @@ absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
   }
   Connection connection;
   connection.attempts_ = options.attempts;
+  KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<Target> target, Target::For(address));
+  grpc::GenericStub stub(grpc::CreateCustomChannel(target->uri(), ToGrpc(loaded.tls), arguments));
   connection.channel_ = std::make_shared<Channel>(
-      address, grpc::GenericStub(grpc::CreateCustomChannel(address, ToGrpc(loaded.tls), arguments)),
+      address, std::move(target), std::move(stub),
       loaded.token.empty() ? "" : absl::StrCat(credentials::kTokenScheme, loaded.token));
   KNASTER_ASSIGN_OR_RETURN(connection, connection.OnDevice(options.device));
   return connection.InWorkspace(options.workspace);

@@ -11,7 +11,7 @@
 namespace knaster::client {
 
 struct Credentials {
-  // PEM text. Each may be empty.
+  // PEM text. The last two may be empty.
   struct Tls {
     std::string ca;
     std::string certificate;

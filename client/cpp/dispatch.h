@@ -77,9 +77,10 @@ struct DispatchBuffer {
   bool download = false;
   // The buffer image that gets the final contents. Without it, a resident buffer that is written gets a new version.
   std::string keep;
-  // These two are for the image that the buffer changes.
+  // These three are for the image that the buffer changes.
   std::optional<uint64_t> expected_version;
   RetentionChange retention;
+  bool replace = false;
 };
 
 }  // namespace knaster::client

@@ -20,6 +20,8 @@ absl::Status Receive(Stream& stream, const Message& reply, ReplyJoiner& joiner, 
       KNASTER_RETURN_IF_ERROR(on_part(*part));
     }
     KNASTER_RETURN_IF_ERROR(joiner.Add(*part));
+    // An empty part is the same bytes in every message type.
+    if (joiner.receipt_due()) stream.WriteLast(*std::unique_ptr<Message>(reply.New()));
   }
   KNASTER_RETURN_IF_ERROR(stream.Finish());
   return joiner.Complete();

@@ -37,7 +37,7 @@ using PartHook = std::function<absl::Status(google::protobuf::Message&)>;
 
 // Calls `method`, such as "/knaster.v1.GraphService/Reach". A large `request` is cut into parts, and failed
 // attempts are repeated where that is safe. The reply's parts are joined in `reply`, except for the columns that have a
-// sink.
+// sink. If `request` has `framing.receipt`, the receipt is given once `on_part` and the sinks have taken all before it.
 absl::Status Exchange(const Connection& connection, std::string_view method, google::protobuf::Message&& request,
                       google::protobuf::Message& reply, const CallOptions& options = {},
                       absl::Span<const ColumnSink> sinks = {}, const PartHook& on_part = nullptr);

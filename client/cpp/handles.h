@@ -21,6 +21,9 @@ class ImageHandle {
   const std::string& name() const { return name_; }
 
   absl::StatusOr<ImageInfo> Info(const CallOptions& options = {}) const { return client().GetImage(name(), options); }
+  absl::StatusOr<ImageInfo> Renew(const CallOptions& options = {}) const {
+    return client().RenewImage(name(), options);
+  }
   absl::StatusOr<ImageResult> Fork(std::string_view copy, const ChangeOptions& options = {}) const {
     return client().ForkImage(name(), copy, options);
   }

@@ -47,10 +47,9 @@ std::string FindProgram() {
   return kProgram;
 }
 
-// A socket's path has a short limit, and its address is a URI, in which some characters mean something else.
+// A socket's path has a short limit.
 bool CanHoldSocket(std::string_view folder) {
-  return folder.starts_with('/') && !folder.starts_with("//") && folder.find_first_of("%?#,") == std::string::npos &&
-         std::ranges::all_of(folder, absl::ascii_isgraph) &&
+  return folder.starts_with('/') &&
          folder.size() + kFolderTemplate.size() + kSocketName.size() < sizeof(sockaddr_un::sun_path);
 }
 

@@ -20,12 +20,15 @@ namespace knaster::client {
 
 // Conditions on a change to an image.
 struct Change {
-  // Fails with ABORTED unless the image is at this version. 0 means that it must not exist.
+  // Fails with ABORTED unless the image is at this version. 0 means that it must not exist, and so asks to make it.
   std::optional<uint64_t> expected_version;
-  // A change whose id the workspace has already seen is answered again, not applied again.
+  // A change whose id the workspace has already seen is answered again, not applied again. The same id on any
+  // other request is INVALID_ARGUMENT.
   std::string request_id;
   // How the image is kept from this change on.
   RetentionChange retention;
+  // Lets a new image take the place of one of another kind, and a fork the place of any image.
+  bool replace = false;
 };
 
 // Where a result stays resident. With no name, it does not.
@@ -51,7 +54,7 @@ struct ListImagesOptions {
 };
 
 struct ImportImageOptions {
-  // The image gets the version that it had, unless it replaces one that has that version or a later one.
+  // The image gets the version that it had, unless the name has had that version or a later one here.
   bool keep_version = false;
   Change change;
   CallOptions call;
@@ -112,7 +115,8 @@ using IterationHandler = std::function<void(const IterationProgress&)>;
 using OutputHandler = std::function<absl::Status(const ProgramOutput&)>;
 
 struct RunEgglogOptions {
-  // Starts from this e-graph, which may be empty, and replaces any image that has the name.
+  // Starts from this e-graph, and replaces an e-graph that has the name. `EGraphView()` is an empty one, whereas `{}`
+  // leaves the option unset.
   std::optional<EGraphView> egraph;
   // Leaves the image as it is.
   bool dry_run = false;
@@ -120,7 +124,8 @@ struct RunEgglogOptions {
   // Without one, every iteration applies every rule.
   std::optional<BackOff> back_off;
   IterationHandler on_iteration;
-  // Takes the output in place of the result. It also gets what was printed before a failure.
+  // Takes the output in place of the result. It also gets what was printed before a failure. The image changes only
+  // once it has returned OK for all of the output, so it must not leave any in a buffer.
   OutputHandler on_output;
   Change change;
   CallOptions call;

@@ -28,6 +28,11 @@ v1::Framing* MutableFraming(Message& message) {
   return google::protobuf::DynamicCastMessage<v1::Framing>(message.GetReflection()->MutableMessage(&message, field));
 }
 
+bool OffersReceipt(Message& request) {
+  const FieldDescriptor* field = request.GetDescriptor()->FindFieldByName("framing");
+  return field != nullptr && request.GetReflection()->HasField(request, field) && MutableFraming(request)->receipt();
+}
+
 v1::Framing TakeFraming(Message& message) {
   v1::Framing taken;
   if (v1::Framing* framing = MutableFraming(message); framing != nullptr) {
@@ -123,7 +128,7 @@ class RequestParts::BulkField {
   int next_element_ = 0;
 };
 
-RequestParts::RequestParts(Message& request) : first_part_(request), total_bytes_(request.ByteSizeLong()) {
+RequestParts::RequestParts(Message& request) : first_part_(request), total_bytes_(request.ByteSizeLong()), with_receipt_(OffersReceipt(request)) {
   v1::Framing* framing = total_bytes_ > framing::kPartBytes ? MutableFraming(request) : nullptr;
   if (framing == nullptr) return;
   // The first part has no bulk, so that a refusal comes before much was sent.
@@ -131,16 +136,16 @@ RequestParts::RequestParts(Message& request) : first_part_(request), total_bytes
     if (BulkField::ShouldCut(field)) fields_.emplace_back(path, field).Announce(*framing);
   });
   framing->set_more(!fields_.empty());
+  framing->set_receipt(with_receipt_ && fields_.empty());
 }
 
 RequestParts::~RequestParts() = default;
 
 void RequestParts::Send(Stream& stream, const CallOptions& options) {
-  if (fields_.empty()) {
-    stream.WriteLast(first_part_);
-    return;
-  }
-  if (!stream.Write(first_part_)) return;
+  const auto write = [&](const Message& part, bool last) {
+    return last && !with_receipt_ ? stream.WriteLast(part) : stream.Write(part);
+  };
+  if (!write(first_part_, fields_.empty()) || fields_.empty()) return;
   const std::unique_ptr<Message> part(first_part_.New());
   uint64_t sent = 0;
   for (BulkField& field : fields_) {
@@ -149,7 +154,8 @@ void RequestParts::Send(Stream& stream, const CallOptions& options) {
       field.FillPart(*part);
       const bool last = field.empty() && &field == &fields_.back();
       MutableFraming(*part)->set_more(!last);
-      if (!(last ? stream.WriteLast(*part) : stream.Write(*part))) return;
+      MutableFraming(*part)->set_receipt(last && with_receipt_);
+      if (!write(*part, last)) return;
       sent += part->ByteSizeLong();
       Report(options, Progress::Direction::kSending, last ? total_bytes_ : std::min(sent, total_bytes_), total_bytes_);
     }
@@ -167,6 +173,7 @@ ReplyJoiner::ReplyJoiner(Message& reply, absl::Span<const ColumnSink> sinks, con
 absl::Status ReplyJoiner::Add(Message& part) {
   const v1::Framing framing = TakeFraming(part);
   more_ = framing.more();
+  receipt_due_ = framing.receipt();
   KNASTER_RETURN_IF_ERROR(Expect(framing));
   absl::Status status;
   framing::ForEachBulkField(part, [&](const std::string& path, framing::Field field) {

@@ -23,6 +23,7 @@ class RequestParts {
   ~RequestParts();
 
   // A failed write means that the call has ended, and the stream's status says why.
+  // A request with `framing.receipt` leaves the writes open.
   void Send(Stream& stream, const CallOptions& options);
 
  private:
@@ -30,6 +31,7 @@ class RequestParts {
 
   google::protobuf::Message& first_part_;
   uint64_t total_bytes_;
+  bool with_receipt_;
   std::vector<BulkField> fields_;
 };
 
@@ -41,6 +43,8 @@ class ReplyJoiner {
   absl::Status Complete();
   // Whether a sink has had a piece that it cannot take back.
   bool handed_over() const { return handed_over_; }
+  // Whether the daemon waits for an answer to the latest part.
+  bool receipt_due() const { return receipt_due_; }
 
  private:
   struct Column {
@@ -61,6 +65,7 @@ class ReplyJoiner {
   uint64_t received_bytes_ = 0;
   uint64_t parts_ = 0;
   bool more_ = true;
+  bool receipt_due_ = false;
   bool handed_over_ = false;
 };
 

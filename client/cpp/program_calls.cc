@@ -37,6 +37,7 @@ void Encode(const DispatchBuffer& buffer, v1::DispatchBuffer& out, absl::Cord& d
   out.set_keep(buffer.keep);
   if (buffer.expected_version.has_value()) out.set_expected_version(*buffer.expected_version);
   if (!buffer.retention.empty()) wire::Encode(buffer.retention, out.mutable_retention());
+  out.set_replace(buffer.replace);
 }
 
 absl::StatusOr<DispatchResult> Decode(v1::DispatchResponse& reply) {

@@ -40,6 +40,7 @@ struct Statistics {
   uint32_t images_loaded = 0;
   bool chose_cpu = false;
   bool moved_to_gpu = false;
+  uint32_t restarts = 0;
 };
 
 struct EGraphInfo {
@@ -103,6 +104,10 @@ struct ImageInfo {
   Residence residence = Residence::kUnknown;
   // With Residence::kDevice.
   std::string device_id;
+  // Only in the result of a change that put this image in the place of another. The kind is named as the members above
+  // are. For a damaged image they are 0 and `damaged`.
+  uint64_t replaced_version = 0;
+  std::string replaced_kind;
 };
 
 struct DeviceInfo {
@@ -145,6 +150,24 @@ struct StorageInfo {
   uint64_t loads = 0;
   uint64_t expirations = 0;
   uint64_t damaged_files = 0;
+  uint64_t mended_files = 0;
+};
+
+// A call in progress.
+struct CallInfo {
+  // What Client::CancelCall takes.
+  std::string id;
+  std::string method;
+  std::string workspace;
+  double age_seconds = 0;
+  uint64_t memory_bytes = 0;
+  std::string phase;
+  uint64_t received_bytes = 0;
+  uint64_t sent_bytes = 0;
+  uint64_t iterations = 0;
+  uint64_t rows = 0;
+  std::string request_id;
+  std::string token_name;
 };
 
 struct DaemonInfo {

@@ -6,7 +6,8 @@
 
 namespace knaster::client {
 
-// What a change sets. What it leaves out stays as it was, through a replacement too.
+// What a change sets. What it leaves out stays as it was through an edit. A new image is durable if the daemon has a
+// data directory, and never expires. A replacement is kept as a new image is, but stays pinned.
 struct RetentionChange {
   std::optional<bool> durable;
   std::optional<bool> pinned;
@@ -15,7 +16,6 @@ struct RetentionChange {
   bool empty() const { return !durable.has_value() && !pinned.has_value() && !expiry_seconds.has_value(); }
 };
 
-// The defaults are those of a new image.
 struct Retention {
   // Each change is on the daemon's disk before it is acknowledged.
   bool durable = false;

@@ -185,6 +185,7 @@ absl::StatusOr<RunEgglogResult> Client::RunEgglog(std::string_view name, const E
                                                   const RunEgglogOptions& options) const {
   auto request = RequestFor<v1::RunEgglogRequest>(name, options);
   Encode(program, request);
+  if (options.on_output && !name.empty() && !options.dry_run) request.mutable_framing()->set_receipt(true);
   RunEgglogResult result;
   const OutputHandler on_output = options.on_output ? options.on_output : GatheringInto(result);
   v1::RunEgglogResponse reply;

@@ -21,6 +21,7 @@ void Encode(const Change& change, v1::Change* out) {
   if (change.expected_version.has_value()) out->set_expected_version(*change.expected_version);
   out->set_request_id(change.request_id);
   if (!change.retention.empty()) Encode(change.retention, out->mutable_retention());
+  out->set_replace(change.replace);
 }
 
 void Encode(const Keep& keep, v1::Keep* out) {
@@ -47,7 +48,9 @@ ImageInfo Decode(const v1::ImageInfo& image) {
                  .size_bytes = image.size_bytes(),
                  .retention = {retention.durable(), retention.pinned(), retention.expiry_seconds()},
                  .residence = residence_known ? static_cast<Residence>(image.residence()) : Residence::kUnknown,
-                 .device_id = image.device_id()};
+                 .device_id = image.device_id(),
+                 .replaced_version = image.replaced_version(),
+                 .replaced_kind = image.replaced_kind()};
   if (image.has_egraph()) {
     const v1::EGraphInfo& egraph = image.egraph();
     info.egraph = {egraph.rows(),      egraph.classes(),  egraph.canonical(),       egraph.next_class_id(),
@@ -92,7 +95,8 @@ Statistics Decode(const v1::Statistics& statistics) {
           .device_id = statistics.device_id(),
           .images_loaded = statistics.images_loaded(),
           .chose_cpu = statistics.chose_cpu(),
-          .moved_to_gpu = statistics.moved_to_gpu()};
+          .moved_to_gpu = statistics.moved_to_gpu(),
+          .restarts = statistics.restarts()};
 }
 
 }  // namespace knaster::client::wire

@@ -46,6 +46,7 @@ void Fields(In& in, DispatchBuffer& buffer) {
   in("keep", buffer.keep);
   in("expected_version", buffer.expected_version);
   in("retention", buffer.retention);
+  in("replace", buffer.replace);
 }
 
 struct Parameter {
@@ -62,6 +63,7 @@ void Fields(In& in, Parameter& parameter) {
 
 void Fields(Out& out, std::vector<ImageInfo>& images) { out("images", images); }
 void Fields(Out& out, std::vector<WorkspaceInfo>& workspaces) { out("workspaces", workspaces); }
+void Fields(Out& out, std::vector<CallInfo>& calls) { out("calls", calls); }
 
 void Fields(Out& out, DownloadBufferResult& result) {
   Fields(out("data", agent::Base64(result.data)), static_cast<ImageResult&>(result));
@@ -139,8 +141,10 @@ class Call {
     if (rpc == "Check") return client_.CheckHealth(call_);
     if (rpc == "GetInfo") return Give(client_.GetInfo(call_));
     if (rpc == "ListWorkspaces") return Give(client_.ListWorkspaces(call_));
+    if (rpc == "ListCalls") return Give(client_.ListCalls(call_));
+    if (rpc == "CancelCall") return client_.CancelCall(in_.Get<std::string>("id"), call_);
     if (rpc == "ListImages") return Give(client_.ListImages(Options()));
-    if (rpc == "GetImage") return Give(image.Info(call_), "image");
+    if (rpc == "GetImage") return Give(in_.Get<bool>("renew") ? image.Renew(call_) : image.Info(call_), "image");
     if (rpc == "ForkImage") return Give(ImageHandle(client_, in_.Get<std::string>("source")).Fork(name_, Options()));
     if (rpc == "DeleteImage") return Give(image.Delete(Options()), "statistics");
     if (rpc == "ExportImage") return Give(image.Export(call_));
