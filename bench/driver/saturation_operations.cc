@@ -13,7 +13,8 @@ namespace {
 // Rules are cached by the declarations before them, so a new first one makes each pass compile them as a peer does.
 client::RunEgglogResult TimeProgram(const Run& run, const std::string& program, int pass) {
   const std::string text = absl::StrCat("(sort Benchmark", getpid(), "Pass", pass, ") ", program);
-  client::RunEgglogResult result = Timed("seconds", [&] { return run.client.RunEgglog(kImage, text, {.egraph = client::EGraphView()}); });
+  client::RunEgglogResult result =
+      Timed("seconds", [&] { return run.client.RunEgglog(kImage, text, {.egraph = client::EGraphView()}); });
   QCHECK_EQ(result.statistics.cache_hits, 0u) << "the cache should have been cold";
   run.ReportDeviceTime(result.statistics);
   return result;

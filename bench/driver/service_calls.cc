@@ -18,7 +18,7 @@ void UploadSmallGraph(const client::Client& client) {
     tree.sources.push_back((node - 1) / 2);
     tree.targets.push_back(node);
   }
-  OrExit(client.UploadGraph(kSmallGraph, tree));
+  OrExit(client.UploadGraph(kSmallGraph, tree, InMemory()));
 }
 
 void SmallQuery(const client::Client& client, Random& random) {

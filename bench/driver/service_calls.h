@@ -10,6 +10,9 @@
 
 namespace knaster::bench {
 
+// These daemons have a data directory, so an image is durable unless its upload says otherwise.
+inline client::ChangeOptions InMemory() { return {.change = {.retention = {.durable = false}}}; }
+
 // The graph that SmallQuery searches.
 void UploadSmallGraph(const client::Client& client);
 void SmallQuery(const client::Client& client, Random& random);

@@ -56,7 +56,7 @@ class SoakClient {
  private:
   void Write(uint32_t buffer) {
     seeds_[buffer] = random_.Bits();
-    OrExit(client_.UploadBuffer(absl::StrCat(prefix_, buffer), Noise(seeds_[buffer], kBufferBytes)));
+    OrExit(client_.UploadBuffer(absl::StrCat(prefix_, buffer), Noise(seeds_[buffer], kBufferBytes), InMemory()));
   }
 
   void Query() { SmallQuery(client_, random_); }
@@ -88,7 +88,7 @@ class SoakClient {
     }
     const std::string name = absl::StrCat(prefix_, "chains", random_.Bits());
     const std::vector<uint32_t> zero = {0}, one = {1};
-    OrExit(client_.UploadEGraph(name, chains));
+    OrExit(client_.UploadEGraph(name, chains, InMemory()));
     OrExit(client_.Canonicalize(name, {.merges = {{zero}, {one}}}));
     QCHECK_EQ(OrExit(client_.DownloadEGraph(name)).egraph.rows.eclass.size(), kChainDepth + 1);
     OrExit(client_.DeleteImage(name));
@@ -128,7 +128,7 @@ void StallUntil(const client::Client& client, const absl::Notification& end) {
 }  // namespace
 
 void Soak(const Run& run) {
-  OrExit(run.client.UploadBuffer(kImage, Noise(0, kStalledBytes), {{.retention = {.pinned = true}}}));
+  OrExit(run.client.UploadBuffer(kImage, Noise(0, kStalledBytes), {{.retention = {.durable = false, .pinned = true}}}));
   std::deque<SoakClient> clients;
   for (uint32_t number = 0; number < kClients; ++number) clients.emplace_back(run.address, number);
 

@@ -42,8 +42,8 @@ absl::StatusOr<std::string> ReadBundle() {
     if (HoldsCertificate(pem)) return pem;
     return NoAuthorities(absl::StrCat(bundle, " holds no certificate"));
   }
-  return NoAuthorities(absl::StrCat("SSL_CERT_FILE and SSL_CERT_DIR are not set, and there is none of ",
-                                    absl::StrJoin(kBundles, ", ")));
+  return NoAuthorities(
+      absl::StrCat("SSL_CERT_FILE and SSL_CERT_DIR are not set, and there is none of ", absl::StrJoin(kBundles, ", ")));
 }
 
 }  // namespace

@@ -376,9 +376,9 @@ absl::StatusOr<Connection> Connection::Open(const ConnectOptions& options) {
   connection.attempts_ = options.attempts;
   KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<Target> target, Target::For(address));
   grpc::GenericStub stub(grpc::CreateCustomChannel(target->uri(), ToGrpc(loaded.tls), arguments));
-  connection.channel_ = std::make_shared<Channel>(
-      address, std::move(target), std::move(stub),
-      loaded.token.empty() ? "" : absl::StrCat(credentials::kTokenScheme, loaded.token));
+  connection.channel_ =
+      std::make_shared<Channel>(address, std::move(target), std::move(stub),
+                                loaded.token.empty() ? "" : absl::StrCat(credentials::kTokenScheme, loaded.token));
   KNASTER_ASSIGN_OR_RETURN(connection, connection.OnDevice(options.device));
   return connection.InWorkspace(options.workspace);
 }

@@ -30,7 +30,9 @@ absl::StatusOr<Credentials::Tls> LoadTls(const TlsOptions& options) {
     return absl::InvalidArgumentError("a client certificate and its key go together; give both files");
   }
   Credentials::Tls tls;
-  KNASTER_ASSIGN_OR_RETURN(tls.ca, options.ca_file.empty() ? ReadSystemAuthorities() : ReadPem(options.ca_file, "the file of TLS authorities", "CERTIFICATE"));
+  KNASTER_ASSIGN_OR_RETURN(tls.ca, options.ca_file.empty()
+                                       ? ReadSystemAuthorities()
+                                       : ReadPem(options.ca_file, "the file of TLS authorities", "CERTIFICATE"));
   KNASTER_ASSIGN_OR_RETURN(tls.certificate,
                            ReadPem(options.certificate_file, "the client certificate's file", "CERTIFICATE"));
   KNASTER_ASSIGN_OR_RETURN(tls.key, ReadPem(options.key_file, "the client key's file", "PRIVATE KEY"));

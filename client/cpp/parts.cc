@@ -128,7 +128,8 @@ class RequestParts::BulkField {
   int next_element_ = 0;
 };
 
-RequestParts::RequestParts(Message& request) : first_part_(request), total_bytes_(request.ByteSizeLong()), with_receipt_(OffersReceipt(request)) {
+RequestParts::RequestParts(Message& request)
+    : first_part_(request), total_bytes_(request.ByteSizeLong()), with_receipt_(OffersReceipt(request)) {
   v1::Framing* framing = total_bytes_ > framing::kPartBytes ? MutableFraming(request) : nullptr;
   if (framing == nullptr) return;
   // The first part has no bulk, so that a refusal comes before much was sent.
