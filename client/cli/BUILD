@@ -31,6 +31,8 @@ cc_binary(
             "session.cc",
             "session.h",
             "storage_commands.cc",
+            "temporary_images.cc",
+            "temporary_images.h",
         ],
     ),
     # Found in the runfiles, for the private daemon.
@@ -41,5 +43,6 @@ cc_binary(
         "//client/cpp:client",
         "//client/formats",
         "@conda//:absl",
+        "@conda//:crypto",
     ],
 )

@@ -27,15 +27,22 @@ std::string ConflictInRun(const Arguments& arguments) {
   return "";
 }
 
+bool MakesImage(const Arguments& arguments) {
+  const auto is_image = [](const auto& output) { return output.second.starts_with('@'); };
+  return !arguments.name.empty() || std::ranges::any_of(arguments.outputs, is_image);
+}
+
+const char* OptionThatKeeps(const Arguments& arguments) {
+  return arguments.command == Dispatch ? "--out NAME=@BUFFER" : "--keep";
+}
+
 std::string ConflictInRetention(const Arguments& arguments) {
   if (arguments.retention.empty()) {
     return arguments.command == Retain ? "--durable, --no-durable, --pin, --no-pin or --expire is required" : "";
   }
   const bool runs_in_place = arguments.command == Run && arguments.input.starts_with('@') && !arguments.dry_run;
-  const auto is_image = [](const auto& output) { return output.second.starts_with('@'); };
-  if (arguments.name.empty() && !runs_in_place && std::ranges::none_of(arguments.outputs, is_image)) {
-    return absl::StrCat("--durable, --pin and --expire need an image to keep; pass ",
-                        arguments.command == Dispatch ? "--out NAME=@BUFFER" : "--keep");
+  if (!MakesImage(arguments) && !runs_in_place) {
+    return absl::StrCat("--durable, --pin and --expire need an image to keep; pass ", OptionThatKeeps(arguments));
   }
   if (arguments.retention.durable.value_or(false) && arguments.global.server.empty()) {
     return "--durable needs a server, since a private daemon keeps nothing; run knasterd --data-dir DIR, and pass "
@@ -74,7 +81,11 @@ std::string Conflict(const Arguments& arguments) {
   if (arguments.command == MoveWorkspace && arguments.global.server.empty()) {
     return "--server is required, to name the daemon that has the workspace";
   }
-  if (arguments.command == Health && arguments.global.server.empty()) return "--server is required";
+  const bool asks_a_server = arguments.command == Health || arguments.command == Calls || arguments.command == Cancel;
+  if (asks_a_server && arguments.global.server.empty()) return "--server is required";
+  if (arguments.replace && !MakesImage(arguments)) {
+    return absl::StrCat("--replace needs an image to keep; pass ", OptionThatKeeps(arguments));
+  }
   if (std::string conflict = ConflictInRetention(arguments); !conflict.empty()) return conflict;
   return arguments.command == Run ? ConflictInRun(arguments) : "";
 }

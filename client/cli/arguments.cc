@@ -8,6 +8,7 @@
 #include "client/cli/argument_conflicts.h"
 #include "client/cli/commands.h"
 #include "client/cli/option_types.h"
+#include "client/formats/egraph_dot.h"
 #include "client/formats/text.h"
 
 namespace knaster::cli {
@@ -26,15 +27,16 @@ void AddGlobalOptions(CLI::App& app, GlobalArguments& global) {
   app.add_option("--server", global.server, "A running daemon: HOST:PORT or unix:PATH")
       ->envname("KNASTER_SERVER")
       ->type_name("ADDRESS");
-  app.add_option("--workspace", global.workspace, "Whose images to use (default: default)")
+  app.add_option("--workspace", global.workspace, "Whose images to use; without it, the daemon's default workspace")
       ->envname("KNASTER_WORKSPACE")
       ->type_name("NAME");
   AddAccessOptions(app, "--", "server", global.access);
   app.get_option("--token-file")->description("Holds a token for the server; or set KNASTER_TOKEN");
-  AddValue(app, "--backend", "auto|cuda|cpu", "The device to compute on (default: auto)", [&](const std::string& text) {
-    global.backend = text;
-    return text == "auto" || text == "cuda" || text == "cpu" ? "" : "is not one of auto, cuda and cpu";
-  });
+  AddValue(app, "--backend", "auto|cuda|cpu", WithDefault("The device to compute on", global.backend),
+           [&](const std::string& text) {
+             global.backend = text;
+             return text == "auto" || text == "cuda" || text == "cpu" ? "" : "is not one of auto, cuda and cpu";
+           });
   AddValue(app, "--device", "cpu|cuda|cuda:N", "Which of the daemon's devices runs the calls; or set KNASTER_DEVICE",
            [&](const std::string& text) { return StoreDevice(text, global.access.device); });
   AddNumber<uint32_t>(app, "--threads", "CPU threads of the private daemon (default: all)", global.threads, 1);
@@ -54,12 +56,12 @@ class Commands {
     CLI::App& upload = Add("upload", "Make a file resident on the server", Upload,
                            "knaster --server 127.0.0.1:7470 upload calls.csv --as calls");
     AddInput(upload, "FILE", "An e-graph, a graph, a dataflow problem, regions, a program or an array", arguments_);
-    AddImageName(upload, "--as", "The image's name; an image that has it is replaced", arguments_.name)->required();
+    AddImageName(upload, "--as", "The image's name; one of the same kind is replaced", arguments_.name)->required();
     AddFormat(upload, "egraph, mtx, edges, rules, csr, dataflow, bed, program, npy or raw (default: by content)",
               arguments_);
     AddHeader(upload, arguments_);
     AddProblemOptions(upload, arguments_);
-    AddRetention(upload, arguments_.retention);
+    AddNewImageOptions(upload, arguments_);
 
     CLI::App& download =
         Add("download", "Write a resident image to a file", Download, "knaster download calls -o a.csv");
@@ -79,12 +81,24 @@ class Commands {
 
     CLI::App& fork = Add("fork", "Copy a resident image under a new name", Fork, "knaster fork terms experiment");
     AddImageName(fork, "SOURCE", "The image to copy", arguments_.name)->required();
-    AddImageName(fork, "NAME", "A name that no image has", arguments_.new_name)->required();
-    AddRetention(fork, arguments_.retention);
+    AddImageName(fork, "NAME", "A name that no image has, unless --replace is given", arguments_.new_name)->required();
+    AddNewImageOptions(fork, arguments_);
 
     Add("info", "Show the daemon's version, devices, memory, caches and storage", Info, "knaster info");
     Add("health", "Ask whether a daemon is serving", Health, "knaster --server 127.0.0.1:7471 --timeout 2 health",
         "Exits with 0 when it is. It needs no token, and also works on the port of --health-listen.");
+  }
+
+  void AddCallCommands() {
+    Add("calls", "List the calls in progress on the server", Calls, "knaster calls",
+        "Prints id<TAB>method<TAB>workspace<TAB>seconds<TAB>bytes of memory<TAB>progress, oldest first.");
+    CLI::App& cancel =
+        Add("cancel", "Stop a call in progress", Cancel, "knaster cancel \"$(knaster calls | head -1 | cut -f1)\"",
+            "It needs the token that made the call, or one that writes in its workspace.");
+    AddValue(cancel, "ID", "", "From knaster calls", [this](const std::string& text) {
+      arguments_.call_id = text;
+      return text.empty() ? "is not an id" : "";
+    })->required();
   }
 
   void AddStorageCommands() {
@@ -101,11 +115,11 @@ class Commands {
     AddOutput(exporter, "Where to write; - for standard output; .gz packs")->required();
 
     CLI::App& importer =
-        Add("import", "Make an exported image resident", Import, "knaster import terms.knaster --as terms --durable",
+        Add("import", "Make an exported image resident", Import, "knaster import terms.knaster --as terms",
             "The name and the retention that the image had are not restored.");
     AddInput(importer, "FILE", "From export, or from a daemon's data directory", arguments_);
-    AddImageName(importer, "--as", "The image's name; an image that has it is replaced", arguments_.name)->required();
-    AddRetention(importer, arguments_.retention);
+    AddImageName(importer, "--as", "The image's name; one of the same kind is replaced", arguments_.name)->required();
+    AddNewImageOptions(importer, arguments_);
     importer.add_flag("--keep-version", arguments_.keep_version, "Give the image the version that it had");
     AddNumber(importer, "--expected-version", "Replace only this version; 0 replaces nothing",
               arguments_.expected_version);
@@ -144,8 +158,8 @@ class Commands {
     run.add_option("FILE", arguments_.programs, "egglog files, which run in order; - for standard input")
         ->required()
         ->type_name("");
-    AddImageName(run, "--keep", "Keep the e-graph as an image, replacing one of that name", arguments_.name);
-    AddRetention(run, arguments_.retention);
+    AddImageName(run, "--keep", "Keep the e-graph as an image, replacing an e-graph of that name", arguments_.name);
+    AddNewImageOptions(run, arguments_);
     CLI::Option* on = run.add_option("--on", arguments_.input, "Start from this JSON, or go on with @NAME in place")
                           ->type_name("EGRAPH");
     CLI::Option* output = AddOutput(run, "Also write the e-graph as JSON");
@@ -157,14 +171,16 @@ class Commands {
     AddNumber(run, "--max-iterations", "Stop after this many iterations in all", arguments_.limits.max_iterations);
     AddNumber(run, "--max-rows", "Stop before the e-graph has more rows", arguments_.limits.max_rows);
     AddTimeAndMemoryLimits(run, arguments_.limits);
-    AddValue(run, "--scheduler", "simple|backoff", "Which rules an iteration applies (default: simple, all of them)",
+    AddValue(run, "--scheduler", "simple|backoff",
+             WithDefault("simple applies every rule in each iteration", arguments_.back_off ? "backoff" : "simple"),
              [this](const std::string& text) {
                arguments_.back_off = text == "backoff" || text == "back-off";
                return arguments_.back_off || text == "simple" ? "" : "is not one of simple and backoff";
              });
-    AddNumber<uint64_t>(run, "--match-limit", "backoff bans a rule with more matches (default: 1000)",
+    AddNumber<uint64_t>(run, "--match-limit", WithDefault("backoff bans a rule with more matches", kDefaultMatchLimit),
                         arguments_.bans.match_limit, 1);
-    AddNumber<uint64_t>(run, "--ban-length", "for this many iterations (default: 5); a ban doubles both",
+    AddNumber<uint64_t>(run, "--ban-length",
+                        WithDefault("for this many iterations; a ban doubles both", kDefaultBanLength),
                         arguments_.bans.ban_length, 1);
     run.add_flag("--progress", arguments_.progress, "Report the rows, classes and time of each iteration");
     run.add_flag("--rule-progress", arguments_.rule_progress, "The same, with the matches and time of each rule");
@@ -205,9 +221,11 @@ class Commands {
     AddOutput(show, "Where to write (default: standard output)");
     CLI::Option* around =
         AddList(show, "--around", "A,B", "Draw only the surroundings of these classes", arguments_.classes);
-    AddNumber(show, "--depth", "How many steps to go down and up from them (default: 2)", arguments_.max_depth)
+    const formats::DotOptions defaults;
+    AddNumber(show, "--depth", WithDefault("How many steps to go down and up from them", defaults.depth),
+              arguments_.max_depth)
         ->needs(around);
-    AddNumber(show, "--max-rows", "Refuse to draw more (default: 2000)", arguments_.limits.max_rows);
+    AddNumber(show, "--max-rows", WithDefault("Refuse to draw more", defaults.max_rows), arguments_.limits.max_rows);
   }
 
   void AddGraphCommands() {
@@ -279,7 +297,7 @@ class Commands {
                             "Fact f at block b of procedure p is node (p * blocks + b) * facts + f.");
     AddInput(explode, "RULES", "The rules as JSON; - for standard input", arguments_);
     CLI::Option* keep = AddImageName(explode, "--keep", "Also keep the result as a graph image", arguments_.name);
-    AddRetention(explode, arguments_.retention);
+    AddNewImageOptions(explode, arguments_);
     explode.add_flag("--no-csr", arguments_.omit_csr, "Only keep the result, and print nothing")->needs(keep);
   }
 
@@ -290,9 +308,9 @@ class Commands {
     AddInput(command, "FILE", "BED, a table of pattern, start and end, or @NAME", arguments_);
     command.add_flag("--sort-only", arguments_.sort_only, "Print every span, and merge none");
     AddImageName(command, "--keep", "Also keep the result as an image", arguments_.name);
-    AddRetention(command, arguments_.retention);
+    AddNewImageOptions(command, arguments_);
     AddHeader(command, arguments_);
-    AddOutput(command, "Write here instead; .gz packs");
+    AddOutput(command, "Write here instead; .csv has commas, and .gz packs");
   }
 
   void AddProgramCommands() {
@@ -308,14 +326,15 @@ class Commands {
     AddAssignments(dispatch, "--len", "NAME=N", "The elements of a buffer without --in", arguments_.lengths,
                    /*are_lengths=*/true);
     AddAssignments(dispatch, "--param", "NAME=VALUE", "A parameter's value", arguments_.parameters);
-    AddValue(dispatch, "--grid", "X,Y,Z", "Workgroups along each axis (default: enough for the first output)",
+    AddValue(dispatch, "--grid", "X,Y,Z",
+             "Workgroups along each axis; a program that fills its output element by element needs none",
              [this](const std::string& text) { return StoreGrid(text, arguments_.grid.emplace()); });
     AddImageName(dispatch, "--until-zero", "Repeat until this buffer of the program is all zeros",
                  arguments_.until_zero);
     AddNumber<uint64_t>(dispatch, "--max-passes", "Repeat at most this many times", arguments_.max_passes, 1);
     AddNumber(dispatch, "--loop-budget", "Nodes that the loops of one invocation may run", arguments_.loop_budget);
     dispatch.add_flag("--in-place", arguments_.in_place, "Do not copy resident buffers first; a failure spoils them");
-    AddRetention(dispatch, arguments_.retention);
+    AddNewImageOptions(dispatch, arguments_);
 
     CLI::App& compile = Add("compile", "Check a program and compile it", Compile, "knaster compile saxpy.txtpb --ptx",
                             "Prints the program's digest, unless an option asks for something else.");
@@ -385,6 +404,7 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   commands.AddProgramCommands();
   commands.AddImageCommands();
   commands.AddStorageCommands();
+  commands.AddCallCommands();
   app.require_subcommand(1);
 
   std::string complaint;

@@ -23,6 +23,10 @@ class Session;
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;
 
+// The command always sends these, so that its help is true of any server.
+inline constexpr uint64_t kDefaultMatchLimit = 1000;
+inline constexpr uint64_t kDefaultBanLength = 5;
+
 struct GlobalArguments {
   std::string server;
   std::string workspace;
@@ -54,7 +58,10 @@ struct Arguments {
   std::string new_name;
   std::vector<std::string> names;
   client::RetentionChange retention;
+  bool replace = false;
   bool keep_version = false;
+
+  std::string call_id;
 
   // Where a workspace goes.
   client::ConnectOptions destination;

@@ -15,6 +15,8 @@ absl::Status Fork(Session& session, const Arguments& arguments);
 // listing_commands.cc
 absl::Status List(Session& session, const Arguments& arguments);
 absl::Status Workspaces(Session& session, const Arguments& arguments);
+absl::Status Calls(Session& session, const Arguments& arguments);
+absl::Status Cancel(Session& session, const Arguments& arguments);
 absl::Status Info(Session& session, const Arguments& arguments);
 absl::Status Health(Session& session, const Arguments& arguments);
 

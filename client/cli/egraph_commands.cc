@@ -52,7 +52,7 @@ absl::Status Canonicalize(Session& session, const Arguments& arguments) {
   // Opened first, so that a path that cannot be written leaves a resident image as it is.
   std::unique_ptr<formats::Output> json;
   if (!arguments.output.empty()) {
-    KNASTER_ASSIGN_OR_RETURN(json, formats::Output::Open(arguments.output));
+    KNASTER_ASSIGN_OR_RETURN(json, OpenOutput(arguments.output));
   }
 
   const absl::StatusOr<client::CanonicalizeResult> result = session.client().Canonicalize(
@@ -61,6 +61,7 @@ absl::Status Canonicalize(Session& session, const Arguments& arguments) {
   if (RefusesName(result.status()))
     KNASTER_RETURN_IF_ERROR(LocateUnknownClass(session, image.name, merge_file, merges));
   KNASTER_RETURN_IF_ERROR(result.status());
+  session.NoteChange(result->image);
   session.Report(Outcome(*result), result->statistics);
   if (!result->converged) session.Say("warning: not converged: --max-rounds stopped it with classes left to merge");
 
@@ -98,7 +99,7 @@ absl::Status Show(Session& session, const Arguments& arguments) {
   }
   KNASTER_ASSIGN_OR_RETURN(const client::DownloadEGraphResult result,
                            session.client().DownloadEGraph(image.name, {.call = session.CallOptions()}));
-  KNASTER_ASSIGN_OR_RETURN(const auto output, formats::Output::Open(arguments.output.empty() ? "-" : arguments.output));
+  KNASTER_ASSIGN_OR_RETURN(const auto output, OpenOutput(arguments.output.empty() ? "-" : arguments.output));
   if (!formats::WriteEGraphDot(result.egraph, options, *output).ok()) return too_large();
   return session.Commit(*output);
 }

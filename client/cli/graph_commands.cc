@@ -233,6 +233,7 @@ absl::Status Edit(Session& session, const Arguments& arguments) {
     return NamingInput({.input = result.status().message().starts_with("add") ? add.name : remove.name},
                        result.status());
   }
+  session.NoteChange(result->image);
   session.Report(
       absl::StrCat(result->statistics.replayed ? "had already " : "", "removed ", Count(result->removed_edges, "edge"),
                    " and added ", Count(result->added_edges, "edge"), " and ", Count(result->added_nodes, "node")),
@@ -248,16 +249,16 @@ absl::Status Explode(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::ExplodeRules rules,
                            formats::ReadExplodeRules(input, session.ReadOptions(/*header=*/false)));
   KNASTER_RETURN_IF_ERROR(session.Connect());
-  const absl::StatusOr<client::ExplodeResult> result =
-      session.client().Explode(rules, {.keep = {arguments.name, {.retention = arguments.retention}},
-                                       .omit_csr = arguments.omit_csr,
-                                       .call = session.CallOptions()});
+  const absl::StatusOr<client::ExplodeResult> result = session.client().Explode(
+      rules,
+      {.keep = {arguments.name, ChangeOf(arguments)}, .omit_csr = arguments.omit_csr, .call = session.CallOptions()});
   if (!result.ok()) {
     return {result.status().code(), absl::StrCat("cannot explode ", input.name(), ": ", result.status().message())};
   }
   session.Report(
       absl::StrCat("exploded into ", Count(result->node_count, "node"), " and ", Count(result->edge_count, "edge")),
       result->statistics);
+  NoteKept(session, result->kept);
   if (!arguments.name.empty()) session.WarnIfPrivate(arguments.name);
   if (arguments.omit_csr) return absl::OkStatus();
   return session.Print(

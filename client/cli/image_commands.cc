@@ -21,7 +21,9 @@ absl::Status WrongFormat(const client::ImageInfo& image, Format format) {
                                                  " cannot be written as ", formats::Describe(format)));
 }
 
-Format GraphFormatFor(std::string_view extension, const client::GraphInfo& graph) {
+Format GraphFormatFor(const Arguments& arguments, const client::GraphInfo& graph) {
+  if (arguments.format.has_value()) return *arguments.format;
+  const std::string extension = formats::Extension(arguments.output);
   if (extension == ".json") return Format::kCsrJson;
   if (extension == ".mtx" || extension == ".mm") return Format::kMatrixMarket;
   const bool came_as_matrix = !graph.has_node_names && graph.first_node_number == 1;
@@ -47,8 +49,7 @@ void WarnOfLosses(Session& session, const client::Graph& graph, Format format) {
 absl::StatusOr<client::Statistics> DownloadGraph(Session& session, const Arguments& arguments,
                                                  const client::ImageInfo& image, const client::GraphInfo& info,
                                                  Output& output) {
-  const std::string extension = formats::Extension(arguments.output);
-  const Format format = arguments.format.value_or(GraphFormatFor(extension, info));
+  const Format format = GraphFormatFor(arguments, info);
   if (format != Format::kEdgeList && format != Format::kMatrixMarket && format != Format::kCsrJson) {
     return WrongFormat(image, format);
   }
@@ -60,7 +61,7 @@ absl::StatusOr<client::Statistics> DownloadGraph(Session& session, const Argumen
   } else if (format == Format::kCsrJson) {
     formats::WriteCsrJson(result.graph, output);
   } else {
-    KNASTER_RETURN_IF_ERROR(formats::WriteEdgeList(result.graph, extension == ".csv" ? ',' : '\t', output));
+    KNASTER_RETURN_IF_ERROR(formats::WriteEdgeList(result.graph, SeparatorFor(arguments.output), output));
   }
   return result.statistics;
 }
@@ -83,7 +84,7 @@ absl::StatusOr<client::Statistics> DownloadInto(Session& session, const Argument
   if (image.egraph.has_value()) return SaveEGraph(session, image.name, output);
   if (image.regions.has_value()) {
     KNASTER_ASSIGN_OR_RETURN(const auto result, session.client().DownloadRegions(image.name, session.CallOptions()));
-    formats::WriteRegions(result.regions, output);
+    formats::WriteRegions(result.regions, output, SeparatorFor(arguments.output));
     return result.statistics;
   }
   if (image.dataflow.has_value()) {
@@ -117,7 +118,9 @@ absl::Status Upload(Session& session, const Arguments& arguments) {
 
 absl::Status Download(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, FindImage(session, arguments, arguments.name));
-  KNASTER_ASSIGN_OR_RETURN(const auto output, Output::Open(arguments.output));
+  const bool is_table = image.regions.has_value() ||
+                        (image.graph.has_value() && GraphFormatFor(arguments, *image.graph) == Format::kEdgeList);
+  KNASTER_ASSIGN_OR_RETURN(const auto output, is_table ? Output::Open(arguments.output) : OpenOutput(arguments.output));
   KNASTER_ASSIGN_OR_RETURN(const client::Statistics statistics, DownloadInto(session, arguments, image, *output));
   KNASTER_RETURN_IF_ERROR(session.Commit(*output));
   session.Report(absl::StrCat("downloaded ", ContentsOf(image)), statistics);
@@ -140,10 +143,9 @@ absl::Status Remove(Session& session, const Arguments& arguments) {
 
 absl::Status Fork(Session& session, const Arguments& arguments) {
   KNASTER_RETURN_IF_ERROR(FindImage(session, arguments, arguments.name).status());
-  KNASTER_ASSIGN_OR_RETURN(
-      const client::ImageResult result,
-      session.client().ForkImage(arguments.name, arguments.new_name,
-                                 {.change = {.retention = arguments.retention}, .call = session.CallOptions()}));
+  KNASTER_ASSIGN_OR_RETURN(const client::ImageResult result,
+                           session.client().ForkImage(arguments.name, arguments.new_name,
+                                                      {.change = ChangeOf(arguments), .call = session.CallOptions()}));
   return PrintSummary(session, result.image);
 }
 

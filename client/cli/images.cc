@@ -82,11 +82,10 @@ absl::StatusOr<File> ReadFile(Session& session, const Arguments& arguments, std:
 }
 
 absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, const std::string& name,
-                                         const client::RetentionChange& retention) {
+                                         const client::Change& change) {
   KNASTER_RETURN_IF_ERROR(session.Connect());
   const client::Client& client = session.client();
   const client::CallOptions call = session.CallOptions();
-  const client::Change change{.retention = retention};
   const auto send = absl::Overload{
       [&](const client::EGraph& egraph) { return client.UploadEGraph(name, egraph, {change, call}); },
       [&](const client::Graph& graph) { return client.UploadGraph(name, graph, {change, call}); },
@@ -114,8 +113,10 @@ absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, con
 }
 
 absl::StatusOr<client::ImageInfo> SendAsTemporary(Session& session, const File& file) {
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  const Temporary temporary = session.TemporaryImageFor(file.name);
   KNASTER_ASSIGN_OR_RETURN(client::ImageResult result,
-                           Send(session, file, session.TemporaryImageFor(file.name), kTemporary));
+                           Send(session, file, temporary.name, {.retention = temporary.retention}));
   return std::move(result.image);
 }
 
@@ -128,7 +129,7 @@ absl::StatusOr<client::ImageResult> UploadFile(Session& session, const Arguments
     return absl::InvalidArgumentError(
         absl::StrCat(file.name, " is not a dataflow problem, so --backward and --unbalanced-returns have no use"));
   }
-  return Send(session, file, arguments.name, arguments.retention);
+  return Send(session, file, arguments.name, ChangeOf(arguments));
 }
 
 absl::StatusOr<client::ImageInfo> FindImage(Session& session, const Arguments& arguments, const std::string& name) {
@@ -190,12 +191,35 @@ absl::Status NamingInput(const Arguments& arguments, const absl::Status& status)
   return {status.code(), absl::StrCat(arguments.input, message.substr(field.size() - 1))};
 }
 
+client::Change ChangeOf(const Arguments& arguments) {
+  return {
+      .expected_version = arguments.expected_version, .retention = arguments.retention, .replace = arguments.replace};
+}
+
 absl::Status PrintSummary(Session& session, const client::ImageInfo& image) {
+  session.NoteChange(image);
   const std::string retention = RetentionOf(image);
+  const std::string replacement = ReplacementBy(image);
   return session.Print([&](formats::Output& output) {
     output.Write(formats::Printable(image.name), ": ", KindOf(image), ", ", ContentsOf(image), ", version ",
-                 image.version, retention.empty() ? "" : ", ", retention, "\n");
+                 image.version, retention.empty() ? "" : ", ", retention, replacement.empty() ? "" : ", ", replacement,
+                 "\n");
   });
+}
+
+void NoteKept(Session& session, const std::optional<client::ImageInfo>& image) {
+  if (!image.has_value()) return;
+  session.NoteChange(*image);
+  if (const std::string replacement = ReplacementBy(*image); !replacement.empty()) {
+    session.Say(absl::StrCat(formats::Quoted(image->name), " ", replacement));
+  }
+}
+
+std::string ReplacementBy(const client::ImageInfo& image) {
+  if (image.replaced_kind.empty()) return "";
+  if (image.replaced_kind == "damaged") return "replaced a damaged image";
+  const std::string kind = image.replaced_kind == "egraph" ? "e-graph" : formats::Printable(image.replaced_kind);
+  return absl::StrCat("replaced the ", kind, " at version ", image.replaced_version);
 }
 
 std::string RetentionOf(const client::ImageInfo& image) {

@@ -44,10 +44,19 @@ absl::StatusOr<Result> NamingInput(const Arguments& arguments, absl::StatusOr<Re
   return NamingInput(arguments, result.status());
 }
 
+// What the options say of an image that the command makes.
+client::Change ChangeOf(const Arguments& arguments);
+
 // The result of a command that made or changed an image.
 absl::Status PrintSummary(Session& session, const client::ImageInfo& image);
 
-// As in "durable,expire=7d". Empty for the defaults.
+// For a command with another result: notes the change, and says on standard error what the image replaced.
+void NoteKept(Session& session, const std::optional<client::ImageInfo>& image);
+
+// As in "replaced the graph at version 3". Empty when it replaced nothing.
+std::string ReplacementBy(const client::ImageInfo& image);
+
+// As in "durable,expire=7d". Empty when none of that holds.
 std::string RetentionOf(const client::ImageInfo& image);
 
 // As in "e-graph" and "12 rows, 9 classes".

@@ -1,9 +1,10 @@
-// The commands that say what a daemon holds.
+// The commands that say what a daemon holds and does, and the one that stops a call.
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
@@ -92,7 +93,19 @@ std::string StorageOf(const client::DaemonInfo& info) {
   if (!info.can_store) return "no data directory";
   if (info.usage_withheld) return "images may be durable";
   return absl::StrCat(Count(info.storage.durable_images, "durable image"), " in ",
-                      HumanBytes(info.storage.durable_bytes), ", ", Count(info.storage.damaged_files, "damaged file"));
+                      HumanBytes(info.storage.durable_bytes), ", ", Count(info.storage.damaged_files, "damaged file"),
+                      ", ", Count(info.storage.mended_files, "mended file"));
+}
+
+// As in "running, 3 iterations, 120 rows, 1.5 KiB received".
+std::string ProgressOf(const client::CallInfo& call) {
+  std::string progress = OrDash(Printable(call.phase));
+  if (call.iterations > 0) {
+    absl::StrAppend(&progress, ", ", Count(call.iterations, "iteration"), ", ", Count(call.rows, "row"));
+  }
+  if (call.received_bytes > 0) absl::StrAppend(&progress, ", ", HumanBytes(call.received_bytes), " received");
+  if (call.sent_bytes > 0) absl::StrAppend(&progress, ", ", HumanBytes(call.sent_bytes), " sent");
+  return progress;
 }
 
 }  // namespace
@@ -130,6 +143,33 @@ absl::Status Workspaces(Session& session, const Arguments& /*arguments*/) {
                     OrDash(QuotaOf(workspace))});
   }
   return PrintTable(session, {"NAME", "IMAGES", "SIZE", "QUOTA"}, std::move(rows));
+}
+
+absl::Status Calls(Session& session, const Arguments& /*arguments*/) {
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  KNASTER_ASSIGN_OR_RETURN(const std::vector<client::CallInfo> calls,
+                           session.client().ListCalls(session.CallOptions()));
+  if (isatty(STDOUT_FILENO) == 0) {
+    return session.Print([&](Output& output) {
+      for (const client::CallInfo& call : calls) {
+        output.Write(Printable(call.id), "\t", Printable(call.method), "\t", Printable(call.workspace), "\t",
+                     absl::StrFormat("%.1f", call.age_seconds), "\t", call.memory_bytes, "\t", ProgressOf(call), "\n");
+      }
+    });
+  }
+  std::vector<TableRow> rows;
+  rows.reserve(calls.size());
+  for (const client::CallInfo& call : calls) {
+    const absl::Duration age = absl::Trunc(absl::Seconds(call.age_seconds), absl::Milliseconds(100));
+    rows.push_back({Printable(call.id), Printable(call.method), Printable(call.workspace), absl::FormatDuration(age),
+                    HumanBytes(call.memory_bytes), ProgressOf(call)});
+  }
+  return PrintTable(session, {"ID", "METHOD", "WORKSPACE", "AGE", "MEMORY", "PROGRESS"}, std::move(rows));
+}
+
+absl::Status Cancel(Session& session, const Arguments& arguments) {
+  KNASTER_RETURN_IF_ERROR(session.Connect());
+  return session.client().CancelCall(arguments.call_id, session.CallOptions());
 }
 
 absl::Status Info(Session& session, const Arguments& /*arguments*/) {

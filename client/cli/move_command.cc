@@ -1,6 +1,7 @@
 // Moves a workspace between daemons. It keeps no state of its own: each step is one change that is conditional on a
 // version, and an image leaves the source only while the target has it. So it can stop anywhere and run again.
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -46,6 +47,36 @@ bool ConcernsOneImage(const absl::Status& status) {
          absl::IsFailedPrecondition(status) || absl::IsResourceExhausted(status);
 }
 
+// The bytes of an export that hold the image, which are those between its head and its summary (docs/storage.md). The
+// rest has the version, which is higher at a target that has had the name before.
+struct ExportedContents {
+  static constexpr size_t kHeadBytes = 512;
+
+  explicit ExportedContents(absl::Span<const uint8_t> exported) : data(exported), end(exported.size()) {
+    uint32_t format = 0;
+    if (data.size() >= kHeadBytes) std::memcpy(&format, data.data() + 8, sizeof format);
+    if (format != 1) return;
+    begin = kHeadBytes;
+    std::memcpy(&end, data.data() + 16, sizeof end);
+    end = std::min<uint64_t>(end, data.size());
+  }
+
+  // Whether a piece of another export, at this offset, has the same contents.
+  bool Matches(uint64_t offset, absl::Span<const uint8_t> piece) const {
+    const auto equal_within = [&](uint64_t from, uint64_t to) {
+      from = std::max(from, offset);
+      to = std::min(to, offset + piece.size());
+      return from >= to || std::memcmp(data.data() + from, piece.data() + (from - offset), to - from) == 0;
+    };
+    // The head says where the contents end.
+    return equal_within(begin, end) && (begin == 0 || equal_within(16, 24));
+  }
+
+  absl::Span<const uint8_t> data;
+  uint64_t begin = 0;
+  uint64_t end;
+};
+
 class Mover {
  public:
   Mover(Session& session, const Arguments& arguments, Client target, formats::Output& output)
@@ -84,17 +115,19 @@ class Mover {
   }
 
   absl::Status Move(const std::string& name) {
-    // The version at the target of what an earlier attempt put or found there.
-    std::optional<uint64_t> copy;
+    // What an earlier attempt put or found at the target.
+    std::optional<client::ImageInfo> copy;
+    std::string replacement;
     for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
       const absl::StatusOr<ExportImageResult> exported = source_.ExportImage(name, session_.CallOptions());
       if (absl::IsNotFound(exported.status())) return Vanished(name, copy.has_value());
       KNASTER_RETURN_IF_ERROR(exported.status());
-      KNASTER_ASSIGN_OR_RETURN(copy, copy.has_value() ? Import(*exported, *copy) : Place(*exported));
-      if (arguments_.copy_only) return Tell(name, *copy);
+      KNASTER_ASSIGN_OR_RETURN(copy, copy.has_value() ? Import(*exported, copy->version) : Place(*exported));
+      if (attempt == 0) replacement = ReplacementBy(*copy);
+      if (arguments_.copy_only) return Tell(*copy, replacement);
       absl::Status deleted =
           source_.DeleteImage(name, {.change = {exported->image.version}, .call = session_.CallOptions()}).status();
-      if (deleted.ok()) return Tell(name, *copy);
+      if (deleted.ok()) return Tell(*copy, replacement);
       if (!absl::IsAborted(deleted) && !absl::IsNotFound(deleted)) return deleted;
     }
     return absl::AbortedError(
@@ -110,62 +143,76 @@ class Mover {
     return absl::OkStatus();
   }
 
-  // Sees to it that the target has the image, and gives its version there.
-  absl::StatusOr<uint64_t> Place(const ExportImageResult& exported) {
-    const absl::StatusOr<client::ImageInfo> there = target_.GetImage(exported.image.name, session_.CallOptions());
+  // Sees to it that the target has the image, and gives it as it is there.
+  absl::StatusOr<client::ImageInfo> Place(const ExportImageResult& exported) {
+    absl::StatusOr<client::ImageInfo> there = target_.GetImage(exported.image.name, session_.CallOptions());
     if (absl::IsNotFound(there.status())) return Import(exported, 0);
+    if (absl::IsDataLoss(there.status()) && arguments_.overwrite) {
+      KNASTER_RETURN_IF_ERROR(CheckEndsDiffer());
+      // A damaged image has no version.
+      return Import(exported, std::nullopt);
+    }
     KNASTER_RETURN_IF_ERROR(AtTarget(there.status()));
     KNASTER_RETURN_IF_ERROR(CheckEndsDiffer());
     KNASTER_ASSIGN_OR_RETURN(const bool same, TargetHas(exported, *there));
-    if (same) return there->version;
+    if (same) return there;
     if (arguments_.overwrite) return Import(exported, there->version);
     return absl::AlreadyExistsError(absl::StrCat("the target has a different image of that name, at version ",
                                                  there->version, " where the source has ", exported.image.version,
                                                  "; --overwrite replaces it"));
   }
 
-  absl::StatusOr<uint64_t> Import(const ExportImageResult& exported, uint64_t replaced_version) {
-    const client::ImportImageOptions options{
-        .keep_version = true,
-        .change = {.expected_version = replaced_version, .retention = exported.image.retention},
-        .call = session_.CallOptions()};
+  // Every part of the retention is sent, so that none of the target's defaults applies.
+  absl::StatusOr<client::ImageInfo> Import(const ExportImageResult& exported,
+                                           std::optional<uint64_t> replaced_version) {
+    const client::ImportImageOptions options{.keep_version = true,
+                                             .change = {.expected_version = replaced_version,
+                                                        .retention = exported.image.retention,
+                                                        .replace = replaced_version != 0},
+                                             .call = session_.CallOptions()};
     KNASTER_ASSIGN_OR_RETURN(const client::ImageResult result,
                              AtTarget(target_.ImportImage(exported.image.name, exported.data, options)));
-    return result.image.version;
+    return result.image;
   }
 
   absl::StatusOr<bool> TargetHas(const ExportImageResult& exported, const client::ImageInfo& there) {
-    if (there.version != exported.image.version || there.retention != exported.image.retention) return false;
+    if (there.version < exported.image.version || there.retention != exported.image.retention ||
+        KindOf(there) != KindOf(exported.image)) {
+      return false;
+    }
     KNASTER_ASSIGN_OR_RETURN(const bool same, TargetExports(exported.data, there));
     if (same || !there.egraph.has_value()) return same;
     // An import shortens the paths of the union-find, which its next export shows.
-    const std::string copy = session_.TemporaryImageFor("a copy");
+    const Temporary copy = session_.TemporaryImageFor("a copy");
     const client::CallOptions call = session_.CallOptions();
     const absl::Status imported =
         source_
-            .ImportImage(copy, exported.data, {.keep_version = true, .change = {.retention = kTemporary}, .call = call})
+            .ImportImage(copy.name, exported.data,
+                         {.keep_version = true, .change = {.retention = copy.retention}, .call = call})
             .status();
     if (absl::IsResourceExhausted(imported) || absl::IsPermissionDenied(imported)) return false;
     KNASTER_RETURN_IF_ERROR(imported);
-    const absl::StatusOr<ExportImageResult> again = source_.ExportImage(copy, call);
-    KNASTER_RETURN_IF_ERROR(source_.DeleteImage(copy, {.call = call}).status());
+    const absl::StatusOr<ExportImageResult> again = source_.ExportImage(copy.name, call);
+    KNASTER_RETURN_IF_ERROR(source_.DeleteImage(copy.name, {.call = call}).status());
     KNASTER_RETURN_IF_ERROR(again.status());
     return TargetExports(again->data, there);
   }
 
-  absl::StatusOr<bool> TargetExports(absl::Span<const uint8_t> rest, const client::ImageInfo& there) {
+  absl::StatusOr<bool> TargetExports(absl::Span<const uint8_t> data, const client::ImageInfo& there) {
+    const ExportedContents contents(data);
+    uint64_t compared = 0;
     bool differs = false;
     const auto compare = [&](absl::Span<const uint8_t> piece) {
-      differs = piece.size() > rest.size() || !std::ranges::equal(piece, rest.first(piece.size()));
+      differs = !contents.Matches(compared, piece);
       if (differs) return absl::CancelledError();
-      rest.remove_prefix(piece.size());
+      compared += piece.size();
       return absl::OkStatus();
     };
     const absl::StatusOr<client::ImageResult> result =
         target_.StreamExport(there.name, compare, session_.CallOptions());
     if (differs) return false;
     KNASTER_RETURN_IF_ERROR(AtTarget(result.status()));
-    return rest.empty() && result->image.version == there.version;
+    return compared >= contents.end && result->image.version == there.version;
   }
 
   // Two addresses may lead to one daemon, where every image would seem to have arrived already, and be deleted.
@@ -181,21 +228,27 @@ class Mover {
   }
 
   absl::StatusOr<bool> SeesWhatIsMadeAt(const Client& reader, const Client& writer) {
-    const std::string probe = session_.TemporaryImageFor("a probe");
+    const Temporary probe = session_.TemporaryImageFor("a probe");
     KNASTER_RETURN_IF_ERROR(
-        writer.UploadBuffer(probe, {}, {.change = {.retention = kTemporary}, .call = session_.CallOptions()}).status());
-    absl::Status seen = reader.GetImage(probe, session_.CallOptions()).status();
-    KNASTER_RETURN_IF_ERROR(writer.DeleteImage(probe, {.call = session_.CallOptions()}).status());
+        writer.UploadBuffer(probe.name, {}, {.change = {.retention = probe.retention}, .call = session_.CallOptions()})
+            .status());
+    absl::Status seen = reader.GetImage(probe.name, session_.CallOptions()).status();
+    // This fails if the probe has expired, which would otherwise pass for another daemon.
+    KNASTER_RETURN_IF_ERROR(writer.DeleteImage(probe.name, {.call = session_.CallOptions()}).status());
     if (!seen.ok() && !absl::IsNotFound(seen)) return seen;
     return seen.ok();
   }
 
-  absl::Status Tell(const std::string& name, uint64_t version) {
+  absl::Status Tell(const client::ImageInfo& copy, const std::string& replacement) {
     session_.progress().Clear();
     const absl::Status status =
-        output_.WriteNow(absl::StrCat(formats::Printable(name), ": ", verb(), ", version ", version, "\n"));
+        output_.WriteNow(absl::StrCat(formats::Printable(copy.name), ": ", verb(), ", version ", copy.version,
+                                      replacement.empty() ? "" : ", ", replacement, "\n"));
     // A reader such as `head` has seen enough, but the move goes on.
-    return absl::IsCancelled(status) ? absl::OkStatus() : status;
+    if (status.ok() || absl::IsCancelled(status)) return absl::OkStatus();
+    session_.NoteChange(copy);
+    // Under its own code, a full disk would pass for a refusal of this one image.
+    return absl::UnknownError(status.message());
   }
 
   Session& session_;

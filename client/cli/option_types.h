@@ -200,10 +200,22 @@ inline std::string StoreExpiry(const std::string& text, std::optional<uint32_t>&
 
 inline void AddRetention(CLI::App& command, client::RetentionChange& retention) {
   command.add_flag("--durable,!--no-durable", retention.durable,
-                   "The image survives restarts; needs knasterd --data-dir");
+                   "The image survives restarts, as a new one does if knasterd has --data-dir");
   command.add_flag("--pin,!--no-pin", retention.pinned, "The image does not leave its device to make room");
   AddValue(command, "--expire", "TIME", "Delete the image once unused for this long: 30m, 12h, 7d or never",
            [&retention](const std::string& text) { return StoreExpiry(text, retention.expiry_seconds); });
+}
+
+// The options of a command that makes an image.
+inline void AddNewImageOptions(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--replace", arguments.replace, "Replace an image that has the name, whatever its kind");
+  AddRetention(command, arguments.retention);
+}
+
+// An option's help, with the value that the code starts from.
+template <typename T>
+std::string WithDefault(std::string_view help, const T& value) {
+  return absl::StrCat(help, " (default: ", value, ")");
 }
 
 }  // namespace knaster::cli

@@ -113,7 +113,7 @@ class Buffers {
   // Before the dispatch, so that a file that cannot be written changes no image.
   absl::Status OpenFiles() {
     for (File& file : files_) {
-      KNASTER_ASSIGN_OR_RETURN(file.output, formats::Output::Open(arguments_.outputs.at(file.buffer)));
+      KNASTER_ASSIGN_OR_RETURN(file.output, OpenOutput(arguments_.outputs.at(file.buffer)));
     }
     return absl::OkStatus();
   }
@@ -135,6 +135,7 @@ class Buffers {
     if (output->second.starts_with('@')) {
       buffer.keep = output->second.substr(1);
       buffer.retention = arguments_.retention;
+      buffer.replace = arguments_.replace;
       session_.WarnIfPrivate(buffer.keep);
     } else {
       buffer.download = true;
@@ -221,6 +222,7 @@ absl::Status Dispatch(Session& session, const Arguments& arguments) {
                                                                                    .loop_budget = arguments.loop_budget,
                                                                                    .call = session.CallOptions()});
   if (!result.ok()) return About(program, result.status());
+  for (const auto& [buffer, image] : result->kept) NoteKept(session, image);
   KNASTER_RETURN_IF_ERROR(buffers.Save(*result));
   session.Report(absl::StrCat("ran ", Count(result->passes, "pass")), result->statistics);
   if (!arguments.until_zero.empty() && !result->converged) {

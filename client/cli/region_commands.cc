@@ -12,18 +12,9 @@ absl::StatusOr<client::Regions> ReadFile(Session& session, const Arguments& argu
   return formats::ReadRegions(input, session.ReadOptions(arguments.header));
 }
 
-absl::StatusOr<client::RegionsResult> SortOrMerge(Session& session, const Arguments& arguments) {
-  const bool resident = arguments.input.starts_with('@');
-  client::Regions regions;
-  if (resident) {
-    KNASTER_RETURN_IF_ERROR(FindResident(session, arguments, "regions").status());
-  } else {
-    KNASTER_ASSIGN_OR_RETURN(regions, ReadFile(session, arguments));
-    KNASTER_RETURN_IF_ERROR(session.Connect());
-  }
-  const client::RegionSource source =
-      resident ? client::RegionSource(client::Resident{arguments.input.substr(1)}) : client::RegionsView(regions);
-  const client::Keep keep{arguments.name, {.retention = arguments.retention}};
+absl::StatusOr<client::RegionsResult> SortOrMerge(Session& session, const Arguments& arguments,
+                                                  const client::RegionSource& source) {
+  const client::Keep keep{arguments.name, ChangeOf(arguments)};
   if (!arguments.sort_only) return session.client().MergeRegions(source, {.keep = keep, .call = session.CallOptions()});
   return session.client().SortRegions(source, {.keep = keep, .call = session.CallOptions()});
 }
@@ -31,12 +22,32 @@ absl::StatusOr<client::RegionsResult> SortOrMerge(Session& session, const Argume
 }  // namespace
 
 absl::Status Regions(Session& session, const Arguments& arguments) {
-  KNASTER_ASSIGN_OR_RETURN(const client::RegionsResult result, SortOrMerge(session, arguments));
+  client::Regions regions;
+  client::RegionSource source;
+  if (arguments.input.starts_with('@')) {
+    KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, FindResident(session, arguments, "regions"));
+    source = client::Resident{image.name};
+  } else {
+    KNASTER_ASSIGN_OR_RETURN(regions, ReadFile(session, arguments));
+    KNASTER_RETURN_IF_ERROR(session.Connect());
+    source = client::RegionsView(regions);
+  }
+  // Opened first, so that a path that cannot be written leaves the image of --keep as it is.
+  std::unique_ptr<formats::Output> file;
+  if (!arguments.output.empty() && arguments.output != "-") {
+    KNASTER_ASSIGN_OR_RETURN(file, formats::Output::Open(arguments.output));
+  }
+
+  KNASTER_ASSIGN_OR_RETURN(const client::RegionsResult result, SortOrMerge(session, arguments, source));
+  regions = client::Regions();
   session.Report(absl::StrCat(arguments.sort_only ? "sorted " : "merged into ", Count(result.row_count, "region")),
                  result.statistics);
+  NoteKept(session, result.kept);
   if (!arguments.name.empty()) session.WarnIfPrivate(arguments.name);
-  const auto write = [&](formats::Output& output) { formats::WriteSortedRegions(result.regions, output); };
-  return session.Print(write, arguments.output.empty() ? "-" : arguments.output);
+  const auto write = [&](formats::Output& output) {
+    formats::WriteSortedRegions(result.regions, output, SeparatorFor(arguments.output));
+  };
+  return file == nullptr ? session.Print(write) : session.PrintInto(*file, write);
 }
 
 }  // namespace knaster::cli

@@ -68,47 +68,67 @@ struct Target {
   std::string image;
   // Absent to go on with the image.
   std::optional<client::EGraph> start;
-  client::RetentionChange retention;
+  client::Change change;
 };
 
 // Reads its file first, and then connects.
 absl::StatusOr<Target> ChooseTarget(Session& session, const Arguments& arguments) {
   if (arguments.input.starts_with('@')) {
     KNASTER_ASSIGN_OR_RETURN(client::ImageInfo image, FindResident(session, arguments, "e-graph"));
-    return Target{.image = std::move(image.name), .retention = arguments.retention};
+    return Target{.image = std::move(image.name), .change = ChangeOf(arguments)};
   }
-  Target target{.image = arguments.name, .start = client::EGraph(), .retention = arguments.retention};
+  Target target{.image = arguments.name, .start = client::EGraph(), .change = ChangeOf(arguments)};
   if (!arguments.input.empty()) {
     KNASTER_ASSIGN_OR_RETURN(const formats::Input input, session.Read(arguments.input));
     KNASTER_ASSIGN_OR_RETURN(target.start, formats::ReadEGraphJson(input));
   }
   KNASTER_RETURN_IF_ERROR(session.Connect());
   if (target.image.empty() && !arguments.output.empty()) {
-    target.image = session.TemporaryImageFor(arguments.output);
-    target.retention = kTemporary;
+    const Temporary temporary = session.TemporaryImageFor(arguments.output);
+    target.image = temporary.name;
+    target.change.retention = temporary.retention;
   }
   return target;
+}
+
+// As when a pager stalls for too long. After our own timeout, in contrast, the change may have been made.
+bool WasEndedByDaemon(const absl::Status& status) {
+  return (absl::IsDeadlineExceeded(status) || absl::IsCancelled(status)) && !client::RequestIdOf(status).empty() &&
+         status.message() != client::kTimedOutMessage;
 }
 
 absl::StatusOr<client::RunEgglogResult> RunOn(Session& session, const Arguments& arguments, const Target& target,
                                               const formats::LoadedProgram& loaded) {
   KNASTER_ASSIGN_OR_RETURN(const auto printed, Output::Open("-"));
+  formats::ProgramFiles files(loaded.destinations);
+  const bool changes = !arguments.dry_run && session.Outlives(target.image);
+  absl::Status written;
   const auto write = [&](const client::ProgramOutput& output) {
-    if (!output.file.empty()) return formats::WriteProgramOutput(loaded.destinations, output);
     session.progress().Clear();
-    const absl::Status status = printed->WriteNow(output.text);
-    // A reader such as `head` has seen enough, but the checks still decide the exit status.
-    return absl::IsCancelled(status) ? absl::OkStatus() : status;
+    written = output.file.empty() ? printed->WriteNow(output.text) : files.Write(output);
+    // A reader such as `head` has seen enough, but the checks still decide the exit status. The output of a change
+    // cannot be had again, so there it must all arrive.
+    if (absl::IsCancelled(written) && !changes) written = absl::OkStatus();
+    return written;
   };
   client::RunEgglogOptions options{.dry_run = arguments.dry_run,
                                    .limits = arguments.limits,
                                    .on_iteration = ProgressHandler(session, arguments),
                                    .on_output = write,
-                                   .change = {.retention = target.retention},
+                                   .change = target.change,
                                    .call = session.CallOptions()};
   if (target.start.has_value()) options.egraph = *target.start;
-  if (arguments.back_off) options.back_off = arguments.bans;
-  return session.client().RunEgglog(target.image, loaded.program, options);
+  if (arguments.back_off) {
+    options.back_off = {.match_limit = arguments.bans.match_limit.value_or(kDefaultMatchLimit),
+                        .ban_length = arguments.bans.ban_length.value_or(kDefaultBanLength)};
+  }
+  absl::StatusOr<client::RunEgglogResult> result = session.client().RunEgglog(target.image, loaded.program, options);
+  if (result.ok() && changes) NoteKept(session, result->image);
+  const absl::Status finished = files.Finish();
+  const absl::Status& status = result.status();
+  if (status.ok()) KNASTER_RETURN_IF_ERROR(finished);
+  if (!changes || (written.ok() && !WasEndedByDaemon(status))) return result;
+  return absl::Status(status.code(), absl::StrCat(status.message(), "; nothing was changed"));
 }
 
 // The program may have been written to go on with the image that --keep would replace.
@@ -140,7 +160,7 @@ absl::Status Run(Session& session, const Arguments& arguments) {
   // Opened first, so that a path that cannot be written leaves a resident image as it is.
   std::unique_ptr<Output> json;
   if (!arguments.output.empty()) {
-    KNASTER_ASSIGN_OR_RETURN(json, Output::Open(arguments.output));
+    KNASTER_ASSIGN_OR_RETURN(json, OpenOutput(arguments.output));
   }
 
   const absl::StatusOr<client::RunEgglogResult> result = RunOn(session, arguments, target, loaded);

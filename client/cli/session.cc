@@ -3,21 +3,17 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
-#include <random>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
+#include "client/formats/csv.h"
 #include "client/formats/text.h"
 
 namespace knaster::cli {
-namespace {
-
-constexpr absl::Duration kCleanupTimeout = absl::Seconds(5);
-
-}  // namespace
 
 absl::StatusOr<formats::Input> Session::Read(const std::string& path, bool verbatim) {
   const auto show = [this](uint64_t done, uint64_t total) { progress_.Update("reading", done, total); };
@@ -79,19 +75,37 @@ client::CallOptions Session::CallOptions() {
   return {.timeout = arguments_.timeout, .cancellation = &cancellation_, .on_progress = show};
 }
 
-std::string Session::TemporaryImageFor(std::string_view file) {
-  std::random_device random;
-  return temporaries_.emplace_back(absl::StrFormat("tmp-%08x%08x", random(), random()), file).first;
+Temporary Session::TemporaryImageFor(std::string_view file) {
+  if (temporaries_ == nullptr) temporaries_ = std::make_unique<TemporaryImages>(*client_, daemon_ == nullptr);
+  Temporary temporary = temporaries_->Add();
+  aliases_.emplace_back(temporary.name, file);
+  return temporary;
 }
 
-absl::Status Session::Print(absl::FunctionRef<void(formats::Output&)> write, const std::string& path) {
+bool Session::Outlives(const std::string& image) const {
+  const auto is_it = [&](const auto& alias) { return alias.first == image; };
+  return !arguments_.server.empty() && !image.empty() && std::ranges::none_of(aliases_, is_it);
+}
+
+void Session::NoteChange(const client::ImageInfo& image) {
+  if (!Outlives(image.name)) return;
+  changes_.push_back(absl::StrCat(formats::Quoted(image.name), " is at version ", image.version));
+}
+
+absl::Status Session::Print(absl::FunctionRef<void(formats::Output&)> write) {
   Disconnect();
   progress_.Clear();
   // Without a file, nothing is left to clean up, so signals act at once again.
-  if (path == "-") interrupts_.reset();
-  KNASTER_ASSIGN_OR_RETURN(const auto output, formats::Output::Open(path));
-  write(*output);
-  return Commit(*output);
+  interrupts_.reset();
+  KNASTER_ASSIGN_OR_RETURN(const auto output, formats::Output::Open("-"));
+  return PrintInto(*output, write);
+}
+
+absl::Status Session::PrintInto(formats::Output& output, absl::FunctionRef<void(formats::Output&)> write) {
+  Disconnect();
+  progress_.Clear();
+  write(output);
+  return Commit(output);
 }
 
 absl::Status Session::Commit(formats::Output& output) {
@@ -103,7 +117,7 @@ absl::Status Session::Commit(formats::Output& output) {
 
 void Session::Say(std::string_view message) {
   progress_.Clear();
-  std::cerr << absl::StrCat("knaster: ", formats::Printable(absl::StrReplaceAll(message, temporaries_)), "\n");
+  std::cerr << absl::StrCat("knaster: ", formats::Printable(absl::StrReplaceAll(message, aliases_)), "\n");
 }
 
 void Session::Report(std::string_view outcome, const client::Statistics& statistics) {
@@ -120,15 +134,8 @@ void Session::WarnIfPrivate(std::string_view image) {
 }
 
 void Session::Disconnect() {
-  if (client_ != nullptr && daemon_ == nullptr) {
-    for (const auto& [image, file] : temporaries_) {
-      const absl::Status status = client_->DeleteImage(image, {.call = {.timeout = kCleanupTimeout}}).status();
-      if (status.ok() || absl::IsNotFound(status) || absl::IsUnavailable(status)) continue;
-      // The upload was then refused too.
-      if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) continue;
-      std::cerr << "knaster: warning: the temporary image " << image << " may be left on the server\n";
-    }
-  }
+  if (temporaries_ != nullptr) missing_ = temporaries_->Remove();
+  temporaries_.reset();
   client_.reset();
   daemon_.reset();
 }
@@ -139,22 +146,46 @@ std::string Session::Advice(const absl::Status& status) const {
   if (absl::IsUnauthenticated(status)) return "; give one with --token-file or KNASTER_TOKEN";
   if (absl::IsInternal(status)) return absl::StrCat(" (request ", id, " in the server's log)");
   const auto is_named = [&](const auto& temporary) { return absl::StrContains(status.message(), temporary.first); };
-  if (absl::IsPermissionDenied(status) && std::ranges::any_of(temporaries_, is_named)) {
+  if (absl::IsPermissionDenied(status) && std::ranges::any_of(aliases_, is_named)) {
     return "; a file becomes a temporary image, so use a resident one, as in @NAME";
   }
   return "";
 }
 
+std::string Session::Explain(const absl::Status& status) const {
+  for (const std::string& image : missing_) {
+    if (!absl::IsNotFound(status) || !absl::StrContains(status.message(), image)) continue;
+    return absl::StrCat("the temporary image of ", image, " is gone; it expires when the command is suspended for ",
+                        TemporaryImages::kExpirySeconds, " seconds, so run the command again");
+  }
+  // The daemon has deadlines of its own, and its message says which.
+  const std::string timed_out =
+      absl::StrCat("timed out: the deadline of ", absl::FormatDuration(arguments_.timeout), " was exceeded");
+  return absl::StrReplaceAll(status.message(), {{client::kTimedOutMessage, timed_out}}) + Advice(status);
+}
+
+std::string Session::ChangesMade() const {
+  return changes_.empty() ? "" : absl::StrCat("; the change was made, and ", absl::StrJoin(changes_, " and "));
+}
+
 int Session::Finish(const absl::Status& status) {
   Disconnect();
   progress_.Clear();
+  // The signal ends the command before the message below.
+  if (!status.ok() && cancellation_.cancelled() && !changes_.empty()) Say("interrupted" + ChangesMade());
   interrupts_.reset();
   if (status.ok()) return EXIT_SUCCESS;
-  const bool timed_out = absl::IsDeadlineExceeded(status) && arguments_.timeout != absl::InfiniteDuration();
-  Say(timed_out ? absl::StrCat("timed out: the deadline of ", absl::FormatDuration(arguments_.timeout), " was exceeded")
-                : absl::StrCat(status.message(), Advice(status)));
+  Say(Explain(status) + ChangesMade());
   return kExitFailure;
 }
+
+absl::StatusOr<std::unique_ptr<formats::Output>> OpenOutput(const std::string& path) {
+  if (!formats::IsCsvPath(path)) return formats::Output::Open(path);
+  return absl::InvalidArgumentError(absl::StrCat(
+      "cannot write ", path, ": only an edge list or regions can be written as .csv; choose another extension"));
+}
+
+char SeparatorFor(std::string_view path) { return formats::IsCsvPath(path) ? ',' : '\t'; }
 
 std::string Count(uint64_t count, std::string_view noun) {
   if (count == 1) return absl::StrCat("1 ", noun);

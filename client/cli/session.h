@@ -14,15 +14,13 @@
 #include "client/cli/arguments.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/progress_bar.h"
+#include "client/cli/temporary_images.h"
 #include "client/cpp/client.h"
 #include "client/cpp/local_daemon.h"
 #include "client/formats/input.h"
 #include "client/formats/output.h"
 
 namespace knaster::cli {
-
-// Removes the temporary image of a command that was killed. One that is only suspended may come back days later.
-inline constexpr client::RetentionChange kTemporary = {.expiry_seconds = 7 * 24 * 3600};
 
 class Session {
  public:
@@ -36,12 +34,17 @@ class Session {
   absl::Status Connect();
   const client::Client& client() const { return *client_; }
   client::CallOptions CallOptions();
-  // A fresh name for an image that lasts until the command ends, to be made with kTemporary. Messages call it by the
-  // name of its file.
-  std::string TemporaryImageFor(std::string_view file);
+  // For an image that lasts until the command ends. Messages call it by the name of its file.
+  Temporary TemporaryImageFor(std::string_view file);
+  // Whether an image of this name is still there after the command.
+  bool Outlives(const std::string& image) const;
+  // Call it as soon as a change is made, so that a later failure does not pass for a failure of the change.
+  void NoteChange(const client::ImageInfo& image);
 
   // Writes a command's result, last. The daemon is let go first, since a pager may keep us waiting for long.
-  absl::Status Print(absl::FunctionRef<void(formats::Output&)> write, const std::string& path = "-");
+  absl::Status Print(absl::FunctionRef<void(formats::Output&)> write);
+  // The same into an output that had to be opened before a change.
+  absl::Status PrintInto(formats::Output& output, absl::FunctionRef<void(formats::Output&)> write);
   // Commits, unless the command was interrupted.
   absl::Status Commit(formats::Output& output);
 
@@ -59,8 +62,10 @@ class Session {
   absl::Status CheckServer();
   absl::Status ChooseDevice();
   void Disconnect();
-  // The end of a failure's message.
+  // The parts of a failure's message.
+  std::string Explain(const absl::Status& status) const;
   std::string Advice(const absl::Status& status) const;
+  std::string ChangesMade() const;
 
   const GlobalArguments& arguments_;
   ProgressBar progress_;
@@ -68,9 +73,20 @@ class Session {
   std::optional<Interrupts> interrupts_;
   std::unique_ptr<client::LocalDaemon> daemon_;
   std::unique_ptr<client::Client> client_;
-  // Image and file.
-  std::vector<std::pair<std::string, std::string>> temporaries_;
+  std::unique_ptr<TemporaryImages> temporaries_;
+  // A temporary image, and its file.
+  std::vector<std::pair<std::string, std::string>> aliases_;
+  // The temporary images that were gone at the end.
+  std::vector<std::string> missing_;
+  // As in `"calls" is at version 2`.
+  std::vector<std::string> changes_;
 };
+
+// Opens the destination of anything but a table. That is never a .csv, since nothing could escape its formulas.
+absl::StatusOr<std::unique_ptr<formats::Output>> OpenOutput(const std::string& path);
+
+// That of a table which goes to this file.
+char SeparatorFor(std::string_view path);
 
 // As in "1 row" and "2 rows".
 std::string Count(uint64_t count, std::string_view noun);

@@ -15,7 +15,7 @@ absl::Status Retain(Session& session, const Arguments& arguments) {
 
 absl::Status Export(Session& session, const Arguments& arguments) {
   KNASTER_RETURN_IF_ERROR(FindImage(session, arguments, arguments.name).status());
-  KNASTER_ASSIGN_OR_RETURN(const auto output, formats::Output::Open(arguments.output));
+  KNASTER_ASSIGN_OR_RETURN(const auto output, OpenOutput(arguments.output));
   const auto write = [&](absl::Span<const uint8_t> piece) {
     output->Write(std::string_view(reinterpret_cast<const char*>(piece.data()), piece.size()));
     return absl::OkStatus();
@@ -34,9 +34,7 @@ absl::Status Import(Session& session, const Arguments& arguments) {
   const std::string_view bytes = input.bytes();
   const absl::StatusOr<client::ImageResult> result = session.client().ImportImage(
       arguments.name, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()},
-      {.keep_version = arguments.keep_version,
-       .change = {.expected_version = arguments.expected_version, .retention = arguments.retention},
-       .call = session.CallOptions()});
+      {.keep_version = arguments.keep_version, .change = ChangeOf(arguments), .call = session.CallOptions()});
   const absl::Status& status = result.status();
   if (absl::IsInvalidArgument(status) || absl::IsDataLoss(status) || absl::IsResourceExhausted(status) ||
       absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status)) {

@@ -6,6 +6,7 @@ cc_library(
         name = "formats",
         srcs = [
             "csr_json.cc",
+            "csv.cc",
             "dataflow_document.cc",
             "dataflow_document.h",
             "dataflow_json_reader.cc",
@@ -21,6 +22,8 @@ cc_library(
             "egraph_json_writer.cc",
             "explode_rules.cc",
             "format.cc",
+            "gunzip.cc",
+            "gunzip.h",
             "input.cc",
             "json.cc",
             "json.h",
@@ -43,6 +46,7 @@ cc_library(
     ),
     hdrs = [
         "csr_json.h",
+        "csv.h",
         "dataflow_json.h",
         "edge_list.h",
         "egglog_output.h",

@@ -22,7 +22,7 @@ struct EdgeList {
 
 absl::StatusOr<EdgeList> ReadEdgeList(const Input& input, const ReadOptions& options = {});
 
-// `graph` is in CSR form. Nodes without edges are lost.
+// `graph` is in CSR form. Nodes without edges are lost. With commas, formulas are escaped.
 absl::Status WriteEdgeList(const client::GraphView& graph, char separator, Output& output);
 
 }  // namespace knaster::formats

@@ -1,7 +1,6 @@
 #include <bit>
 #include <cstdlib>
 
-#include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
 #include "client/formats/edge_list.h"
 #include "client/formats/table.h"
@@ -9,15 +8,14 @@
 namespace knaster::formats {
 namespace {
 
-absl::StatusOr<std::vector<std::string>> AsFields(absl::Span<const std::string> names) {
+absl::StatusOr<std::vector<std::string>> AsFields(absl::Span<const std::string> names, char separator) {
   std::vector<std::string> fields;
   fields.reserve(names.size());
   for (const std::string& name : names) {
     if (name.empty() || name.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
       return absl::FailedPreconditionError(absl::StrCat("an edge list cannot hold the name ", Quoted(name)));
     }
-    const bool plain = name.find_first_of(" \t\f\v,;#\"") == std::string::npos && name != "%";
-    fields.push_back(plain ? name : absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\""));
+    fields.push_back(AsField(name, separator));
   }
   return fields;
 }
@@ -48,10 +46,10 @@ struct Spelling {
 
 absl::Status WriteEdgeList(const client::GraphView& graph, char separator, Output& output) {
   Spelling spelling{.first_node_number = graph.first_node_number};
-  KNASTER_ASSIGN_OR_RETURN(spelling.nodes, AsFields(graph.node_names));
-  KNASTER_ASSIGN_OR_RETURN(spelling.sites, AsFields(graph.site_names));
+  KNASTER_ASSIGN_OR_RETURN(spelling.nodes, AsFields(graph.node_names, separator));
+  KNASTER_ASSIGN_OR_RETURN(spelling.sites, AsFields(graph.site_names, separator));
   if (!graph.kinds.empty()) {
-    KNASTER_ASSIGN_OR_RETURN(spelling.kinds, AsFields(graph.kind_names));
+    KNASTER_ASSIGN_OR_RETURN(spelling.kinds, AsFields(graph.kind_names, separator));
   }
   const std::string gap(1, separator);
   if (graph.targets.empty()) output.Write("# no edges\n");

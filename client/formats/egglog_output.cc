@@ -4,20 +4,39 @@
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "client/formats/text.h"
 
 namespace knaster::formats {
+namespace {
 
-absl::Status WriteProgramOutput(const Destinations& destinations, const client::ProgramOutput& output) {
-  const auto found = destinations.find(output.file);
-  if (found == destinations.end() || (output.replace && !found->second.may_replace)) {
+absl::Status WriteAndClose(const std::string& path, std::string_view text, bool replace) {
+  std::ofstream file(path, replace ? std::ios::trunc : std::ios::app);
+  file << text;
+  file.close();
+  return file ? absl::OkStatus() : absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", path));
+}
+
+}  // namespace
+
+absl::Status ProgramFiles::Write(const client::ProgramOutput& output) {
+  const auto found = destinations_.find(output.file);
+  if (found == destinations_.end() || (output.replace && !found->second.may_replace)) {
     return absl::PermissionDeniedError(absl::StrCat("the daemon asked to ", output.replace ? "replace " : "write ",
                                                     Quoted(output.file), ", which the program does not"));
   }
-  std::ofstream file(found->second.path, output.replace ? std::ios::trunc : std::ios::app);
-  file << output.text;
-  file.close();
-  return file ? absl::OkStatus() : absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", found->second.path));
+  const std::string& path = found->second.path;
+  if (!IsCsvPath(path)) return WriteAndClose(path, output.text, output.replace);
+  if (output.replace) escapers_.erase(path);
+  return WriteAndClose(path, escapers_[path].Add(output.text), output.replace);
+}
+
+absl::Status ProgramFiles::Finish() {
+  for (auto& [path, escaper] : escapers_) {
+    const std::string rest = escaper.Finish();
+    if (!rest.empty()) KNASTER_RETURN_IF_ERROR(WriteAndClose(path, rest, /*replace=*/false));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace knaster::formats

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
+#include "client/formats/csv.h"
 #include "client/formats/egglog_scan.h"
 #include "client/formats/input.h"
 #include "client/formats/text.h"
@@ -185,11 +186,12 @@ class Loader {
     if (!written_.empty() && written_.contains(Identity(path))) return WrittenEarlier(path);
     if (loaded_.program.files.contains(name)) return absl::OkStatus();
     KNASTER_ASSIGN_OR_RETURN(const Input input, Input::Read(path));
-    KNASTER_ASSIGN_OR_RETURN(loaded_.program.files[name], TextOf(input));
+    KNASTER_ASSIGN_OR_RETURN(std::string text, TextOf(input));
+    loaded_.program.files[name] = IsCsvPath(path) ? UnescapeFormulas(text) : std::move(text);
     return absl::OkStatus();
   }
 
-  // Checked now, since a failure to write may come too late to undo the run.
+  // Checked now, so that a long run is not made in vain.
   absl::Status AllowWriting(const FileMention& mention, const std::string& path) {
     const auto [entry, is_new] = loaded_.destinations.try_emplace(mention.path, path);
     entry->second.may_replace |= mention.kind == Kind::kPrint;

@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <utility>
 #include <vector>
@@ -17,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "base/huge_pages.h"
 #include "base/status_macros.h"
+#include "client/formats/gunzip.h"
 #include "client/formats/text.h"
 
 namespace knaster::formats {
@@ -26,35 +24,6 @@ constexpr unsigned kBlockBytes = 1 << 18;
 
 bool IsPacked(std::string_view bytes, const InputOptions& options) {
   return !options.verbatim && bytes.starts_with("\x1F\x8B");
-}
-
-// Not by gzread, which takes a member that is damaged near its start for the end of the file.
-absl::StatusOr<std::string> Unpack(std::string_view packed, const std::string& name, const InputOptions& options) {
-  constexpr int kOnlyGzip = 16;
-  z_stream stream{};
-  if (inflateInit2(&stream, MAX_WBITS + kOnlyGzip) != Z_OK) return absl::ErrnoToStatus(ENOMEM, name);
-  const absl::Cleanup end_stream = [&] { inflateEnd(&stream); };
-  std::string bytes;
-  std::vector<char> block(kBlockBytes);
-  for (std::string_view rest = packed;;) {
-    const auto offered = static_cast<uInt>(std::min<size_t>(rest.size(), kBlockBytes));
-    stream.next_in = reinterpret_cast<const Bytef*>(rest.data());
-    stream.avail_in = offered;
-    stream.next_out = reinterpret_cast<Bytef*>(block.data());
-    stream.avail_out = kBlockBytes;
-    const int result = inflate(&stream, Z_NO_FLUSH);
-    if (result != Z_OK && result != Z_STREAM_END) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(name, ": the gzip data is ", result == Z_BUF_ERROR ? "truncated" : "corrupt"));
-    }
-    bytes.append(block.data(), kBlockBytes - stream.avail_out);
-    rest.remove_prefix(offered - stream.avail_in);
-    if (options.on_progress) options.on_progress(packed.size() - rest.size(), packed.size());
-    if (result != Z_STREAM_END) continue;
-    // Another member may follow, or the zeros that fill a tape's block.
-    if (rest.find_first_not_of('\0') == std::string_view::npos) return bytes;
-    inflateReset(&stream);
-  }
 }
 
 }  // namespace
@@ -76,7 +45,7 @@ absl::StatusOr<Input> Input::Read(const std::string& path, const InputOptions& o
     if (options.on_progress && size > 0 && !IsPacked(bytes, options)) options.on_progress(bytes.size(), size);
   }
   if (IsPacked(bytes, options)) {
-    KNASTER_ASSIGN_OR_RETURN(bytes, Unpack(bytes, name, options));
+    KNASTER_ASSIGN_OR_RETURN(bytes, Gunzip(bytes, name, options));
   }
   return Input(std::move(name), std::move(bytes));
 }

@@ -31,7 +31,7 @@ class Input {
   // The JSON parser reads this far past the end of the text.
   static constexpr size_t kPaddingBytes = 64;
 
-  // `-` is standard input. Gzip is recognised by its content and unpacked.
+  // `-` is standard input. Gzip is recognised by its content and unpacked, within the limit of gunzip.h.
   static absl::StatusOr<Input> Read(const std::string& path, const InputOptions& options = {});
 
   Input(std::string name, std::string bytes);

@@ -14,10 +14,10 @@ absl::StatusOr<client::Regions> ReadRegions(const Input& input, const ReadOption
 // Whether the file has a header that only a table of regions would have.
 bool HasRegionsHeader(const Input& input);
 
-// `pattern<TAB>start<TAB>end`, in the order given.
-void WriteRegions(const client::RegionsView& regions, Output& output);
+// `pattern<TAB>start<TAB>end`, in the order given. With commas there is a header, and formulas are escaped.
+void WriteRegions(const client::RegionsView& regions, Output& output, char separator = '\t');
 
 // For rows that are sorted by the pattern's id: the same, with the patterns in byte order of their names.
-void WriteSortedRegions(const client::RegionsView& regions, Output& output);
+void WriteSortedRegions(const client::RegionsView& regions, Output& output, char separator = '\t');
 
 }  // namespace knaster::formats

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/huge_pages.h"
 #include "base/status_macros.h"
+#include "client/formats/csv.h"
 #include "client/formats/name_table.h"
 #include "client/formats/region_layout.h"
 #include "client/formats/regions.h"
@@ -63,6 +64,7 @@ class Share {
         layout_(layout),
         text_(text),
         separator_(layout.separator),
+        is_csv_(IsCsvTable(input, layout.separator)),
         splitter_(/*comments=*/layout.separator == FieldSplitter::kAnySeparator) {
     for (int byte = 0; byte < 256; ++byte) {
       const bool separates =
@@ -103,11 +105,13 @@ class Share {
   const absl::Status& status() const { return status_; }
 
  private:
+  std::string_view PatternOf(std::string_view field) const { return is_csv_ ? UnescapeFormula(field) : field; }
+
   // It never moves `at` past the line's end.
   bool ReadPlainRow(const char*& at) {
     const char* name = at;
     while (is_plain_[static_cast<uint8_t>(*at)]) ++at;
-    const std::string_view pattern(name, at);
+    const std::string_view pattern = PatternOf({name, at});
     uint64_t start = 0;
     uint64_t end = 0;
     const auto read_field = [&](uint64_t& value) {
@@ -132,7 +136,7 @@ class Share {
       return input_.ErrorAt(line.begin(),
                             absl::StrCat("expected a pattern, a start and an end, but found ", Quoted(line)));
     }
-    const std::string_view pattern = fields_[layout_.columns[0]];
+    const std::string_view pattern = PatternOf(fields_[layout_.columns[0]]);
     if (pattern.empty()) return input_.ErrorAt(line.begin(), "the pattern is empty");
     KNASTER_ASSIGN_OR_RETURN(const uint32_t start, Position("start", fields_[layout_.columns[1]], line));
     KNASTER_ASSIGN_OR_RETURN(const uint32_t end, Position("end", fields_[layout_.columns[2]], line));
@@ -167,6 +171,7 @@ class Share {
   const RegionLayout& layout_;
   const std::string_view text_;
   const char separator_;
+  const bool is_csv_;
   std::array<bool, 256> is_plain_{};
   FieldSplitter splitter_;
   std::vector<std::string_view> fields_;

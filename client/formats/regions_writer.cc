@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "client/formats/regions.h"
+#include "client/formats/table.h"
 #include "client/formats/text.h"
 #include "client/formats/threads.h"
 
@@ -21,6 +22,13 @@ struct Run {
 
 std::string NameOf(const client::RegionsView& regions, uint32_t pattern) {
   return pattern < regions.pattern_names.size() ? regions.pattern_names[pattern] : absl::StrCat(pattern);
+}
+
+// Quotes protect a tab, but not the end of a line.
+std::string PatternField(const std::string& name, char separator) {
+  if (separator == '\t') return Printable(name);
+  const bool fits_a_line = name.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos;
+  return AsField(fits_a_line ? name : Printable(name), separator);
 }
 
 // Up to 8 bytes past the digits may be overwritten.
@@ -46,17 +54,17 @@ char* PutNumber(uint32_t number, char* at) {
 }
 
 // Into the front of `text`, which only grows. Returns the bytes used.
-size_t Format(const client::RegionsView& regions, const std::vector<Run>& piece, std::string& text) {
+size_t Format(const client::RegionsView& regions, const std::vector<Run>& piece, char separator, std::string& text) {
   size_t used = 0;
   for (const Run run : piece) {
     std::string name;
     for (size_t row = run.begin; row < run.end; ++row) {
       if (row == run.begin || regions.pattern[row] != regions.pattern[row - 1]) {
-        name = Printable(NameOf(regions, regions.pattern[row])) + '\t';
+        name = PatternField(NameOf(regions, regions.pattern[row]), separator) + separator;
       }
       if (text.size() - used < name.size() + kMostNumberBytes) text.resize(2 * (used + name.size() + kMostNumberBytes));
       char* at = PutNumber(regions.start[row], std::ranges::copy(name, text.data() + used).out);
-      *at++ = '\t';
+      *at++ = separator;
       at = PutNumber(regions.end[row], at);
       *at++ = '\n';
       used = at - text.data();
@@ -65,7 +73,9 @@ size_t Format(const client::RegionsView& regions, const std::vector<Run>& piece,
   return used;
 }
 
-void WriteRuns(const client::RegionsView& regions, const std::vector<Run>& runs, Output& output) {
+void WriteRuns(const client::RegionsView& regions, const std::vector<Run>& runs, char separator, Output& output) {
+  // Without it, the file would pass for an edge list.
+  if (separator == ',') output.Write("pattern,start,end\n");
   std::vector<std::vector<Run>> pieces;
   size_t room = 0;
   for (Run run : runs) {
@@ -83,7 +93,7 @@ void WriteRuns(const client::RegionsView& regions, const std::vector<Run>& runs,
   InParallel(threads, [&](size_t thread) {
     std::string text;
     for (size_t piece = thread; piece < pieces.size(); piece += threads) {
-      const size_t used = Format(regions, pieces[piece], text);
+      const size_t used = Format(regions, pieces[piece], separator, text);
       const auto is_turn = [&] { return written == piece; };
       const absl::MutexLock lock(mutex, absl::Condition(&is_turn));
       output.WriteLong({text.data(), used});
@@ -94,11 +104,11 @@ void WriteRuns(const client::RegionsView& regions, const std::vector<Run>& runs,
 
 }  // namespace
 
-void WriteRegions(const client::RegionsView& regions, Output& output) {
-  WriteRuns(regions, {{0, regions.pattern.size()}}, output);
+void WriteRegions(const client::RegionsView& regions, Output& output, char separator) {
+  WriteRuns(regions, {{0, regions.pattern.size()}}, separator, output);
 }
 
-void WriteSortedRegions(const client::RegionsView& regions, Output& output) {
+void WriteSortedRegions(const client::RegionsView& regions, Output& output, char separator) {
   std::vector<std::pair<std::string, Run>> named;
   for (size_t begin = 0, end = 0; begin < regions.pattern.size(); begin = end) {
     end = std::ranges::upper_bound(regions.pattern, regions.pattern[begin]) - regions.pattern.begin();
@@ -108,7 +118,7 @@ void WriteSortedRegions(const client::RegionsView& regions, Output& output) {
   std::vector<Run> runs;
   runs.reserve(named.size());
   for (const auto& [name, run] : named) runs.push_back(run);
-  WriteRuns(regions, runs, output);
+  WriteRuns(regions, runs, separator, output);
 }
 
 }  // namespace knaster::formats

@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "client/formats/csv.h"
 
 namespace knaster::formats {
 namespace {
@@ -75,9 +76,11 @@ bool FieldSplitter::FieldEndsAt(std::string_view line, size_t i, char separator)
 size_t FieldSplitter::EndOfPlainField(std::string_view line, size_t begin, char separator) const {
   size_t i = begin;
   for (; i < line.size() && !Separates(line[i], separator) && !CommentBegins(line, i); ++i) {
-    // The comma in `a "b,c"` separates nothing.
-    if (line[i] != '"' || (i != begin && !IsBlank(line[i - 1]))) continue;
-    if (const size_t closing = FindClosingQuote(line, i); closing != std::string_view::npos) i = closing;
+    // The comma in `a "b,c"` separates nothing, and neither does the semicolon in `a,"b;c"`.
+    if (line[i] != '"' || (i != begin && !Separates(line[i - 1], kAnySeparator))) continue;
+    const size_t closing = FindClosingQuote(line, i);
+    if (closing == std::string_view::npos) continue;
+    if (i == begin || IsBlank(line[i - 1]) || FieldEndsAt(line, closing + 1, line[i - 1])) i = closing;
   }
   return i;
 }
@@ -85,6 +88,16 @@ size_t FieldSplitter::EndOfPlainField(std::string_view line, size_t begin, char 
 std::string_view FieldSplitter::Unquote(std::string_view inner) {
   if (inner.find('"') == std::string_view::npos) return inner;
   return unquoted_.emplace_back(absl::StrReplaceAll(inner, {{"\"\"", "\""}}));
+}
+
+std::string AsField(std::string_view name, char separator) {
+  std::string field = separator == ',' ? EscapeFormula(name) : std::string(name);
+  if (field.find_first_of(" \t\f\v,;#\"") == std::string::npos && field != "%") return field;
+  return absl::StrCat("\"", absl::StrReplaceAll(field, {{"\"", "\"\""}}), "\"");
+}
+
+bool IsCsvTable(const Input& input, char separator) {
+  return separator == ',' || separator == ';' || IsCsvPath(input.name());
 }
 
 bool IsHeaderWord(std::string_view field) {
@@ -115,6 +128,7 @@ TableReader::TableReader(const Input& input, const ReadOptions& options, TableKi
     sample.push_back({*line, lines});
   }
   separator_ = ChooseSeparator(sample);
+  is_csv_ = IsCsvTable(input, separator_);
   SkipHeader(sample, options);
   if (header_.empty()) WarnOfOddFirstRow(sample, options);
 }
@@ -230,6 +244,7 @@ absl::StatusOr<bool> TableReader::Next() {
       return input_.ErrorAt(position_, absl::StrCat("expected two fields, but found only ", Quoted(fields_[0])));
     }
   } while (fields_.empty());
+  if (is_csv_) std::ranges::transform(fields_, fields_.begin(), UnescapeFormula);
   for (const size_t column : pair_columns_) {
     if (field(column).empty()) return input_.ErrorAt(position_, absl::StrCat("field ", column + 1, " is empty"));
     names_have_spaces_ |= absl::StrContains(field(column), ' ');

@@ -39,6 +39,12 @@ class FieldSplitter {
   std::deque<std::string> unquoted_;
 };
 
+// A name as a field that FieldSplitter reads back. With commas as the separator, no spreadsheet runs it.
+std::string AsField(std::string_view name, char separator);
+
+// Whether the table is one whose formulas are escaped. Its name may not say so, as on standard input.
+bool IsCsvTable(const Input& input, char separator);
+
 // What a header calls the two fields that every row has.
 using Headings = std::pair<std::string_view, std::string_view>;
 
@@ -99,6 +105,7 @@ class TableReader {
   bool all_text_;
   FieldSplitter splitter_;
   char separator_ = FieldSplitter::kAnySeparator;
+  bool is_csv_ = false;
   bool names_have_spaces_ = false;
   std::array<size_t, 2> pair_columns_ = {0, 1};
   std::vector<std::string_view> header_;

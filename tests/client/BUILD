@@ -29,6 +29,7 @@ cc_test(
         name = "formats_test",
         srcs = [
             "array_formats_test.cc",
+            "csv_test.cc",
             "dataflow_json_test.cc",
             "egglog_formats_test.cc",
             "formats_test.cc",
@@ -79,12 +80,24 @@ sh_test(
     name = "cli_test",
     srcs = ["cli_test.sh"],
     data = [
+        "cli_harness.sh",
         "//client/cli:knaster",
         "//examples:files",
         "//examples:reach_example",
         "//server:knasterd",
     ],
     tags = ["backend"],
+)
+
+sh_test(
+    name = "cli_safety_test",
+    srcs = ["cli_safety_test.sh"],
+    data = [
+        "cli_harness.sh",
+        "//client/cli:knaster",
+        "//examples:files",
+        "//server:knasterd",
+    ],
 )
 
 cc_test(

@@ -1,64 +1,8 @@
 #!/usr/bin/env bash
-# The knaster command as a user runs it. Each test_ function gets an empty workspace on one shared daemon.
+# The knaster command as a user runs it.
 # shellcheck disable=SC2016 # The names of egglog's globals begin with $.
-set -euo pipefail
-root=$PWD
-examples=$root/examples
-backend=${KNASTER_TEST_BACKEND:-cpu}
-program=$root/client/cli/knaster
-knasterd=${KNASTER_TEST_DAEMON:-$root/server/knasterd}
-cd "$TEST_TMPDIR"
-
-sockets=$(mktemp -d /tmp/knaster-test-XXXXXX)
-export KNASTER_SERVER=unix:$sockets/socket
-mkfifo daemon-input daemon-output
-"$knasterd" --listen "$KNASTER_SERVER" --backend "$backend" --exit-with-stdin <daemon-input >daemon-output &
-daemon=$!
-# shellcheck disable=SC2034 # The trap uses it.
-exec {daemon_input}>daemon-input {daemon_output}<daemon-output
-trap 'kill -CONT $daemon; exec {daemon_input}>&-; wait $daemon; rm -rf "$sockets"' EXIT
-read -r -u "$daemon_output"
-
-knaster() { "$program" --backend "$backend" "$@"; }
-private() { KNASTER_SERVER='' knaster "$@"; }
-
-fail() {
-  echo "FAILED in $KNASTER_WORKSPACE: $*" >&2
-  exit 1
-}
-
-# prints TEXT COMMAND...: it succeeds with exactly this output. TEXT has | for a line break and : for a tab.
-prints() {
-  local expected=$1 actual
-  shift
-  actual=$("$@" 2>stderr | tr '\n\t' '|:') || fail "$* failed: $(cat stderr)"
-  [[ $actual == "$expected" ]] || fail "$* printed '$actual', not '$expected'"
-}
-
-# mentions PATTERN COMMAND...: it succeeds, and its output or messages match.
-mentions() {
-  local pattern=$1
-  shift
-  "$@" >both 2>&1 || fail "$* failed: $(cat both)"
-  grep -q -- "$pattern" both || fail "$* said '$(cat both)', not '$pattern'"
-}
-
-# exits STATUS TEXT COMMAND...: it fails with this message and prints no result.
-exits() {
-  local expected=$1 text=$2 status=0
-  shift 2
-  "$@" >stdout 2>stderr || status=$?
-  [[ $status == "$expected" && ! -s stdout ]] || fail "$* exited with $status: $(cat stdout stderr)"
-  grep -qF -- "$text" stderr || fail "$* said '$(cat stderr)', not '$text'"
-}
-
-eventually() {
-  for _ in {1..400}; do
-    if "$@"; then return; fi
-    sleep 0.05
-  done
-  fail "never true: $*"
-}
+# shellcheck source=tests/client/cli_harness.sh
+source tests/client/cli_harness.sh
 
 test_info_names_the_backend() {
   mentions "^device: $backend" knaster info
@@ -345,7 +289,7 @@ test_a_signal_removes_the_temporary_image() {
   "$program" canonicalize "$examples/division.json" -o held &
   local client=$! status=0
   eventually has_images
-  mentions '^tmp-.* expire=7d ' knaster ls
+  mentions '^tmp-.* expire=20s ' knaster ls
   kill -TERM "$client"
   cat held >/dev/null
   wait "$client" || status=$?
@@ -498,27 +442,6 @@ test_dispatch() {
   prints '9 18 27 0|' floats z.npy
 }
 
-# serve NAME FLAG...: a daemon at unix:$sockets/NAME, with the data directory NAME.data. It ends with this script.
-declare -A served
-serve() {
-  local input output
-  rm -f "$1.input" "$1.output"
-  mkfifo "$1.input" "$1.output"
-  "$knasterd" --listen "unix:$sockets/$1" --backend "$backend" --exit-with-stdin --data-dir "$1.data" "${@:2}" \
-    <"$1.input" >"$1.output" {daemon_input}>&- &
-  served[$1]=$!
-  # shellcheck disable=SC2034 # It only holds the pipe open.
-  exec {input}>"$1.input" {output}<"$1.output"
-  read -r -u "$output"
-}
-crash() {
-  kill -KILL "${served[$1]}"
-  wait "${served[$1]}" 2>/dev/null || true
-}
-at() { knaster --server "unix:$sockets/$1" "${@:2}"; }
-# Name, version and retention.
-held() { at "$@" ls | awk '{print $1, $3, $(NF - 1)}'; }
-
 test_health() {
   serve probed --health-listen "unix:$sockets/probe"
   prints 'serving|' at probe health
@@ -539,14 +462,14 @@ test_devices() {
 test_retention() {
   serve kept --image-quota test_retention=7 --quota 1MiB
   local graph=$examples/modules.csv
-  mentions 'version 1, durable$' at kept upload "$graph" --as g --durable
-  mentions 'version 2, durable$' at kept upload "$graph" --as g
+  mentions 'version 1, durable$' at kept upload "$graph" --as g
+  mentions 'version 2, durable, replaced the graph at version 1$' at kept upload "$graph" --as g
   mentions 'version 3, durable,pinned,expire=36h$' at kept retain g --pin --expire 1.5d
   exits 1 'version 3' at kept retain g --no-pin --expected-version 2
   at kept retain g --no-pin --expire never
-  at kept fork g f --durable --expire 90
-  at kept upload "$graph" --as lost --pin
-  at kept run "$examples/strength.egg" --keep e >/dev/null
+  at kept fork g f --expire 90
+  at kept upload "$graph" --as lost --pin --no-durable
+  at kept run "$examples/strength.egg" --keep e --no-durable >/dev/null
   at kept run - --on @e --durable </dev/null
   at kept regions "$examples/peaks.bed" --keep r --durable >/dev/null
   at kept explode "$examples/taint.json" --keep x --no-csr --durable --expire 30d
@@ -596,8 +519,8 @@ test_move_workspace() {
   at old upload "$examples/modules.csv" --as g --durable
   at old edit g --add - <<<'app,extra,import'
   at old run "$examples/strength.egg" --keep e --durable --pin >/dev/null
-  at old upload "$examples/calls.json" --as d --expire 2d
-  at old upload - --as b --format raw <<<'ours'
+  at old upload "$examples/calls.json" --as d --expire 2d --no-durable
+  at old upload - --as b --format raw --no-durable <<<'ours'
   at old upload - --as b --format raw --workspace other <<<'stays'
   local all='b v1 -|d v1 expire=2d|e v1 durable,pinned|g v2 durable|'
 
@@ -611,12 +534,12 @@ test_move_workspace() {
   prints "$all" held old
   prints "$all" held new --token-file token
   at new rm b d --token-file token
-  at new upload - --as b --format raw --token-file token <<<'them'
-  ! "${move[@]}" >stdout 2>stderr || fail 'a different image of the same size and version was taken for a copy'
+  at new upload - --as b --format raw --token-file token --no-durable <<<'them'
+  ! "${move[@]}" >stdout 2>stderr || fail 'a different image of the same size was taken for a copy'
   grep -qF '"b" was not moved: the target has a different image' stderr || fail "$(cat stderr)"
   prints 'b v1 -|' held old
   prints 'them|' at new download b -o - --token-file token
-  prints 'b: moved, version 2|' "${move[@]}" --overwrite
+  prints 'b: moved, version 3, replaced the buffer at version 2|' "${move[@]}" --overwrite
   prints '' "${move[@]}"
   prints 'ours|' at new download b -o - --token-file token
   mentions '^other' at old workspaces
@@ -653,7 +576,7 @@ test_a_merged_egraph_is_known_by_its_copy() {
 # Edits go on until the image has left. Each one that was acknowledged must have gone along.
 test_a_move_loses_no_edit() {
   serve busy
-  seq 20000 | sed 's/^/hub /' | at busy upload - --as g
+  seq 20000 | sed 's/^/hub /' | at busy upload - --as g --no-durable
   (for ((edit = 0; edit < 40; ++edit)); do at busy edit g --add - <<<"hub new$edit" || break; done >edits 2>/dev/null) &
   local editor=$!
   eventually test -s edits
@@ -671,8 +594,4 @@ test_examples() {
   prints 'node 0 has depth 0|node 1 has depth 1|node 2 has depth 2|node 3 has depth 2|' "$examples/reach_example"
 }
 
-for test in $(compgen -A function test_); do
-  echo "$test"
-  export KNASTER_WORKSPACE=$test
-  "$test"
-done
+run_tests

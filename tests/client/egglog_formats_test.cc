@@ -131,9 +131,8 @@ TEST_F(EgglogFiles, WritesOnlyWhatTheProgramNames) {
   const LoadedProgram loaded =
       Must(Load("(input r \"in\") (output \"log\" 1) (print-function f 3 :mode csv :file \"table\")", "facts"));
   EXPECT_THAT(loaded.program.files, ElementsAre(Pair("in", "1")));
-  const auto write = [&](const client::ProgramOutput& output) {
-    return WriteProgramOutput(loaded.destinations, output);
-  };
+  ProgramFiles files(loaded.destinations);
+  const auto write = [&](const client::ProgramOutput& output) { return files.Write(output); };
   EXPECT_EQ(write({"new", "log"}), absl::OkStatus());
   EXPECT_EQ(write({"a", "table", true}), absl::OkStatus());
   EXPECT_EQ(write({"b", "table"}), absl::OkStatus());
@@ -144,7 +143,7 @@ TEST_F(EgglogFiles, WritesOnlyWhatTheProgramNames) {
   EXPECT_EQ(Contents("facts/log"), "old new");
   EXPECT_EQ(Contents("table"), "ab");
   EXPECT_FALSE(fs::exists("unnamed"));
-  EXPECT_THAT(WriteProgramOutput({{"full", {"/dev/full"}}}, {"x", "full"}),
+  EXPECT_THAT(ProgramFiles(Destinations{{"full", {"/dev/full"}}}).Write({"x", "full"}),
               FailsWith(StatusCode::kResourceExhausted, "cannot write /dev/full"));
 }
 

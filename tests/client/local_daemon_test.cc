@@ -33,6 +33,19 @@ TEST(LocalDaemon, HasAPrivateFolderAndLeavesNothing) {
   EXPECT_EQ(kill(pid, 0), -1);
 }
 
+// gRPC can take no comma, so the client goes through a descriptor, which must follow the socket.
+TEST(SocketPath, WithACommaOutlastsARestart) {
+  std::optional<test::TestDaemon> daemon(std::in_place);
+  const std::string link = ::testing::TempDir() + "a,b #?%41";
+  const Client client = test::Must(Client::Connect({.address = "unix:" + link}));
+  for (int start = 0; start < 2; ++start) {
+    fs::create_symlink(FolderOf(*daemon->process) / "socket", link);
+    EXPECT_TRUE(test::Eventually([&] { return client.CheckHealth().ok(); }));
+    fs::remove(link);
+    daemon.emplace();
+  }
+}
+
 TEST(LocalDaemon, SaysWhyItDidNotStart) {
   EXPECT_THAT(LocalDaemon::Start({.path = "/nowhere/knasterd"}), FailsWith(StatusCode::kNotFound, "/nowhere/knasterd"));
   EXPECT_THAT(LocalDaemon::Start({.path = Script("echo \"$REASON\" >&2; exit 3"),

@@ -1,6 +1,7 @@
 // The library's calls for rules and extraction, against a real daemon.
 #include <bit>
 #include <cmath>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "client/cpp/client.h"
@@ -50,7 +51,7 @@ class RulesTest : public ::testing::Test {
 };
 
 TEST_F(RulesTest, StructuredRulesSetDeleteAndRunWithRuleSets) {
-  Must(client_.RunEgglog("e", absl::StrCat(kCounter, "(function seen (i64) i64 :no-merge)")));
+  Must(client_.RunEgglog("e", absl::StrCat(kCounter, "(function seen (i64) i64 :no-merge)"), {.egraph = EGraphView()}));
   const Rule record{.nodes = {{PatternVariable{"n"}}, {Op{"N"}, {0}}, {Op{"seen"}, {0}}, {int64_t{7}}},
                     .query = {.terms = {1}},
                     .sets = {{2, 3}},
@@ -60,7 +61,8 @@ TEST_F(RulesTest, StructuredRulesSetDeleteAndRunWithRuleSets) {
 }
 
 TEST_F(RulesTest, AProgramSpansCalls) {
-  const RunEgglogResult first = Must(client_.RunEgglog("e", kCounter));
+  EXPECT_THAT(client_.RunEgglog("e", kCounter), FailsWith(StatusCode::kNotFound, "e"));
+  const RunEgglogResult first = Must(client_.RunEgglog("e", kCounter, {.change = {.expected_version = 0}}));
   EXPECT_TRUE(first.image.egraph.value_or(EGraphInfo()).has_egglog_state);
   EXPECT_EQ(BackendName(first.statistics.backend), test::TestBackend());
 
@@ -123,13 +125,60 @@ TEST_F(RulesTest, AFailureComesAfterItsOutputAndKeepsNothing) {
     return absl::OkStatus();
   };
   const EgglogProgram program{.sources = {{"a.egg", 7, 3, "(extract 5) (check (= 1 2))"}}};
-  EXPECT_THAT(client_.RunEgglog("e", program, {.on_output = gather}),
+  EXPECT_THAT(client_.RunEgglog("e", program, {.egraph = EGraphView(), .on_output = gather}),
               FailsWith(StatusCode::kFailedPrecondition, "a.egg:7:15: "));
   EXPECT_EQ(printed, "5\n");
   const auto refuse = [](const ProgramOutput&) { return absl::AbortedError("enough"); };
-  EXPECT_THAT(client_.RunEgglog("e", absl::StrCat(kCounter, "(extract 5) (run up 1000000000)"), {.on_output = refuse}),
+  EXPECT_THAT(client_.RunEgglog("e", absl::StrCat(kCounter, "(extract 5) (run up 1000000000)"),
+                                {.egraph = EGraphView(), .on_output = refuse}),
               FailsWith(StatusCode::kAborted, "enough"));
   EXPECT_THAT(Must(client_.ListImages()), IsEmpty());
+}
+
+TEST_F(RulesTest, AChangeWaitsUntilItsOutputHasBeenHandled) {
+  Must(client_.RunEgglog("e", kCounter, {.egraph = EGraphView()}));
+  uint64_t version = 1;
+  // In one part, and in several.
+  for (const size_t padding : {0, 3 << 20}) {
+    const std::string text = std::string(padding, ' ') + "(run up 1) (print-size N)";
+    const auto refuse_late = [&](const ProgramOutput&) {
+      // A daemon that did not wait would have made the change by now.
+      absl::SleepFor(absl::Milliseconds(200));
+      return absl::AbortedError("no room");
+    };
+    EXPECT_THAT(client_.RunEgglog("e", text, {.on_output = refuse_late}), FailsWith(StatusCode::kAborted, "no room"));
+    const RunEgglogOptions accept{.on_output = [](const ProgramOutput&) { return absl::OkStatus(); }};
+    EXPECT_EQ(Must(client_.RunEgglog("e", text, accept)).image.version, ++version);
+    EXPECT_EQ(Must(client_.RunEgglog("e", std::string(padding, ' '), accept)).image.version, ++version);
+  }
+}
+
+TEST_F(RulesTest, ACallIsListedAndCancelled) {
+  const std::jthread runner([&] {
+    EXPECT_THAT(Must(client_.InWorkspace("w")).RunEgglog("", absl::StrCat(kCounter, "(run up 1000000000)")),
+                FailsWith(StatusCode::kCancelled, "cancelled by an operator"));
+  });
+  CallInfo running;
+  EXPECT_TRUE(test::Eventually([&] {
+    for (const CallInfo& call : Must(client_.ListCalls())) {
+      if (call.iterations > 0) running = call;
+    }
+    return running.iterations > 0;
+  }));
+  EXPECT_EQ(running.method, "SaturationService/RunEgglog");
+  EXPECT_EQ(running.workspace, "w");
+  EXPECT_GT(running.age_seconds, 0);
+  EXPECT_GT(running.rows, 0);
+  EXPECT_EQ(client_.CancelCall(running.id), absl::OkStatus());
+  EXPECT_THAT(client_.CancelCall("none"), FailsWith(StatusCode::kNotFound, "none"));
+}
+
+TEST_F(RulesTest, ATimeoutIsTheSameErrorWhicheverEndNoticesIt) {
+  for (int milliseconds = 1; milliseconds <= 40; ++milliseconds) {
+    EXPECT_THAT(client_.RunEgglog("", absl::StrCat(kCounter, "(run up 1000000000)"),
+                                  {.call = {.timeout = absl::Milliseconds(milliseconds)}}),
+                FailsWith(StatusCode::kDeadlineExceeded, kTimedOutMessage));
+  }
 }
 
 TEST_F(RulesTest, SaturatesStructuredRules) {
@@ -137,7 +186,8 @@ TEST_F(RulesTest, SaturatesStructuredRules) {
   uint64_t matches = 0;
   const SaturateResult result = Must(client_.Saturate(
       "e", terms, {Commute()},
-      {.on_iteration = [&](const IterationProgress& progress) { matches += progress.rules.at(0).matches; },
+      {.egraph = EGraphView(),
+       .on_iteration = [&](const IterationProgress& progress) { matches += progress.rules.at(0).matches; },
        .extract = ExtractionOptions{.op_costs = {{"+", 0.5}}}}));
   EXPECT_EQ(result.summary.stop_reason, StopReason::kSaturated);
   EXPECT_EQ(result.summary.classes, 3);
@@ -175,7 +225,8 @@ TEST_F(RulesTest, CutsALongListOfNodesIntoParts) {
 
 TEST_F(RulesTest, SearchesByTextAndByNodes) {
   Must(client_.RunEgglog("e",
-                         R"((datatype T (Leaf i64 f64 bool String)) (Leaf -1 0.5 true "s") (Leaf 2 1.5 false "t"))"));
+                         R"((datatype T (Leaf i64 f64 bool String)) (Leaf -1 0.5 true "s") (Leaf 2 1.5 false "t"))",
+                         {.egraph = EGraphView()}));
   const SearchResult typed = Must(client_.Search(Resident{"e"}, "(= leaf (Leaf i f b s)) (< i 0)"));
   ASSERT_EQ(typed.matches, 1);
   EXPECT_EQ(typed.stop_reason, StopReason::kCompleted);
@@ -223,7 +274,7 @@ TEST_F(RulesTest, ExtractsTreesDagsAndVariants) {
   EXPECT_THAT(variants.terms.children_len, IsEmpty());
   EXPECT_THAT(top({.op_costs = {{"g", INFINITY}, {OpNumber{0}, 0}}}).costs, ElementsAre(3));
 
-  Must(client_.RunEgglog("n", "(datatype T (Num i64)) (let $n (Num 7))"));
+  Must(client_.RunEgglog("n", "(datatype T (Num i64)) (let $n (Num 7))", {.egraph = EGraphView()}));
   const TermDag number = Must(client_.Extract(Resident{"n"}, {.roots = {.names = {"$n"}}})).extraction.terms;
   EXPECT_THAT(number.literal_nodes, ElementsAre(0));
   EXPECT_THAT(number.literals, ElementsAre("7"));

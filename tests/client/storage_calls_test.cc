@@ -42,6 +42,17 @@ TEST_F(StorageCallsTest, AChangeSetsOnlyTheRetentionThatItNames) {
   EXPECT_TRUE(step.kept.value_or(ImageInfo()).retention.durable);
 }
 
+TEST_F(StorageCallsTest, AReplacementSaysWhatItReplaced) {
+  const ImageInfo first = Must(client_.UploadGraph("g", Graph{.sources = {0}, .targets = {1}})).image;
+  EXPECT_TRUE(first.retention.durable);
+  EXPECT_EQ(first.replaced_kind, "");
+  EXPECT_THAT(client_.UploadBuffer("g", {}), FailsWith(StatusCode::kFailedPrecondition, "replace"));
+  const ImageInfo second = Must(client_.UploadBuffer("g", {}, {.change = {.replace = true}})).image;
+  EXPECT_EQ(second.replaced_kind, "graph");
+  EXPECT_EQ(second.replaced_version, 1);
+  EXPECT_EQ(Must(client_.RenewImage("g")).version, 2);
+}
+
 TEST_F(StorageCallsTest, AnExportOfManyPartsComesBack) {
   std::vector<uint8_t> bytes((5 << 20) + 3);
   std::iota(bytes.begin(), bytes.end(), 0);
