@@ -21,8 +21,8 @@ constexpr std::string_view kBundles[] = {"/etc/ssl/certs/ca-certificates.crt", "
 bool HoldsCertificate(std::string_view text) { return absl::StrContains(text, "CERTIFICATE-----"); }
 
 absl::Status NoAuthorities(std::string_view why) {
-  return absl::FailedPreconditionError(absl::StrCat("the system has no TLS authorities: ", why,
-                                                    "; install its CA certificates, or name a file of authorities"));
+  return absl::InvalidArgumentError(absl::StrCat("the system has no TLS authorities: ", why,
+                                                 "; install its CA certificates, or name a file of authorities"));
 }
 
 // Such a folder may hold other files too.

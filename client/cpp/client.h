@@ -79,6 +79,8 @@ class Client {
                                            const CallOptions& options = {}) const;
 
   // E-graphs.
+  // An empty one, for rules to run on. ABORTED if the name is in use, unless the change has `replace` or a version.
+  absl::StatusOr<ImageResult> CreateEGraph(std::string_view name, const ChangeOptions& options = {}) const;
   absl::StatusOr<ImageResult> UploadEGraph(std::string_view name, const EGraphView& egraph,
                                            const ChangeOptions& options = {}) const;
   absl::StatusOr<DownloadEGraphResult> DownloadEGraph(std::string_view name,

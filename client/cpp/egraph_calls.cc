@@ -46,6 +46,12 @@ void wire::Encode(const EGraphView& egraph, v1::EGraph* out) {
   Encode(egraph.classes.data, classes.mutable_data());
 }
 
+absl::StatusOr<ImageResult> Client::CreateEGraph(std::string_view name, const ChangeOptions& options) const {
+  ChangeOptions creating = options;
+  if (!options.change.replace) creating.change.expected_version = options.change.expected_version.value_or(0);
+  return UploadEGraph(name, EGraphView(), creating);
+}
+
 absl::StatusOr<ImageResult> Client::UploadEGraph(std::string_view name, const EGraphView& egraph,
                                                  const ChangeOptions& options) const {
   v1::UploadEGraphRequest request;

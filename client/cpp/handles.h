@@ -61,6 +61,9 @@ class EGraphHandle : public ImageHandle {
  public:
   using ImageHandle::ImageHandle;
 
+  absl::StatusOr<ImageResult> Create(const ChangeOptions& options = {}) const {
+    return client().CreateEGraph(name(), options);
+  }
   absl::StatusOr<ImageResult> Upload(const EGraphView& egraph, const ChangeOptions& options = {}) const {
     return client().UploadEGraph(name(), egraph, options);
   }

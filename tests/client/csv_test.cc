@@ -63,6 +63,15 @@ TEST(Csv, RegionsGiveTheSameNamesBack) {
   }
 }
 
+TEST(Csv, AnyTextIsUnescapedToItself) {
+  for (const std::string& text : AwkwardNames()) {
+    FormulaEscaper escaper;
+    std::string escaped = escaper.Add(text + "\n" + text);
+    escaped += escaper.Finish();
+    ASSERT_EQ(UnescapeFormulas(escaped), text + "\n" + text);
+  }
+}
+
 TEST(Csv, OtherTablesKeepTheirApostrophes) {
   EXPECT_THAT(Must(ReadEdgeList(File("'+'\t'=a\n"))).graph.node_names, ::testing::ElementsAre("'+'", "'=a"));
 }

@@ -136,8 +136,9 @@ TEST_F(RulesTest, AFailureComesAfterItsOutputAndKeepsNothing) {
 }
 
 TEST_F(RulesTest, AChangeWaitsUntilItsOutputHasBeenHandled) {
-  Must(client_.RunEgglog("e", kCounter, {.egraph = EGraphView()}));
-  uint64_t version = 1;
+  Must(client_.CreateEGraph("e"));
+  EXPECT_THAT(client_.CreateEGraph("e"), FailsWith(StatusCode::kAborted, "version"));
+  uint64_t version = Must(client_.RunEgglog("e", kCounter)).image.version;
   // In one part, and in several.
   for (const size_t padding : {0, 3 << 20}) {
     const std::string text = std::string(padding, ' ') + "(run up 1) (print-size N)";
