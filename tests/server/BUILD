@@ -48,6 +48,35 @@ cc_test(
 )
 
 cc_test(
+    name = "safety_test",
+    srcs = joined(
+        name = "safety_test",
+        srcs = [
+            "changes_test.cc",
+            "fairness_test.cc",
+        ],
+    ),
+    tags = ["backend"],
+    deps = [
+        ":harness",
+        "//proto:framing",
+        "//proto:images",
+        "//proto:programs",
+        "//proto:saturation",
+    ],
+)
+
+cc_test(
+    name = "host_capacity_test",
+    size = "small",
+    srcs = ["host_capacity_test.cc"],
+    deps = [
+        "//server:host_capacity",
+        "//tests/client:checks",
+    ],
+)
+
+cc_test(
     name = "simulator_test",
     srcs = ["simulator_test.cc"],
     tags = [

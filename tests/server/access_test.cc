@@ -154,7 +154,7 @@ constexpr char kSums[] = R"((datatype E (Num i64) (Add E E)) (let $sum (Add (Num
 void Populate(const Client& knaster) {
   Must(knaster.UploadBuffer("b", Bytes(12, 7)));
   Must(knaster.UploadEGraph("e", TwoChains(3)));
-  Must(knaster.RunEgglog("sums", kSums));
+  Must(knaster.RunEgglog("sums", kSums, {.egraph = client::EGraphView()}));
   Must(knaster.UploadGraph("g", Chain(40)));
   Must(knaster.UploadProblem("p", client::DataflowProblem{.node_counts = {2},
                                                           .local_fact_counts = {2},
@@ -199,6 +199,21 @@ class AccessTest : public ::testing::Test {
 
   std::unique_ptr<client::LocalDaemon> daemon_;
 };
+
+TEST_F(AccessTest, ATokenSeesTheCallsThatItCouldReadAndCancelsItsOwnOrThoseThatItCouldWrite) {
+  const Client reader = As(kReaderOfA);
+  for (const char* canceller : {kReaderOfA, kWriterOfA}) {
+    client::Stream stalled = reader.connection().Start("/knaster.v1.ImageService/DownloadBuffer");
+    ASSERT_TRUE(Eventually([&] { return Must(As(kReaderOfAll, "b").ListCalls()).size() == 1; }));
+    const client::CallInfo call = Must(reader.ListCalls()).at(0);
+    EXPECT_EQ(call.token_name, "line 2");
+    EXPECT_THAT(Must(As(kWriterOfB, "b").ListCalls()), IsEmpty());
+    EXPECT_THAT(As(kWriterOfB, "b").CancelCall(call.id), FailsWith(Code::kNotFound, "no call in progress"));
+    EXPECT_THAT(As(kReaderOfAll).CancelCall(call.id), FailsWith(Code::kPermissionDenied, "only the calls that it made"));
+    EXPECT_EQ(As(canceller).CancelCall(call.id), absl::OkStatus());
+    EXPECT_TRUE(Eventually([&] { return Must(reader.ListCalls()).empty(); }));
+  }
+}
 
 TEST_F(AccessTest, EveryMethodNeedsATokenForItsWorkspace) {
   std::set<const google::protobuf::ServiceDescriptor*> services = {MethodOf({"DaemonService.GetInfo"}).service()};

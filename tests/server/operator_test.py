@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -49,7 +50,8 @@ class DaemonTest(unittest.TestCase):
         Path("tokens").write_text(TOKENS)
 
     def start(self, *flags: str, stderr: int | None = None, **variables: str) -> None:
-        command = [str(KNASTERD), "--backend", "cpu", "--listen", "127.0.0.1:0", *flags]
+        listen = () if "--listen" in flags else ("--listen", "127.0.0.1:0")
+        command = [str(KNASTERD), "--backend", "cpu", *listen, *flags]
         with Path("log").open("w") as log:
             self.daemon = subprocess.Popen(
                 command,
@@ -147,6 +149,24 @@ class TlsTest(DaemonTest):
         self.assertIn("unavailable", self.knaster("ls", "--tls-ca", "ca.crt"))
         self.stop()
 
+    def test_sighup_rereads_tokens_and_certificates(self) -> None:
+        self.start(*TLS, "--tokens", "tokens")
+        Path("tokens").write_text(f"{OTHER} read:default\n")
+        shutil.copy("forged.crt", "server.crt")
+        self.daemon.send_signal(signal.SIGHUP)
+        self.eventually(lambda: self.events("certificates_not_loaded"))
+        self.assertEqual(self.events("tokens_loaded")[-1]["tokens"], 1)
+        shutil.copy("forged.key", "server.key")
+        self.daemon.send_signal(signal.SIGHUP)
+        self.eventually(lambda: self.events("certificates_loaded"))
+        self.eventually(lambda: self.knaster("ls", "--tls-ca", "rogue.crt", KNASTER_TOKEN=OTHER).endswith("exit 0"))
+        self.stop()
+
+    def test_no_configuration_of_openssl_is_read(self) -> None:
+        Path("openssl.cnf").write_text("openssl_conf = init\n[init]\nalg_section = a\n[a]\ndefault_properties = fips=yes\n")
+        self.start(*TLS, OPENSSL_CONF="openssl.cnf")
+        self.assert_works(self.knaster("upload", GRAPH, "--as", "g", "--tls-ca", "ca.crt"))
+
     def test_wrong_files_stop_the_start(self) -> None:
         run("openssl", "pkey", "-in", "server.key", "-aes128", "-passout", "pass:word", "-out", "locked.key")
         for flags, message in [
@@ -180,6 +200,14 @@ class AddressTest(DaemonTest):
             (f"--health-listen 9090 {tokens}", "neither HOST:PORT nor unix:PATH"),
         ]:
             self.assertIn(message, self.refusal(*flags.split()), flags)
+
+    def test_a_sockets_path_is_literal(self) -> None:
+        for name in ("a#b", "a?b=c", "a,b", "a%41", "100%"):
+            self.start("--listen", f"unix:{name}", "--health-listen", f"unix:{name}.health")
+            self.assertEqual(self.address, f"unix:{name}")
+            self.assertTrue(Path(name).is_socket() and Path(f"{name}.health").is_socket())
+            self.assert_works(self.knaster("ls"))
+            self.stop()
 
     def test_a_port_in_use_stops_the_start(self) -> None:
         self.start()
@@ -283,6 +311,36 @@ class TokenTest(DaemonTest):
         )
 
 
+class DefaultsTest(DaemonTest):
+    def test_a_suspended_client_loses_its_hold_on_an_image(self) -> None:
+        self.start("--idle-timeout", "1")
+        Path("start.egg").write_text("(function Count () i64 :merge new) (set (Count) 0)")
+        rule = "(rule ((= n (Count))) ((set (Count) (% (+ n 1) 2))))"
+        Path("endless.egg").write_text(f"{rule} (run-schedule (saturate (run)))")
+        self.assert_works(self.knaster("run", "start.egg", "--keep", "e"))
+        with subprocess.Popen([KNASTER, "--server", self.address, "-q", "run", "endless.egg", "--on", "@e"]) as client:
+            self.addCleanup(client.kill)
+            self.eventually(lambda: "RunEgglog" in self.knaster("calls"))
+            client.send_signal(signal.SIGSTOP)
+            self.assert_works(self.knaster("rm", "e"))
+            client.kill()
+
+    def test_a_private_daemon_leaves_half_of_the_memory_free(self) -> None:
+        limits = []
+        for flags in ((), ("--exit-with-stdin",)):
+            self.start(*METRICS, *flags)
+            limits.append(self.metrics()['knaster_memory_limit_bytes{device="cpu"}'])
+        self.assertLessEqual(limits[0], 0.8 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE"))
+        self.assertLessEqual(limits[1], limits[0] / 0.8 / 2)
+
+    def test_the_help_and_the_manual_give_the_same_defaults(self) -> None:
+        manual = (ROOT / "docs/daemon.md").read_text()
+        defaults = re.findall(r"^ +(--[a-z-]+) [^\n]*\[([\w.:]+)\] ", run(KNASTERD, "--help").replace("]\n", "] "), re.M)
+        self.assertIn(("--gpu-from", "2MiB"), defaults)
+        for flag, default in defaults:
+            self.assertRegex(manual, rf"\| `{flag} [^\n]*? \| `?{re.escape(default)}\b")
+
+
 class LogTest(DaemonTest):
     def test_a_call_is_found_by_its_request_id(self) -> None:
         self.start()
@@ -372,7 +430,7 @@ class MetricsTest(DaemonTest):
     def test_they_follow_images_to_the_disk_and_back(self) -> None:
         self.start(*METRICS, "--data-dir", "data", "--memory-limit", "150kB")
         Path("bytes").write_bytes(bytes(100_000))
-        for flags in (("--as", "first"), ("--as", "second", "--durable"), ("--as", "third")):
+        for flags in (("--as", "first", "--no-durable"), ("--as", "second"), ("--as", "third", "--no-durable")):
             self.assert_works(self.knaster("upload", "bytes", "--format", "raw", *flags))
         self.assert_works(self.knaster("download", "second", "-o", "copy"))
         now = self.metrics()

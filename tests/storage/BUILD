@@ -5,17 +5,22 @@ cc_test(
     srcs = joined(
         name = "storage_test",
         srcs = [
+            "damage_test.cc",
             "durability_test.cc",
             "every_kind.cc",
             "every_kind.h",
             "fixture.cc",
             "fixture.h",
+            "large_images_test.cc",
             "residence_test.cc",
         ],
     ),
     data = glob(["format-1/*"]),
     tags = ["backend"],
-    deps = ["//tests/server:harness"],
+    deps = [
+        "//proto:images",
+        "//tests/server:harness",
+    ],
 )
 
 cc_library(
@@ -37,6 +42,7 @@ cc_test(
             "claims_test.cc",
             "format_test.cc",
             "power_loss_test.cc",
+            "retired_names_test.cc",
         ],
     ),
     deps = [":catalog_fixture"],

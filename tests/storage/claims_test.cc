@@ -23,7 +23,7 @@ class ClaimsTest : public ::testing::Test {
   Requester writer_{*device_, never_};
 };
 
-TEST_F(ClaimsTest, AnEditWaitsForTheReadersOfTablesThatWerePublishedAgainAfterAMove) {
+TEST_F(ClaimsTest, AnEditLeavesTablesThatWerePublishedAgainAfterAMoveToTheirReaders) {
   test::Must(Claim(writer_).Publish(EmptyEGraph()));
   Requester reader{*device_, never_};
   std::optional<Lease> reading = test::Must(catalog_.Read(key_, reader));
@@ -36,11 +36,11 @@ TEST_F(ClaimsTest, AnEditWaitsForTheReadersOfTablesThatWerePublishedAgainAfterAM
     ASSERT_EQ(catalog_.Locate(key_).value_or(Catalog::Whereabouts{}).home, there_.get());
     test::Must(claim.Republish(same));
   }
-  const Stop soon(absl::Now() + absl::Milliseconds(50));
-  Requester editor{*device_, soon};
-  EXPECT_EQ(Claim(editor).Exclude().status().code(), absl::StatusCode::kDeadlineExceeded);
+  const auto tables_to_edit = [&] { return std::get<EGraphImage>(test::Must(Claim(writer_).Exclude()).image).tables; };
+  const auto being_read = std::get<EGraphImage>(reading->image).tables;
+  EXPECT_NE(tables_to_edit(), being_read);
   reading.reset();
-  EXPECT_EQ(Claim(writer_).Exclude().status(), absl::OkStatus());
+  EXPECT_EQ(tables_to_edit(), being_read);
 }
 
 TEST_F(ClaimsTest, AKeptVersionLeavesRoomForChanges) {

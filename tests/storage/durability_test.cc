@@ -1,6 +1,4 @@
 // What outlasts a daemon, and what it makes of a disk that is full or damaged.
-#include <sys/resource.h>
-
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
@@ -24,18 +22,6 @@ class DurabilityTest : public StorageTest {
  protected:
   void SetUp() override { Restart(); }
 
-  static void Flip(const fs::path& path, uint64_t place) {
-    std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
-    const char byte = static_cast<char>(file.seekg(static_cast<int64_t>(place)).get() ^ 1);
-    ASSERT_TRUE(file.seekp(static_cast<int64_t>(place)).put(byte).flush());
-  }
-
-  // As a full disk does, it fails each write beyond that place.
-  void LimitFiles(rlim_t bytes) {
-    const rlimit limit{bytes, RLIM_INFINITY};
-    ASSERT_EQ(prlimit(daemon_->pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
-  }
-
   // What an edit of the only durable image adds to its file, as a share of that file.
   double ShareWrittenBy(const std::function<void()>& edit) {
     const fs::path file = Files().at(0);
@@ -52,10 +38,10 @@ class DurabilityTest : public StorageTest {
 
 TEST_F(DurabilityTest, DurableImagesOutlastAKillAndLoadOnFirstUse) {
   KeepEveryKind(knaster(), /*durable=*/true);
-  Must(knaster().UploadBuffer("passing", {1}));
-  Must(knaster().UploadBuffer("deleted", {1}, Durable()));
+  Must(knaster().UploadBuffer("passing", {1}, NotDurable()));
+  Must(knaster().UploadBuffer("deleted", {1}));
   Must(knaster().DeleteImage("deleted"));
-  Must(knaster().UploadBuffer("demoted", {1}, Durable()));
+  Must(knaster().UploadBuffer("demoted", {1}));
   Must(knaster().SetRetention("demoted", {.durable = false}));
   Restart();
   ASSERT_THAT(ImageNames(), SizeIs(kImagesOfEveryKind));
@@ -68,6 +54,57 @@ TEST_F(DurabilityTest, DurableImagesOutlastAKillAndLoadOnFirstUse) {
   EXPECT_EQ(Must(knaster().DownloadGraph("calls")).statistics.images_loaded, 0);
   EXPECT_EQ(Must(knaster().GetImage("calls")).residence, Residence::kDevice);
   ExpectEveryKind(knaster());
+}
+
+TEST_F(DurabilityTest, EveryNewImageIsDurableUnlessItsRequestSaysOtherwise) {
+  Must(knaster().UploadGraph("passing", Chain(3), NotDurable()));
+  Must(knaster().EditGraph("passing", {.new_node_count = 1}));
+  Must(knaster().ForkImage("passing", "fork"));
+  Must(knaster().ImportImage("import", Must(knaster().ExportImage("passing")).data));
+  Must(knaster().Reach("passing", {kZero}, {.keep = {"kept"}}));
+  Must(knaster().UploadBuffer("replaced", {1}, NotDurable()));
+  Must(knaster().UploadBuffer("replaced", {2}));
+  Restart();
+  EXPECT_THAT(ImageNames(), ElementsAre("fork", "import", "kept", "replaced"));
+}
+
+TEST_F(DurabilityTest, NoVersionComesBackAfterARestart) {
+  const uint64_t deleted = Must(knaster().UploadBuffer("deleted", {1})).image.version;
+  Must(knaster().DeleteImage("deleted"));
+  uint64_t passing = 0;
+  for (int change = 0; change < 1100; ++change) {
+    passing = Must(knaster().UploadBuffer("passing", {}, NotDurable())).image.version;
+  }
+  Restart();
+  EXPECT_GT(Must(knaster().UploadBuffer("deleted", {1})).image.version, deleted);
+  EXPECT_GT(Must(knaster().UploadBuffer("passing", {1})).image.version, passing);
+}
+
+TEST_F(DurabilityTest, IdsOutlastDeletesAndRestarts) {
+  const client::ChangeOptions upload{{.request_id = "upload"}}, remove{{.request_id = "remove"}};
+  const client::ChangeOptions passing{{.request_id = "passing", .retention = {.durable = false}}};
+  Must(knaster().UploadBuffer("b", {1}, upload));
+  Must(knaster().DeleteImage("b", remove));
+  Must(knaster().UploadBuffer("p", {1}, passing));
+  Restart();
+  EXPECT_THAT(knaster().UploadBuffer("b", {1}, upload), FailsWith(Code::kAlreadyExists, "already made"));
+  EXPECT_THAT(knaster().UploadBuffer("b", {2}, upload), FailsWith(Code::kInvalidArgument, "different change"));
+  EXPECT_THAT(knaster().UploadBuffer("c", {1}, upload), FailsWith(Code::kInvalidArgument, "different change"));
+  Must(knaster().UploadBuffer("b", {3}));
+  Restart();
+  EXPECT_THAT(knaster().DeleteImage("b", remove), FailsWith(Code::kAlreadyExists, "already made"));
+  // What this one did is gone, so it must not be confirmed.
+  Must(knaster().UploadBuffer("p", {1}, passing));
+  EXPECT_THAT(ImageNames(), ElementsAre("b", "p"));
+}
+
+TEST_F(DurabilityTest, ADeleteWorksOnAFullDisk) {
+  Must(knaster().UploadBuffer("b", {1}));
+  LimitFiles(0);
+  Must(knaster().DeleteImage("b"));
+  EXPECT_THAT(Files(), IsEmpty());
+  LimitFiles(RLIM_INFINITY);
+  EXPECT_EQ(Must(knaster().UploadBuffer("b", {1})).image.version, 2);
 }
 
 TEST_F(DurabilityTest, TheCpuOpensWhatThisBackEndStored) {
@@ -92,7 +129,7 @@ TEST_F(DurabilityTest, TheSampleOfFormat1OpensAndTakesChanges) {
 TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {
   for (const std::string workspace : {"a", "A", "a..", "a-b"}) {
     Must(
-        Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end()), Durable()));
+        Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end())));
   }
   Restart();
   for (const std::string workspace : {"a", "A", "a..", "a-b"}) {
@@ -103,7 +140,7 @@ TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {
 }
 
 TEST_F(DurabilityTest, ARetryAfterARestartIsNotAppliedAgain) {
-  Must(knaster().UploadGraph("g", Chain(3), Durable()));
+  Must(knaster().UploadGraph("g", Chain(3)));
   const auto edit = [&] {
     return knaster().EditGraph("g", {.add = {{.ids = {0}}, {.ids = {2}}}}, {{.request_id = "once"}});
   };
@@ -123,7 +160,7 @@ TEST_F(DurabilityTest, ARetryAfterARestartIsNotAppliedAgain) {
 TEST_F(DurabilityTest, ASmallEditWritesLittle) {
   constexpr double kLittle = 0.05;
   constexpr uint32_t kSize = 100'000;
-  Must(knaster().UploadEGraph("x", TwoChains(kSize), Durable()));
+  Must(knaster().UploadEGraph("x", TwoChains(kSize)));
   const client::EGraph leaf{.rows = {.eclass = {2 * kSize + 2}, .op = {7}, .children_len = {0}}};
   EXPECT_LT(ShareWrittenBy([&] { Must(knaster().AddRows("x", leaf)); }), kLittle);
   Restart();
@@ -133,11 +170,11 @@ TEST_F(DurabilityTest, ASmallEditWritesLittle) {
   EXPECT_THAT(Must(knaster().TestEquality("x", merges)).equal, ElementsAre(1));
   Must(knaster().DeleteImage("x"));
 
-  Must(knaster().UploadGraph("x", Chain(2 * kSize), Durable()));
+  Must(knaster().UploadGraph("x", Chain(2 * kSize)));
   EXPECT_LT(ShareWrittenBy([&] { Must(knaster().EditGraph("x", {.add = {{.ids = {5}}, {.ids = {0}}}})); }), kLittle);
   Must(knaster().DeleteImage("x"));
 
-  Must(knaster().UploadBuffer("x", Noise(1, size_t{10} * kSize), Durable()));
+  Must(knaster().UploadBuffer("x", Noise(1, size_t{10} * kSize)));
   client::ProgramBuilder b(1);
   b.InOut<uint32_t>("x").AtomicAdd(kSize, 1);
   const client::DispatchStep step{.program = b.Build(), .grid = {{1, 1, 1}}};
@@ -151,7 +188,7 @@ TEST_F(DurabilityTest, AFileStaysInProportionToItsImage) {
   for (uint32_t change = 0; change < 200; ++change) {
     if (change % 100 < 25) bytes = Noise(change, kSize);
     ++bytes[size_t{change} * 499];
-    Must(knaster().UploadBuffer("x", bytes, Durable()));
+    Must(knaster().UploadBuffer("x", bytes));
     ASSERT_LT(fs::file_size(Files().at(0)), 4 * kSize + (1 << 20));
   }
   EXPECT_EQ(Storage().durable_bytes, fs::file_size(Files().at(0)));
@@ -161,7 +198,7 @@ TEST_F(DurabilityTest, AFileStaysInProportionToItsImage) {
 
 TEST_F(DurabilityTest, DamagedFilesAreSetAsideAndTheRestLoads) {
   for (const char* name : {"1", "2", "3", "4", "5"}) {
-    Must(Must(knaster().InWorkspace(name)).UploadBuffer("x", Noise(1, 50'000), Durable()));
+    Must(Must(knaster().InWorkspace(name)).UploadBuffer("x", Noise(1, 50'000)));
   }
   Kill();
   const std::vector<fs::path> files = Files();
@@ -173,25 +210,24 @@ TEST_F(DurabilityTest, DamagedFilesAreSetAsideAndTheRestLoads) {
   EXPECT_THAT(Log(), HasSubstr("3 damaged files set aside"));
   const Client bad_page = Must(knaster().InWorkspace("4"));
   EXPECT_THAT(bad_page.DownloadBuffer("x"), FailsWith(Code::kDataLoss, "has been set aside"));
-  EXPECT_THAT(bad_page.DownloadBuffer("x"), FailsWith(Code::kNotFound, "no image"));
   EXPECT_TRUE(Must(Must(knaster().InWorkspace("5")).DownloadBuffer("x")).data == Noise(1, 50'000));
   EXPECT_THAT(Files("damaged"), SizeIs(4));
   EXPECT_EQ(Storage().damaged_files, 4);
   EXPECT_TRUE(Eventually([&] { return Log().find("damaged/" + files[3].filename().string()) != std::string::npos; }));
-  Must(bad_page.UploadBuffer("x", {1}, Durable()));
+  Must(bad_page.UploadBuffer("x", {1}));
 }
 
 TEST_F(DurabilityTest, AFullDiskFailsTheChangeAndLosesNothing) {
-  Must(knaster().UploadEGraph("e", TwoChains(2000), Durable()));
-  Must(knaster().UploadBuffer("passing", Noise(1, 100'000)));
+  Must(knaster().UploadEGraph("e", TwoChains(2000)));
+  Must(knaster().UploadBuffer("passing", Noise(1, 100'000), NotDurable()));
   const client::EGraph before = Must(knaster().DownloadEGraph("e")).egraph;
   const uint64_t size = fs::file_size(Files().at(0));
   const auto merge = [&] { return knaster().Canonicalize("e", {.merges = {{.ids = {0}}, {.ids = {1}}}}); };
   LimitFiles(size + 100);
-  const auto is_refused = FailsWith(Code::kResourceExhausted, "is unchanged");
+  const auto is_refused = FailsWith(Code::kResourceExhausted, "is unchanged: the disk is full");
   EXPECT_THAT(merge(), is_refused);
-  EXPECT_THAT(knaster().UploadBuffer("e", Noise(1, 2 * size)), is_refused);
-  EXPECT_THAT(knaster().UploadBuffer("new", Noise(1, 2 * size), Durable()), is_refused);
+  EXPECT_THAT(knaster().UploadBuffer("e", Noise(1, 2 * size), {{.replace = true}}), is_refused);
+  EXPECT_THAT(knaster().UploadBuffer("new", Noise(1, 2 * size)), is_refused);
   LimitFiles(50'000);
   EXPECT_THAT(knaster().SetRetention("passing", {.durable = true}), is_refused);
   EXPECT_FALSE(Must(knaster().GetImage("passing")).retention.durable);
@@ -211,8 +247,8 @@ TEST_F(DurabilityTest, ADispatchMakesItsResultDurable) {
   client::ProgramBuilder b(1);
   b.InOut<uint32_t>("x").AtomicAdd(0, 7);
   Must(knaster().Dispatch(
-      {{.program = b.Build()}},
-      {{.name = "x", .source = client::Zeros<uint32_t>(1), .keep = "sum", .retention = {.durable = true}}}));
+      {{.program = b.Build(), .grid = {{1, 1, 1}}}},
+      {{.name = "x", .source = client::Zeros<uint32_t>(1), .keep = "sum"}}));
   Restart();
   EXPECT_THAT(Must(knaster().DownloadBuffer("sum")).data, ElementsAre(7, 0, 0, 0));
 }
@@ -227,10 +263,10 @@ TEST_F(DurabilityTest, AFileOfTheDirectoryIsAnExport) {
   ExpectEveryKind(other.client);
   for (const fs::path& path : Files()) {
     std::ifstream file(path, std::ios::binary);
-    EXPECT_FALSE(Must(other.client.ImportImage("copy", Bytes(std::istreambuf_iterator<char>(file), {})))
+    EXPECT_FALSE(Must(other.client.ImportImage("copy", Bytes(std::istreambuf_iterator<char>(file), {}), {.change = {.replace = true}}))
                      .image.retention.durable);
   }
-  EXPECT_THAT(other.client.UploadBuffer("x", {}, Durable()), FailsWith(Code::kFailedPrecondition, "--data-dir"));
+  EXPECT_THAT(other.client.UploadBuffer("x", {}, {{.retention = {.durable = true}}}), FailsWith(Code::kFailedPrecondition, "--data-dir"));
 }
 
 TEST_F(DurabilityTest, ADirectoryHasOneDaemon) {

@@ -41,7 +41,7 @@ void KeepEGraphs(const Client& client, const client::Change& change) {
                                    (rewrite (Add (Num a) (Num b)) (Num (+ a b)))
                                    (let $e (Add (Num 1) (Num 2)))
                                    (set (Note $e) "three"))",
-                        {.change = change}));
+                        {.egraph = client::EGraphView(), .change = change}));
   Must(client.RunEgglog("sums", "(push) (run 2)"));
 }
 

@@ -15,6 +15,22 @@ Bytes Noise(uint32_t seed, size_t size) {
   return bytes;
 }
 
+void Flip(const fs::path& path, uint64_t place) {
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  const char byte = static_cast<char>(file.seekg(static_cast<int64_t>(place)).get() ^ 1);
+  ASSERT_TRUE(file.seekp(static_cast<int64_t>(place)).put(byte).flush());
+}
+
+void FlipLater(const fs::path& path, uint64_t place) {
+  absl::SleepFor(absl::Milliseconds(20));
+  Flip(path, place);
+}
+
+void StorageTest::LimitFiles(rlim_t bytes) {
+  const rlimit limit{bytes, RLIM_INFINITY};
+  ASSERT_EQ(prlimit(daemon_->pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+}
+
 void StorageTest::TearDown() {
   ServiceTest::TearDown();
   fs::remove_all(folder_);

@@ -1,16 +1,23 @@
 // A daemon with a data directory, which a test may kill and start again.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <filesystem>
 
 #include "tests/server/harness.h"
 
 namespace knaster::test {
 
-inline client::ChangeOptions Durable() { return {{.retention = {.durable = true}}}; }
+inline client::ChangeOptions NotDurable() { return {{.retention = {.durable = false}}}; }
 
 // No two of its pages are alike.
 Bytes Noise(uint32_t seed, size_t size);
+
+// Changes one bit of a file.
+void Flip(const std::filesystem::path& path, uint64_t place);
+// The same, and surely in a later tick of the file system's clock than the file's last change.
+void FlipLater(const std::filesystem::path& path, uint64_t place);
 
 class StorageTest : public ServiceTest {
  protected:
@@ -19,6 +26,8 @@ class StorageTest : public ServiceTest {
   // After a kill -9 of the daemon, if there is one.
   void Restart(std::vector<std::string> flags = {});
   void Kill();
+  // As a full disk does, it fails each write beyond that place.
+  void LimitFiles(rlim_t bytes);
 
   client::StorageInfo Storage() { return Must(knaster().GetInfo()).storage; }
   // Those of one folder of the data directory, in order.

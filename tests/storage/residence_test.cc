@@ -1,5 +1,4 @@
 // Where images go when memory is short: eviction, pins, expiry, quotas and the choice of device.
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -26,7 +25,8 @@ class ResidenceTest : public StorageTest {
   // Each device then holds three buffers of kSize, and not four.
   void StartSmall() { Restart({"--memory-limit", "3600KiB", "--host-memory-limit", "3600KiB"}); }
 
-  absl::Status Put(const std::string& name, const client::RetentionChange& retention = {}) {
+  absl::Status Put(const std::string& name, client::RetentionChange retention = {}) {
+    retention.durable = retention.durable.value_or(false);
     return knaster().UploadBuffer(name, Noise(name[0], kSize), {{.retention = retention}}).status();
   }
 
@@ -118,14 +118,14 @@ TEST_F(ResidenceTest, WithNowhereToGoNoImageIsDropped) {
 TEST_F(ResidenceTest, AFullDiskKeepsImagesInMemory) {
   StartSmall();
   const Client cpu = Must(knaster().OnDevice("cpu"));
-  Must(cpu.UploadBuffer("a", Noise('a', kSize)));
-  Must(cpu.UploadBuffer("b", Noise('b', kSize), Durable()));
-  Must(cpu.UploadBuffer("c", Noise('c', kSize)));
-  const rlimit limit{kSize / 2, RLIM_INFINITY};
-  ASSERT_EQ(prlimit(daemon_->pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
-  Must(cpu.UploadBuffer("d", Noise('d', kSize)));
+  Must(cpu.UploadBuffer("a", Noise('a', kSize), NotDurable()));
+  Must(cpu.UploadBuffer("b", Noise('b', kSize)));
+  Must(cpu.UploadBuffer("c", Noise('c', kSize), NotDurable()));
+  LimitFiles(kSize / 2);
+  Must(cpu.UploadBuffer("d", Noise('d', kSize), NotDurable()));
   EXPECT_EQ(NamesAt(Residence::kDisk), "b");
-  EXPECT_THAT(cpu.UploadBuffer("e", Noise('e', kSize)), FailsWith(Code::kResourceExhausted, "delete images"));
+  EXPECT_THAT(cpu.UploadBuffer("e", Noise('e', kSize), NotDurable()),
+              FailsWith(Code::kResourceExhausted, "no image can leave memory, since the disk is full"));
   EXPECT_THAT(Files("evicted"), IsEmpty());
   EXPECT_TRUE(Eventually([&] { return Log().find("eviction_failed") != std::string::npos; }));
   Must(cpu.DeleteImage("d"));
@@ -142,14 +142,15 @@ TEST_F(ResidenceTest, AHopelessRequestEvictsNothing) {
 TEST_F(ResidenceTest, OnlyImagesThatAreLeftAloneExpire) {
   Restart();
   Must(knaster().UploadBuffer("used", {1}, {{.retention = {.expiry_seconds = 3}}}));
+  Must(knaster().UploadBuffer("renewed", {1}, {{.retention = {.expiry_seconds = 3}}}));
   Must(knaster().UploadBuffer("reprieved", {1}, {{.retention = {.expiry_seconds = 3}}}));
   Must(knaster().SetRetention("reprieved", {.expiry_seconds = 0}));
   const absl::Time start = absl::Now();
   Must(knaster().UploadBuffer("left", {1}, {{.retention = {.durable = true, .expiry_seconds = 3}}}));
-  EXPECT_TRUE(Eventually([&] { return knaster().DownloadBuffer("used").ok() && !knaster().GetImage("left").ok(); }));
+  EXPECT_TRUE(Eventually([&] { return knaster().DownloadBuffer("used").ok() && knaster().RenewImage("renewed").ok() && !knaster().GetImage("left").ok(); }));
   EXPECT_GE(absl::Now() - start, absl::Seconds(3));
-  EXPECT_THAT(ImageNames(), ElementsAre("reprieved", "used"));
-  EXPECT_THAT(Files(), IsEmpty());
+  EXPECT_THAT(ImageNames(), ElementsAre("renewed", "reprieved", "used"));
+  EXPECT_THAT(Files(), SizeIs(3));
   EXPECT_TRUE(Eventually([&] { return Storage().expirations == 1; }));
   EXPECT_TRUE(Eventually([&] { return Log().find(R"("image":"left")") != std::string::npos; }));
 }
@@ -167,7 +168,7 @@ TEST_F(ResidenceTest, QuotasBindEachWorkspaceAlone) {
   EXPECT_THAT(big.UploadBuffer("d", {}), FailsWith(Code::kResourceExhausted, "--image-quota"));
 
   // An edit in place is taken back.
-  Must(knaster().UploadEGraph("e", TwoChains(1)));
+  Must(knaster().UploadEGraph("e", TwoChains(1), NotDurable()));
   client::EGraph leaves;
   for (uint32_t id = 4; id < 30'000; ++id) leaves.rows.eclass.push_back(id);
   leaves.rows.op = leaves.rows.eclass;
