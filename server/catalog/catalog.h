@@ -76,6 +76,7 @@ class Catalog {
    public:
     // At version 0 when the name is free. A lease gives the contents.
     const v1::ImageInfo& current() const { return current_; }
+    uint64_t next_version() const { return next_version_; }
     // Whether the next version will be.
     bool durable() const { return retention_.durable(); }
 

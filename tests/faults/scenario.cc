@@ -10,7 +10,7 @@ using client::Client;
 using client::Resident;
 using Steps = std::vector<ScenarioStep>;
 
-client::Change Durable() { return {.retention = {.durable = true}}; }
+client::Change NotDurable() { return {.retention = {.durable = false}}; }
 
 template <typename Call>
 void Add(Steps& steps, const char* name, const Call& call) {
@@ -26,8 +26,8 @@ void AddEGraphs(Steps& steps) {
   const client::EGraph row{.rows = {.eclass = {4}, .op = {2}, .children_len = {1}, .children = {3}}};
   const client::Rule collapse{
       .nodes = {{client::PatternVariable{"x"}}, {client::Op{"f"}, {0}}}, .query = {.terms = {1}}, .unions = {{0, 1}}};
-  Add(steps, "UploadEGraph", [=](const Client& c) { return c.UploadEGraph("terms", terms, {Durable()}); });
-  Add(steps, "ForkImage", [](const Client& c) { return c.ForkImage("terms", "fork"); });
+  Add(steps, "UploadEGraph", [=](const Client& c) { return c.UploadEGraph("terms", terms); });
+  Add(steps, "ForkImage", [](const Client& c) { return c.ForkImage("terms", "fork", {NotDurable()}); });
   Add(steps, "AddRows", [=](const Client& c) { return c.AddRows("terms", row); });
   Add(steps, "Canonicalize",
       [](const Client& c) { return c.Canonicalize("terms", {.merges = {{.ids = {0}}, {.ids = {1}}}}); });
@@ -40,7 +40,7 @@ void AddEGraphs(Steps& steps) {
     return c.RunEgglog(
         "sums",
         "(datatype E (Num i64) (Add E E)) (rewrite (Add (Num a) (Num b)) (Num (+ a b))) (let $e (Add (Num 1) (Num 2)))",
-        {.change = Durable()});
+        {.egraph = client::EGraphView()});
   });
   Add(steps, "RunEgglog again", [](const Client& c) { return c.RunEgglog("sums", "(run 2) (check (= $e (Num 3)))"); });
   Add(steps, "Search", [](const Client& c) { return c.Search(Resident{"sums"}, "(Num n)"); });
@@ -49,17 +49,17 @@ void AddEGraphs(Steps& steps) {
 
 void AddGraphs(Steps& steps) {
   const client::Graph graph{.sources = {0, 1, 1}, .targets = {1, 2, 3}};
-  Add(steps, "UploadGraph", [=](const Client& c) { return c.UploadGraph("graph", graph, {Durable()}); });
+  Add(steps, "UploadGraph", [=](const Client& c) { return c.UploadGraph("graph", graph); });
   Add(steps, "EditGraph", [](const Client& c) {
     return c.EditGraph("graph", {.remove = {{.ids = {1}}, {.ids = {3}}}, .add = {{.ids = {2}}, {.ids = {3}}}});
   });
-  Add(steps, "Reach", [](const Client& c) { return c.Reach("graph", {.ids = {0}}, {.keep = {"reached", Durable()}}); });
-  Add(steps, "Step", [](const Client& c) { return c.Step("graph", {.ids = {0}}, {.keep = {"next"}}); });
+  Add(steps, "Reach", [](const Client& c) { return c.Reach("graph", {.ids = {0}}, {.keep = {"reached"}}); });
+  Add(steps, "Step", [](const Client& c) { return c.Step("graph", {.ids = {0}}, {.keep = {"next", NotDurable()}}); });
   Add(steps, "FindPath", [](const Client& c) { return c.FindPath("graph", {.ids = {0}}, {.ids = {3}}); });
   Add(steps, "BatchReach", [](const Client& c) { return c.BatchReach("graph", {.ids = {0, 2}}); });
   Add(steps, "ExportImage and ImportImage", [](const Client& c) -> absl::StatusOr<client::ImageResult> {
     KNASTER_ASSIGN_OR_RETURN(const client::ExportImageResult exported, c.ExportImage("graph"));
-    return c.ImportImage("imported", exported.data, {.change = Durable()});
+    return c.ImportImage("imported", exported.data);
   });
 }
 
@@ -76,15 +76,15 @@ void AddTheRest(Steps& steps) {
   for (const char* name : {"x", "y"}) b.InOut<uint32_t>(name).AtomicAdd(0, 7);
   const v1::Program program = b.Build();
 
-  Add(steps, "UploadProblem", [=](const Client& c) { return c.UploadProblem("problem", problem, {Durable()}); });
+  Add(steps, "UploadProblem", [=](const Client& c) { return c.UploadProblem("problem", problem); });
   Add(steps, "Solve", [](const Client& c) { return c.Solve("problem"); });
-  Add(steps, "UploadRegions", [=](const Client& c) { return c.UploadRegions("regions", regions, {Durable()}); });
+  Add(steps, "UploadRegions", [=](const Client& c) { return c.UploadRegions("regions", regions); });
   Add(steps, "MergeRegions",
       [](const Client& c) { return c.MergeRegions(Resident{"regions"}, {.keep = {"regions"}}); });
   Add(steps, "UploadBuffer",
-      [](const Client& c) { return c.UploadBuffer("words", std::vector<uint8_t>(70'000, 1), {Durable()}); });
+      [](const Client& c) { return c.UploadBuffer("words", std::vector<uint8_t>(70'000, 1)); });
   Add(steps, "CompileProgram",
-      [=](const Client& c) { return c.CompileProgram(program, {.keep = {"program", Durable()}}); });
+      [=](const Client& c) { return c.CompileProgram(program, {.keep = {"program"}}); });
   Add(steps, "Dispatch", [](const Client& c) {
     return c.Dispatch({{.program = "program", .grid = {{1, 1, 1}}}},
                       {{"x", Resident{"words"}}, {"y", Resident{"reached"}}}, {.in_place = true});
@@ -92,7 +92,7 @@ void AddTheRest(Steps& steps) {
   Add(steps, "Explode", [](const Client& c) {
     return c.Explode(
         client::ExplodeRules{.num_procs = 1, .blocks_per_proc = 2, .facts_per_proc = 2, .intra_edges = {0, 0, 1}},
-        {.keep = {"exploded", Durable()}});
+        {.keep = {"exploded"}});
   });
 }
 

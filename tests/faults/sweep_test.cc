@@ -63,6 +63,7 @@ class SweepTest : public ::testing::Test {
       SCOPED_TRACE(absl::StrCat(variable, "=", point));
       // The compiled program stays, which saves time.
       fs::remove_all(data_ / "images");
+      fs::remove(data_ / "retired");
       const auto daemon =
           client::LocalDaemon::Start(test::TestDaemon::OnTestBackend({.flags = {"--data-dir", data_},
                                                                       .environment = {{variable, absl::StrCat(point)}},

@@ -246,7 +246,10 @@ TEST_F(AccessTest, AReaderMayDoAllThatChangesNoImage) {
   EXPECT_THAT(reader.ImportImage("new", Must(reader.ExportImage("b")).data),
               FailsWith(Code::kPermissionDenied, "may only read workspace a"));
   EXPECT_EQ(AnswersOf(reader), before);
-  for (const Request& request : kWrites) EXPECT_EQ(Ask(writer, request).status(), absl::OkStatus()) << request.text;
+  for (const Request& request : kWrites) {
+    EXPECT_EQ(Ask(writer, request).status(), absl::OkStatus()) << request.text;
+    writer.DeleteImage("new").IgnoreError();
+  }
 }
 
 TEST_F(AccessTest, RequestIdsBelongToTheWritersOfOneWorkspace) {

@@ -30,9 +30,8 @@ constexpr char kArithmetic[] = R"(
 
 constexpr char kCounter[] = "(relation N (i64)) (N 0) (rule ((N n)) ((N (+ n 1))) :name \"next\")\n";
 
-v1::RunEgglogRequest RequestOf(const std::string& name, const std::string& text) {
+v1::RunEgglogRequest RequestOf(const std::string& text) {
   v1::RunEgglogRequest request;
-  request.set_name(name);
   request.add_sources()->set_text(text);
   return request;
 }
@@ -41,6 +40,10 @@ class EgglogTest : public ServiceTest {
  protected:
   std::string Run(const std::string& name, const std::string& text) {
     return Must(knaster().RunEgglog(name, text)).output;
+  }
+
+  void Create(const std::string& name, const std::string& text) {
+    EXPECT_EQ(Must(knaster().RunEgglog(name, text, {.change = Creating()})).output, "");
   }
 
   absl::Status Send(v1::RunEgglogRequest request) {
@@ -52,8 +55,11 @@ class EgglogTest : public ServiceTest {
   client::Stream FinishUnread(const v1::RunEgglogRequest& request) {
     client::Stream stream = knaster().connection().Start(kRunEgglog);
     stream.WriteLast(request);
-    EXPECT_TRUE(Eventually(
-        [&] { return knaster().GetImage(request.name()).ok() && Must(knaster().GetInfo()).running_jobs == 0; }));
+    EXPECT_TRUE(Eventually([&] {
+      const std::vector<client::CallInfo> calls = Must(knaster().ListCalls());
+      return calls.size() == 1 && calls[0].phase == "sending";
+    }));
+    EXPECT_EQ(Must(knaster().GetInfo()).running_jobs, 0);
     return stream;
   }
 
@@ -61,7 +67,7 @@ class EgglogTest : public ServiceTest {
 };
 
 TEST_F(EgglogTest, WorkSpansRequestsAndForksGoTheirOwnWay) {
-  EXPECT_EQ(Run("e", kArithmetic), "");
+  Create("e", kArithmetic);
   Must(knaster().ForkImage("e", "fork"));
   EXPECT_EQ(Run("e", "(push) (run 5) (extract $e)"), "(Mul (Var \"x\") (Num 3))\n");
   EXPECT_EQ(Run("fork", "(Var \"y\") (print-size Var) (print-size Num)"), "2\n2\n");
@@ -82,7 +88,7 @@ TEST_F(EgglogTest, WorkSpansRequestsAndForksGoTheirOwnWay) {
 }
 
 TEST_F(EgglogTest, AFailureSendsItsOutputAndKeepsNothing) {
-  Run("e", kArithmetic);
+  Create("e", kArithmetic);
   std::string output;
   const auto collect = [&](const client::ProgramOutput& piece) {
     output += piece.text;
@@ -95,15 +101,15 @@ TEST_F(EgglogTest, AFailureSendsItsOutputAndKeepsNothing) {
   EXPECT_EQ(output, "3\n");
   EXPECT_EQ(Run("e", "(sort New) (print-size Num)"), "2\n");
 
-  EXPECT_THAT(knaster().RunEgglog("new", "(sort S)\n(relation R (T))"),
+  EXPECT_THAT(knaster().RunEgglog("new", "(sort S)\n(relation R (T))", {.change = Creating()}),
               FailsWith(Code::kInvalidArgument, "program:2:"));
-  EXPECT_THAT(knaster().RunEgglog("new", "(sort V (Vec i64))"), FailsWith(Code::kUnimplemented, "Vec"));
+  EXPECT_THAT(knaster().RunEgglog("new", "(sort V (Vec i64))", {.change = Creating()}), FailsWith(Code::kUnimplemented, "Vec"));
   EXPECT_EQ(ImageNames(), Names{"e"});
 }
 
 TEST_F(EgglogTest, ALimitKeepsTheWorkAndSaysWhereItStopped) {
   const auto result = Must(knaster().RunEgglog("e", absl::StrCat(kCounter, "(run 3) (run 100) (print-size N)"),
-                                               {.limits = {.max_iterations = 10}}));
+                                               {.limits = {.max_iterations = 10}, .change = Creating()}));
   EXPECT_EQ(result.summary.stop_reason, StopReason::kIterationLimit);
   EXPECT_EQ(result.summary.stopped_at, "program:2:9");
   EXPECT_EQ(result.output, "11\n");
@@ -111,7 +117,7 @@ TEST_F(EgglogTest, ALimitKeepsTheWorkAndSaysWhereItStopped) {
 }
 
 TEST_F(EgglogTest, ARetryRepeatsTheOutputAndNotTheWork) {
-  Run("e", kCounter);
+  Create("e", kCounter);
   for (const bool retry : {false, true}) {
     const auto result = Must(knaster().RunEgglog("e", "(run 1) (print-size N)", {.change = {.request_id = "once"}}));
     EXPECT_EQ(result.output, "2\n");
@@ -161,7 +167,7 @@ TEST_F(EgglogTest, OutputWaitsForASlowReaderWhoHoldsNoTurn) {
     program += "(extract $s)";
     expected += line;
   }
-  client::Stream stream = FinishUnread(RequestOf("e", program));
+  client::Stream stream = FinishUnread(RequestOf(program));
   std::string output;
   for (v1::RunEgglogResponse part; stream.Read(part);) {
     EXPECT_LT(part.ByteSizeLong(), 2 << 20);
@@ -177,7 +183,7 @@ TEST_F(EgglogTest, ProgressAddsUpForASlowReader) {
   for (int i = 0; i < 1000; ++i) {
     absl::StrAppend(&program, "(rule ((Never ", i, ")) ((N 0)) :name \"", i, std::string(2000, 'n'), "\")");
   }
-  v1::RunEgglogRequest request = RequestOf("e", absl::StrCat(program, "(run ", kIterations, ")"));
+  v1::RunEgglogRequest request = RequestOf(absl::StrCat(program, "(run ", kIterations, ")"));
   request.set_with_progress(true);
   client::Stream stream = FinishUnread(request);
   uint64_t reports = 0, last = 0, matches = 0;
@@ -196,11 +202,11 @@ TEST_F(EgglogTest, ProgressAddsUpForASlowReader) {
 }
 
 TEST_F(EgglogTest, AReaderWhoNeverComesIsDropped) {
-  Start({.flags = {"--idle-timeout", "0.5", "--max-calls", "1"}});
+  Start({.flags = {"--idle-timeout", "2", "--max-calls", "1"}});
   std::string program = absl::StrCat("(let $s \"", std::string(900'000, 's'), "\")");
   for (int i = 0; i < 40; ++i) program += "(extract $s)";
-  client::Stream stream = FinishUnread(RequestOf("e", program));
-  EXPECT_TRUE(Eventually([&] { return knaster().DeleteImage("e").ok(); }));
+  client::Stream stream = FinishUnread(RequestOf(program));
+  EXPECT_TRUE(Eventually([&] { return knaster().ListImages().ok(); }));
   EXPECT_TRUE(Eventually([&] { return MemoryUsed() == 0; }));
   EXPECT_FALSE(stream.Finish().ok());
 }
@@ -223,7 +229,7 @@ TEST_F(EgglogTest, RulesAreCompiledOnceInAWorkspace) {
 }
 
 TEST_F(EgglogTest, TextAndStructuredRulesWorkOnOneEGraph) {
-  Run("e", kArithmetic);
+  Create("e", kArithmetic);
   v1::SaturateRequest request;
   request.set_name("e");
   request.add_rulesets("");
@@ -243,7 +249,7 @@ TEST_F(EgglogTest, TextAndStructuredRulesWorkOnOneEGraph) {
 }
 
 TEST_F(EgglogTest, AStructuredRuleSetsSubsumesAndDeletes) {
-  Run("e", "(datatype T (Old String) (Gone bool)) (function f (String) f64 :no-merge) (Old \"k\") (Gone true)");
+  Create("e", "(datatype T (Old String) (Gone bool)) (function f (String) f64 :no-merge) (Old \"k\") (Gone true)");
   v1::SaturateRequest request;
   ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(R"(
     name: "e"
@@ -263,7 +269,7 @@ TEST_F(EgglogTest, AStructuredRuleSetsSubsumesAndDeletes) {
 }
 
 TEST_F(EgglogTest, ASearchGivesTypedValues) {
-  Run("e", absl::StrCat(kArithmetic, "(Var \"unused\") (Mul (Var \"x\") (Num 5)) (Mul (Var \"y\") (Num 6))"));
+  Create("e", absl::StrCat(kArithmetic, "(Var \"unused\") (Mul (Var \"x\") (Num 5)) (Mul (Var \"y\") (Num 6))"));
   const char* facts = "(= _m (Mul (Var v) (Num n))) (> n 0)";
   const auto found = Must(knaster().Search(Resident{"e"}, facts));
   ASSERT_EQ(found.columns.size(), 3);
@@ -281,7 +287,7 @@ TEST_F(EgglogTest, ASearchGivesTypedValues) {
 }
 
 TEST_F(EgglogTest, ADownloadIsAPlainEGraphWithTheSameCheapestTerms) {
-  const auto made = Must(knaster().RunEgglog("e", absl::StrCat(kArithmetic, "(run 1)")));
+  const auto made = Must(knaster().RunEgglog("e", absl::StrCat(kArithmetic, "(run 1)"), {.change = Creating()}));
   const client::EGraphInfo info = InfoOf(made.image);
   EXPECT_TRUE(info.has_egglog_state);
   EXPECT_EQ(info.rows, 7);
@@ -313,7 +319,7 @@ TEST_F(EgglogTest, ADownloadIsAPlainEGraphWithTheSameCheapestTerms) {
 }
 
 TEST_F(EgglogTest, RawEditsAreRefusedAndQuestionsAreAnswered) {
-  Run("e", absl::StrCat(kArithmetic, "(let $three (Num 3)) (let $sum (Add (Num 1) (Num 2))) (run 1)"));
+  Create("e", absl::StrCat(kArithmetic, "(let $three (Num 3)) (let $sum (Add (Num 1) (Num 2))) (run 1)"));
   const Ids zero = {0}, one = {1};
   const client::EGraph row{.rows = {.eclass = zero, .op = zero, .children_len = zero}};
   const auto refused = FailsWith(Code::kFailedPrecondition, "has egglog's declarations");

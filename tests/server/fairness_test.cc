@@ -144,16 +144,12 @@ TEST_F(FairnessTest, ARunawayRuleEvictsNoOtherWorkspacesImages) {
 TEST_F(FairnessTest, AWorkspacePastItsShareYieldsToAnothersUpload) {
   const uint64_t limit = 64 * kMiB;
   Start({.flags = {"--memory-limit", absl::StrCat(limit), "--scratch-share", "other=64KiB"}});
-  client::Cancellation done;
-  std::jthread borrower([&, other = Must(knaster().InWorkspace("other"))] {
-    const auto result = other.RunEgglog("", Doubling(1 << 12) + kEndless, {.call = {.cancellation = &done}});
-    EXPECT_EQ(result.status().code(), Code::kCancelled);
+  const std::jthread borrower([&, other = Must(knaster().InWorkspace("other"))] {
+    EXPECT_THAT(other.RunEgglog("", Doubling(1 << 12) + kEndless), FailsWith(Code::kResourceExhausted, "memory limit"));
   });
   EXPECT_TRUE(Eventually([&] { return RulesInProgress().rows > 4000; }));
-  // It fits only without the borrower.
+  // It fits only without the borrower, which then finds no room to begin again.
   Must(knaster().UploadBuffer("b", Bytes(limit - (32 << 10))));
-  Must(knaster().DeleteImage("b"));
-  done.Cancel();
 }
 
 TEST_F(FairnessTest, ASlowReaderAndAnEditHoldUpNoOtherReader) {

@@ -11,7 +11,7 @@ TEST_F(ImagesTest, EveryChangeRaisesTheVersionAndMayExpectOne) {
   EXPECT_THAT(knaster().UploadEGraph("e", TwoChains(2), {.change = {0}}), FailsWith(Code::kAborted, "is at version 1"));
   EXPECT_EQ(Must(knaster().Canonicalize("e", {.change = {1}})).image.version, 2);
   EXPECT_THAT(knaster().DeleteImage("e", {.change = {1}}), FailsWith(Code::kAborted, "expects it to be at version 1"));
-  EXPECT_EQ(Must(knaster().UploadGraph("e", Chain(2))).image.version, 3);
+  EXPECT_EQ(Must(knaster().UploadGraph("e", Chain(2), {{.replace = true}})).image.version, 3);
   EXPECT_TRUE(Must(knaster().GetImage("e")).graph.has_value());
   Must(knaster().DeleteImage("e", {.change = {3}}));
   EXPECT_THAT(knaster().GetImage("e"), FailsWith(Code::kNotFound, "no image named \"e\""));

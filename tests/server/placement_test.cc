@@ -58,7 +58,7 @@ TEST_F(PlacementTest, AnExplodedGraphGoesByItsOwnSize) {
 TEST_F(PlacementTest, ABatchGoesByTheEGraphThatItStartsFrom) {
   const std::vector<client::BatchProblem> problems(300, {.terms = TermsOf({SumOf(2)})});
   EXPECT_EQ(Where(Must(knaster().SaturateBatch("", problems, AcRules())).statistics), IfGpu("cpu, chose the CPU"));
-  Must(knaster().Saturate("large", TermsOf({SumOf(6)}), AcRules()));
+  Must(knaster().Saturate("large", TermsOf({SumOf(6)}), AcRules(), {.change = Creating()}));
   EXPECT_EQ(Where(Must(knaster().SaturateBatch("large", {&problems[0], 1}, AcRules())).statistics), IfGpu("cuda"));
 }
 
@@ -66,7 +66,7 @@ TEST_F(PlacementTest, ACallersChoiceHoldsAndASmallImageStaysOnTheGpu) {
   const client::Client on_gpu = Must(knaster().OnDevice(OnCuda() ? "cuda" : "cpu"));
   EXPECT_EQ(Where(Must(on_gpu.UploadGraph("small", Chain(10))).statistics), IfGpu("cuda"));
   EXPECT_EQ(Where(Must(knaster().Reach("small", {.ids = kZero})).statistics), IfGpu("cuda"));
-  EXPECT_EQ(Where(Must(OnCpu().Saturate("large", TermsOf({SumOf(6)}), AcRules())).statistics), "cpu");
+  EXPECT_EQ(Where(Must(OnCpu().Saturate("large", TermsOf({SumOf(6)}), AcRules(), {.change = Creating()})).statistics), "cpu");
 }
 
 TEST_F(PlacementTest, AnEditThatOutgrowsTheCpuMovesItsImage) {
@@ -78,7 +78,7 @@ TEST_F(PlacementTest, AnEditThatOutgrowsTheCpuMovesItsImage) {
 }
 
 TEST_F(PlacementTest, ASaturationMovesBetweenIterationsAndGivesTheSameResult) {
-  const client::SaturateOptions options{.extract = client::ExtractionOptions{}};
+  const client::SaturateOptions options{.extract = client::ExtractionOptions{}, .change = Creating()};
   const auto moved = Must(knaster().Saturate("moved", TermsOf({SumOf(6)}), AcRules(), options));
   const auto stayed = Must(OnCpu().Saturate("stayed", TermsOf({SumOf(6)}), AcRules(), options));
   EXPECT_EQ(Where(moved.statistics), IfGpu("cuda, chose the CPU, moved"));
@@ -92,8 +92,8 @@ TEST_F(PlacementTest, ASaturationMovesBetweenIterationsAndGivesTheSameResult) {
 TEST_F(PlacementTest, AProgramMovesWithItsFunctionsAndWhatItPushed) {
   constexpr char kGrow[] = "(run 20) (check (= (leaves $sum) 6)) (print-size)";
   constexpr char kGoBack[] = "(pop) (print-size) (run 1) (print-size)";
-  EXPECT_EQ(Where(Must(knaster().RunEgglog("moved", kSetUp)).statistics), IfGpu("cpu, chose the CPU"));
-  Must(OnCpu().RunEgglog("stayed", kSetUp));
+  EXPECT_EQ(Where(Must(knaster().RunEgglog("moved", kSetUp, {.change = Creating()})).statistics), IfGpu("cpu, chose the CPU"));
+  Must(OnCpu().RunEgglog("stayed", kSetUp, {.change = Creating()}));
 
   // The image itself stays where it is, and whole.
   EXPECT_THAT(knaster().RunEgglog("moved", "(run 20) (panic \"late\")"), FailsWith(Code::kFailedPrecondition, "late"));

@@ -25,6 +25,9 @@ std::vector<client::Rule> Counting();
 // The right-nested sum of x0, x1 and so on.
 std::string SumOf(int variables);
 
+// For rules that are to make their image.
+inline client::Change Creating() { return {.expected_version = 0}; }
+
 // Zeros for an image of another kind.
 inline client::EGraphInfo InfoOf(const client::ImageInfo& image) { return image.egraph.value_or(client::EGraphInfo{}); }
 

@@ -92,7 +92,7 @@ TEST_F(SaturationTest, ARingGrowsByItsKnownCountsAcrossRequests) {
     classes.push_back(progress.classes);
   };
   const auto first = Must(
-      knaster().Saturate("e", RingProduct(), RingRules(), {.limits = {.max_iterations = 3}, .on_iteration = record}));
+      knaster().Saturate("e", RingProduct(), RingRules(), {.limits = {.max_iterations = 3}, .on_iteration = record, .change = Creating()}));
   EXPECT_EQ(first.summary.stop_reason, StopReason::kIterationLimit);
   EXPECT_EQ(first.summary.iterations, 3);
   const auto second = Must(
@@ -104,7 +104,7 @@ TEST_F(SaturationTest, ARingGrowsByItsKnownCountsAcrossRequests) {
 }
 
 TEST_F(SaturationTest, EachLimitNamesItselfAndLeavesAUsableEGraph) {
-  const auto rows = Must(knaster().Saturate("rows", RingProduct(), RingRules(), {.limits = {.max_rows = 1000}}));
+  const auto rows = Must(knaster().Saturate("rows", RingProduct(), RingRules(), {.limits = {.max_rows = 1000}, .change = Creating()}));
   EXPECT_EQ(rows.summary.stop_reason, StopReason::kRowLimit);
   EXPECT_GT(rows.summary.rows, 190);
   EXPECT_LE(rows.summary.rows, 1000);
@@ -112,12 +112,12 @@ TEST_F(SaturationTest, EachLimitNamesItselfAndLeavesAUsableEGraph) {
 
   constexpr uint64_t kBytes = 1 << 20;
   const auto memory =
-      Must(knaster().Saturate("memory", RingProduct(), RingRules(), {.limits = {.max_memory_bytes = kBytes}}));
+      Must(knaster().Saturate("memory", RingProduct(), RingRules(), {.limits = {.max_memory_bytes = kBytes}, .change = Creating()}));
   EXPECT_EQ(memory.summary.stop_reason, StopReason::kMemoryLimit);
   EXPECT_LE(memory.image.size_bytes, kBytes);
   ExpectCongruent(memory);
 
-  const auto time = Must(knaster().Saturate("time", TermsOf({"(f z)"}), Counting(), {.limits = {.max_seconds = 0.05}}));
+  const auto time = Must(knaster().Saturate("time", TermsOf({"(f z)"}), Counting(), {.limits = {.max_seconds = 0.05}, .change = Creating()}));
   EXPECT_EQ(time.summary.stop_reason, StopReason::kTimeLimit);
   ExpectCongruent(time);
 
@@ -127,7 +127,7 @@ TEST_F(SaturationTest, EachLimitNamesItselfAndLeavesAUsableEGraph) {
 }
 
 TEST_F(SaturationTest, WorkThatALimitCutGoesOnToTheSameEnd) {
-  const auto cut = Must(knaster().Saturate("e", TermsOf({SumOf(5)}), AcRules(), {.limits = {.max_rows = 60}}));
+  const auto cut = Must(knaster().Saturate("e", TermsOf({SumOf(5)}), AcRules(), {.limits = {.max_rows = 60}, .change = Creating()}));
   EXPECT_EQ(cut.summary.stop_reason, StopReason::kRowLimit);
   const auto rest = Must(knaster().Saturate("e", {}, AcRules(), {.limits = {.max_rows = 100'000}}));
   EXPECT_EQ(rest.summary.stop_reason, StopReason::kSaturated);
@@ -158,7 +158,7 @@ TEST_F(SaturationTest, AddsTermsAndUnionsAndExtractsThem) {
   terms.unions = {{AddTerm("(g c)", terms.nodes), terms.roots[1]}};
   const std::vector<client::Rule> rules = {Rewrite("", "(Div (Mul ?x ?y) ?y)", "?x")};
   const auto result =
-      Must(knaster().Saturate("e", terms, rules, {.extract = client::ExtractionOptions{}, .as_names = true}));
+      Must(knaster().Saturate("e", terms, rules, {.extract = client::ExtractionOptions{}, .as_names = true, .change = Creating()}));
   EXPECT_THAT(result.extraction.costs, ElementsAre(1, 1));
   EXPECT_EQ(TextOf(result.extraction.terms, result.extraction.nodes.at(0)), "a");
   EXPECT_EQ(result.classes.names, result.extraction.roots.names);
@@ -245,7 +245,7 @@ TEST_F(SaturationTest, DeepAndSharedTermsTakeLinearRoom) {
   client::Terms tower{.nodes = {{client::Op{"z"}}}, .roots = {depth}};
   for (uint32_t below = 0; below < depth; ++below) tower.nodes.push_back({client::Op{"twice"}, {below, below}});
   const auto result = Must(
-      knaster().Saturate("e", tower, {}, {.extract = client::ExtractionOptions{.model = client::CostModel::kDag}}));
+      knaster().Saturate("e", tower, {}, {.extract = client::ExtractionOptions{.model = client::CostModel::kDag}, .change = Creating()}));
   EXPECT_EQ(result.summary.rows, depth + 1);
   EXPECT_EQ(result.extraction.total_cost, depth + 1);
 
@@ -313,7 +313,7 @@ TEST_F(SaturationTest, ManyMatchesComeInParts) {
 }
 
 TEST_F(SaturationTest, CancellingLeavesTheImageWhichReadersHadThroughout) {
-  Must(knaster().Saturate("e", TermsOf({"(f z)"}), {}));
+  Must(knaster().Saturate("e", TermsOf({"(f z)"}), {}, {.change = Creating()}));
   const uint64_t used = Must(knaster().GetImage("e")).size_bytes;
   client::Cancellation cancellation;
   const auto look_and_cancel = [&](const client::IterationProgress& progress) {
@@ -337,7 +337,7 @@ TEST_F(SaturationTest, CancellingLeavesTheImageWhichReadersHadThroughout) {
 
 TEST_F(SaturationTest, TheDaemonsMemoryLimitIsAnErrorThatChangesNothing) {
   Start({.flags = {"--memory-limit", "2MiB"}});
-  Must(knaster().Saturate("e", RingProduct(), {}));
+  Must(knaster().Saturate("e", RingProduct(), {}, {.change = Creating()}));
   EXPECT_THAT(knaster().Saturate("e", {}, RingRules()), FailsWith(Code::kResourceExhausted, "--memory-limit"));
   EXPECT_EQ(InfoOf(Must(knaster().GetImage("e"))).rows, 15);
   Must(knaster().DeleteImage("e"));
@@ -345,7 +345,7 @@ TEST_F(SaturationTest, TheDaemonsMemoryLimitIsAnErrorThatChangesNothing) {
 }
 
 TEST_F(SaturationTest, RefusesBadRequestsByField) {
-  Must(knaster().Saturate("e", TermsOf({"(f z)"}), {}));
+  Must(knaster().Saturate("e", TermsOf({"(f z)"}), {}, {.change = Creating()}));
   const client::Rule good = Rewrite("", "(f ?x)", "?x");
   const auto broken = [&](const std::function<void(client::Rule&)>& change) {
     client::Rule rule = good;

@@ -24,7 +24,7 @@ class BufferCatalog {
     cpu_->budget().SetReclaimer([this] { return catalog_->MakeRoom(*cpu_).value_or(false); });
   }
 
-  // In one change. `contents` is given each one's current version, and the names are in order.
+  // In one change. `contents` is given the version before each one's next, and the names are in order.
   absl::Status Put(const std::vector<std::string>& names, const v1::Retention& retention,
                    absl::FunctionRef<std::string(const std::string& name, uint64_t version)> contents) {
     const std::unique_ptr<AnyDevice> device = cpu_->NewDevice(nullptr);
@@ -36,7 +36,7 @@ class BufferCatalog {
     std::vector<server::Catalog::Update> updates;
     for (const std::string& name : names) {
       auto& claim = claims.emplace_back(Must(catalog_->ClaimName({"w", name}, server::Intent::kEdit, change, requester)));
-      const std::string text = contents(name, claim.current().version());
+      const std::string text = contents(name, claim.next_version() - 1);
       const std::vector<uint8_t> bytes(text.begin(), text.end());
       updates.push_back(
           {&claim, server::BufferImage{std::make_shared<const Buffer<uint8_t>>(device->Upload<uint8_t>(bytes))}});

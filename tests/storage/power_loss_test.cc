@@ -37,11 +37,10 @@ class Disk {
     struct stat status = {};
     CHECK_EQ(fstat(descriptor, &status), 0);
     const Names names = Look();
-    if (S_ISDIR(status.st_mode)) {
+    if (fs::equivalent(absl::StrCat("/proc/self/fd/", descriptor), folder_)) {
       synced_names_ = names;
-    } else {
-      File& file = files_.at(status.st_ino);
-      file.synced = Current(file);
+    } else if (const auto file = files_.find(status.st_ino); file != files_.end()) {
+      file->second.synced = Current(file->second);
     }
   }
 
@@ -160,7 +159,7 @@ class PowerLossTest : public ::testing::Test {
     }
     for (const std::string& name : names) {
       auto& [version, bytes] = images[name];
-      ++version;
+      version = ++last_versions_[name];
       // A few are so large that the next small one has the file written anew.
       bytes.resize(random_() % 16 == 0 ? 1'200'000 : 9000 + random_() % 20'000, static_cast<char>(version));
       ++bytes[random_() % bytes.size()];
@@ -177,6 +176,7 @@ class PowerLossTest : public ::testing::Test {
 
   static bool IsFolder(int descriptor) { return fs::is_directory(absl::StrCat("/proc/self/fd/", descriptor)); }
 
+  std::map<std::string, uint64_t> last_versions_;
   const fs::path folder_ = ::testing::TempDir() + "/power";
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the run is to be repeatable.
 };

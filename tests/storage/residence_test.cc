@@ -80,6 +80,8 @@ TEST_F(ResidenceTest, TheLeastRecentlyUsedLeavesFirstAndComesBack) {
 
 TEST_F(ResidenceTest, EveryKindComesBack) {
   for (const bool durable : {false, true}) {
+    Kill();
+    std::filesystem::remove_all(data_);
     StartSmall();
     KeepEveryKind(knaster(), durable);
     PutEach("0123456789");
