@@ -92,9 +92,8 @@ class Commands {
   void AddCallCommands() {
     Add("calls", "List the calls in progress on the server", Calls, "knaster calls",
         "Prints id<TAB>method<TAB>workspace<TAB>seconds<TAB>bytes of memory<TAB>progress, oldest first.");
-    CLI::App& cancel =
-        Add("cancel", "Stop a call in progress", Cancel, "knaster cancel \"$(knaster calls | head -1 | cut -f1)\"",
-            "It needs the token that made the call, or one that writes in its workspace.");
+    CLI::App& cancel = Add("cancel", "Stop a call in progress", Cancel, "knaster cancel ID",
+                           "It needs the token that made the call, or one that writes in its workspace.");
     AddValue(cancel, "ID", "", "From knaster calls", [this](const std::string& text) {
       arguments_.call_id = text;
       return text.empty() ? "is not an id" : "";

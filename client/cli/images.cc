@@ -218,7 +218,9 @@ void NoteKept(Session& session, const std::optional<client::ImageInfo>& image) {
 std::string ReplacementBy(const client::ImageInfo& image) {
   if (image.replaced_kind.empty()) return "";
   if (image.replaced_kind == "damaged") return "replaced a damaged image";
-  const std::string kind = image.replaced_kind == "egraph" ? "e-graph" : formats::Printable(image.replaced_kind);
+  std::string kind = formats::Printable(image.replaced_kind);
+  if (kind == "egraph") kind = "e-graph";
+  if (kind == "dataflow") kind = "dataflow problem";
   return absl::StrCat("replaced the ", kind, " at version ", image.replaced_version);
 }
 

@@ -22,7 +22,7 @@ constexpr unsigned kInflateBytes = 1 << 18;
 
 // Tables and JSON shrink by 3 to 30 times, and gzip can reach 1,000.
 constexpr uint64_t kMostUnpackRatio = 100;
-constexpr uint64_t kAlwaysUnpackedBytes = uint64_t{1} << 30;
+constexpr uint64_t kAlwaysUnpackedBytes = uint64_t{512} << 20;
 
 // What unpacks to more than both of these is only measured at first, and unpacked again if it is within the limit.
 constexpr uint64_t kUsualUnpackRatio = 20;

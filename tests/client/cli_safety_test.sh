@@ -33,7 +33,7 @@ test_a_run_delivers_everything_or_changes_nothing() {
   prints '' first_line_of knaster run chatty.egg -o chatty.json
   [[ $(knaster run chatty.egg --on @g | grep -c '(N ') == 40000 ]] || fail 'rows are missing'
   is_at g 2
-  exits 1 'no image "missing"' knaster run chatty.egg --on @missing
+  exits 1 'no image named "missing"' knaster run chatty.egg --on @missing
 }
 
 has_call() { [[ $("$@" calls) == *RunEgglog* ]]; }
@@ -223,11 +223,11 @@ test_a_csv_holds_no_formula() {
 
 test_a_gzip_bomb_is_refused() {
   head -c 64M /dev/zero | gzip >zeros.gz
-  for _ in {1..160}; do cat zeros.gz; done >bomb.gz
+  for _ in {1..16}; do cat zeros.gz; done >bomb.gz
   exits 1 'bomb.gz: the gzip data unpacks to more than its limit' knaster upload bomb.gz --as b
   # As dense, and within the limit.
-  cat zeros.gz zeros.gz | gunzip | tr '\0' '\n' | { cat && echo 'a b'; } | gzip -1 >sparse.gz
-  prints 'a:0|b:1|' knaster reach sparse.gz --from a
+  { gzip <<<'a b' && printf '#' | gzip && cat zeros.gz && gzip <<<$'\nb c'; } >sparse.gz
+  prints 'a:0|b:1|c:2|' knaster reach sparse.gz --from a
 }
 
 test_a_socket_path_is_taken_literally() {
