@@ -15,6 +15,8 @@ FROM scratch AS release
 COPY --from=build /src/dist/knaster /
 
 FROM ${BASE}
+# The authorities are for the command, as when it moves a workspace to a daemon with a public certificate.
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --home-dir /var/lib/knaster --no-create-home --shell /usr/sbin/nologin knaster \
     && install -d -o knaster -g knaster -m 700 /var/lib/knaster
 COPY --from=release / /opt/knaster
@@ -22,6 +24,8 @@ COPY deploy/knaster-rebalance /opt/knaster/bin/
 # The tree has the CUDA runtime and NVRTC, and --gpus adds the driver. NVIDIA_VISIBLE_DEVICES stays unset: `all` would
 # hand every GPU of a node to a pod that asked for none.
 ENV PATH=/opt/knaster/bin:$PATH NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver here, and does not tell the loader. The tree's own libraries still come first.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 VOLUME /var/lib/knaster

@@ -15,7 +15,8 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 30s
+    # Before it exits, the daemon reads its durable files, and mends any that is damaged.
+    stop_grace_period: 5m
     # The daemon exits after a sticky CUDA error, and counts on being started again.
     restart: unless-stopped
 

@@ -16,7 +16,13 @@ EVERYTHING = SECRETS | {
     "gpus": 2,
     "storage": {"size": "1Ti", "className": "fast"},
     "drainSeconds": 40,
+    "stopSeconds": 900,
     "extraArgs": ["--quota", "20GiB"],
+    "extraEnv": [
+        {"name": "LD_LIBRARY_PATH", "value": "/opt/driver"},
+        {"name": "NODE", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "spec.nodeName"}}},
+        {"name": "CUDA_VISIBLE_DEVICES", "value": "0"},
+    ],
     "podAnnotations": {"example/tier": "1"},
     "nodeSelector": {"pool": "gpu"},
     "service": {"type": "LoadBalancer", "port": 443, "annotations": {"example/internal": "true"}},
@@ -112,7 +118,10 @@ class ChartTest(DeploymentTest):
         self.assertEqual(container["resources"]["limits"], {"nvidia.com/gpu": "2", "memory": "16Gi"})
         self.assertIn("--backend=cuda", container["args"])
         self.assertNotIn("--insecure", container["args"])
-        self.assertGreater(pod["terminationGracePeriodSeconds"], 40)
+        self.assertEqual(pod["terminationGracePeriodSeconds"], 940)
+        own, extra = container["env"][:-3], container["env"][-3:]
+        self.assertEqual([each["name"] for each in own], ["POD_NAME", "KNASTER_TLS_CA", "KNASTER_TLS_SERVER_NAME"])
+        self.assertEqual(extra, EVERYTHING["extraEnv"])
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
             self.assertIn(f"--health-listen=0.0.0.0:{container[probe]['grpc']['port']}", container["args"])
         secrets = {volume["secret"]["secretName"] for volume in pod["volumes"] if "secret" in volume}
@@ -133,6 +142,16 @@ class ChartTest(DeploymentTest):
         expected |= dict.fromkeys(["Service/knaster", "Service/knaster-proxies"], proxy)
         expected["PodDisruptionBudget/knaster-proxy"] = proxy
         self.assertEqual({name: selected(name) for name in expected}, expected)
+
+    def test_by_default_a_daemon_finds_the_driver_and_has_time_to_stop(self) -> None:
+        # The second is what an upgrade that reuses the values of an older chart has.
+        for values in (SECRETS, SECRETS | {"stopSeconds": None, "extraEnv": None}):
+            pod = self.install(values)["StatefulSet/knaster"]["spec"]["template"]["spec"]
+            (container,) = pod["containers"]
+            self.assertIn({"name": "LD_LIBRARY_PATH", "value": "/usr/local/nvidia/lib64"}, container["env"])
+            self.assertEqual(pod["terminationGracePeriodSeconds"], 305)
+            self.assertIn({"name": "tmp", "mountPath": "/tmp"}, container["volumeMounts"])
+            self.assertIn({"name": "tmp", "emptyDir": {}}, pod["volumes"])
 
     def test_no_gpu_and_no_secrets(self) -> None:
         objects = self.install(LEAST)
@@ -179,6 +198,9 @@ class ChartTest(DeploymentTest):
             ({"replica": 2}, "'replica' not allowed"),
             ({"replicas": 0}, "/replicas"),
             ({"gpus": 0.5}, "/gpus"),
+            ({"extraEnv": {"A": "b"}}, "/extraEnv"),
+            ({"extraEnv": [{"name": "A", "value": 1}]}, "/extraEnv/0/value"),
+            ({"extraEnv": [{"name": "POD_NAME", "value": "knaster-1"}]}, "cannot set POD_NAME"),
             ({"routing": {"hashed": 2}}, "routing.hashed is 2, but replicas is 1"),
             ({"routing": {"next": 2}}, "routing.next is 2, but replicas is 1"),
             ({"routing": {"moves": {"a": 1}}}, "routing.moves sends a to replica 1, but the last is 0"),

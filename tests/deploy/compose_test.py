@@ -47,9 +47,15 @@ class ComposeTest(DeploymentTest):
         (port,) = found["knaster"]["ports"]
         knaster = ("knaster", "--server", f"{self.host}:{port['target']}")
         self.eventually(lambda: run(*knaster, "health").returncode == 0, "health")
-        output(run(*knaster, "upload", "-", "--format=raw", "--durable", "--as=kept", text="1234"))
+        output(run(*knaster, "upload", "-", "--format=raw", "--as=kept", text="1234"))
         uploads = 'knaster_requests_total{method="ImageService/UploadBuffer",code="OK"}'
         self.eventually(lambda: self.query(uploads) == ["1"], "a scrape")
+        self.eventually(lambda: self.query("knaster_durable_images") == ["1"], "the image to count as durable")
+
+    def test_the_daemon_has_a_temporary_folder_and_time_to_stop(self) -> None:
+        service = services("compose.yaml", "compose.gpu.yaml")["knaster"]
+        self.assertEqual((service["read_only"], service["tmpfs"]), (True, ["/tmp"]))
+        self.assertEqual(service["stop_grace_period"], "5m0s")
 
     def test_the_gpu_file_reserves_gpus_and_does_not_do_without(self) -> None:
         service = services("compose.yaml", "compose.gpu.yaml")["knaster"]

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from deployment import ROOT, SERVER_NAME, TOKEN, DeploymentTest, main, options, output, render, run, write_secrets
+from release_tree import ReleaseTreeTest
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "knaster")
 VOLUME = "/var/lib/knaster"
+AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt"
 USER = 10001
 
 
@@ -124,7 +126,7 @@ class ImageTest(DeploymentTest):
         program = (ROOT / "examples/saxpy.txtpb").read_text()
         self.assertIn(".entry", output(self.knaster("compile", "-", "--ptx", text=program)))
         os.kill(pid, signal.SIGTERM)
-        # Docker waits 10 seconds.
+        # Docker waits 10 seconds by default.
         self.assertEqual(container.wait(10), 0)
         self.assertFalse(self.healthy())
 
@@ -132,8 +134,8 @@ class ImageTest(DeploymentTest):
         # A freshly formatted volume has this folder, which the daemon may not read.
         (self.folder / "volume/lost+found").mkdir(0o700)
         container, pid = self.start_daemon("--insecure")
-        output(self.knaster("upload", "-", "--format=raw", "--as=kept", "--durable", text="1234"))
-        output(self.knaster("upload", "-", "--format=raw", "--as=lost", text="5678"))
+        output(self.knaster("upload", "-", "--format=raw", "--as=kept", text="1234"))
+        output(self.knaster("upload", "-", "--format=raw", "--as=lost", "--no-durable", text="5678"))
         os.kill(pid, signal.SIGKILL)
         container.wait(60)
         self.new_container()
@@ -154,6 +156,28 @@ class ImageTest(DeploymentTest):
         self.assertTrue(self.healthy(**tls))
         self.assert_fails(self.knaster("ls", text="", **tls), "token")
         output(self.knaster("ls", text="", KNASTER_TOKEN=TOKEN, **tls))
+
+    def test_it_has_the_systems_authorities_and_the_command_trusts_them(self) -> None:
+        self.assertIn("-----BEGIN CERTIFICATE-----", output(run(*self.in_container("cat", AUTHORITIES))))
+        secrets = self.folder / "secrets"
+        write_secrets(secrets)
+        output(run("chown", "--recursive", USER, secrets))
+        self.mounts.append(f"--volume={secrets}:/secrets:ro")
+        self.start_daemon("--insecure", "--tls-cert=/secrets/tls/tls.crt", "--tls-key=/secrets/tls/tls.key")
+        tls = {"KNASTER_TLS": "1", "KNASTER_TLS_SERVER_NAME": SERVER_NAME}
+        self.assert_fails(self.knaster("ls", text="", **tls), "(?i)certificate")
+        self.mounts.append(f"--volume={secrets}/tls/ca.crt:{AUTHORITIES}:ro")
+        output(self.knaster("ls", text="", **tls))
+
+    def test_it_looks_for_the_driver_where_gke_mounts_it(self) -> None:
+        driver = self.folder / "nvidia/lib64"
+        driver.mkdir(parents=True)
+        (driver / "libcuda.so.1").touch()
+        self.mounts.append(f"--volume={driver.parent}:/usr/local/nvidia:ro")
+        # The loader names each file that it tries, and stops at the first that exists.
+        done = run(*self.in_container(*self.config["Entrypoint"], "--insecure", "--backend=cuda", LD_DEBUG="libs"))
+        tried = re.findall(r"trying file=(\S+/libcuda\.so\.1)$", done.stderr, re.MULTILINE)
+        self.assertEqual(tried[-1:], ["/usr/local/nvidia/lib64/libcuda.so.1"], done.stderr[-2000:])
 
     def test_the_charts_command_and_the_rebalancing_script_run_in_it(self) -> None:
         objects = render({"insecure": True, "gpus": 0, "proxy": {"resolver": "127.0.0.1"}})
@@ -186,4 +210,4 @@ class CompiledImageTest(ImageTest):
 
 
 if __name__ == "__main__":
-    main([ImageTest], long=[CompiledImageTest], folders=[ROOT / "dist/knaster/bin"])
+    main([ReleaseTreeTest, ImageTest], long=[CompiledImageTest], folders=[ROOT / "dist/knaster/bin"])

@@ -31,7 +31,7 @@ class Client(threading.Thread):
         def server() -> str:
             return f"{random.choice(self.cluster.proxies).address}:7470"
 
-        upload = ("upload", "-", "--format", "raw", "--durable", "--as", name)
+        upload = ("upload", "-", "--format", "raw", "--as", name)
         written = self.cluster.knaster(self.workspace, *upload, server=server(), text=name)
         if written.returncode == 0:
             self.acknowledged.add(name)

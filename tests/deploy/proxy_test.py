@@ -3,6 +3,7 @@
 import filecmp
 import json
 import random
+import re
 import signal
 import socket
 import ssl
@@ -53,7 +54,7 @@ class StreamTest(ClusterTest):
 
     def begin_upload(self, workspace: str) -> subprocess.Popen[str]:
         """A stream that has sent its first part, and that the daemon has admitted."""
-        call = self.begin_call(workspace, "UploadBuffer")
+        call = self.begin_call(workspace, "ImageService/UploadBuffer")
         print(json.dumps({"name": "slow", "data": "AAAA", "framing": {"more": True}}), file=call.stdin, flush=True)
         address = self.replicas[self.where(workspace)[0]].address
         self.eventually(lambda: "\nknaster_requests_in_progress 1\n" in http_get(address, 7472, "/metrics"), "the call")
@@ -117,6 +118,36 @@ class RoutingTest(StreamTest):
         self.assert_unavailable("default", "replica 0")
         self.assertIn("certificate does not match", log.read_text())
 
+    def test_calls_are_listed_and_cancelled_on_the_replica_of_a_workspace(self) -> None:
+        def ask(workspace: str, method: str, **request: str) -> subprocess.CompletedProcess[str]:
+            return run(*self.grpcurl(workspace, f"DaemonService/{method}"), text=json.dumps(request))
+
+        def uploads(workspace: str) -> list[dict[str, str]]:
+            calls = json.loads(output(ask(workspace, "ListCalls"))).get("calls", [])
+            return [call for call in calls if call["method"] == "ImageService/UploadBuffer"]
+
+        self.install(2)
+        ours, theirs = self.workspace_on(0), self.workspace_on(1)
+        self.wait_for(ours, theirs)
+        cancelled, spared = self.begin_upload(ours), self.begin_upload(theirs)
+        self.eventually(lambda: uploads(ours) and uploads(theirs), "the calls")
+        (listed,) = uploads(ours)
+        self.assertEqual(listed["workspace"], ours)
+        # An id that reaches the wrong replica must not stop a call there.
+        self.assert_fails(ask(theirs, "CancelCall", id=listed["id"]), "Code: NotFound")
+        output(ask(ours, "CancelCall", id=listed["id"]))
+        self.assertRegex(cancelled.communicate("{}", timeout=60)[1], r"Code: Canceled\s.*by an operator")
+        self.end_upload(spared)
+
+    def test_the_daemons_longest_call_time_ends_a_call_behind_the_proxy(self) -> None:
+        self.install(1, "--max-call-seconds=2", "--idle-timeout=600")
+        self.wait_for(None)
+        call = self.begin_call("default", "ImageService/UploadBuffer")
+        print(json.dumps({"name": "slow", "framing": {"more": True}}), file=call.stdin, flush=True)
+        ended = r'knaster_requests_total\{(?=.*UploadBuffer)(?=.*"DEADLINE_EXCEEDED").*\} 1\n'
+        self.eventually(lambda: re.search(ended, http_get(self.replicas[0].address, 7472, "/metrics")), "its end")
+        self.assertRegex(call.communicate("{}", timeout=60)[1], "Code: DeadlineExceeded")
+
     def test_a_proxy_that_is_replaced_lets_its_calls_end(self) -> None:
         self.install(1)
         self.wait_for(None)
@@ -161,7 +192,7 @@ class FaultTest(StreamTest):
         self.install(1)
         self.wait_for(None)
         self.round_trip(64)
-        call = self.begin_call("default", "DownloadBuffer")
+        call = self.begin_call("default", "ImageService/DownloadBuffer")
         assert call.stdin and call.stdout and call.stderr
         with call.stdin:
             call.stdin.write('{"name": "large"}')
@@ -206,7 +237,7 @@ class GrowthTest(ClusterTest):
         self.start_proxy()
         self.assert_fails(self.rebalance("--move"), "the proxies disagree")
         # A workspace that nobody planned for, made through the old proxy at the last moment.
-        upload = ("upload", "-", "--format", "raw", "--as", "volatile")
+        upload = ("upload", "-", "--format", "raw", "--as", "unplanned")
         output(self.knaster(late, *upload, text="1234", server=f"{self.proxies[0].address}:7470"))
         load.retire_oldest_proxy()
         load.wait(served, refused=tuple(leaving))
@@ -215,7 +246,7 @@ class GrowthTest(ClusterTest):
         self.assertIn(f"workspace={late} stored=0 now=0 next=3\n", output(self.rebalance()))
         self.assertIn(f"workspace={late} stored=3 now=0 next=3\n", output(self.rebalance("--move")))
         output(self.rebalance("--move-back"))
-        self.assertEqual(self.stored_on(late), {0: {"volatile"}})
+        self.assertEqual(self.stored_on(late), {0: {"unplanned"}})
         output(self.rebalance("--move"))
         load.wait(served, refused=tuple(leaving))
 
@@ -223,7 +254,7 @@ class GrowthTest(ClusterTest):
         self.start_proxy()
         load.wait(served + leaving)
         load.retire_oldest_proxy()
-        self.assertEqual(images(self.knaster(late, "ls")), {"volatile"})
+        self.assertEqual(images(self.knaster(late, "ls")), {"unplanned"})
         self.assertEqual(load.clients[pinned].errors, [])
 
         # The pinned workspace follows at a time of its own.

@@ -44,9 +44,14 @@ storage:
   size: 100Gi
   # The cluster's default if empty.
   className: ""
+# How long a daemon that is stopped lets its calls go on.
 drainSeconds: 5
+# How long it may then take to check and mend the files of its durable images, before it is killed.
+stopSeconds: 300
 # More flags for knasterd, such as [--quota, 20GiB].
 extraArgs: []
+# More variables for knasterd, as in a pod's `env`. One that the chart also sets, such as LD_LIBRARY_PATH, is replaced.
+extraEnv: []
 metrics:
   # Serves Prometheus metrics, without TLS or a token, on port 7472 of each daemon's pod.
   enabled: true

@@ -48,7 +48,7 @@ http {
     grpc_ssl_name {{ include "knaster.serverName" . }};
     {{- end }}
 
-    # Streams have no limit of size or time here. Deadlines and the daemon's --idle-timeout end them.
+    # Streams have no limit of size or time here. Deadlines, --idle-timeout and --max-call-seconds end them.
     client_max_body_size 0;
     client_body_timeout 24d;
     send_timeout 24d;

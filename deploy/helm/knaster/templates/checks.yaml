@@ -9,6 +9,12 @@
 {{- fail "the release's name also names Services: use at most 52 letters, digits and hyphens, and begin with a letter" }}
 {{- end }}
 
+{{- range .Values.extraEnv }}
+{{- if eq .name "POD_NAME" }}
+{{- fail "extraEnv cannot set POD_NAME, which gives each replica its port" }}
+{{- end }}
+{{- end }}
+
 {{- range $name := list "hashed" "next" }}
 {{- if gt (int (get $routing $name)) $replicas }}
 {{- fail (printf "routing.%s is %d, but replicas is %d" $name (int (get $routing $name)) $replicas) }}

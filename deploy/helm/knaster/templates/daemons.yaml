@@ -26,7 +26,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 25 }}
+      {{- /* `helm upgrade --reuse-values` from an older chart leaves out the values that are new. */}}
+      terminationGracePeriodSeconds: {{ add .Values.drainSeconds (.Values.stopSeconds | default 300) }}
       {{- with .Values.runtimeClassName }}
       runtimeClassName: {{ quote . }}
       {{- end }}
@@ -78,12 +79,25 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- $variables := dict }}
+            {{- if .Values.gpus }}
+            {{- /* Where GKE mounts the driver. */}}
+            {{- $_ := set $variables "LD_LIBRARY_PATH" "/usr/local/nvidia/lib64" }}
+            {{- end }}
             {{- if .Values.tls.secretName }}
-            # For commands that an operator runs in the pod.
-            - name: KNASTER_TLS_CA
-              value: /etc/knaster/tls/ca.crt
-            - name: KNASTER_TLS_SERVER_NAME
-              value: {{ include "knaster.serverName" . | quote }}
+            {{- /* For commands that an operator runs in the pod. */}}
+            {{- $_ := set $variables "KNASTER_TLS_CA" "/etc/knaster/tls/ca.crt" }}
+            {{- $_ := set $variables "KNASTER_TLS_SERVER_NAME" (include "knaster.serverName" .) }}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            {{- $_ := unset $variables .name }}
+            {{- end }}
+            {{- range $name, $value := $variables }}
+            - name: {{ $name }}
+              value: {{ quote $value }}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
             {{- end }}
           ports:
             - name: health
