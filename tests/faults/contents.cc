@@ -1,6 +1,7 @@
 #include "tests/faults/contents.h"
 
 #include <cstring>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -68,9 +69,11 @@ client::EGraph Leaves(const Pairs& pairs) {
               .eclass = Column(pairs, 1), .op = Column(pairs, 0), .children_len = std::vector<uint32_t>(pairs.size())}};
 }
 
+std::string FixedWidth(uint32_t number) { return absl::StrCat(absl::Dec(number, absl::kSpacePad10)); }
+
 std::string Facts(const Pairs& pairs) {
   std::string text;
-  for (const auto& pair : pairs) absl::StrAppend(&text, "(Given ", pair[0], ") ");
+  for (const auto& pair : pairs) absl::StrAppend(&text, "(Given ", FixedWidth(pair[0]), ") ");
   return text + "(run 1)";
 }
 
@@ -95,10 +98,12 @@ absl::StatusOr<ImageResult> Upload(const Client& client, Kind kind, const Reques
   if (kind == Kind::kGraph) {
     return client.UploadGraph(name, client::Graph{.sources = Column(pairs, 0), .targets = Column(pairs, 1)}, options);
   }
+  // Either an e-graph to start from or version 0 asks to make the image.
+  const auto start = request.expected_version == 0 ? std::nullopt : std::optional(client::EGraphView());
   // Reads look at Derived, so they also show that the rule was kept.
   return client.RunEgglog(
       name, "(relation Given (i64)) (relation Derived (i64)) (rule ((Given n)) ((Derived n)))" + Facts(pairs),
-      {.egraph = client::EGraphView(), .change = options.change, .call = options.call});
+      {.egraph = start, .change = options.change, .call = options.call});
 }
 
 absl::StatusOr<ImageResult> EditBuffers(const Client& client, const Request& request,
@@ -166,11 +171,13 @@ absl::StatusOr<ImageResult> Change(const Client& client, Kind kind, const Reques
                                    const client::CallOptions& call) {
   const std::string name = NameOf(kind, request.image);
   const client::RetentionChange retention{request.durable, request.pinned};
-  const client::ChangeOptions options{{request.expected_version, absl::StrCat(request.token), retention}, call};
+  const client::ChangeOptions options{{request.expected_version, absl::StrCat(request.id), retention}, call};
   if (request.verb == Verb::kUpload) return Upload(client, kind, request, options);
   if (request.verb == Verb::kEdit) return Edit(client, kind, request, options);
   if (request.verb == Verb::kFork) return client.ForkImage(NameOf(kind, 1 - request.image), name, options);
   if (request.verb == Verb::kSetRetention) return client.SetRetention(name, retention, options);
+  if (request.verb == Verb::kRunRules)
+    return client.RunEgglog(name, "(run 1) ;" + FixedWidth(request.token), {.change = options.change, .call = call});
   KNASTER_ASSIGN_OR_RETURN(const client::Statistics statistics, client.DeleteImage(name, options));
   return ImageResult{.statistics = statistics};
 }
@@ -179,12 +186,15 @@ absl::StatusOr<ImageResult> Change(const Client& client, Kind kind, const Reques
 
 uint64_t DigestOf(Kind kind, const std::vector<uint32_t>& tokens) {
   Pairs pairs = Uploaded(kind, tokens.front());
+  // A fork can bring back an edit whose id a crash has taken, and a retry then makes it again.
+  std::set<uint32_t> added;
   for (const uint32_t token : absl::MakeConstSpan(tokens).subspan(1)) {
     if (kind == Kind::kBuffer) {
       pairs[PlaceOf(token, kWords)][1] += token;
       continue;
     }
-    pairs.push_back(Added(kind, token));
+    // Only a graph keeps duplicates.
+    if (added.insert(token).second || kind == Kind::kGraph) pairs.push_back(Added(kind, token));
     if (kind == Kind::kEGraph) pairs[PlaceOf(token, kRows)][1] = 0;
   }
   return DigestOf(pairs);
@@ -192,9 +202,11 @@ uint64_t DigestOf(Kind kind, const std::vector<uint32_t>& tokens) {
 
 Reply Perform(const Client& client, Kind kind, const Request& request, const client::CallOptions& call) {
   Pairs seen;
-  const absl::StatusOr<ImageResult> result = request.verb == Verb::kRead
-                                                 ? Read(client, kind, NameOf(kind, request.image), call, seen)
-                                                 : Change(client, kind, request, call);
+  const std::string name = NameOf(kind, request.image);
+  if (request.verb == Verb::kTryRules)
+    return {client.RunEgglog(name, "(run 1)", {.dry_run = true, .call = call}).status()};
+  const absl::StatusOr<ImageResult> result =
+      request.verb == Verb::kRead ? Read(client, kind, name, call, seen) : Change(client, kind, request, call);
   if (!result.ok()) return {result.status()};
   return {.replayed = result->statistics.replayed,
           .version = result->image.version,

@@ -10,8 +10,12 @@ namespace knaster::faults {
 uint64_t DigestOf(Kind kind, const std::vector<uint32_t>& tokens);
 
 inline bool IsInPlace(Kind kind, const Request& request) {
-  return kind == Kind::kBuffer && request.verb == Verb::kEdit && request.token % 2 == 0;
+  return kind == Kind::kBuffer && request.verb == Verb::kEdit && request.id % 2 == 0;
 }
+
+// Whether the token is part of the request. Another token then gives another request, which has the same size unless
+// it is a dispatch.
+inline bool SendsToken(Verb verb) { return verb == Verb::kUpload || verb == Verb::kEdit || verb == Verb::kRunRules; }
 
 Reply Perform(const client::Client& client, Kind kind, const Request& request, const client::CallOptions& call);
 

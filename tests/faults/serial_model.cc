@@ -13,26 +13,39 @@
 namespace knaster::faults {
 namespace {
 
-using Code = absl::StatusCode;
 using Tokens = std::vector<uint32_t>;
 
+// A name, and the image that has it, if one does.
 struct Image {
-  // 0 when there is none.
+  bool exists = false;
+  // Without an image, what the next one must begin above.
   uint64_t version = 0;
+  // The daemon chooses where a new image begins. Until a reply has told, `version` is only the least that it can be.
+  bool at_least = false;
   bool durable = false;
   bool pinned = false;
   Tokens contents;
-  // The requests that its file must remember.
-  std::set<uint32_t> stored;
 
   auto operator<=>(const Image&) const = default;
 };
 
+// The request that was applied under an id.
+struct Applied {
+  uint32_t token = 0;
+  int image = 0;
+  // What it made, or 0 if that is not known.
+  uint64_t version = 0;
+  // It was a delete, or it left a durable image.
+  bool stored = false;
+  // It was neither, and there was a crash since. The daemon may know it again, but need not.
+  bool forgettable = false;
+
+  auto operator<=>(const Applied&) const = default;
+};
+
 struct World {
   std::array<Image, 2> images;
-  // Requests that were applied, and that the daemon must know again or, after a crash, only may.
-  std::set<uint32_t> remembered;
-  std::set<uint32_t> forgettable;
+  std::map<uint32_t, Applied> applied;
   // Open calls that have had their turn.
   std::set<size_t> done;
   // A fork reads its source at one moment and makes the copy at a later one.
@@ -43,16 +56,32 @@ struct World {
 
 using Worlds = std::set<World>;
 
-bool Describes(const Reply& reply, const Image& image) {
-  return reply.status.ok() && !reply.replayed && reply.version == image.version && reply.durable == image.durable &&
-         reply.pinned == image.pinned;
+// Whether the image can be at this version, as it is from then on. 0 stands for no image.
+bool Settle(Image& image, uint64_t version) {
+  if (!image.exists) return version == 0;
+  if (image.at_least ? version < image.version : version != image.version) return false;
+  image.version = version;
+  image.at_least = false;
+  return true;
+}
+
+bool Settle(Image& image, const Reply& reply) {
+  return reply.status.ok() && reply.durable == image.durable && reply.pinned == image.pinned &&
+         Settle(image, reply.version);
+}
+
+// Whether this is the answer of a daemon that knows the call's id.
+bool Recalls(const Applied& applied, const Request& request, const Reply& reply) {
+  if (applied.token != request.token || applied.image != request.image) return absl::IsInvalidArgument(reply.status);
+  if (reply.replayed) return applied.version == 0 || applied.version == reply.version;
+  return absl::IsAlreadyExists(reply.status);
 }
 
 std::string Describe(const Call& call) {
-  constexpr std::array kVerbs = {"read", "upload", "edit", "fork", "delete", "set retention"};
+  constexpr std::array kVerbs = {"read", "upload", "edit", "fork", "delete", "set retention", "rules", "dry run"};
   const auto& [request, reply, began, ended] = call;
   std::string text = absl::StrCat(began, "-", ended, ": ", kVerbs[static_cast<size_t>(request.verb)], " of image ",
-                                  request.image, ", token ", request.token);
+                                  request.image, ", id ", request.id, ", token ", request.token);
   if (request.expected_version.has_value()) absl::StrAppend(&text, ", expecting v", *request.expected_version);
   if (request.durable.has_value()) absl::StrAppend(&text, *request.durable ? ", durable" : ", not durable");
   if (!reply.status.ok())
@@ -71,12 +100,11 @@ class Checker {
     for (size_t index = 0; index < history_.calls.size(); ++index) {
       const Call& call = history_.calls[index];
       // These say nothing and change nothing.
-      if (absl::IsResourceExhausted(call.reply.status) ||
-          (call.request.verb == Verb::kRead && IsUnanswered(call.reply)))
+      if (absl::IsResourceExhausted(call.reply.status) || (!IsChange(call.request.verb) && IsUnanswered(call.reply)))
         continue;
       events[call.began] = index;
       if (!IsUnanswered(call.reply)) events[call.ended] = index;
-      ++attempts_left_[call.request.token];
+      ++attempts_left_[call.request.id];
     }
     for (const auto& [time, index] : events) {
       if (!index.has_value()) {
@@ -95,67 +123,68 @@ class Checker {
     return request.verb == Verb::kEdit && history_.kind == Kind::kBuffer;
   }
 
-  // The codes with which the daemon may refuse it. None when it must not.
-  std::set<Code> Refusals(const Request& request, const World& world, bool has_source) const {
-    const Image& image = world.images[request.image];
-    std::set<Code> codes;
-    if (request.expected_version.value_or(image.version) != image.version) codes.insert(Code::kAborted);
-    const bool lacks_own = image.version == 0 && request.verb != Verb::kUpload && request.verb != Verb::kFork;
-    const bool needs_other = ChangesBoth(request) || (request.verb == Verb::kFork && !has_source);
-    if (lacks_own || (needs_other && world.images[1 - request.image].version == 0)) codes.insert(Code::kNotFound);
-    // The program then runs on an empty e-graph, which lacks its declarations.
-    if (lacks_own && request.verb == Verb::kEdit && history_.kind == Kind::kEgglog)
-      codes.insert(Code::kInvalidArgument);
-    return codes;
-  }
-
   static void Apply(const Request& request, const Tokens& source, Image& image) {
     if (request.verb == Verb::kDelete) {
-      image = {};
+      image = {.version = image.version};
       return;
     }
     if (request.verb == Verb::kUpload) image.contents = {request.token};
     if (request.verb == Verb::kEdit) image.contents.push_back(request.token);
     if (request.verb == Verb::kFork) image.contents = source;
+    if (!std::exchange(image.exists, true)) image.at_least = true;
     ++image.version;
-    image.durable = request.durable.value_or(image.durable);
+    image.durable = request.durable.value_or(IsReplacement(request.verb) || image.durable);
     image.pinned = request.pinned.value_or(image.pinned);
-    image.stored.insert(request.token);
-    if (!image.durable) image.stored.clear();
+  }
+
+  // Makes a change that nothing stands against. False if that contradicts its reply.
+  bool Commit(size_t index, World& world) const {
+    const auto& [request, reply, began, ended] = history_.calls[index];
+    Image& image = world.images[request.image];
+    Image& other = world.images[1 - request.image];
+    Apply(request, request.verb == Verb::kFork ? world.forked.at(index) : Tokens(), image);
+    if (ChangesBoth(request)) Apply(request, {}, other);
+    if (!IsUnanswered(reply) && !Settle(image, reply)) return false;
+    const bool stored = request.verb == Verb::kDelete || image.durable || (ChangesBoth(request) && other.durable);
+    const uint64_t version = image.exists && !image.at_least ? image.version : 0;
+    world.applied[request.id] = {request.token, request.image, version, stored};
+    return true;
   }
 
   // The world after the call's next step, unless that contradicts its reply. An unanswered call that would change
   // nothing might as well wait.
   std::optional<World> Step(size_t index, World world) const {
-    const Request& request = history_.calls[index].request;
-    const Reply& reply = history_.calls[index].reply;
+    const auto& [request, reply, began, ended] = history_.calls[index];
     Image& image = world.images[request.image];
+    const Image& other = world.images[1 - request.image];
     const auto finish_if = [&](bool agrees) -> std::optional<World> {
       if (!agrees) return std::nullopt;
       world.done.insert(index);
       world.forked.erase(index);
       return std::move(world);
     };
-    const bool says_repeated = reply.replayed || absl::IsAlreadyExists(reply.status);
-    if (world.remembered.contains(request.token)) return finish_if(says_repeated);
-    if (says_repeated) return finish_if(world.forgettable.contains(request.token));
+    if (const auto known = world.applied.find(request.id); known != world.applied.end()) {
+      if (Recalls(known->second, request, reply)) return finish_if(true);
+      if (!known->second.forgettable) return std::nullopt;
+    }
+    if (SaysRepeated(reply)) return std::nullopt;
 
-    const bool has_source = world.forked.contains(index);
-    if (const std::set<Code> codes = Refusals(request, world, has_source); codes.contains(reply.status.code()))
-      return finish_if(true);
-    if (request.verb == Verb::kFork && !has_source) {
-      if (world.images[1 - request.image].version == 0) return std::nullopt;
-      world.forked[index] = world.images[1 - request.image].contents;
+    const std::optional<uint64_t> expected = request.expected_version;
+    if (absl::IsAborted(reply.status))
+      return finish_if(expected.has_value() && (image.at_least || *expected != (image.exists ? image.version : 0)));
+    const bool reads_source = request.verb == Verb::kFork && !world.forked.contains(index);
+    const bool lacks_image =
+        (!image.exists && !IsReplacement(request.verb)) || (!other.exists && (reads_source || ChangesBoth(request)));
+    if (lacks_image) return finish_if(absl::IsNotFound(reply.status));
+    if (reads_source) {
+      world.forked[index] = other.contents;
       return world;
     }
-    if (!Refusals(request, world, has_source).empty()) return std::nullopt;
+    if (expected.has_value() && !Settle(image, *expected)) return std::nullopt;
+    if (request.verb == Verb::kTryRules) return finish_if(reply.status.ok());
     if (request.verb == Verb::kRead)
-      return finish_if(Describes(reply, image) && reply.digest == DigestOf(history_.kind, image.contents));
-
-    Apply(request, has_source ? world.forked[index] : Tokens(), image);
-    if (ChangesBoth(request)) Apply(request, {}, world.images[1 - request.image]);
-    world.remembered.insert(request.token);
-    return finish_if(IsUnanswered(reply) || Describes(reply, image));
+      return finish_if(Settle(image, reply) && reply.digest == DigestOf(history_.kind, image.contents));
+    return finish_if(Commit(index, world));
   }
 
   // Every world that the open calls lead to, without going on from one in which `last` is done.
@@ -181,16 +210,13 @@ class Checker {
   void Close(const std::set<size_t>& calls, const std::vector<World>& worlds) {
     std::vector<uint32_t> retired;
     for (const size_t index : calls) {
-      const uint32_t token = history_.calls[index].request.token;
-      if (--attempts_left_[token] == 0) retired.push_back(token);
+      const uint32_t id = history_.calls[index].request.id;
+      if (--attempts_left_[id] == 0) retired.push_back(id);
     }
     worlds_.clear();
     for (World world : worlds) {
       for (const size_t index : calls) world.done.erase(index), world.forked.erase(index);
-      for (const uint32_t token : retired) {
-        for (auto* tokens : {&world.remembered, &world.forgettable, &world.images[0].stored, &world.images[1].stored})
-          tokens->erase(token);
-      }
+      for (const uint32_t id : retired) world.applied.erase(id);
       worlds_.insert(std::move(world));
     }
   }
@@ -209,10 +235,9 @@ class Checker {
   void Crash() {
     std::vector<World> restarted;
     for (World world : Explore(std::nullopt)) {
-      world.forgettable.merge(std::exchange(world.remembered, {}));
+      for (auto& [id, applied] : world.applied) applied.forgettable = !applied.stored;
       for (Image& image : world.images) {
-        if (!image.durable) image = {};
-        world.remembered.insert(image.stored.begin(), image.stored.end());
+        if (!image.durable) image = {.version = image.version};
       }
       restarted.push_back(std::move(world));
     }
@@ -220,18 +245,23 @@ class Checker {
   }
 
   absl::Status Complaint(size_t index) const {
-    constexpr size_t kShownCalls = 16;
+    constexpr size_t kShownCalls = 40;
     const Call& failed = history_.calls[index];
     std::map<uint64_t, std::string> lines;
     for (const Call& call : history_.calls) lines[call.began] = Describe(call);
     for (const uint64_t time : history_.crashes) lines[time] = absl::StrCat(time, ": crash");
     lines.erase(lines.upper_bound(failed.ended), lines.end());
     while (lines.size() > kShownCalls) lines.erase(lines.begin());
+    for (const Call& call : history_.calls) {
+      if (call.request.id != 0 && call.request.id == failed.request.id && call.began < failed.ended)
+        lines[call.began] = Describe(call);
+    }
     std::string text = absl::StrCat("no serial order explains ", Describe(failed), "\nin the history of kind ",
                                     static_cast<int>(history_.kind), ", which ends:\n");
     for (const auto& [time, line] : lines) absl::StrAppend(&text, "  ", line, "\n");
     for (const Image& image : worlds_.begin()->images) {
-      absl::StrAppend(&text, "The model has v", image.version, image.durable ? " durable" : "", " [",
+      absl::StrAppend(&text, image.exists ? "The model has v" : "The model has no image, after v", image.version,
+                      image.at_least ? " or later" : "", image.durable ? " durable" : "", " [",
                       absl::StrJoin(image.contents, " "), "]\n");
     }
     return absl::FailedPreconditionError(text);

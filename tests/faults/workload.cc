@@ -1,5 +1,6 @@
 #include "tests/faults/workload.h"
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -15,8 +16,11 @@ using test::Must;
 
 constexpr int kClients = 4;
 constexpr uint64_t kMemoryLimit = 3 << 20;
-// Of one daemon. So few that a retry's id is still among the 256 that a file remembers.
-constexpr uint64_t kMostCalls = 240;
+// That one daemon gets before it is killed.
+constexpr uint64_t kFewestCalls = 20;
+constexpr uint64_t kMostCalls = 140;
+// Of a pair of images. So few that their ids are well within the last 256, which the daemon remembers of each name.
+constexpr size_t kRecentChanges = 24;
 // A call that takes this long has hung.
 constexpr absl::Duration kPatience = absl::Minutes(1);
 
@@ -58,6 +62,13 @@ Reply Workload::Record(const client::Client& client, Kind kind, const Request& r
   EXPECT_TRUE(killed_ || !absl::IsUnavailable(reply.status)) << reply.status;
   const absl::MutexLock lock(mutex_);
   histories_[static_cast<size_t>(kind)].calls.push_back({request, reply, began, ended});
+  const bool was_read = request.verb == Verb::kRead;
+  if (reply.status.ok() ? !reply.replayed && request.verb != Verb::kTryRules
+                        : was_read && absl::IsNotFound(reply.status)) {
+    Knowledge& known = knowledge_[static_cast<size_t>(kind)];
+    const uint64_t before = std::exchange(known.versions[request.image], reply.version);
+    if (reply.version == 0 && before != 0) known.stale_versions[request.image] = before;
+  }
   return reply;
 }
 
@@ -70,20 +81,44 @@ void Workload::ReadAll(const client::Client& client) {
   }
 }
 
+Request Workload::Invent(std::mt19937& random, Kind kind) {
+  Knowledge& known = knowledge_[static_cast<size_t>(kind)];
+  const double rules = kind == Kind::kEgglog ? 12 : 0;
+  // In the order of Verb.
+  const auto verb = static_cast<Verb>(std::discrete_distribution<>({25, 20, 35, 7, 9, 6, rules, rules})(random));
+  Request request{.verb = verb, .image = static_cast<int>(random() % 2)};
+  if (!IsChange(verb)) return request;
+  request.id = request.token = ++last_token_;
+  // A fork replaces only the version that it names.
+  if (verb == Verb::kFork || Chance(random, 25))
+    request.expected_version = (Chance(random, 30) ? known.stale_versions : known.versions)[request.image];
+  // With version 0, rules would ask for a new e-graph, which here only uploads do.
+  if (kind == Kind::kEgglog && (verb == Verb::kEdit || verb == Verb::kRunRules) && request.expected_version == 0)
+    request.expected_version.reset();
+  const bool takes_retention = verb != Verb::kDelete && (verb != Verb::kEdit || kind != Kind::kBuffer);
+  if (takes_retention && Chance(random, IsReplacement(verb) || verb == Verb::kSetRetention ? 40 : 5))
+    request.durable = Chance(random, 50);
+  if (takes_retention && (verb == Verb::kSetRetention || Chance(random, 10))) request.pinned = Chance(random, 20);
+  known.recent.push_back(request);
+  if (known.recent.size() > kRecentChanges) known.recent.pop_front();
+  return request;
+}
+
 Request Workload::Choose(Worker& worker, Kind kind) {
   std::mt19937& random = worker.random;
-  // In the order of Verb.
-  Request request{.verb = static_cast<Verb>(std::discrete_distribution({25, 12, 45, 7, 3, 8})(random)),
-                  .image = static_cast<int>(random() % 2)};
-  if (request.verb == Verb::kRead) return request;
-  request.token = ++last_token_;
-  // A fork replaces only the version that it names.
-  if (request.verb == Verb::kFork || Chance(random, 20))
-    request.expected_version = worker.versions[static_cast<size_t>(kind)][request.image];
-  const bool takes_retention = request.verb != Verb::kDelete && (request.verb != Verb::kEdit || kind != Kind::kBuffer);
-  if (takes_retention && Chance(random, request.verb == Verb::kEdit ? 5 : 70)) request.durable = Chance(random, 80);
-  if (takes_retention && (request.verb == Verb::kSetRetention || Chance(random, 10)))
-    request.pinned = Chance(random, 20);
+  const absl::MutexLock lock(mutex_);
+  const std::deque<Request>& recent = knowledge_[static_cast<size_t>(kind)].recent;
+  if (std::exchange(worker.retries, false) && std::ranges::count(recent, worker.request.id, &Request::id) > 0)
+    return worker.request;
+  if (recent.empty() || Chance(random, 80)) return Invent(random, kind);
+  // A late retry, of any client's change, or else a different request under that change's id.
+  Request request = recent[random() % recent.size()];
+  if (Chance(random, 50)) return request;
+  if (SendsToken(request.verb) && Chance(random, 80)) {
+    request.token = ++last_token_;
+  } else {
+    request.image = 1 - request.image;
+  }
   return request;
 }
 
@@ -97,7 +132,7 @@ void Workload::Work(const client::Client& client, Worker& worker) {
       continue;
     }
     const Kind kind = worker.retries ? worker.kind : kKinds[random() % kKinds.size()];
-    const Request request = worker.retries ? worker.request : Choose(worker, kind);
+    const Request request = Choose(worker, kind);
     client::Cancellation cancellation;
     client::CallOptions call;
     std::jthread canceller;
@@ -113,9 +148,7 @@ void Workload::Work(const client::Client& client, Worker& worker) {
     std::optional<absl::ReaderMutexLock> no_squeeze;
     if (IsInPlace(kind, request)) no_squeeze.emplace(squeezing_);
     const Reply reply = Record(client, kind, request, call);
-    if (reply.status.ok() || absl::IsNotFound(reply.status))
-      worker.versions[static_cast<size_t>(kind)][request.image] = reply.version;
-    if (request.verb == Verb::kRead) continue;
+    if (!IsChange(request.verb)) continue;
     worker.kind = kind;
     worker.request = request;
     worker.retries = Chance(random, IsUnanswered(reply) ? 70 : 5);
@@ -129,10 +162,10 @@ void Workload::RunUntilKilled() {
   {
     std::vector<std::jthread> threads;
     threads.reserve(workers_.size());
-    const uint64_t enough = clock_ + 2 * (kMostCalls / 8 + random_() % (kMostCalls * 3 / 4));
+    const uint64_t enough = clock_ + 2 * std::uniform_int_distribution(kFewestCalls, kMostCalls)(random_);
     for (Worker& worker : workers_) {
       // A client may also have lost the answer to a change that was acknowledged.
-      if (worker.request.token != 0 && Chance(random_, 50)) worker.retries = true;
+      if (worker.request.id != 0 && Chance(random_, 50)) worker.retries = true;
       threads.emplace_back([&] { Work(client, worker); });
     }
     for (const absl::Time end = absl::Now() + kPatience; clock_ < enough && absl::Now() < end;)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <random>
 
 #include "absl/synchronization/mutex.h"
@@ -11,7 +12,7 @@
 
 namespace knaster::faults {
 
-// The seed fixes each client's choices, but not how the threads and the kills interleave.
+// The seed fixes each client's random numbers, but not how the threads and the kills interleave.
 class Workload {
  public:
   Workload(uint32_t seed, const std::string& data_dir);
@@ -34,8 +35,16 @@ class Workload {
     Kind kind = Kind::kBuffer;
     Request request;
     bool retries = false;
-    // The last version that it saw of each image.
-    std::array<std::array<uint64_t, 2>, kKinds.size()> versions{};
+  };
+
+  // What the clients know of a pair of images.
+  struct Knowledge {
+    // The last version that one saw of each, or 0 if it was gone.
+    std::array<uint64_t, 2> versions{};
+    // The last version that one saw of each before it went.
+    std::array<uint64_t, 2> stale_versions{};
+    // The latest changes, which alone are retried or have their ids reused.
+    std::deque<Request> recent;
   };
 
   client::Client Start();
@@ -43,6 +52,7 @@ class Workload {
   void ReadAll(const client::Client& client);
   void Work(const client::Client& client, Worker& worker);
   Request Choose(Worker& worker, Kind kind);
+  Request Invent(std::mt19937& random, Kind kind) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Reply Record(const client::Client& client, Kind kind, const Request& request, const client::CallOptions& call = {});
 
   std::mt19937 random_;
@@ -51,7 +61,6 @@ class Workload {
   absl::Duration start_time_ = absl::Milliseconds(20);
   std::vector<Worker> workers_;
   std::atomic<uint64_t> clock_ = 0;
-  std::atomic<uint32_t> last_token_ = 0;
   std::atomic<bool> killed_ = false;
   uint64_t evictions_ = 0;
   uint64_t damaged_files_ = 0;
@@ -60,6 +69,8 @@ class Workload {
   // Guards the histories while the clients run.
   absl::Mutex mutex_;
   std::array<History, kKinds.size()> histories_;
+  std::array<Knowledge, kKinds.size()> knowledge_ ABSL_GUARDED_BY(mutex_);
+  uint32_t last_token_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace knaster::faults
