@@ -47,10 +47,7 @@ absl::StatusOr<Lease> Call::ReadAny(const std::string& name) {
 }
 
 absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, Intent intent, const v1::Change& change) {
-  if (!caller_.may_write) {
-    return absl::PermissionDeniedError(absl::StrCat("the token may only read workspace ", workspace(),
-                                                    ", and this request would change image ", Quote(name)));
-  }
+  KNASTER_RETURN_IF_ERROR(CheckMayWrite(caller_, name));
   names_used_.push_back(name);
   return Queued([&] { return state_.catalog_.ClaimName({workspace(), name}, intent, change, requester_); });
 }
@@ -120,6 +117,12 @@ absl::Status Call::RunPart(AnyDevice& device, google::protobuf::Message& result,
   if (status.ok()) reply.FillWhole(device, result);
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return status;
+}
+
+absl::Status CheckMayWrite(const Caller& caller, const std::string& name) {
+  if (caller.may_write) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat("the token may only read workspace ", caller.workspace,
+                                                  ", and this request would change image ", Quote(name)));
 }
 
 absl::Status UnlessOutOfMemory(absl::FunctionRef<absl::Status()> work) {

@@ -141,6 +141,9 @@ class Call {
   Hold turn_;
 };
 
+// PERMISSION_DENIED for a caller who may only read. `name` is the image that would change.
+absl::Status CheckMayWrite(const Caller& caller, const std::string& name);
+
 // Memory that the budgets do not count, such as protobuf's, can still run out. That fails `work`, not the daemon.
 absl::Status UnlessOutOfMemory(absl::FunctionRef<absl::Status()> work);
 

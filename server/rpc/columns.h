@@ -21,9 +21,7 @@ class Columns {
   Columns(AnyDevice& device, Backend& host) : device_(&device), host_(host), other_bytes_(host.budget()) {}
 
   // Before Receive, for a request whose one column is a file: it goes to `spool()`, and not to the device.
-  void UseSpool(uint64_t most_in_memory, const std::filesystem::path& folder) {
-    spool_ = std::make_unique<storage::Spool>(host_, most_in_memory, folder);
-  }
+  void UseSpool(std::unique_ptr<storage::Spool> spool) { spool_ = std::move(spool); }
   const storage::Spool& spool() const { return *spool_; }
 
   // Reads to the end of the client's messages, of which `part` is the first. `digest` gets the columns, and may be null.

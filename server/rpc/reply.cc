@@ -177,7 +177,7 @@ void Reply::FillWhole(AnyDevice& device, Message& message) const {
   }
 }
 
-absl::Status Reply::Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const {
+absl::Status Reply::Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) {
   const std::unique_ptr<Message> part(head_->New());
   part->MergeFrom(*head_);
   KNASTER_RETURN_IF_ERROR(stream_.produce ? SendStream(device, channel, *part) : SendFields(device, channel, *part));
@@ -207,7 +207,7 @@ absl::Status Reply::SendFields(AnyDevice& device, Channel& channel, Message& par
   }
 }
 
-absl::Status Reply::SendStream(AnyDevice& device, Channel& channel, Message& part) const {
+absl::Status Reply::SendStream(AnyDevice& device, Channel& channel, Message& part) {
   if (stream_.size > framing::kPartBytes) {
     (*Mutable<v1::Framing>(part, "framing")->mutable_column_bytes())[stream_.path] = stream_.size;
   }
@@ -232,6 +232,7 @@ absl::Status Reply::SendStream(AnyDevice& device, Channel& channel, Message& par
     return absl::OkStatus();
   }));
   put_pending();
+  stream_ = {};
   return absl::OkStatus();
 }
 

@@ -97,8 +97,8 @@ class Reply {
   // In place of sending it: adds all but the head to one message.
   void FillWhole(AnyDevice& device, google::protobuf::Message& message) const;
 
-  // `statistics` is called for the last part.
-  absl::Status Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics) const;
+  // `statistics` is called for the last part. By then a streamed column has let go of all that it held.
+  absl::Status Send(AnyDevice& device, Channel& channel, absl::FunctionRef<v1::Statistics()> statistics);
 
  private:
   enum class Form : uint8_t { kColumn, kValues, kNames, kFloats, kTexts };
@@ -124,7 +124,7 @@ class Reply {
 
   // Sends all parts but the last, which it leaves in `part`.
   absl::Status SendFields(AnyDevice& device, Channel& channel, google::protobuf::Message& part) const;
-  absl::Status SendStream(AnyDevice& device, Channel& channel, google::protobuf::Message& part) const;
+  absl::Status SendStream(AnyDevice& device, Channel& channel, google::protobuf::Message& part);
 
   static std::vector<uint64_t> ReadKeys(AnyDevice& device, const Field& field, uint64_t at);
 

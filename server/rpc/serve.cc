@@ -13,6 +13,18 @@ using google::protobuf::Message;
 // An import keeps its file in memory up to one part in this many of the host's limit, and otherwise on the disk.
 constexpr uint64_t kSpoolShare = 32;
 
+// A file of a data directory may be three times its image.
+constexpr uint64_t kMostFileBytesPerImageByte = 4;
+
+std::unique_ptr<storage::Spool> SpoolFor(const State& state) {
+  uint64_t memory = 0;
+  for (const Processor& processor : state.processors) memory += processor.backend.budget().limit();
+  const storage::Spool::Limits limits{
+      .in_memory = state.host.budget().limit() / kSpoolShare,
+      .in_all = std::min(memory, UINT64_MAX / kMostFileBytesPerImageByte) * kMostFileBytesPerImageByte};
+  return std::make_unique<storage::Spool>(state.host, limits, state.spool_folder);
+}
+
 // Null when the message has no such field.
 template <typename Submessage>
 const Submessage* Get(const Message& message, std::string_view name) {
@@ -63,11 +75,13 @@ absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method
                               Message& first_part) {
   const auto& [state, activity, site, statistics, delivery] = context;
   using enum Method::Style;
-  const bool brings_image = (method.style == kUpload || method.style == kImport) && activity.caller.may_write;
+  const bool brings_image = method.style == kUpload || method.style == kImport;
+  // Before it has taken any memory or disk.
+  if (brings_image) KNASTER_RETURN_IF_ERROR(CheckMayWrite(activity.caller, GetText(first_part, "name")));
   const Hold no_scratch = brings_image ? activity.account.BringImage() : Hold();
   const std::unique_ptr<AnyDevice> host = method.style == kColumnsOnHost ? state.host.NewDevice(nullptr) : nullptr;
   Columns columns(host != nullptr ? *host : site.device(), state.host);
-  if (method.style == kImport) columns.UseSpool(state.host.budget().limit() / kSpoolShare, state.spool_folder);
+  if (method.style == kImport) columns.UseSpool(SpoolFor(state));
   const std::unique_ptr<Message> request(method.request->New());
   KNASTER_ASSIGN_OR_RETURN(const std::optional<Ledger::Change> change,
                            Receive(activity.caller, parts, first_part, columns, *request));
@@ -117,7 +131,7 @@ absl::Status Attempt(State& state, const Method& method, Activity& activity, Req
     return statistics;
   };
   const absl::Cleanup count_last = [&] { count(); };
-  KNASTER_ASSIGN_OR_RETURN(const Reply reply,
+  KNASTER_ASSIGN_OR_RETURN(Reply reply,
                            Compute({state, activity, site, statistics, delivery}, method, parts, *first_part));
   activity.phase = Activity::Phase::kSending;
   const ProfilerRange range("send");

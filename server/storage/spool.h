@@ -7,11 +7,16 @@ namespace knaster::storage {
 
 class Spool final : public Medium {
  public:
-  // `host` pays for up to `most_in_memory` bytes. An empty `folder` stands for the system's temporary one.
-  Spool(Backend& host, uint64_t most_in_memory, std::filesystem::path folder)
-      : most_in_memory_(most_in_memory), folder_(std::move(folder)), medium_(std::make_unique<HostMemory>(host)) {}
+  struct Limits {
+    uint64_t in_memory;
+    uint64_t in_all;
+  };
 
-  // Lets a spool that will be long begin in its file.
+  // `host` pays for the memory. An empty `folder` stands for the system's temporary one.
+  Spool(Backend& host, Limits limits, std::filesystem::path folder)
+      : limits_(limits), folder_(std::move(folder)), medium_(std::make_unique<HostMemory>(host)) {}
+
+  // Lets a spool that will be long begin in its file, and refuses at once one that will be too long.
   absl::Status Expect(uint64_t bytes);
 
   uint64_t size() const override { return medium_->size(); }
@@ -19,7 +24,7 @@ class Spool final : public Medium {
   absl::Status Write(uint64_t offset, std::string_view bytes) override;
 
  private:
-  const uint64_t most_in_memory_;
+  const Limits limits_;
   const std::filesystem::path folder_;
   std::unique_ptr<Medium> medium_;
   bool in_file_ = false;

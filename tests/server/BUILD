@@ -102,10 +102,19 @@ cc_binary(
     deps = ["@conda//:absl"],
 )
 
+cc_binary(
+    name = "libcache_setting_printer.so",
+    testonly = True,
+    srcs = ["cache_setting_printer.cc"],
+    linkshared = True,
+    deps = ["@conda//:absl"],
+)
+
 sh_test(
     name = "operator_test",
     srcs = ["operator_test.py"],
     data = [
+        ":libcache_setting_printer.so",
         ":librange_printer.so",
         "//:deploy/grafana-dashboard.json",
         "//:docs/daemon.md",

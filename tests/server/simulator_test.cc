@@ -70,6 +70,15 @@ class SimulatorTest : public ServiceTest {
   int runs_ = 0;
 };
 
+TEST_F(SimulatorTest, WhenTheAllocatorRefusesAnImageLeavesAndItIsAskedAgain) {
+  Start({.flags = {"--memory-limit", "1GiB"}, .environment = {{"CUDASIM_MEMORY_MB", "64"}}});
+  for (const char* name : {"a", "b", "c"}) Must(knaster().UploadBuffer(name, Bytes(24 << 20, name[0])));
+  EXPECT_EQ(Must(knaster().GetImage("a")).residence, client::Residence::kHost);
+  EXPECT_TRUE(Must(knaster().DownloadBuffer("a")).data == Bytes(24 << 20, 'a'));
+  EXPECT_THAT(knaster().UploadBuffer("d", Bytes(80 << 20)),
+              FailsWith(Code::kResourceExhausted, "cudaErrorMemoryAllocation"));
+}
+
 // The images are over 100 kB. What is copied is the query itself and its counters.
 TEST_F(SimulatorTest, ASecondSearchCopiesNothingOfTheGraph) {
   EXPECT_LT(ShareOf("h2d_bytes", [&] { UploadChain(), Search(); }, [&] { Search(); }), 256);

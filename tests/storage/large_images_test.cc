@@ -105,6 +105,7 @@ TEST_F(LargeImagesTest, AnImportThatFindsTheDiskFullSaysSo) {
   const Bytes exported = Must(knaster().ExportImage("x")).data;
   LimitFiles(1 << 20);
   EXPECT_THAT(knaster().ImportImage("y", exported), FailsWith(Code::kResourceExhausted, "the disk is full"));
+  EXPECT_THAT(knaster().ImportImage("y", Bytes(65 << 20)), FailsWith(Code::kResourceExhausted, "no image that fits"));
 }
 
 }  // namespace
