@@ -120,8 +120,8 @@ absl::Status AppendRows(Device& device, EGraph& egraph, RowColumns rows, const s
   if (rows.eclass.empty() || !device.ok()) return device.status();
   if (survey.first_bad_row != kNotFound) return ExplainBadRow(device, rows, survey.first_bad_row, prefix);
   Extent& extent = egraph.extent;
-  KNASTER_RETURN_IF_ERROR(
-      CheckTableSizes(extent.rows + rows.eclass.size(), extent.classes + extent.children + survey.children));
+  KNASTER_RETURN_IF_ERROR(CheckTableSizes(
+      extent, {.rows = rows.eclass.size(), .children = survey.children, .wide_children = survey.wide_children}));
 
   WriteRows(device, egraph, rows, survey);
   if (extent.has_costs || !rows.cost.empty()) WriteCosts(device, egraph, rows);
@@ -160,6 +160,7 @@ absl::Status Append(Device& device, EGraph& egraph, Additions additions) {
   KNASTER_RETURN_IF_ERROR(AppendRows(device, egraph, std::move(additions.rows), additions.field + ".rows."));
 
   const size_t root_count = additions.roots.size();
+  KNASTER_RETURN_IF_ERROR(CheckTableSizes(extent, {.roots = root_count}));
   Buffer<ClassId> loose = std::move(additions.roots);
   device.Grow(loose, root_count, root_count + additions.classes.size());
   device.Grow(egraph.roots, extent.roots, extent.roots + root_count);

@@ -26,10 +26,22 @@ absl::Status CheckPaired(const ClassPairs& pairs) {
                                                  pairs.right.field, " has ", pairs.right.ids.size()));
 }
 
-absl::Status CheckTableSizes(uint64_t rows, uint64_t classes_and_children) {
-  if (rows <= kMostRows && classes_and_children <= kMostWeight) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat("an e-graph has at most ", kMostRows, " rows, and at most ",
-                                                   kMostWeight, " classes and children together"));
+absl::Status CheckTableSizes(const Extent& extent, const Extent& added) {
+  if (extent.rows + added.rows > kMostRows ||
+      extent.classes + added.classes + extent.children + added.children > kMostWeight) {
+    return absl::ResourceExhaustedError(absl::StrCat("an e-graph has at most ", kMostRows, " rows, and at most ",
+                                                     kMostWeight, " classes and children together"));
+  }
+  // Dropping dead rows lowers `children` and not this, so the limit above does not bound it.
+  if (extent.wide_children + added.wide_children > kNone) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the rows with more than ", Row::kInlineChildren, " children have at most ", kNone,
+                     " children together, and those of deleted and collapsed rows still count"));
+  }
+  if (extent.roots + added.roots > kNone) {
+    return absl::ResourceExhaustedError(absl::StrCat("an e-graph has at most ", kNone, " roots"));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace knaster::egraph

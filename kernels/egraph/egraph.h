@@ -140,7 +140,8 @@ uint64_t AllocatedBytes(const EGraph& egraph);
 // INVALID_ARGUMENT unless both sides have one length.
 absl::Status CheckPaired(const ClassPairs& pairs);
 
-// RESOURCE_EXHAUSTED past kMostRows or kMostWeight.
-absl::Status CheckTableSizes(uint64_t rows, uint64_t classes_and_children);
+// RESOURCE_EXHAUSTED if the tables cannot grow by `added`: past kMostRows or kMostWeight, or past what a 32-bit place
+// among the wide children or the roots can say.
+absl::Status CheckTableSizes(const Extent& extent, const Extent& added);
 
 }  // namespace knaster::egraph

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/device/launch.h"
+#include "kernels/egraph/literals.h"
 #include "kernels/egraph/view.h"
 
 namespace knaster::egraph {
@@ -24,7 +25,7 @@ struct HashCons {
   template <typename RootOf>
   KNASTER_HD static uint64_t Hash(const RowKey& key, RootOf root_of) {
     uint64_t hash = Scramble(Pack(key.op, key.arity));
-    if (key.arity == 0) hash = Scramble(hash + Pack(key.children[1], key.children[0]));
+    if (key.arity == 0) hash = Scramble(hash + LeafKey(key.op, key.children[0], key.children[1]));
     for (uint32_t i = 0; i < key.arity; ++i) hash = Scramble(hash + root_of(key.children[i]));
     return Scramble(hash);
   }
@@ -42,7 +43,7 @@ struct HashCons {
 
   KNASTER_HD bool Equal(const RowKey& a, const RowKey& b) const {
     if (a.op != b.op || a.arity != b.arity) return false;
-    if (a.arity == 0) return a.children[0] == b.children[0] && a.children[1] == b.children[1];
+    if (a.arity == 0) return LeafKey(a.op, a.children[0], a.children[1]) == LeafKey(b.op, b.children[0], b.children[1]);
     for (uint32_t i = 0; i < a.arity; ++i) {
       if (a.children[i] != b.children[i] && view.Find(a.children[i]) != view.Find(b.children[i])) return false;
     }

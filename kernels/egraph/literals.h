@@ -23,12 +23,19 @@ KNASTER_HD Literal LiteralOf(const Row& row) {
   return {static_cast<Type>(kNone - row.op), Pack(row.children[1], row.children[0])};
 }
 
-// Both zeros are one value, and so are all NaNs.
+// All NaNs are one value.
 KNASTER_HD uint64_t BitsOf(double value) {
   if (value != value) return 0x7FF8000000000000;
   uint64_t bits = 0;
-  if (value != 0) memcpy(&bits, &value, sizeof bits);
+  memcpy(&bits, &value, sizeof bits);
   return bits;
+}
+
+// What identifies a row without children beside its op. The two zeros of an f64 are equal, so they share one row,
+// which has the sign that came first.
+KNASTER_HD uint64_t LeafKey(uint32_t op, uint32_t low, uint32_t high) {
+  const uint64_t bits = Pack(high, low);
+  return bits == uint64_t{1} << 63 && op == OpOf(Type::kF64) ? 0 : bits;
 }
 
 KNASTER_HD double FloatOf(uint64_t bits) {

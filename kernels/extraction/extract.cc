@@ -48,35 +48,53 @@ Buffer<uint64_t> NewLabels(Device& device, const View& view, uint64_t classes) {
   });
 }
 
-template <typename Device>
-Buffer<double> CostsOf(Device& device, Labels labels, const Buffer<ClassIndex>& roots) {
-  const ClassIndex* root = roots.data();
-  return Tabulate<double>(device, roots.size(),
-                          [=] KNASTER_KERNEL(uint64_t i) { return egraph::FloatOf(labels.words[root[i]]); });
-}
-
 double SumOfFinite(const std::vector<double>& costs) {
   double sum = 0;
   for (const double cost : costs) sum += cost == HUGE_VAL ? 0 : cost;
   return Min(sum, DBL_MAX);
 }
 
+// Sets the result's costs, and returns the rows of the variants if there are to be any.
+template <typename Device>
+Buffer<RowIndex> ReportCosts(Device& device, const SettledCosts& costs, uint64_t rows, const Buffer<ClassIndex>& roots,
+                             uint64_t most_variants, Extracted& result) {
+  const ClassIndex* root = roots.data();
+  result.costs =
+      Tabulate<double>(device, roots.size(), [=] KNASTER_KERNEL(uint64_t i) { return costs.OfRoot(root[i]); });
+  result.total_cost = SumOfFinite(device.Download(result.costs));
+  if (most_variants == 0) return {};
+  Variants variants = ListVariants(device, costs, rows, roots, most_variants);
+  result.variant_counts = std::move(variants.counts);
+  result.costs = std::move(variants.costs);
+  return std::move(variants.rows);
+}
+
+// Whether integers were added, and an f64 may have been too narrow for a reported sum. No part of a term costs more
+// than the whole, so otherwise every choice is right already.
+template <typename Device>
+bool NeedsExactCosts(Device& device, const Prices& prices, uint64_t rows, const Request& request,
+                     const Extracted& result) {
+  if (!request.exact_op_costs.has_value()) return false;
+  if (request.variants == 0 && result.total_cost < kLeastRounded) return false;
+  bool rounded = false;
+  for (const double cost : device.Download(result.costs)) rounded |= cost >= kLeastRounded && cost != HUGE_VAL;
+  if (!rounded) return false;
+  return kNotFound ==
+         FindFirst(device, rows, [=] KNASTER_KERNEL(uint64_t row) { return floor(prices.Of(row)) != prices.Of(row); });
+}
+
 // In order, since children tend to come before their parents.
 template <typename Device>
-Buffer<RowIndex> CheapestRows(Device& device, const TreeCost& cost, uint64_t rows) {
+Buffer<RowIndex> CheapestRows(Device& device, const SettledCosts& costs, uint64_t rows) {
   return Select<RowIndex>(
-      device, rows,
-      [=] KNASTER_KERNEL(uint64_t row) {
-        const uint64_t label = cost(row);
-        return label <= cost.bound && label == cost.labels.Of(cost.prices.view.rows[row].eclass);
-      },
+      device, rows, [=] KNASTER_KERNEL(uint64_t row) { return costs.IsCheapest(row); },
       [=] KNASTER_KERNEL(uint64_t row) { return row; });
 }
 
 template <typename Device>
 void AddTerms(Device& device, const egraph::EGraph& egraph, Labels choices, const Buffer<RowIndex>& heads,
-              Extracted& result) {
-  const Nodes nodes = GatherNodes(device, egraph, choices, heads);
+              const StopCheck& stop, Extracted& result) {
+  const Nodes nodes = GatherNodes(device, egraph, choices, heads, stop);
   const RowIndex* head = heads.data();
   const uint32_t* place_of = nodes.place_of.data();
   result.nodes = Tabulate<uint32_t>(
@@ -102,24 +120,30 @@ absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, 
     const Labels labels{words.data(), words.size()};
     // A variant, or a cheaper DAG, may pass through a class that costs more than any root.
     const bool needs_all = request.dag || request.variants > 0;
-    const TreeCost cost{prices, labels, SettleCosts(device, prices, labels, rows, needs_all ? nullptr : &roots)};
-    result.costs = CostsOf(device, labels, roots);
-    result.total_cost = SumOfFinite(device.Download(result.costs));
+    const uint64_t bound = SettleCosts(device, prices, labels, rows, needs_all ? nullptr : &roots, request.stop);
+    SettledCosts costs{{prices, labels, bound}, {prices}};
+    Buffer<RowIndex> heads = ReportCosts(device, costs, rows, roots, request.variants, result);
 
-    Buffer<RowIndex> heads;
-    if (request.variants > 0) {
-      Variants variants = ListVariants(device, cost, rows, roots, request.variants);
-      result.variant_counts = std::move(variants.counts);
-      result.costs = std::move(variants.costs);
-      heads = std::move(variants.rows);
+    Buffer<uint64_t> exact_words;
+    Buffer<uint64_t> exact_op_costs;
+    if (NeedsExactCosts(device, prices, rows, request, result)) {
+      exact_words = device.template Allocate<uint64_t>(words.size());
+      exact_op_costs = device.template Upload<uint64_t>(*request.exact_op_costs);
+      costs.exact = {prices, {labels, exact_words.data(), words.size()}, exact_op_costs.data(), exact_op_costs.size()};
+      SettleExactCosts(device, costs.exact, rows, request.stop);
+      heads = ReportCosts(device, costs, rows, roots, request.variants, result);
     }
-    if (request.with_terms || request.dag) SettleChoices(device, view, labels, CheapestRows(device, cost, rows));
+    if (request.with_terms || request.dag) {
+      SettleChoices(device, view, labels, CheapestRows(device, costs, rows), request.stop);
+    }
     if (request.dag) {
-      result.total_cost = Min(result.total_cost, ShareSubterms(device, egraph, prices, labels, roots, result.costs));
+      const double shared =
+          ShareSubterms(device, egraph, prices, labels, roots, costs.HasExact(), request.stop, result.costs);
+      result.total_cost = Min(result.total_cost, shared);
     }
     if (request.with_terms) {
       if (request.variants == 0) heads = ChosenRows(device, labels, roots);
-      AddTerms(device, egraph, labels, heads, result);
+      AddTerms(device, egraph, labels, heads, request.stop, result);
     }
   }
   KNASTER_RETURN_IF_ERROR(device.Wait());

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,11 @@ struct Request {
   uint64_t variants = 0;
   // Optional: what a message says after a row's number.
   std::function<std::string(egraph::RowIndex)> describe_row;
+  // With this, and if no cost has a fraction, tree costs are compared exactly for as long as they are below 2^64 - 1.
+  // By op: the integer that `op_costs` has rounded, or 0 for none.
+  std::optional<std::vector<uint64_t>> exact_op_costs;
+  // Optional: is asked between steps, beside the device's own check. Its error ends the work, and fails the device.
+  StopCheck stop;
 };
 
 // A DAG in which children come before their parents. Every column but `children` has one entry a node.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/device/target.h"
+#include "kernels/extraction/stop.h"
 
 namespace knaster::extraction {
 
@@ -31,11 +32,11 @@ struct NarrowRounds {
 
 // Returns the last progress.
 template <typename Device, typename Round>
-auto RunRounds(Device& device, const Round& round) {
+auto RunRounds(Device& device, const Round& round, const StopCheck& stop) {
   const uint64_t narrow_limit = device.traits().narrow_limit;
   while (true) {
     const auto now = device.Read(round.progress);
-    if (!device.ok() || !round.HasWork(now)) return now;
+    if (!GoesOn(device, stop) || !round.HasWork(now)) return now;
     if (round.Width(now) <= narrow_limit) {
       device.Loop(NarrowRounds<Round>{round, narrow_limit});
     } else {

@@ -82,10 +82,10 @@ UseIndex IndexUses(Device& device, const View& view, Labels labels, RowList rows
   return index;
 }
 
-template <typename Device>
-void ClearLabels(Device& device, Labels labels) {
+template <typename Device, typename AnyLabels>
+void ClearLabels(Device& device, AnyLabels labels) {
   device.ForEach(labels.size, [=] KNASTER_KERNEL(uint64_t i) {
-    if (labels.words[i] < Labels::kUnset) labels.words[i] = Labels::kUnset;
+    if (labels.words[i] < AnyLabels::kUnset) labels.words[i] = AnyLabels::kUnset;
   });
 }
 
@@ -96,9 +96,10 @@ struct Sweep {
 
 // Whether the labels have settled. No part of a term costs more than the whole, so the wanted classes bound the rest.
 template <typename Device, typename Measure>
-bool SettleInSweeps(Device& device, Problem<Measure>& problem, const Buffer<ClassIndex>* wanted) {
+bool SettleInSweeps(Device& device, Problem<Measure>& problem, const Buffer<ClassIndex>* wanted,
+                    const StopCheck& stop) {
   Buffer<Sweep> sweeps = device.template Zeros<Sweep>(kMostSweeps);
-  for (int i = 0; i < kMostSweeps && device.ok(); ++i) {
+  for (int i = 0; i < kMostSweeps && GoesOn(device, stop); ++i) {
     Sweep* sweep = sweeps.data() + i;
     const Problem<Measure> now = problem;
     device.ForEach(
@@ -202,7 +203,7 @@ struct Round {
 
 // Whether the labels have settled.
 template <typename Device, typename Measure>
-bool SettleInRounds(Device& device, const Problem<Measure>& problem, Uses uses) {
+bool SettleInRounds(Device& device, const Problem<Measure>& problem, Uses uses, const StopCheck& stop) {
   const uint64_t rows = problem.rows.size;
   Buffer<Frontier> frontier = device.UploadOne(Frontier{.round = 1});
   Buffer<ClassIndex> classes = device.template Allocate<ClassIndex>(Min(rows, problem.measure.labels.size));
@@ -214,7 +215,7 @@ bool SettleInRounds(Device& device, const Problem<Measure>& problem, Uses uses) 
   const Round<Measure> round{problem,        uses,           passes * (rows + uses.size), frontier.data(),
                              classes.data(), touched.data(), class_stamps.data(),         row_stamps.data()};
   round.Relax(device, rows, nullptr, 1);
-  return RunRounds(device, round).uses == 0;
+  return RunRounds(device, round, stop).uses == 0;
 }
 
 struct Offer {
@@ -283,8 +284,9 @@ struct CheapestFirst {
 };
 
 template <typename Device, typename Measure>
-void SettleCheapestFirst(Device& device, const Problem<Measure>& problem, Uses uses) {
-  const Labels labels = problem.measure.labels;
+void SettleCheapestFirst(Device& device, const Problem<Measure>& problem, Uses uses, const StopCheck& stop) {
+  using AnyLabels = decltype(Measure::labels);
+  const AnyLabels labels = problem.measure.labels;
   ClearLabels(device, labels);
   Buffer<uint32_t> unsettled = Tabulate<uint32_t>(device, problem.rows.size, [=] KNASTER_KERNEL(uint64_t i) {
     const uint32_t arity = problem.view.Arity(problem.rows[i]);
@@ -298,19 +300,19 @@ void SettleCheapestFirst(Device& device, const Problem<Measure>& problem, Uses u
   device.ForEach(
       labels.size,
       [=] KNASTER_KERNEL(uint64_t i, auto& seeds) {
-        if (labels.words[i] < Labels::kUnset) seeds.Put(Offer{labels.words[i], static_cast<ClassIndex>(i)});
+        if (labels.words[i] < AnyLabels::kUnset) seeds.Put(Offer{labels.words[i], static_cast<ClassIndex>(i)});
       },
       Queue<Offer>{offers.data(), &heap.data()->seeds});
   do {
     device.Once(CheapestFirst<Measure>{problem, uses, heap.data(), offers.data(), unsettled.data()});
-  } while (device.Read(heap.data()).size > 0);
+  } while (device.Read(heap.data()).size > 0 && GoesOn(device, stop));
 }
 
 template <typename Device, typename Measure>
-uint64_t Settle(Device& device, Problem<Measure> problem, const Buffer<ClassIndex>* wanted) {
-  if (!SettleInSweeps(device, problem, wanted)) {
-    const UseIndex index = IndexUses(device, problem.view, problem.measure.labels, problem.rows);
-    if (!SettleInRounds(device, problem, index.uses())) SettleCheapestFirst(device, problem, index.uses());
+uint64_t Settle(Device& device, Problem<Measure> problem, const Buffer<ClassIndex>* wanted, const StopCheck& stop) {
+  if (!SettleInSweeps(device, problem, wanted, stop)) {
+    const UseIndex index = IndexUses(device, problem.view, problem.measure.labels.Classes(), problem.rows);
+    if (!SettleInRounds(device, problem, index.uses(), stop)) SettleCheapestFirst(device, problem, index.uses(), stop);
   }
   return problem.measure.bound;
 }
@@ -319,15 +321,23 @@ uint64_t Settle(Device& device, Problem<Measure> problem, const Buffer<ClassInde
 
 template <typename Device>
 uint64_t SettleCosts(Device& device, const Prices& prices, Labels labels, uint64_t rows,
-                     const Buffer<ClassIndex>* wanted) {
-  return Settle(device, Problem<TreeCost>{{prices, labels}, prices.view, {nullptr, rows}}, wanted);
+                     const Buffer<ClassIndex>* wanted, const StopCheck& stop) {
+  return Settle(device, Problem<TreeCost>{{prices, labels}, prices.view, {nullptr, rows}}, wanted, stop);
 }
 KNASTER_INSTANTIATE(SettleCosts);
 
 template <typename Device>
-void SettleChoices(Device& device, const View& view, Labels labels, const Buffer<RowIndex>& rows) {
+void SettleExactCosts(Device& device, const ExactTreeCost& cost, uint64_t rows, const StopCheck& stop) {
+  device.FillBytes(cost.labels.words, cost.labels.size, 0xFF);
+  Settle(device, Problem<ExactTreeCost>{cost, cost.prices.view, {nullptr, rows}}, nullptr, stop);
+}
+KNASTER_INSTANTIATE(SettleExactCosts);
+
+template <typename Device>
+void SettleChoices(Device& device, const View& view, Labels labels, const Buffer<RowIndex>& rows,
+                   const StopCheck& stop) {
   ClearLabels(device, labels);
-  Settle(device, Problem<Shallowness>{{view, labels}, view, {rows.data(), rows.size()}}, nullptr);
+  Settle(device, Problem<Shallowness>{{view, labels}, view, {rows.data(), rows.size()}}, nullptr, stop);
 }
 KNASTER_INSTANTIATE(SettleChoices);
 

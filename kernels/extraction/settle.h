@@ -1,7 +1,8 @@
-// Gives each class the least label that a finite term of it has. Both functions wait for the device.
+// Gives each class the least label that a finite term of it has. All functions wait for the device.
 #pragma once
 
 #include "kernels/extraction/labels.h"
+#include "kernels/extraction/stop.h"
 
 namespace knaster::extraction {
 
@@ -9,10 +10,14 @@ namespace knaster::extraction {
 // wanted classes are.
 template <typename Device>
 uint64_t SettleCosts(Device& device, const Prices& prices, Labels labels, uint64_t rows,
-                     const Buffer<ClassIndex>* wanted);
+                     const Buffer<ClassIndex>* wanted, const StopCheck& stop);
+
+template <typename Device>
+void SettleExactCosts(Device& device, const ExactTreeCost& cost, uint64_t rows, const StopCheck& stop);
 
 // Replaces the labels by Choices among `rows`.
 template <typename Device>
-void SettleChoices(Device& device, const View& view, Labels labels, const Buffer<RowIndex>& rows);
+void SettleChoices(Device& device, const View& view, Labels labels, const Buffer<RowIndex>& rows,
+                   const StopCheck& stop);
 
 }  // namespace knaster::extraction

@@ -19,6 +19,8 @@ constexpr uint64_t kStepsPerRow = 8;
 constexpr uint64_t kStepsPerLaunch = 1 << 16;
 // How many marks the walkers of one launch may have together.
 constexpr uint64_t kMostMarks = 1 << 21;
+// Rounding moves two sums of up to kMostRows costs apart by less than this share.
+constexpr double kRoundingShare = 0x1p-21;
 
 // Follows choices, depth first. A walk has a stamp of its own, and enters a class once.
 struct Walker {
@@ -82,9 +84,9 @@ Walkers NewWalkers(AnyDevice& device, const Prices& prices, Labels choices, uint
 }
 
 template <typename Device>
-Buffer<double> CostsApart(Device& device, Walkers& walkers, const Buffer<ClassIndex>& roots) {
+Buffer<double> CostsApart(Device& device, Walkers& walkers, const Buffer<ClassIndex>& roots, const StopCheck& stop) {
   Buffer<double> costs = device.template Allocate<double>(roots.size());
-  for (uint64_t begin = 0; begin < roots.size() && device.ok(); begin += walkers.count) {
+  for (uint64_t begin = 0; begin < roots.size() && GoesOn(device, stop); begin += walkers.count) {
     ++walkers.first.stamp;
     const Walker first = walkers.first;
     const ClassIndex* root = roots.data() + begin;
@@ -180,8 +182,9 @@ struct Search {
     const uint64_t pause = walker.steps + kStepsPerLaunch;
     for (; now.next < count && High(candidates[now.next]) == group && walker.steps < pause; ++now.next) {
       const RowIndex row = Low(candidates[now.next]);
-      const double added = AddedCost(row, least);
-      if (added >= least || LeadsTo(row, root)) continue;
+      const double to_beat = exact_trees && least >= kLeastRounded ? least * (1 - kRoundingShare) : least;
+      const double added = AddedCost(row, to_beat);
+      if (added >= to_beat || LeadsTo(row, root)) continue;
       const Choice before = choice;
       choice = Pack(High(before), row);
       if (NoRootLoses()) {
@@ -221,6 +224,7 @@ struct Search {
   const double* limits;
   uint64_t root_count;
   uint64_t budget;
+  bool exact_trees;
 };
 
 struct Pass {
@@ -230,13 +234,13 @@ struct Pass {
 
 template <typename Device>
 Pass PreparePass(Device& device, const egraph::EGraph& egraph, const Prices& prices, Labels choices,
-                 const Buffer<ClassIndex>& roots) {
+                 const Buffer<ClassIndex>& roots, const StopCheck& stop) {
   const View view(egraph);
   Pass pass{device.template Zeros<uint32_t>(choices.size), {}};
   uint32_t* uses = pass.uses.data();
   const ClassIndex* root = roots.data();
   device.ForEach(roots.size(), [=] KNASTER_KERNEL(uint64_t i) { atomic::Store(uses[root[i]], 1); });
-  const Nodes nodes = GatherNodes(device, egraph, choices, ChosenRows(device, choices, roots));
+  const Nodes nodes = GatherNodes(device, egraph, choices, ChosenRows(device, choices, roots), stop);
   const Choice* node = nodes.choices.data();
   device.ForEach(nodes.choices.size(), [=] KNASTER_KERNEL(uint64_t i) {
     const RowKey key = view.Key(Low(node[i]));
@@ -259,26 +263,27 @@ Pass PreparePass(Device& device, const egraph::EGraph& egraph, const Prices& pri
 
 // Moves leave the heights as they were.
 template <typename Device>
-void MeasureHeights(Device& device, const View& view, Labels choices) {
+void MeasureHeights(Device& device, const View& view, Labels choices, const StopCheck& stop) {
   const Buffer<RowIndex> chosen = Select<RowIndex>(
       device, choices.size, [=] KNASTER_KERNEL(uint64_t i) { return choices.words[i] < Labels::kUnset; },
       [=] KNASTER_KERNEL(uint64_t i) { return Low(choices.words[i]); });
-  SettleChoices(device, view, choices, chosen);
+  SettleChoices(device, view, choices, chosen, stop);
 }
 
 // Whether any choice has changed.
 template <typename Device>
 bool RunPasses(Device& device, const egraph::EGraph& egraph, Walker& walker, const Buffer<ClassIndex>& roots,
-               const Buffer<double>& limits) {
+               const Buffer<double>& limits, bool exact_trees, const StopCheck& stop) {
   const uint64_t budget = kLeastSteps + kStepsPerRow * egraph.extent.live_rows;
   Progress now{.stamp = walker.stamp};
   bool changed = false;
   for (int i = 0; i < kMostPasses && now.steps < budget; ++i) {
-    Pass pass = PreparePass(device, egraph, walker.prices, walker.choices, roots);
+    Pass pass = PreparePass(device, egraph, walker.prices, walker.choices, roots, stop);
     const Search search{walker,       pass.uses.data(), pass.candidates.data(), pass.candidates.size(),
-                        roots.data(), limits.data(),    roots.size(),           budget};
+                        roots.data(), limits.data(),    roots.size(),           budget,
+                        exact_trees};
     now.next = now.moves = 0;
-    while (device.ok() && now.next < search.count && now.steps < budget) {
+    while (GoesOn(device, stop) && now.next < search.count && now.steps < budget) {
       const Progress before = now;
       const Buffer<Progress> after = Tabulate<Progress>(device, 1, [=] KNASTER_KERNEL(uint64_t) {
         Progress progress = before;
@@ -289,7 +294,7 @@ bool RunPasses(Device& device, const egraph::EGraph& egraph, Walker& walker, con
     }
     if (now.moves == 0) break;
     changed = true;
-    MeasureHeights(device, walker.prices.view, walker.choices);
+    MeasureHeights(device, walker.prices.view, walker.choices, stop);
   }
   walker.stamp = now.stamp;
   return changed;
@@ -299,10 +304,12 @@ bool RunPasses(Device& device, const egraph::EGraph& egraph, Walker& walker, con
 
 template <typename Device>
 double ShareSubterms(Device& device, const egraph::EGraph& egraph, const Prices& prices, Labels choices,
-                     const Buffer<ClassIndex>& roots, Buffer<double>& costs) {
+                     const Buffer<ClassIndex>& roots, bool exact_trees, const StopCheck& stop, Buffer<double>& costs) {
   Walkers walkers = NewWalkers(device, prices, choices, roots.size());
-  Buffer<double> apart = CostsApart(device, walkers, roots);
-  if (RunPasses(device, egraph, walkers.first, roots, apart)) apart = CostsApart(device, walkers, roots);
+  Buffer<double> apart = CostsApart(device, walkers, roots, stop);
+  if (RunPasses(device, egraph, walkers.first, roots, apart, exact_trees, stop)) {
+    apart = CostsApart(device, walkers, roots, stop);
+  }
   // The sums are in another order than the tree's, so rounding alone could make one the greater.
   const double* dag_cost = apart.data();
   double* cost = costs.data();

@@ -66,7 +66,8 @@ Buffer<RowIndex> ChosenRows(Device& device, Labels choices, const Buffer<ClassIn
 KNASTER_INSTANTIATE(ChosenRows);
 
 template <typename Device>
-Nodes GatherNodes(Device& device, const egraph::EGraph& egraph, Labels choices, const Buffer<RowIndex>& heads) {
+Nodes GatherNodes(Device& device, const egraph::EGraph& egraph, Labels choices, const Buffer<RowIndex>& heads,
+                  const StopCheck& stop) {
   const View view(egraph);
   const uint64_t rows = egraph.extent.rows;
   Nodes nodes{device.template Allocate<Choice>(Min(rows, choices.size + heads.size())),
@@ -83,7 +84,8 @@ Nodes GatherNodes(Device& device, const egraph::EGraph& egraph, Labels choices, 
         if (head[i] != kNone && ClaimBit(claimed, head[i])) found.Put(measure(head[i]));
       },
       Queue<Choice>{nodes.choices.data(), &descent.data()->tail});
-  nodes.choices.Truncate(RunRounds(device, Level{view, choices, descent.data(), nodes.choices.data(), claimed}).tail);
+  nodes.choices.Truncate(
+      RunRounds(device, Level{view, choices, descent.data(), nodes.choices.data(), claimed}, stop).tail);
   device.Sort(nodes.choices);
   const Choice* sorted = nodes.choices.data();
   uint32_t* place_of = nodes.place_of.data();

@@ -20,7 +20,8 @@ Buffer<RowIndex> ChosenRows(Device& device, Labels choices, const Buffer<ClassIn
 
 // The terms that begin with the rows `heads` and go on by `choices`. A head may be kNone.
 template <typename Device>
-Nodes GatherNodes(Device& device, const egraph::EGraph& egraph, Labels choices, const Buffer<RowIndex>& heads);
+Nodes GatherNodes(Device& device, const egraph::EGraph& egraph, Labels choices, const Buffer<RowIndex>& heads,
+                  const StopCheck& stop);
 
 template <typename Device>
 Terms PackTerms(Device& device, const View& view, Labels choices, const Nodes& nodes);

@@ -7,7 +7,8 @@ namespace {
 
 // Pack(the rank of its cost, row) for each row of a root that has a term, sorted.
 template <typename Device>
-Buffer<uint64_t> RankRows(Device& device, const TreeCost& cost, uint64_t rows, const Buffer<ClassIndex>& roots) {
+Buffer<uint64_t> RankRows(Device& device, const SettledCosts& costs, uint64_t rows, const Buffer<ClassIndex>& roots) {
+  const TreeCost cost = costs.rounded;
   Buffer<uint32_t> wanted_bits = device.template Zeros<uint32_t>(WordsFor(cost.labels.size));
   uint32_t* wanted = wanted_bits.data();
   const ClassIndex* root = roots.data();
@@ -22,11 +23,24 @@ Buffer<uint64_t> RankRows(Device& device, const TreeCost& cost, uint64_t rows, c
 
   const uint64_t count = ranked.size();
   uint64_t* key = ranked.data();
-  Buffer<uint64_t> costs = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return cost(key[i]); });
-  device.Sort(costs);
-  const uint64_t* sorted = costs.data();
-  device.ForEach(count,
-                 [=] KNASTER_KERNEL(uint64_t i) { key[i] = Pack(LowerBound(sorted, count, cost(key[i])), key[i]); });
+  // The rows with exact costs stand as zeros among the rounded ones, so that those rank after all of them.
+  Buffer<uint64_t> rounded = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
+    return costs.ExactOfRow(key[i]) == ExactLabels::kUnset ? costs.rounded(key[i]) : 0;
+  });
+  device.Sort(rounded);
+  Buffer<uint64_t> exact;
+  if (costs.HasExact()) {
+    exact = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return costs.exact(key[i]); });
+    device.Sort(exact);
+  }
+  const uint64_t* sorted_rounded = rounded.data();
+  const uint64_t* sorted_exact = exact.data();
+  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
+    const uint64_t whole = costs.ExactOfRow(key[i]);
+    key[i] = Pack(whole != ExactLabels::kUnset ? LowerBound(sorted_exact, count, whole)
+                                               : LowerBound(sorted_rounded, count, costs.rounded(key[i])),
+                  key[i]);
+  });
   device.Sort(ranked);
   return ranked;
 }
@@ -41,9 +55,10 @@ struct Picked {
 }  // namespace
 
 template <typename Device>
-Variants ListVariants(Device& device, const TreeCost& cost, uint64_t rows, const Buffer<ClassIndex>& roots,
+Variants ListVariants(Device& device, const SettledCosts& costs, uint64_t rows, const Buffer<ClassIndex>& roots,
                       uint64_t most) {
-  const Buffer<uint64_t> ranked_rows = RankRows(device, cost, rows, roots);
+  const TreeCost cost = costs.rounded;
+  const Buffer<uint64_t> ranked_rows = RankRows(device, costs, rows, roots);
   const uint64_t* ranked = ranked_rows.data();
   const uint64_t count = ranked_rows.size();
   Buffer<uint64_t> groups = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
@@ -73,7 +88,7 @@ Variants ListVariants(Device& device, const TreeCost& cost, uint64_t rows, const
       },
       [=] KNASTER_KERNEL(const Picked& picked, uint64_t at) {
         picked_rows[at] = Low(ranked[Low(grouped[picked.first + at - picked.begin])]);
-        picked_costs[at] = egraph::FloatOf(cost(picked_rows[at]));
+        picked_costs[at] = costs.OfRow(picked_rows[at]);
       });
   return variants;
 }

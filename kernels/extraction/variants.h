@@ -13,9 +13,9 @@ struct Variants {
   Buffer<double> costs;
 };
 
-// `cost` must have every class settled. Waits for the device.
+// `costs` must have every class settled. Waits for the device.
 template <typename Device>
-Variants ListVariants(Device& device, const TreeCost& cost, uint64_t rows, const Buffer<ClassIndex>& roots,
+Variants ListVariants(Device& device, const SettledCosts& costs, uint64_t rows, const Buffer<ClassIndex>& roots,
                       uint64_t most);
 
 }  // namespace knaster::extraction

@@ -41,6 +41,15 @@ uint32_t Emitter::ValueOf(Variable variable) {
   return place.bits;
 }
 
+// Adding 0.0, which a missing operand is, turns -0.0 into 0.0 and changes no other f64.
+uint32_t Emitter::Comparable(uint32_t value, Type type) {
+  if (type != Type::kF64) return value;
+  const uint32_t result = NewRegister(type);
+  Emit({.code = Code::kPrimitive, .target = static_cast<uint32_t>(Primitive::kFloatAdd), .result = result},
+       std::array{value});
+  return result;
+}
+
 // A query cannot match a literal that has no class yet. Actions make one.
 uint32_t Emitter::ClassOf(Variable variable) {
   if (places_[variable].eclass != kNone) return places_[variable].eclass;
@@ -76,9 +85,15 @@ void Emitter::Evaluate(const Step& step) {
   } else {
     std::vector<uint32_t> operands;
     operands.reserve(step.arguments.size());
-    for (const Variable argument : step.arguments) operands.push_back(ValueOf(argument));
+    const auto primitive = static_cast<Primitive>(step.target);
+    const bool compares_bits =
+        primitive == Primitive::kEqual || primitive == Primitive::kOrderingMin || primitive == Primitive::kOrderingMax;
+    for (const Variable argument : step.arguments) {
+      const uint32_t value = ValueOf(argument);
+      operands.push_back(compares_bits ? Comparable(value, rule_.variables[argument]) : value);
+    }
     const uint32_t result = (type == Type::kClass ? place.eclass : place.bits) = NewRegister(type);
-    Emit({.code = static_cast<Primitive>(step.target) >= kFirstHostPrimitive ? Code::kHostCall : Code::kPrimitive,
+    Emit({.code = primitive >= kFirstHostPrimitive ? Code::kHostCall : Code::kPrimitive,
           .flags = in_query_ ? uint8_t{0} : Instruction::kFaults,
           .target = step.target,
           .result = result,
@@ -93,7 +108,7 @@ void Emitter::Evaluate(const Step& step) {
   std::swap(places_[step.result], place);
   const uint32_t computed = ValueOf(step.result);
   places_[step.result] = place;
-  Emit({.code = Code::kCompare}, std::array{known, computed});
+  Emit({.code = Code::kCompare}, std::array{Comparable(known, type), Comparable(computed, type)});
 }
 
 void Emitter::LookUp(const Step& step, uint8_t flags) {
@@ -226,8 +241,8 @@ Program Emitter::FinishMerge(const Function& function) {
   places_[kNew].eclass = NewRegister();
   const uint32_t loop = Emit({.code = Code::kNextValue, .result = places_[kNew].eclass});
   if (!function.has_merge || function.skips_equal) {
-    const uint32_t next = ValueOf(kNew);
-    Emit({.code = Code::kJump, .target = loop - address()}, std::array{so_far, next});
+    const std::array both = {Comparable(so_far, function.value), Comparable(ValueOf(kNew), function.value)};
+    Emit({.code = Code::kJump, .target = loop - address()}, both);
   }
   if (function.has_merge) {
     EmitActions();

@@ -68,6 +68,8 @@ class Emitter {
   uint32_t Emit(Instruction instruction, std::span<const uint32_t> operands = {});
   uint32_t NewRegister(Type type = Type::kClass);
   uint32_t ValueOf(Variable variable);
+  // A register whose bits are equal exactly when the values are.
+  uint32_t Comparable(uint32_t value, Type type);
   uint32_t ClassOf(Variable variable);
   std::vector<uint32_t> ClassesOf(std::span<const Variable> variables);
   uint32_t ColumnFor(Variable variable);

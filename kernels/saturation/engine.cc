@@ -17,6 +17,8 @@ uint64_t Doubled(uint64_t value, uint32_t times) {
 // The code of the rules that an iteration runs, back to back.
 struct Bundle {
   void Add(const Program& program, uint32_t rule) {
+    // A rule that runs several times has its code once.
+    if (std::exchange(last, &program) == &program) return seeds.push_back(Pack(High(seeds.back()), rule));
     seeds.push_back(Pack(code.size(), rule));
     code.insert(code.end(), program.code.begin(), program.code.end());
     patterns.insert(patterns.end(), program.patterns.begin(), program.patterns.end());
@@ -28,6 +30,7 @@ struct Bundle {
   std::vector<uint32_t> patterns;
   Needs needs;
   std::vector<RuleFacts> rules;
+  const Program* last = nullptr;
 };
 
 class DeviceEngine final : public Engine {
@@ -135,7 +138,8 @@ class DeviceEngine final : public Engine {
     Emitter emitter(rule, scope);
     KNASTER_RETURN_IF_ERROR(EmitQuery(rule, scope, get_index, std::nullopt, emitter));
     Bundle bundle{.rules = {RuleFacts{}}};
-    bundle.Add(emitter.FinishWithOutputs(), kFresh);
+    const Program program = emitter.FinishWithOutputs();
+    bundle.Add(program, kFresh);
 
     Matches matches;
     Loaded loaded = Load(bundle, limits);
@@ -196,21 +200,23 @@ class DeviceEngine final : public Engine {
     KNASTER_RETURN_IF_ERROR(device_->status());
     Bundle bundle{.rules = std::vector<RuleFacts>(rules.size())};
     std::vector<std::pair<const Program*, uint32_t>> programs;
-    uint32_t sets = 0;
+    uint64_t sets = 0;
     for (uint32_t i = 0; i < rules.size(); ++i) {
       if (iteration.rules[i].banned) continue;
       KNASTER_ASSIGN_OR_RETURN(
           const Plans::Choice choice,
           plans_.at(rules[i]->rule.get()).Choose(rules[i]->last_run, index_, committer_.Functions()));
       if (choice.programs.empty()) continue;
-      bundle.rules[i] = {choice.since, sets, back_off ? Doubled(back_off->match_limit, rules[i]->bans) : UINT64_MAX};
+      bundle.rules[i] = {choice.since, Low(sets),
+                         back_off ? Doubled(back_off->match_limit, rules[i]->bans) : UINT64_MAX};
       sets += choice.programs[0]->needs.sets;
       for (const Program* program : choice.programs) programs.emplace_back(program, choice.filters ? i : i | kFresh);
     }
     // A row that one rule puts in a known class need not get a new one from another, nor its parents a duplicate.
     std::ranges::stable_sort(programs, {}, [](const auto& entry) { return entry.first->growth.classes; });
     for (const auto& [program, rule] : programs) bundle.Add(*program, rule);
-    return bundle;
+    if (bundle.code.size() < kNone && sets < kNone) return bundle;
+    return absl::ResourceExhaustedError("the rules of an iteration have more than 4294967294 words of code, or sets");
   }
 
   Loaded Load(const Bundle& bundle, const Limits& limits) {

@@ -112,7 +112,8 @@ class Engine {
   // the block. The steps before a fault take effect.
   virtual absl::StatusOr<Executed> Execute(const Rule& block) = 0;
 
-  // Matches every rule against the e-graph as it stands, applies all matches, and restores congruence.
+  // Matches every rule against the e-graph as it stands, applies all matches, and restores congruence. A rule that is
+  // listed several times applies its matches as often.
   virtual absl::StatusOr<Iteration> Iterate(std::span<RuleState* const> rules, const Limits& limits,
                                             const std::optional<BackOff>& back_off) = 0;
 

@@ -215,7 +215,11 @@ void ReserveRows(Device& device, EGraph& egraph, Database& database, const Growt
   const egraph::Extent& extent = egraph.extent;
   const uint64_t rows = extent.rows + growth.rows;
   const uint64_t classes = extent.classes + growth.classes;
-  const absl::Status fits = egraph::CheckTableSizes(rows, classes + extent.children + growth.children);
+  const absl::Status fits = egraph::CheckTableSizes(extent, {.rows = growth.rows,
+                                                             .classes = growth.classes,
+                                                             .children = growth.children,
+                                                             .wide_children = growth.wide_children,
+                                                             .roots = growth.roots});
   if (!fits.ok()) return device.Fail(fits);
   if (growth.classes > 0 && extent.next_class_id + growth.classes > kNone) {
     return device.Fail(

@@ -12,7 +12,8 @@ namespace knaster::saturation {
 
 // Sinks: the waiting frames, the yields, the losers, the sets, and each rule's matches and rows examined.
 struct Machine {
-  // Instructions before a frame lets the host look for a stop.
+  // Instructions before a frame lets the host look for a stop. Where a frame pauses decides the order of new rows, so
+  // every device must count them alike.
   static constexpr int kTurn = 1 << 14;
   static constexpr uint32_t kScratchWords = 32;
 
@@ -25,6 +26,8 @@ struct Machine {
     uint32_t slot;
     RowIndex row;
     uint32_t number;
+    // The part of its turn that the frame has used before Advance.
+    uint16_t spent;
     Halt halt;
     // Whether a scan took `row` from the settled tier.
     bool settled;
@@ -112,6 +115,7 @@ struct Machine {
     state.frame = frames[state.number];
     state.at = frames.At(state.number);
     state.halt = Halt::kRunning;
+    state.spent = 0;
     state.matched = false;
     if (origin.waiting == nullptr || (origin.waiting[i] & kWaitReasons)) return;
     state.row = origin.made_rows[i];
@@ -138,6 +142,7 @@ struct Machine {
     state.number = i;
     state.frame = frame;
     state.at = parent.scan->Next();
+    state.spent = 0;
     state.matched = false;
     CopyWords(parent.frame, parent.words, state.frame);
     const bool picked = Pick(state, parent.candidates, i + parent.shift, parent.settled_until);
@@ -284,7 +289,8 @@ struct Machine {
 
   // Runs until a sink is needed.
   KNASTER_HD Halt Advance(State& state) const {
-    for (int left = kTurn;; --left) {
+    int left = kTurn - state.spent;
+    for (state.spent = 0;; --left) {
       const Instruction& step = *state.at;
       const Instruction* next = step.Next();
       // These two need the row of the instruction before, which a frame that waits would lose.

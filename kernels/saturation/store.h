@@ -23,6 +23,7 @@ struct KeyOfStep {
   KNASTER_HD bool IsLiteral() const { return lookup->HasLiteralKey(); }
   KNASTER_HD uint32_t Arity() const { return IsLiteral() ? 0 : lookup->count; }
   KNASTER_HD uint32_t operator[](uint32_t i) const { return frame[lookup->Operands()[i]]; }
+  KNASTER_HD uint64_t LiteralKey() const { return egraph::LeafKey(lookup->target, (*this)[0], (*this)[1]); }
 
   // Equal to HashCons::Hash of the row.
   KNASTER_HD uint64_t Hash() const {
@@ -30,13 +31,14 @@ struct KeyOfStep {
     const uint32_t arity = Arity();
     uint64_t hash = Scramble(Pack(lookup->target, arity));
     if (arity == 2) return Scramble(Scramble(Scramble(hash + (*this)[0]) + (*this)[1]));
-    if (arity == 0) hash = Scramble(hash + (IsLiteral() ? Pack((*this)[1], (*this)[0]) : 0));
+    if (arity == 0) hash = Scramble(hash + (IsLiteral() ? LiteralKey() : 0));
     for (uint32_t i = 0; i < arity; ++i) hash = Scramble(hash + (*this)[i]);
     return Scramble(hash);
   }
 
   KNASTER_HD bool operator==(const KeyOfStep& other) const {
     if (lookup->target != other.lookup->target || lookup->count != other.lookup->count) return false;
+    if (IsLiteral()) return LiteralKey() == other.LiteralKey();
     for (uint32_t i = 0; i < lookup->count; ++i) {
       if ((*this)[i] != other[i]) return false;
     }
@@ -79,7 +81,7 @@ struct Store {
     const uint32_t arity = key.Arity();
     if (row.op != key.lookup->target || table.view.Arity(index) != arity) return false;
     if (canonical && arity == 2) return row.children[0] == key[0] && row.children[1] == key[1];
-    if (key.IsLiteral()) return row.children[0] == key[0] && row.children[1] == key[1];
+    if (key.IsLiteral()) return egraph::LeafKey(row.op, row.children[0], row.children[1]) == key.LiteralKey();
     const ClassIndex* children = table.view.Children(index);
     for (uint32_t i = 0; i < arity; ++i) {
       if (Root(children[i]) != key[i]) return false;

@@ -50,7 +50,7 @@ std::string FormatFloat(double value) {
   if (whole_digits <= 0) digits.insert(0, 1 - whole_digits, '0');
   const size_t point = std::max(whole_digits, 1);
   if (digits.size() <= point) digits.resize(point + 1, '0');
-  return absl::StrCat(value < 0 ? "-" : "", digits.substr(0, point), ".", digits.substr(point));
+  return absl::StrCat(std::signbit(value) ? "-" : "", digits.substr(0, point), ".", digits.substr(point));
 }
 
 }  // namespace knaster::saturation

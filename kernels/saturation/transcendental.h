@@ -84,11 +84,11 @@ KNASTER_HD double Pow(double base, double exponent) {
   const double size = fabs(base);
   const bool whole = floor(exponent) == exponent;
   if (base < 0 && size < HUGE_VAL && !whole) return NAN;
-  const double sign = base < 0 && whole && floor(exponent / 2) != exponent / 2 ? -1 : 1;
+  const double sign = whole && floor(exponent / 2) != exponent / 2 ? copysign(1.0, base) : 1;
   if (size == 1) return sign;
   // Beyond 2^64, even the neighbours of 1 leave the range.
   if (size == 0 || size == HUGE_VAL || fabs(exponent) > 0x1p64)
-    return (size > 1) == (exponent > 0) ? sign * HUGE_VAL : 0;
+    return sign * ((size > 1) == (exponent > 0) ? HUGE_VAL : 0);
   // Squares are often exact ties, which the series cannot settle.
   if (exponent == 2) return base * base;
   return sign * PreciseExp(PreciseLog(size) * DoubleDouble{exponent});

@@ -23,6 +23,8 @@ struct Options {
   bool dag = false;
   bool with_terms = true;
   uint64_t variants = 0;
+  std::optional<std::vector<uint64_t>> exact_op_costs;
+  StopCheck stop;
 };
 
 struct Answer {
@@ -66,6 +68,8 @@ class ExtractionTest : public EGraphHarness {
                                  AnyDevice* on = nullptr) {
     extraction::Request request{
         {"roots", Up(roots)}, options.op_costs, options.dag, options.with_terms, options.variants};
+    request.exact_op_costs = options.exact_op_costs;
+    request.stop = options.stop;
     KNASTER_ASSIGN_OR_RETURN(const extraction::Extracted result, On(on != nullptr ? *on : *device_, [&](auto& device) {
                                return extraction::Extract(device, egraph, std::move(request));
                              }));
@@ -209,6 +213,48 @@ TEST_P(ExtractionTest, FindsTheReferencesVariants) {
     options.variants = std::array<uint64_t, 4>{1, 2, 3, UINT64_MAX}[Below(4)];
     ExpectBestVariants(RandomSubject(trial, CostSet(trial % 5)), options);
   }
+}
+
+// A cost has a large part and a small one. The order of sums is the same whether the large part counts in 2^53, where
+// an f64 loses the small one, or in 2^30, where the reference is exact.
+TEST_P(ExtractionTest, AddsIntegersExactly) {
+  int compared = 0;
+  int misled = 0;
+  for (int trial = 0; trial < static_cast<int>(Scaled(200, 24)) && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const Subject subject = RandomSubject(trial, Costs{1});
+    Options small{.variants = trial % 3 == 0 ? UINT64_MAX : 0};
+    Options large = small;
+    std::vector<uint64_t> exact;
+    for (int op = 0; op < 6; ++op) {
+      const uint64_t high = Below(4) > 0 ? 4 : 0;
+      const uint64_t low = Below(4);
+      small.op_costs.push_back(static_cast<double>((high << 30) + low));
+      large.op_costs.push_back(static_cast<double>(exact.emplace_back((high << 53) + low)));
+    }
+    ExpectBestVariants(subject, small);
+    const Answer expected = Unwrap(Extract(subject.egraph, subject.roots, small));
+    if (std::ranges::any_of(expected.costs, [](double cost) { return cost >= 0x1p41 && cost != HUGE_VAL; })) continue;
+    ++compared;
+    misled += Unwrap(Extract(subject.egraph, subject.roots, large)).row != expected.row;
+    large.exact_op_costs = exact;
+    const Answer answer = Unwrap(Extract(subject.egraph, subject.roots, large));
+    EXPECT_EQ(answer.row, expected.row);
+    EXPECT_EQ(answer.nodes, expected.nodes);
+  }
+  EXPECT_GT(compared, 10);
+  EXPECT_GT(misled, 0);
+}
+
+// As below, so that every way of settling has to add exactly.
+TEST_P(ExtractionTest, AddsIntegersExactlyWhereClassesImproveAgainAndAgain) {
+  const uint32_t depth = Scaled(2000, 200);
+  Batch batch = Chain(depth);
+  for (uint32_t id = 1; id <= depth; ++id) batch.rows.push_back({id, 2, {0}, 3.0 * id});
+  std::ranges::reverse(batch.rows);
+  const Answer answer = Extract(batch, {depth}, {.op_costs = {0x1p63}, .exact_op_costs = std::vector<uint64_t>()});
+  EXPECT_EQ(answer.op.size(), depth + 1);
+  EXPECT_EQ(std::ranges::count(answer.op, 1), depth);
 }
 
 // Every class has a leaf that is dearer than the way down, so each step of that way improves all classes above.
@@ -401,6 +447,29 @@ TEST_P(ExtractionTest, StopsAtAnyPoint) {
       EXPECT_TRUE(absl::IsCancelled(answer.status())) << answer.status();
     }
   }
+}
+
+TEST_P(ExtractionTest, HeedsTheRequestsOwnStop) {
+  Batch batch = Chain(150);
+  batch.rows.insert(batch.rows.end(), {{151, 3, {150, 150}}, {151, 4, {}, 200}});
+  std::ranges::reverse(batch.rows);
+  const egraph::EGraph egraph = Unwrap(Create(Pack(batch)));
+  const auto polls_of = [&](Options options) {
+    const Answer expected = Unwrap(Extract(egraph, {151, 3}, options));
+    for (int allowed = 0;; allowed += 1 + allowed / static_cast<int>(Scaled(200, 4))) {
+      int polls = 0;
+      options.stop = [&] { return ++polls > allowed ? absl::AbortedError("late") : absl::OkStatus(); };
+      const absl::StatusOr<Answer> answer = Extract(egraph, {151, 3}, options, DeviceThatStopsAt(UINT64_MAX).get());
+      if (answer.ok()) {
+        EXPECT_EQ(*answer, expected);
+        return polls;
+      }
+      EXPECT_EQ(answer.status(), absl::AbortedError("late"));
+    }
+  };
+  const int of_trees = polls_of({});
+  EXPECT_GT(of_trees, 8);
+  EXPECT_GT(polls_of({.dag = true}), of_trees);
 }
 
 KNASTER_KERNEL_SUITE(ExtractionTest);

@@ -70,9 +70,10 @@ class Lockstep {
   }
 
   void Advance(const Instruction* at, Lanes lanes) const {
-    for (int left = Machine::kTurn; left > 0 && lanes.size() > 1; --left, at = at->Next()) {
+    uint16_t spent = 0;
+    for (; spent < Machine::kTurn && lanes.size() > 1; ++spent, at = at->Next()) {
       const Instruction& step = *at;
-      if (step.code == Code::kJump || step.code == Code::kNextValue) return;
+      if (step.code == Code::kJump || step.code == Code::kNextValue) break;
       if (step.IsLookup()) {
         lanes = LookUp(step, lanes);
       } else if (step.code == Code::kScan) {
@@ -91,6 +92,7 @@ class Lockstep {
         lanes = Keep(step, lanes, [&](State& state) { return machine_.Perform(step, state.frame, unused); });
       }
     }
+    for (State* state : lanes) state->spent = spent;
   }
 
   // Runs the step in each lane, and returns those that go on to the next.

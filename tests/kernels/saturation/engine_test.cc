@@ -483,8 +483,8 @@ TEST_P(EngineTest, TranscendentalsGiveTheNearestDouble) {
     block.rule.outputs.push_back(block.Call(primitive, arguments, Type::kF64));
     expected.push_back(egraph::BitsOf(nearest));
   };
-  const std::vector<double> edges = {0,    1,  -1,    2,      -2,       3,         0.5,
-                                     -0.5, 10, 1e300, -1e300, HUGE_VAL, -HUGE_VAL, std::nan("")};
+  const std::vector<double> edges = {0,   -0.0, -3, 1,     -1,     2,        -2,        3,
+                                     0.5, -0.5, 10, 1e300, -1e300, HUGE_VAL, -HUGE_VAL, std::nan("")};
   for (const double a : edges) {
     expect(Primitive::kFloatExp, {a}, std::exp(a));
     if (!(a <= 0)) expect(Primitive::kFloatLog, {a}, std::log(a));
