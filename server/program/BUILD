@@ -11,14 +11,20 @@ cc_library(
         name = "checked_program",
         srcs = [
             "checked_program.cc",
+            "default_grid.cc",
             "expressions.cc",
+            "index_bounds.cc",
+            "index_bounds.h",
             "lowering.h",
             "statements.cc",
             "structure.cc",
             "structure.h",
         ],
     ),
-    hdrs = ["checked_program.h"],
+    hdrs = [
+        "checked_program.h",
+        "default_grid.h",
+    ],
     deps = [
         "//base",
         "//kernels/program:ir",

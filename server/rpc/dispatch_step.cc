@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "server/program/default_grid.h"
 #include "server/text/quote.h"
 
 namespace knaster::server {
@@ -140,9 +141,12 @@ absl::StatusOr<program::Size3> DispatchStep::Grid(const program::Arguments& argu
   const program::Ir& ir = checked_->ir;
   program::Size3 grid = SizeOf(message_->grid());
   if (!message_->has_grid()) {
-    const auto output = std::ranges::find_if(ir.buffers, Writes);
-    if (output == ir.buffers.end()) return Refuse("the program has no output for the grid to cover; give a grid");
-    grid[0] = DivideUp(arguments.buffers[output - ir.buffers.begin()].length, ir.workgroup_size[0]);
+    std::vector<uint32_t> lengths;
+    lengths.reserve(arguments.buffers.size());
+    for (const program::BoundBuffer& buffer : arguments.buffers) lengths.push_back(buffer.length);
+    const absl::StatusOr<program::Size3> by_default = DefaultGrid(*checked_, lengths);
+    if (!by_default.ok()) return Refuse(by_default.status().message());
+    grid = *by_default;
   }
   __uint128_t invocations = ir.invocations_per_workgroup();
   bool ids_fit = true;
