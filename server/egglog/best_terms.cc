@@ -52,8 +52,11 @@ absl::StatusOr<std::vector<BestTerms::Node>> BestTerms::Extract(Runtime& runtime
                                                                 std::span<const egraph::ClassId> classes,
                                                                 uint64_t variants) {
   AnyDevice& device = runtime.device();
-  extraction::Request request = {
-      .roots = {"roots", device.Upload(classes)}, .op_costs = runtime.state().OpCosts(), .variants = variants};
+  extraction::Request request = {.roots = {"roots", device.Upload(classes)},
+                                 .op_costs = runtime.state().OpCosts(),
+                                 .variants = variants,
+                                 .exact_op_costs = runtime.state().ExactOpCosts(),
+                                 .stop = [&] { return runtime.overtime().Check(); }};
   KNASTER_ASSIGN_OR_RETURN(const extraction::Extracted extracted, On(device, [&](auto& typed) {
                              return extraction::Extract(typed, runtime.egraph(), std::move(request));
                            }));

@@ -31,6 +31,9 @@ struct Action {
 
 enum class TableKind : uint8_t { kConstructor, kRelation, kFunction };
 
+// In place of a cost, which is an i64.
+inline constexpr uint64_t kUnextractable = UINT64_MAX;
+
 struct TableSyntax {
   TableKind kind = TableKind::kConstructor;
   Span span;
@@ -39,8 +42,7 @@ struct TableSyntax {
   // Not for a relation.
   ItemId output = 0;
   std::optional<ItemId> merge;
-  // Infinite for :unextractable.
-  std::optional<double> cost;
+  std::optional<uint64_t> cost;
   bool hidden = false;
 };
 

@@ -101,6 +101,10 @@ absl::Status Origin::Failed(Span span, std::string_view message) const {
   return Raise(Diagnose(*this, absl::StatusCode::kFailedPrecondition, span, message));
 }
 
+absl::Status Origin::Exhausted(std::string_view message) const {
+  return Raise(Diagnose(*this, absl::StatusCode::kResourceExhausted, whole(), message));
+}
+
 std::optional<Diagnostic> DiagnosticOf(const absl::Status& status) {
   if (!status.GetPayload(kMessage).has_value()) return std::nullopt;
   return Diagnostic{status.code(),

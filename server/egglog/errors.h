@@ -36,6 +36,8 @@ struct Origin {
   absl::Status Unsupported(Span span, std::string_view part) const;
   // For what goes wrong at run time. Only these are what `fail` expects.
   absl::Status Failed(Span span, std::string_view message) const;
+  // For a command that ran out of time.
+  absl::Status Exhausted(std::string_view message) const;
 };
 
 // An origin that outlives its request.

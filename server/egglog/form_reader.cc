@@ -1,5 +1,7 @@
 #include "server/egglog/form_reader.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "server/egglog/characters.h"
@@ -135,22 +137,6 @@ class FormReader {
   std::vector<ItemId> items_;
 };
 
-// The items that are terms of the form. Members come first, so one pass from the end finds them.
-std::vector<bool> FindTerms(const ReadForm& form) {
-  std::vector<bool> is_term(form.tree.items.size());
-  for (const ItemId root : form.roots) is_term[root] = true;
-  for (const Fact& fact : form.syntax.facts) is_term[fact.term] = is_term[fact.equals.value_or(fact.term)] = true;
-  for (const Action& action : form.syntax.actions) {
-    if (action.kind != Action::Kind::kPanic) is_term[action.term] = true;
-    if (action.kind == Action::Kind::kUnion || action.kind == Action::Kind::kSet) is_term[action.value] = true;
-  }
-  for (ItemId id = is_term.size(); id-- > 0;) {
-    if (!is_term[id]) continue;
-    for (const ItemId argument : ArgumentsOf(form.tree, id)) is_term[argument] = true;
-  }
-  return is_term;
-}
-
 absl::StatusOr<Item> OpNamed(Runtime& runtime, std::string_view name, NewNames new_names) {
   const std::optional<uint32_t> known = runtime.op_names().OpOf(name);
   if (known.has_value()) return Item{.kind = Item::Kind::kOp, .bits = *known};
@@ -158,14 +144,57 @@ absl::StatusOr<Item> OpNamed(Runtime& runtime, std::string_view name, NewNames n
   return Item{.kind = Item::Kind::kOp, .bits = op};
 }
 
-// Where no types are declared, every call and every literal becomes a call of an op.
+}  // namespace
+
+std::vector<bool> PartsOf(const Tree& tree, std::span<const ItemId> terms) {
+  std::vector<bool> is_part(tree.items.size());
+  for (const ItemId term : terms) is_part[term] = true;
+  // Members come first, so one pass from the end finds them.
+  for (ItemId id = is_part.size(); id-- > 0;) {
+    if (!is_part[id]) continue;
+    for (const ItemId argument : ArgumentsOf(tree, id)) is_part[argument] = true;
+  }
+  return is_part;
+}
+
+std::vector<ItemId> QueryTermsOf(const ReadForm& form) {
+  std::vector<ItemId> terms;
+  for (const Fact& fact : form.syntax.facts) {
+    terms.push_back(fact.term);
+    if (fact.equals.has_value()) terms.push_back(*fact.equals);
+  }
+  return terms;
+}
+
+std::vector<ItemId> ActionTermsOf(const ReadForm& form) {
+  std::vector<ItemId> terms = form.roots;
+  for (const Action& action : form.syntax.actions) {
+    if (action.kind != Action::Kind::kPanic) terms.push_back(action.term);
+    if (action.kind == Action::Kind::kUnion || action.kind == Action::Kind::kSet) terms.push_back(action.value);
+  }
+  return terms;
+}
+
+std::string OpNameOf(Runtime& runtime, const Tree& tree, ItemId term) {
+  const Item& item = tree[term];
+  if (item.kind == Item::Kind::kSymbol) return "";
+  if (item.count == 0) {
+    return item.type == Type::kString ? StringLiteral(item.text) : runtime.state().TextOf({item.type, item.bits});
+  }
+  const Item& head = tree[tree.Members(term)[0]];
+  if (head.kind == Item::Kind::kOp) return runtime.op_names().NameOf(head.bits).value_or("");
+  return head.kind == Item::Kind::kSymbol ? std::string(head.text) : "";
+}
+
 absl::Status ResolveOps(Runtime& runtime, ReadForm& form, NewNames new_names) {
   if (runtime.scope().has_types()) return absl::OkStatus();
   Tree& tree = form.tree;
   for (const Item& item : tree.items) {
     if (item.kind == Item::Kind::kOp) runtime.KeepOp(item.bits);
   }
-  const std::vector<bool> is_term = FindTerms(form);
+  std::vector<ItemId> terms = QueryTermsOf(form);
+  std::ranges::copy(ActionTermsOf(form), std::back_inserter(terms));
+  const std::vector<bool> is_term = PartsOf(tree, terms);
   for (ItemId id = 0; id < is_term.size(); ++id) {
     const Item item = tree[id];
     if (!is_term[id] || item.kind == Item::Kind::kSymbol) continue;
@@ -174,17 +203,13 @@ absl::Status ResolveOps(Runtime& runtime, ReadForm& form, NewNames new_names) {
       if (head.kind != Item::Kind::kSymbol) continue;
       KNASTER_ASSIGN_OR_RETURN(head, OpNamed(runtime, head.text, new_names));
     } else {
-      const std::string name =
-          item.type == Type::kString ? StringLiteral(item.text) : runtime.state().TextOf({item.type, item.bits});
-      KNASTER_ASSIGN_OR_RETURN(const Item head, OpNamed(runtime, name, new_names));
+      KNASTER_ASSIGN_OR_RETURN(const Item head, OpNamed(runtime, OpNameOf(runtime, tree, id), new_names));
       const Item call = tree.MakeList(item.span, {{tree.Add(head)}});
       tree.items[id] = call;
     }
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 absl::StatusOr<ReadForm> Read(Runtime& runtime, const TermsForm& form) {
   ReadForm read(runtime.budget());
@@ -195,18 +220,15 @@ absl::StatusOr<ReadForm> Read(Runtime& runtime, const TermsForm& form) {
   for (const uint32_t root : form.roots) {
     KNASTER_ASSIGN_OR_RETURN(read.roots.emplace_back(), reader.ItemAt(root, "a root"));
   }
-  KNASTER_RETURN_IF_ERROR(ResolveOps(runtime, read, NewNames::kAdded));
   return read;
 }
 
-absl::StatusOr<ReadForm> Read(Runtime& runtime, const QueryForm& form, std::span<const ActionForm> actions,
-                              NewNames new_names) {
+absl::StatusOr<ReadForm> Read(Runtime& runtime, const QueryForm& form, std::span<const ActionForm> actions) {
   ReadForm read(runtime.budget());
   FormReader reader(read);
   KNASTER_RETURN_IF_ERROR(reader.AddNodes(form.field, form.nodes));
   KNASTER_RETURN_IF_ERROR(reader.AddFacts(form.facts));
   KNASTER_RETURN_IF_ERROR(reader.AddActions(actions));
-  KNASTER_RETURN_IF_ERROR(ResolveOps(runtime, read, new_names));
   return read;
 }
 
@@ -226,7 +248,6 @@ absl::StatusOr<ReadForm> ReadFacts(Runtime& runtime, const Source& text) {
     if (fact.equals.has_value() || call.size() != 3 || tree[call[0]].text != "!=") continue;
     if (!runtime.op_names().OpOf("!=").has_value()) fact = {fact.span, call[1], call[2], true};
   }
-  KNASTER_RETURN_IF_ERROR(ResolveOps(runtime, read, NewNames::kUnmatched));
   return read;
 }
 

@@ -1,5 +1,7 @@
 #include "server/egglog/input.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -35,9 +37,14 @@ absl::StatusOr<Item> ReadField(const Origin& file, std::string_view field, Type 
 
 absl::Status ReadRows(const Origin& file, std::span<const Type> columns,
                       absl::FunctionRef<absl::Status(std::span<const Item>)> add) {
+  const bool all_strings = std::ranges::all_of(columns, [](Type type) { return type == Type::kString; });
   std::vector<Item> row;
   for (const std::string_view line : absl::StrSplit(file.text, absl::ByAnyChar("\r\n"))) {
-    if (absl::StripAsciiWhitespace(line).empty()) continue;
+    if (absl::StripAsciiWhitespace(line).empty()) {
+      const size_t tabs = std::ranges::count(line, '\t');
+      const bool is_row_of_empty_strings = all_strings && tabs > 0 && tabs + 1 == columns.size();
+      if (!is_row_of_empty_strings) continue;
+    }
     row.clear();
     size_t fields = 0;
     for (const std::string_view field : absl::StrSplit(line, '\t')) {

@@ -1,7 +1,10 @@
 #include "server/egglog/interpreter.h"
 
+#include "absl/numeric/int128.h"
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "server/egglog/batch.h"
+#include "server/egglog/claims.h"
 #include "server/egglog/declarations.h"
 #include "server/egglog/input.h"
 #include "server/egglog/parser.h"
@@ -36,6 +39,16 @@ bool FailedAtRunTime(const absl::Status& status) {
   return absl::IsFailedPrecondition(status) && DiagnosticOf(status).has_value();
 }
 
+absl::Status UnexpectedSuccess(const Tree& tree) {
+  return tree.Failed(tree.root(), "the command was expected to fail, but it succeeded");
+}
+
+std::string_view NameOfLimit(StopReason reason) {
+  if (reason == StopReason::kIterationLimit) return "iteration";
+  if (reason == StopReason::kRowLimit) return "row";
+  return reason == StopReason::kMemoryLimit ? "memory" : "time";
+}
+
 class Interpreter {
  public:
   Interpreter(Runtime& runtime, const Program& program) : runtime_(runtime), program_(program), batch_(runtime) {}
@@ -51,6 +64,7 @@ class Interpreter {
       if (absl::Status waiting = batch_.Flush(); !waiting.ok()) status = std::move(waiting);
     }
     if (status.ok()) return limit_;
+    if (Overtime::RanOut(status)) return current_.Exhausted(status.message());
     if (!absl::IsResourceExhausted(status) && !absl::IsInvalidArgument(status)) return status;
     if (DiagnosticOf(status).has_value()) return status;
     return Diagnostic{status.code(), std::string(status.message()), current_.location(), ""}.ToStatus();
@@ -63,6 +77,7 @@ class Interpreter {
 
   absl::Status ExpectFailure(const Tree& tree, Command command) {
     KNASTER_RETURN_IF_ERROR(batch_.Flush());
+    if (const auto* check = std::get_if<Check>(&command.body)) return Verify(tree, *check, command.fails);
     // A `let` that is to fail defines nothing.
     if (auto* action = std::get_if<Action>(&command.body);
         action != nullptr && action->kind == Action::Kind::kLet && command.fails % 2 == 1) {
@@ -71,10 +86,37 @@ class Interpreter {
     absl::Status status = Perform(tree, command);
     if (status.ok()) status = batch_.Flush();
     if (!status.ok() && !FailedAtRunTime(status)) return status;
-    // Nothing can be expected of a schedule that did not run to its end.
-    if (!limit_.ok() && std::holds_alternative<Schedule>(command.body)) return absl::OkStatus();
-    if (status.ok() == (command.fails % 2 == 0)) return absl::OkStatus();
-    return tree.Failed(tree.root(), "the command was expected to fail, but it succeeded");
+    const bool is_to_fail = command.fails % 2 == 1;
+    if (is_to_fail && !limit_.ok() && std::holds_alternative<Schedule>(command.body)) return Unproved(tree);
+    if (status.ok() == is_to_fail) return UnexpectedSuccess(tree);
+    const bool evaluates = std::holds_alternative<Action>(command.body) ||
+                           std::holds_alternative<Extract>(command.body) ||
+                           std::holds_alternative<WriteOutput>(command.body);
+    const bool in_doubt = is_to_fail && evaluates && unfinished_.has_value() && MentionsEGraph(runtime_.scope(), tree);
+    return in_doubt ? Unproved(tree) : absl::OkStatus();
+  }
+
+  // A check within so many `fail`s. It passes only if the rules that a limit has stopped could not change its answer.
+  absl::Status Verify(const Tree& tree, const Check& check, uint32_t fails) {
+    const Scope& scope = runtime_.scope();
+    Builder builder(scope);
+    KNASTER_RETURN_IF_ERROR(LowerQuery(tree, check.facts, Shadowing::kRefused, builder).status());
+    saturation::Rule& query = builder.rule();
+    query.matches_subsumed = true;
+    KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, runtime_.Find(query, 1));
+    const bool holds = matches.count > 0;
+    if (holds != (fails % 2 == 0)) {
+      if (fails > 0) return UnexpectedSuccess(tree);
+      return tree.Failed(tree.root(), unfinished_.has_value() ? "the check failed, after a limit stopped the rules"
+                                                              : "the check failed");
+    }
+    if (!unfinished_.has_value()) return absl::OkStatus();
+    return (holds ? MayLoseMatches(scope, query) : MayGainMatches(scope, query)) ? Unproved(tree) : absl::OkStatus();
+  }
+
+  absl::Status Unproved(const Tree& tree) const {
+    return tree.Failed(tree.root(), absl::StrCat("the ", NameOfLimit(LimitOf(limit_).value_or(StopReason::kTimeLimit)),
+                                                 " limit stopped the rules, and left this claim unproved"));
   }
 
   absl::Status Do(const Tree& tree, const Action& action) { return batch_.Add(tree, action); }
@@ -96,28 +138,24 @@ class Interpreter {
   }
 
   absl::Status AfterActions(const Tree& tree, const Schedule& schedule) {
-    if (!limit_.ok()) return absl::OkStatus();
-    absl::Status status = RunSchedule(runtime_, tree, schedule);
-    if (!LimitOf(status).has_value()) return status;
-    limit_ = std::move(status);
-    runtime_.outcome().stopped_at = current_.location();
+    if (limit_.ok()) {
+      absl::Status status = RunSchedule(runtime_, tree, schedule);
+      if (!LimitOf(status).has_value()) return status;
+      limit_ = std::move(status);
+      runtime_.outcome().stopped_at = current_.location();
+      runtime_.BeginOvertime();
+    }
+    if (!unfinished_.has_value()) unfinished_ = runtime_.depth();
     return absl::OkStatus();
   }
 
-  absl::Status AfterActions(const Tree& tree, const Check& check) {
-    Builder builder(runtime_.scope());
-    KNASTER_RETURN_IF_ERROR(LowerQuery(tree, check.facts, Shadowing::kRefused, builder).status());
-    builder.rule().matches_subsumed = true;
-    KNASTER_ASSIGN_OR_RETURN(const bool holds, runtime_.Holds(builder.rule(), {}));
-    if (holds) return absl::OkStatus();
-    return tree.Failed(tree.root(),
-                       limit_.ok() ? "the check failed" : "the check failed, after a limit stopped the rules");
-  }
+  absl::Status AfterActions(const Tree& tree, const Check& check) { return Verify(tree, check, 0); }
 
   absl::Status AfterActions(const Tree& /*tree*/, const Push& push) { return runtime_.Push(push.levels); }
 
   absl::Status AfterActions(const Tree& tree, const Pop& pop) {
     KNASTER_ASSIGN_OR_RETURN(const bool enough, runtime_.Pop(pop.levels));
+    if (unfinished_.has_value() && runtime_.depth() < *unfinished_) unfinished_.reset();
     return enough ? absl::OkStatus() : tree.Failed(tree.root(), "there are more pops than pushes");
   }
 
@@ -154,6 +192,8 @@ class Interpreter {
   Origin current_;
   // The limit that has ended all schedules.
   absl::Status limit_;
+  // While the e-graph lacks the work of a schedule: how many levels were pushed when that was cut or skipped.
+  std::optional<absl::uint128> unfinished_;
 };
 
 }  // namespace

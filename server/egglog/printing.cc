@@ -37,7 +37,7 @@ absl::StatusOr<std::vector<Value>> RowsOf(Runtime& runtime, const Table& table, 
   const Variable value = builder.Row(table.op, query.outputs, table.output);
   query.outputs.push_back(value);
   query.matches_subsumed = true;
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, runtime.engine().Search(query, most, {}));
+  KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, runtime.Find(query, most));
   KNASTER_RETURN_IF_ERROR(memory.Add(matches.values.size() * (sizeof(Value) + sizeof(uint64_t))));
   std::vector<Value> values;
   values.reserve(matches.values.size());

@@ -43,6 +43,7 @@ absl::Status Runtime::OpenEngine() {
 
 void Runtime::Begin(Options options) {
   options_ = std::move(options);
+  BeginOvertime();
   outcome_ = {};
   row_counts_.reset();
 }
@@ -78,6 +79,12 @@ absl::StatusOr<bool> Runtime::Holds(const saturation::Rule& query, const saturat
   KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, engine_->Search(query, 1, limits));
   if (matches.count == 0) KNASTER_RETURN_IF_ERROR(StatusOf(matches.cut));
   return matches.count > 0;
+}
+
+absl::StatusOr<saturation::Matches> Runtime::Find(const saturation::Rule& query, uint64_t most) {
+  KNASTER_ASSIGN_OR_RETURN(saturation::Matches matches, engine_->Search(query, most, {.deadline = overtime_.end()}));
+  if (matches.cut != saturation::Cut::kNone) return overtime_.Error();
+  return matches;
 }
 
 const Table& Runtime::FunctionAt(uint32_t index) const {
@@ -124,6 +131,12 @@ absl::StatusOr<bool> Runtime::Pop(uint64_t levels) {
   egraph_ = std::move(restored.egraph);
   KNASTER_RETURN_IF_ERROR(OpenEngine());
   return levels == 0;
+}
+
+absl::uint128 Runtime::depth() const {
+  absl::uint128 depth = 0;
+  for (const auto& [saved, levels] : state_.contents().stack) depth += levels;
+  return depth;
 }
 
 absl::StatusOr<uint32_t> Runtime::UnusedOp() {

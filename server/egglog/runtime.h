@@ -6,7 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "absl/numeric/int128.h"
 #include "server/egglog/contents.h"
+#include "server/egglog/overtime.h"
 #include "server/egglog/session.h"
 
 namespace knaster::egglog {
@@ -28,12 +30,17 @@ class Runtime {
   // Between two pieces of work: whether the request has been stopped.
   absl::Status Poll() const { return device_->PollStop(); }
 
+  // After a limit has stopped the rules. The time that they took to stop is not taken from what follows.
+  void BeginOvertime() { overtime_ = Overtime(options_.limits.deadline, options_.allowance); }
+
   // Between two iterations: moves to the options' next device, if there is one.
   absl::Status MoveIfOutgrown();
 
   // Gives the block's outputs.
   absl::StatusOr<std::vector<Value>> Execute(const CompiledRule& block, const Origin& origin);
   absl::StatusOr<bool> Holds(const saturation::Rule& query, const saturation::Limits& limits);
+  // For a command, which needs all of the first `most` matches, and fails when the overtime ends.
+  absl::StatusOr<saturation::Matches> Find(const saturation::Rule& query, uint64_t most);
 
   // For any fault but kStep. A conflict between two values of a function is blamed on `origin`.
   absl::Status MergeError(const saturation::Fault& fault, const Origin& origin) const;
@@ -42,6 +49,8 @@ class Runtime {
   absl::Status Push(uint64_t levels);
   // False if there are fewer levels, which are then all popped.
   absl::StatusOr<bool> Pop(uint64_t levels);
+  // The levels that are pushed.
+  absl::uint128 depth() const;
 
   // An op that has no name and no rows.
   absl::StatusOr<uint32_t> UnusedOp();
@@ -63,6 +72,7 @@ class Runtime {
   const OpNames& op_names() const { return op_names_; }
   RuleCache* cache() { return cache_; }
   const Options& options() const { return options_; }
+  const Overtime& overtime() const { return overtime_; }
   Outcome& outcome() { return outcome_; }
 
  private:
@@ -75,6 +85,7 @@ class Runtime {
   RuleCache* cache_;
   std::unique_ptr<saturation::Engine> engine_;
   Options options_;
+  Overtime overtime_;
   Outcome outcome_;
   // Above the ops of forms, and once it is complete above those with names or rows.
   uint64_t op_bound_ = 0;

@@ -1,5 +1,8 @@
 #include "server/egglog/scheduler.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
@@ -8,6 +11,52 @@
 
 namespace knaster::egglog {
 namespace {
+
+// Combined rule sets can double the ways to a rule with each level.
+constexpr uint64_t kMostRepeats = 4096;
+
+struct Reached {
+  // Null for the list of names itself.
+  Ruleset* ruleset = nullptr;
+  std::span<const std::string> members;
+  // The places of the members, but for those that close a cycle.
+  std::vector<size_t> leads_to;
+  bool on_path = true;
+  // Counted only as far as it takes to pass kMostRepeats.
+  uint64_t ways = 0;
+};
+
+// Depth first, and each rule set once.
+absl::StatusOr<std::vector<Reached>> ReachRulesets(Scope& scope, std::span<const std::string> names,
+                                                   const Origin& origin, Span span) {
+  std::vector<Reached> reached = {{.members = names, .ways = 1}};
+  absl::flat_hash_map<const Ruleset*, size_t> places;
+  std::vector<size_t> finished;
+  for (std::vector<size_t> path = {0}; !path.empty();) {
+    Reached& top = reached[path.back()];
+    if (top.members.empty()) {
+      top.on_path = false;
+      finished.push_back(path.back());
+      path.pop_back();
+      continue;
+    }
+    const std::string& name = std::exchange(top.members, top.members.subspan(1)).front();
+    Ruleset* const ruleset = scope.FindRuleset(name);
+    if (ruleset == nullptr) return origin.Failed(span, absl::StrCat("there is no rule set ", server::Quote(name)));
+    const auto [place, is_new] = places.try_emplace(ruleset, reached.size());
+    if (is_new || !reached[place->second].on_path) top.leads_to.push_back(place->second);
+    if (!is_new) continue;
+    path.push_back(place->second);
+    reached.push_back({.ruleset = ruleset});
+    if (const auto& members = ruleset->members) reached.back().members = *members;
+  }
+  for (const size_t place : std::views::reverse(finished)) {
+    for (const size_t member : reached[place].leads_to) {
+      reached[member].ways = std::min(reached[member].ways + reached[place].ways, kMostRepeats + 2);
+    }
+  }
+  return reached;
+}
 
 absl::Status Report(Runtime& runtime, const Run& run, const saturation::Iteration& iteration) {
   Progress progress = {.iteration = runtime.outcome().iterations,
@@ -59,9 +108,9 @@ class ScheduleRunner {
  private:
   absl::StatusOr<bool> Iterate(const Schedule& run) {
     const Item& blamed = tree_[run.ruleset.value_or(tree_.root())];
-    const std::string_view name = run.ruleset.has_value() ? blamed.text : "";
+    const std::string name(run.ruleset.has_value() ? blamed.text : "");
     RuleList rules;
-    KNASTER_RETURN_IF_ERROR(rules.AddRuleset(runtime_.scope(), name, tree_.origin, blamed.span));
+    KNASTER_RETURN_IF_ERROR(rules.AddRulesets(runtime_.scope(), {&name, 1}, tree_.origin, blamed.span));
     const auto goal = goals_.find(&run);
     return RunOnce(runtime_, {rules, name, goal == goals_.end() ? nullptr : &goal->second, tree_.origin,
                               &runtime_.state().contents().statistics});
@@ -79,16 +128,20 @@ void RuleList::Add(ActiveRule& rule) {
   rules_.push_back(rule.rule.get());
 }
 
-absl::Status RuleList::AddRuleset(Scope& scope, std::string_view name, const Origin& origin, Span span) {
-  for (std::vector<std::string_view> left = {name}; !left.empty();) {
-    Ruleset* const ruleset = scope.FindRuleset(left.back());
-    if (ruleset == nullptr) {
-      return origin.Failed(span, absl::StrCat("there is no rule set ", server::Quote(left.back())));
+absl::Status RuleList::AddRulesets(Scope& scope, std::span<const std::string> names, const Origin& origin, Span span) {
+  KNASTER_ASSIGN_OR_RETURN(const std::vector<Reached> reached, ReachRulesets(scope, names, origin, span));
+  uint64_t repeats = 0;
+  for (const Reached& each : reached) {
+    if (each.ruleset == nullptr) continue;
+    for (ActiveRule& rule : each.ruleset->rules) {
+      const uint64_t times = rule.state.rule->naive ? each.ways : 1;
+      repeats += times - 1;
+      if (repeats > kMostRepeats) {
+        return origin.Invalid(span, absl::StrCat("the combined rule sets repeat :naive rules more than ", kMostRepeats,
+                                                 " times in an iteration"));
+      }
+      for (uint64_t time = 0; time < times; ++time) Add(rule);
     }
-    left.pop_back();
-    if (!added_.insert(ruleset).second) continue;
-    for (ActiveRule& rule : ruleset->rules) Add(rule);
-    if (const auto& members = ruleset->members) left.insert(left.end(), members->rbegin(), members->rend());
   }
   return absl::OkStatus();
 }

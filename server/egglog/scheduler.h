@@ -1,10 +1,10 @@
 // Runs iterations and schedules, reports their progress, and keeps the outcome's counts and stop reason.
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "server/egglog/runtime.h"
 
 namespace knaster::egglog {
@@ -14,8 +14,9 @@ class RuleList {
  public:
   void Add(ActiveRule& rule);
 
-  // Adds each rule once, also through combined rule sets. Errors are blamed on `span`.
-  absl::Status AddRuleset(Scope& scope, std::string_view name, const Origin& origin, Span span);
+  // Also through combined rule sets. As in egglog, a :naive rule is added once for each way that leads to it, and any
+  // other rule once, since its second run would find nothing new. Errors are blamed on `span`.
+  absl::Status AddRulesets(Scope& scope, std::span<const std::string> names, const Origin& origin, Span span);
 
   std::span<saturation::RuleState* const> states() const { return states_; }
   const NamedRule& rule(size_t index) const { return *rules_.at(index); }
@@ -23,7 +24,6 @@ class RuleList {
  private:
   std::vector<saturation::RuleState*> states_;
   std::vector<const NamedRule*> rules_;
-  absl::flat_hash_set<const Ruleset*> added_;
 };
 
 struct Run {

@@ -47,7 +47,7 @@ struct Table {
   uint32_t op = 0;
   std::vector<SortId> inputs;
   SortId output = 0;
-  std::optional<double> cost;
+  std::optional<uint64_t> cost;
   bool hidden = false;
 
   // The rest is for functions.

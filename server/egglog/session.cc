@@ -5,6 +5,7 @@
 #include "base/status_macros.h"
 #include "server/egglog/actions.h"
 #include "server/egglog/form_reader.h"
+#include "server/egglog/guards.h"
 #include "server/egglog/interpreter.h"
 #include "server/egglog/rules.h"
 #include "server/egglog/scheduler.h"
@@ -31,7 +32,8 @@ class EngineSession final : public Session {
 
   absl::StatusOr<std::vector<Value>> Add(const TermsForm& terms) override {
     runtime_.Begin({});
-    KNASTER_ASSIGN_OR_RETURN(const ReadForm form, Read(runtime_, terms));
+    KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, terms));
+    KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kAdded));
     Builder builder(runtime_.scope());
     ActionLowering lowering(form.tree, ActionLowering::Lookups::kAllowed, builder);
     for (const ItemId root : form.roots) {
@@ -44,12 +46,12 @@ class EngineSession final : public Session {
   }
 
   absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const saturation::Limits& limits) override {
-    KNASTER_ASSIGN_OR_RETURN(const ReadForm form, Read(runtime_, query, {}, NewNames::kUnmatched));
+    KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, query, {}));
     return Find(form, most, limits);
   }
 
   absl::StatusOr<Found> Search(const Source& facts, uint64_t most, const saturation::Limits& limits) override {
-    KNASTER_ASSIGN_OR_RETURN(const ReadForm form, ReadFacts(runtime_, facts));
+    KNASTER_ASSIGN_OR_RETURN(ReadForm form, ReadFacts(runtime_, facts));
     return Find(form, most, limits);
   }
 
@@ -69,14 +71,15 @@ class EngineSession final : public Session {
   absl::Status RunToEnd(const Saturation& saturation) {
     RuleList rules;
     const Origin rulesets = {.file = "rulesets"};
-    for (const std::string& name : saturation.rulesets) {
-      KNASTER_RETURN_IF_ERROR(rules.AddRuleset(runtime_.scope(), name, rulesets, {}));
-    }
+    KNASTER_RETURN_IF_ERROR(rules.AddRulesets(runtime_.scope(), saturation.rulesets, rulesets, {}));
+    GuardCheck guards(runtime_, saturation);
     std::deque<ActiveRule> own_rules;
     Reservation memory(runtime_.budget());
     for (const RuleForm& rule : saturation.rules) {
       KNASTER_RETURN_IF_ERROR(runtime_.device().PollStop());
-      KNASTER_ASSIGN_OR_RETURN(const ReadForm form, Read(runtime_, rule.query, rule.actions, NewNames::kAdded));
+      KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, rule.query, rule.actions));
+      if (!saturation.guards_passed) KNASTER_RETURN_IF_ERROR(guards.Check(form, GuardCheck::Use::kRule));
+      KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kAdded));
       KNASTER_ASSIGN_OR_RETURN(auto compiled, CompileRule(runtime_, form.tree, form.syntax, IdentityOf(form)));
       KNASTER_RETURN_IF_ERROR(memory.Add(compiled->bytes()));
       rules.Add(own_rules.emplace_back(NamedRule{rule.name.empty() ? rule.query.field : rule.name,
@@ -84,7 +87,9 @@ class EngineSession final : public Session {
     }
     Builder goal(runtime_.scope());
     if (saturation.until.has_value()) {
-      KNASTER_ASSIGN_OR_RETURN(const ReadForm form, Read(runtime_, *saturation.until, {}, NewNames::kUnmatched));
+      KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, *saturation.until, {}));
+      KNASTER_RETURN_IF_ERROR(guards.Check(form, GuardCheck::Use::kGoal));
+      KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kUnmatched));
       KNASTER_RETURN_IF_ERROR(LowerQuery(form.tree, form.syntax.facts, Shadowing::kRefused, goal).status());
       goal.rule().matches_subsumed = true;
     }
@@ -97,7 +102,10 @@ class EngineSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Found> Find(const ReadForm& form, uint64_t most, const saturation::Limits& limits) {
+  absl::StatusOr<Found> Find(ReadForm& form, uint64_t most, const saturation::Limits& limits) {
+    const Saturation no_rules;
+    KNASTER_RETURN_IF_ERROR(GuardCheck(runtime_, no_rules).Check(form, GuardCheck::Use::kSearch));
+    KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kUnmatched));
     Builder builder(runtime_.scope());
     KNASTER_ASSIGN_OR_RETURN(const Bindings bindings,
                              LowerQuery(form.tree, form.syntax.facts, Shadowing::kRefused, builder));

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "kernels/saturation/engine.h"
 #include "server/egglog/forms.h"
@@ -76,6 +77,8 @@ struct Progress {
 
 struct Options {
   saturation::Limits limits;
+  // How long checks and extractions may go on after `limits.deadline` has stopped the rules. See overtime.h.
+  absl::Duration allowance = absl::InfiniteDuration();
   // Of all schedules together.
   uint64_t iterations = UINT64_MAX;
   std::optional<saturation::BackOff> back_off;
@@ -119,6 +122,11 @@ struct Saturation {
   // Declared by programs, where "" is the default one. They run together with `rules`.
   std::vector<std::string> rulesets;
   std::optional<QueryForm> until;
+
+  // For a batch, whose guards are checked once. This visits the terms of all its problems, and may be empty.
+  std::function<void(absl::FunctionRef<void(const TermsForm&)>)> for_each_problem;
+  // Whether the guards of `rules` have passed in such a call.
+  bool guards_passed = false;
 };
 
 struct Column {

@@ -60,7 +60,19 @@ std::vector<double> State::OpCosts() const {
   for (const auto& table : contents_->scope->tables()) {
     if (!table->cost.has_value()) continue;
     if (table->op >= costs.size()) costs.resize(table->op + 1, std::numeric_limits<double>::quiet_NaN());
-    costs[table->op] = table->cost.value_or(0);
+    const uint64_t cost = table->cost.value_or(0);
+    costs[table->op] = cost == kUnextractable ? std::numeric_limits<double>::infinity() : static_cast<double>(cost);
+  }
+  return costs;
+}
+
+std::vector<uint64_t> State::ExactOpCosts() const {
+  std::vector<uint64_t> costs;
+  for (const auto& table : contents_->scope->tables()) {
+    const uint64_t cost = table->cost.value_or(kUnextractable);
+    if (cost == kUnextractable) continue;
+    if (table->op >= costs.size()) costs.resize(table->op + 1);
+    costs[table->op] = cost;
   }
   return costs;
 }

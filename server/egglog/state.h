@@ -35,6 +35,8 @@ class State {
 
   // For extraction::Request: NaN where nothing is declared, and infinite for :unextractable.
   std::vector<double> OpCosts() const;
+  // The same without rounding, and 0 in place of NaN and infinity.
+  std::vector<uint64_t> ExactOpCosts() const;
 
   // Which of the e-graph's roots a global is.
   std::optional<uint32_t> RootOf(std::string_view global) const;

@@ -1,14 +1,10 @@
 #include "server/egglog/type_parser.h"
 
-#include <limits>
-
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 
 namespace knaster::egglog {
 namespace {
-
-constexpr double kUnextractable = std::numeric_limits<double>::infinity();
 
 absl::Status CheckSortName(const Tree& tree, ItemId id) {
   if (IsSymbol(tree, id, "BigInt") || IsSymbol(tree, id, "BigRat")) {
@@ -36,7 +32,7 @@ absl::Status ParseConstructorOptions(const Tree& tree, Items ids, TableSyntax& t
   for (const Option& option : options) {
     if (option.Is(":cost", 1)) {
       KNASTER_ASSIGN_OR_RETURN(const uint64_t cost, CountAt(tree, option.values[0]));
-      if (table.cost != kUnextractable) table.cost = static_cast<double>(cost);
+      if (table.cost != kUnextractable) table.cost = cost;
     } else if (option.Is(":unextractable", 0)) {
       table.cost = kUnextractable;
     } else if (option.Is(":internal-hidden", 0)) {

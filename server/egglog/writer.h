@@ -20,6 +20,7 @@ class Writer {
     if (piece_.size() >= kPieceBytes) {
       Send();
       status_.Update(runtime_.Poll());
+      status_.Update(runtime_.overtime().Check());
     }
     piece_ += text;
   }

@@ -86,12 +86,20 @@ absl::StatusOr<egglog::Outcome> RunRules(WorkingCopy& copy, const egglog::Satura
   return outcome;
 }
 
-// A bad rule fails the call, and not every problem.
-absl::Status CheckRules(Call& call, const BatchSetting& setting) {
+// A bad rule fails the call, and not every problem. A guard's op need only be in one of the problems.
+absl::Status CheckRules(Call& call, BatchSetting& setting) {
   KNASTER_ASSIGN_OR_RETURN(const auto copy, WorkingCopy::OpenScratch(call, setting.start));
   v1::SaturationLimits no_iteration;
   no_iteration.set_max_iterations(0);
-  return RunRules(*copy, setting.saturation, setting.back_off, no_iteration).status();
+  egglog::Saturation for_all = setting.saturation;
+  for_all.for_each_problem = [&](absl::FunctionRef<void(const egglog::TermsForm&)> visit) {
+    for (const v1::BatchProblem& problem : setting.request.problems()) {
+      if (const auto terms = FormOf(problem.terms(), "terms"); terms.ok()) visit(*terms);
+    }
+  };
+  KNASTER_RETURN_IF_ERROR(RunRules(*copy, for_all, setting.back_off, no_iteration).status());
+  setting.saturation.guards_passed = true;
+  return absl::OkStatus();
 }
 
 absl::Status SolveProblem(Call& call, const BatchSetting& setting, const v1::BatchProblem& problem,
@@ -116,7 +124,8 @@ absl::Status SolveProblem(Call& call, const BatchSetting& setting, const v1::Bat
   const EGraphImage& image = copy->image();
   KNASTER_ASSIGN_OR_RETURN(std::optional<egraph::ClassList> roots, AddedRoots(call, image, problem.terms()));
   const v1::ExtractionOptions options = setting.extraction.For(*image.op_names);
-  return AddExtraction(call, image, std::move(roots), {options, "extract", v1::ID_FORMAT_NAMES},
+  return AddExtraction(call, image, std::move(roots),
+                       {options, "extract", v1::ID_FORMAT_NAMES, OvertimeOf(limits, copy->start())},
                        *result.mutable_extraction());
 }
 
@@ -129,7 +138,7 @@ bool SolveInto(BatchResults& results, const Call& call, AnyDevice& device, const
   absl::Status status = UnlessOutOfMemory([&] {
     return call.RunPart(device, result, [&](Call& part) { return SolveProblem(part, setting, problem, result); });
   });
-  const bool out_of_memory = absl::IsResourceExhausted(status);
+  const bool out_of_memory = absl::IsResourceExhausted(status) && !egglog::Overtime::RanOut(status);
   if (const size_t bytes = result.ByteSizeLong(); status.ok() && bytes > kMostResultBytes) {
     status =
         absl::ResourceExhaustedError(absl::StrCat("the result has ", bytes, " bytes, but one in a batch may have only ",

@@ -16,8 +16,13 @@ using egraph::ClassId;
 // The kernel takes a cost for every op up to the greatest that has one.
 constexpr uint32_t kMostOpsWithCosts = 1 << 24;
 
-absl::StatusOr<std::vector<double>> OpCostsOf(const EGraphImage& image, const ExtractionSettings& settings) {
-  std::vector<double> costs = image.egglog != nullptr ? image.egglog->OpCosts() : std::vector<double>();
+absl::Status SetOpCosts(const EGraphImage& image, const ExtractionSettings& settings, extraction::Request& request) {
+  std::vector<double>& costs = request.op_costs;
+  std::optional<std::vector<uint64_t>>& exact = request.exact_op_costs;
+  if (image.egglog != nullptr) {
+    costs = image.egglog->OpCosts();
+    exact = image.egglog->ExactOpCosts();
+  }
   absl::flat_hash_set<uint32_t> given;
   for (const v1::OpCost& entry : settings.options.op_costs()) {
     const std::string field = absl::StrCat(settings.field, ".op_costs[", given.size(), "]");
@@ -30,8 +35,9 @@ absl::StatusOr<std::vector<double>> OpCostsOf(const EGraphImage& image, const Ex
     if (!given.insert(*op).second) return absl::InvalidArgumentError(absl::StrCat(field, " repeats an op"));
     if (*op >= costs.size()) costs.resize(*op + 1, NAN);
     costs[*op] = entry.cost();
+    if (exact.has_value() && *op < exact->size()) (*exact)[*op] = 0;
   }
-  return costs;
+  return absl::OkStatus();
 }
 
 // The e-graph's own roots go by the names of their globals, where they have some.
@@ -130,7 +136,8 @@ absl::Status AddExtraction(Call& call, const EGraphImage& image, std::optional<e
     const std::optional<std::string> name = image.row_names->NameOf(row);
     return name.has_value() ? absl::StrCat(" (", Quote(*name), ")") : "";
   };
-  KNASTER_ASSIGN_OR_RETURN(request.op_costs, OpCostsOf(image, settings));
+  request.stop = [&] { return settings.overtime.Check(settings.field); };
+  KNASTER_RETURN_IF_ERROR(SetOpCosts(image, settings, request));
   const bool own_roots = !roots.has_value();
   request.roots = std::move(roots).value_or(egraph::ClassList{"roots"});
   if (own_roots) {

@@ -6,6 +6,7 @@
 
 #include "kernels/egraph/egraph.h"
 #include "knaster/v1/extraction.pb.h"
+#include "server/egglog/overtime.h"
 #include "server/rpc/call.h"
 
 namespace knaster::server {
@@ -15,6 +16,7 @@ struct ExtractionSettings {
   // Of the options, for messages.
   std::string field;
   v1::IdFormat id_format;
+  egglog::Overtime overtime;
 };
 
 // What can be refused without the e-graph.

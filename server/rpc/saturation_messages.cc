@@ -15,6 +15,8 @@ using egraph::Type;
 using Nodes = google::protobuf::RepeatedPtrField<v1::TermNode>;
 
 constexpr size_t kLongestLocation = 4 << 10;
+// So that a very short limit still leaves the time to extract from a small e-graph on a busy machine.
+constexpr absl::Duration kLeastAllowance = absl::Seconds(2);
 
 // Hands out a request's `data`, from its start on.
 class InlineText {
@@ -242,6 +244,14 @@ saturation::Limits LimitsOf(const v1::SaturationLimits& limits, absl::Time start
   if (limits.has_max_memory_bytes()) result.bytes = limits.max_memory_bytes();
   if (limits.has_max_seconds()) result.deadline = start + absl::Seconds(limits.max_seconds());
   return result;
+}
+
+absl::Duration AllowanceOf(const v1::SaturationLimits& limits) {
+  return std::max(absl::Seconds(limits.max_seconds()), kLeastAllowance);
+}
+
+egglog::Overtime OvertimeOf(const v1::SaturationLimits& limits, absl::Time start) {
+  return {LimitsOf(limits, start).deadline, AllowanceOf(limits)};
 }
 
 absl::StatusOr<std::optional<saturation::BackOff>> BackOffOf(const v1::Scheduler& scheduler) {

@@ -5,6 +5,7 @@
 
 #include "kernels/egraph/egraph.h"
 #include "knaster/v1/saturation.pb.h"
+#include "server/egglog/overtime.h"
 #include "server/egglog/session.h"
 #include "server/rpc/call.h"
 
@@ -28,6 +29,11 @@ absl::StatusOr<std::optional<egraph::ClassList>> AddedRoots(Call& call, const EG
 
 absl::Status CheckLimits(const v1::SaturationLimits& limits);
 saturation::Limits LimitsOf(const v1::SaturationLimits& limits, absl::Time start);
+
+// What checks and extractions get beyond the time limit.
+absl::Duration AllowanceOf(const v1::SaturationLimits& limits);
+// For an extraction, when the rules have just ended.
+egglog::Overtime OvertimeOf(const v1::SaturationLimits& limits, absl::Time start);
 
 // Empty for the simple scheduler.
 absl::StatusOr<std::optional<saturation::BackOff>> BackOffOf(const v1::Scheduler& scheduler);

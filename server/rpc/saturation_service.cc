@@ -25,6 +25,7 @@ absl::StatusOr<std::unique_ptr<WorkingCopy>> RunOnCopy(Call& call, const Request
 
   Outbox outbox(call, !request.change().request_id().empty());
   options.limits = LimitsOf(limits, copy->start());
+  options.allowance = AllowanceOf(limits);
   if (limits.has_max_iterations()) options.iterations = limits.max_iterations();
   options.on_output = [&](const egglog::Output& output) { return outbox.Add(output); };
   options.next_device = [&, iterations = uint64_t{0}](uint64_t rows) mutable {
@@ -58,13 +59,14 @@ absl::Status RunEgglog(Call& call, const v1::RunEgglogRequest& request, v1::RunE
 
 // Fills the reply's `classes` and `extraction`.
 absl::Status AddRootsAndTerms(Call& call, const v1::SaturateRequest& request, const EGraphImage& image,
-                              v1::SaturateResponse& response) {
+                              absl::Time start, v1::SaturateResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(std::optional<egraph::ClassList> added, AddedRoots(call, image, request.terms()));
   if (added.has_value()) {
     AddIds(call, "classes", call.device().Clone(added->ids), request.id_format(), {image.class_names});
   }
   if (!request.has_extract()) return absl::OkStatus();
-  return AddExtraction(call, image, std::move(added), {request.extract(), "extract", request.id_format()},
+  return AddExtraction(call, image, std::move(added),
+                       {request.extract(), "extract", request.id_format(), OvertimeOf(request.limits(), start)},
                        *response.mutable_extraction());
 }
 
@@ -81,7 +83,7 @@ absl::Status Saturate(Call& call, const v1::SaturateRequest& request, v1::Satura
   };
   KNASTER_ASSIGN_OR_RETURN(const auto copy, RunOnCopy(call, request, response, saturate));
   KNASTER_RETURN_IF_ERROR(copy->EndSession());
-  KNASTER_RETURN_IF_ERROR(AddRootsAndTerms(call, request, copy->image(), response));
+  KNASTER_RETURN_IF_ERROR(AddRootsAndTerms(call, request, copy->image(), copy->start(), response));
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), copy->Commit());
   return absl::OkStatus();
 }

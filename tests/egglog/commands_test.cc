@@ -290,6 +290,15 @@ TEST(CommandsTest, ReadsInputFilesAsUsersSaveThem) {
   EXPECT_EQ(run("a\t1\t2\n\xE9\t1\t2"), "f.tsv:2:1: this is not UTF-8 text; save it as that");
 }
 
+TEST(CommandsTest, KeepsAnInputRowOfEmptyStrings) {
+  Program program = Workspace::ProgramOf(R"(
+    (relation s (String String)) (input s "s.tsv") (check (s "" "") (s "a" "")) (print-size s))");
+  program.inputs["s.tsv"] = "a\t\r\n\t\r\n\r\n \n";
+  Workspace workspace;
+  EXPECT_FALSE(workspace.Run(program).error.has_value());
+  EXPECT_EQ(workspace.files[""], "2\n");
+}
+
 TEST(CommandsTest, ReadsProgramsAsUsersSaveThem) {
   EXPECT_EQ(Print("\xEF\xBB\xBF; é\r\n(extract\t1);\r(extract\xC2\xA0\"a;\\n(\")\r\n; no end"), "1\n\"a;\n(\"\n");
   EXPECT_EQ(Print(""), "");
@@ -307,7 +316,7 @@ TEST(CommandsTest, ALimitStopsTheRulesAndNoOtherCommand) {
   const auto run = [](const Options& options, StopReason reason) {
     Workspace workspace;
     const Outcome outcome = workspace.Run(
-        absl::StrCat(kCounter, "(n -2)\n(fail (run-schedule (saturate (run))))\n(run 5) (check (n x)) (print-size n)"),
+        absl::StrCat(kCounter, "(n -2)\n(run-schedule (saturate (run)))\n(run 5) (check (n x)) (print-size n)"),
         options);
     EXPECT_FALSE(outcome.error.has_value());
     EXPECT_EQ(outcome.stop_reason, reason);
@@ -320,6 +329,20 @@ TEST(CommandsTest, ALimitStopsTheRulesAndNoOtherCommand) {
   EXPECT_EQ(run({.limits = {.rows = 1}}, StopReason::kRowLimit), 2);
   EXPECT_EQ(run({.limits = {.bytes = 1}}, StopReason::kMemoryLimit), 2);
   EXPECT_EQ(run({.limits = {.deadline = absl::Now()}}, StopReason::kTimeLimit), 2);
+}
+
+TEST(CommandsTest, NoCheckOrExtractionOutlastsItsAllowance) {
+  for (const std::string_view command :
+       {"(check (n 0))", "(fail (check (n 0)))", "(fail (check (n -1)))", "(extract (A))", "(fail (extract (A)))",
+        "(extract (A) 2)", "(print-function n)", "(output \"f\" (A))"}) {
+    Workspace workspace;
+    const Outcome outcome = workspace.Run(absl::StrCat(kCounter, "(datatype T (A)) (run 9) (print-size n)\n", command),
+                                          {.limits = {.deadline = absl::Now()}, .allowance = absl::ZeroDuration()});
+    const Diagnostic error = outcome.error.value_or(Diagnostic{});
+    EXPECT_REFUSAL(error.ToStatus(), kResourceExhausted, "t:3:1: the time limit");
+    EXPECT_EQ(error.text, command);
+    EXPECT_THAT(workspace.files, ElementsAre(::testing::Pair("", "1\n")));
+  }
 }
 
 TEST(CommandsTest, ReportsProgressAndStopsWhenTheCallerDoes) {

@@ -106,6 +106,29 @@ TEST_F(UploadedTest, AddsSharedTermsAsRoots) {
   EXPECT_EQ(workspace_.egraph.extent.live_rows, 103);
 }
 
+// Deleted rows take 16 GiB to come this far, so the test moves the end of the table itself.
+TEST_F(UploadedTest, RefusesRowsAndRootsWhoseOffsetsWouldWrap) {
+  egraph::Extent& extent = workspace_.egraph.extent;
+  const auto add_by_rule = [&](const TermsForm& terms) { return workspace_.Open()->Add(terms).status(); };
+  extent.wide_children = UINT32_MAX - 2;
+  EXPECT_REFUSAL(add_by_rule({.nodes = {Op(0), Op(2, {0, 0, 0})}, .actions = {{.term = 1}}}), kResourceExhausted,
+                 "at most 4294967295 children together");
+  EXPECT_EQ(extent.rows, 4);
+
+  Workspace edited({{10, 0, {}}});
+  AnyDevice& device = *edited.device;
+  const auto up = [&](const std::vector<uint32_t>& values) { return device.Upload<uint32_t>(values); };
+  const auto add_by_edit = [&](egraph::Additions additions) {
+    return On(device, [&](auto& typed) { return egraph::AddRows(typed, edited.egraph, std::move(additions)); });
+  };
+  edited.egraph.extent.wide_children = UINT32_MAX - 2;
+  EXPECT_REFUSAL(
+      add_by_edit({.rows = {.eclass = up({11}), .op = up({1}), .children_len = up({3}), .children = up({10, 10, 10})}}),
+      kResourceExhausted, "at most 4294967295 children together");
+  EXPECT_EQ(edited.egraph.extent.rows, 1);
+  EXPECT_REFUSAL(egraph::CheckTableSizes({.roots = UINT32_MAX}, {.roots = 1}), kResourceExhausted, "roots");
+}
+
 TEST_F(UploadedTest, NamesTheNodeThatIsWrong) {
   const auto error = [&](const RuleForm& rule) {
     return Unwrap(workspace_.Open()->Saturate({.rules = {rule}}, {})).error.value_or(Diagnostic{}).ToStatus();

@@ -77,6 +77,19 @@ cc_test(
 )
 
 cc_test(
+    name = "results_test",
+    srcs = joined(
+        name = "results_test",
+        srcs = [
+            "default_grid_test.cc",
+            "rule_results_test.cc",
+        ],
+    ),
+    tags = ["backend"],
+    deps = [":harness"],
+)
+
+cc_test(
     name = "simulator_test",
     srcs = ["simulator_test.cc"],
     tags = [
