@@ -28,7 +28,7 @@ TEST_F(RuleResultsTest, ALimitLeavesUnprovedWhatMoreIterationsCouldChange) {
     (relation e (i64 i64)) (relation given (i64)) (relation open ()) (e 0 1) (given 1) (open)
     (function best () i64 :merge (max old new)) (function fixed () i64 :merge (max old new))
     (function late () i64 :no-merge) (set (best) 0) (set (fixed) 7)
-    (rule ((e a b) (< b 50)) ((e b (+ b 1))))
+    (rule ((e i j) (< j 50)) ((e j (+ j 1))))
     (rule ((e 49 50)) ((union $a $b) (set (best) 1) (set (late) 1) (delete (open))))
   )";
   const auto run = [&](std::string_view commands) {
