@@ -199,7 +199,11 @@ type Framing struct {
 	More bool `protobuf:"varint,1,opt,name=more,proto3" json:"more,omitempty"`
 	// Optional, in the first part: the total size of columns, by path (`graph.targets`). The receiver can then
 	// allocate once, refuse early and show progress. A column that ends at another size is refused.
-	ColumnBytes   map[string]uint64 `protobuf:"bytes,2,rep,name=column_bytes,json=columnBytes,proto3" json:"column_bytes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	ColumnBytes map[string]uint64 `protobuf:"bytes,2,rep,name=column_bytes,json=columnBytes,proto3" json:"column_bytes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// For a client that must not have a change made unless it could store or print the change's output.
+	// In a request's last part: the client keeps its side of the stream open. In a part of a reply: all output has been
+	// sent, and the change is made once the client answers with an empty part. That comes only if there was output.
+	Receipt       bool `protobuf:"varint,3,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -246,6 +250,13 @@ func (x *Framing) GetColumnBytes() map[string]uint64 {
 		return x.ColumnBytes
 	}
 	return nil
+}
+
+func (x *Framing) GetReceipt() bool {
+	if x != nil {
+		return x.Receipt
+	}
+	return false
 }
 
 // A list of classes, nodes or ops. Set one field.
@@ -314,13 +325,17 @@ func (x *Ids) GetNames() []string {
 // Conditions on a change to an image. A change is made whole or not at all.
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Fails with ABORTED unless the image is at this version. 0 means that it must not exist.
+	// Fails with ABORTED unless the image is at this version. 0 means that it must not exist, and so asks to make it.
 	ExpectedVersion *uint64 `protobuf:"varint,1,opt,name=expected_version,json=expectedVersion,proto3,oneof" json:"expected_version,omitempty"`
 	// Makes a retry safe: a change whose id the workspace has already seen is answered again, not applied again.
-	// At most 128 bytes.
+	// The same id on any other request is INVALID_ARGUMENT. At most 128 bytes.
 	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	// How the image is kept from this change on. What is not set stays as it was, through a replacement too.
-	Retention     *Retention `protobuf:"bytes,3,opt,name=retention,proto3" json:"retention,omitempty"`
+	// How the image is kept from this change on. What is not set stays as it was through an edit. A replacement is kept
+	// as a new image is, but stays pinned.
+	Retention *Retention `protobuf:"bytes,3,opt,name=retention,proto3" json:"retention,omitempty"`
+	// Lets a new image take the place of one of another kind, which is otherwise FAILED_PRECONDITION, and a fork the
+	// place of any image.
+	Replace       bool `protobuf:"varint,4,opt,name=replace,proto3" json:"replace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,7 +391,14 @@ func (x *Change) GetRetention() *Retention {
 	return nil
 }
 
-// How an image is kept. A new one is not durable, not pinned, and never expires.
+func (x *Change) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
+// How an image is kept. A new one is durable if the daemon has --data-dir, is not pinned, and never expires.
 type Retention struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each change is on the daemon's disk before it is acknowledged. FAILED_PRECONDITION without --data-dir.
@@ -440,7 +462,7 @@ func (x *Retention) GetExpirySeconds() uint32 {
 	return 0
 }
 
-// Where a result stays resident. An image that already has the name is replaced.
+// Where a result stays resident. An image of the same kind that has the name is replaced.
 type Keep struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -498,15 +520,20 @@ type ImageInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 1 to 255 bytes of UTF-8 without control characters.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// 1 when the image is made. Every change, a replacement included, raises it by one.
+	// Every change, a replacement included, raises it by one. A name's first image begins at 1, and a later one above
+	// every version that the name has had.
 	Version uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Memory held, names included. Forks share theirs, except those of an e-graph.
 	SizeBytes uint64 `protobuf:"varint,3,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
-	// Only what differs from a new image's is set.
+	// What is false or 0 is not set.
 	Retention *Retention `protobuf:"bytes,4,opt,name=retention,proto3" json:"retention,omitempty"`
 	Residence Residence  `protobuf:"varint,5,opt,name=residence,proto3,enum=knaster.v1.Residence" json:"residence,omitempty"`
 	// With RESIDENCE_DEVICE: `cpu` or `cuda:N`.
 	DeviceId string `protobuf:"bytes,6,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	// Only in the reply to a change that put this image in the place of another: that one's version, and its kind, as
+	// the field below is named (`egraph`, `graph` and so on). For a damaged image they are 0 and `damaged`.
+	ReplacedVersion uint64 `protobuf:"varint,7,opt,name=replaced_version,json=replacedVersion,proto3" json:"replaced_version,omitempty"`
+	ReplacedKind    string `protobuf:"bytes,14,opt,name=replaced_kind,json=replacedKind,proto3" json:"replaced_kind,omitempty"`
 	// Later releases add kinds, so allow for none being set.
 	//
 	// Types that are valid to be assigned to Kind:
@@ -590,6 +617,20 @@ func (x *ImageInfo) GetResidence() Residence {
 func (x *ImageInfo) GetDeviceId() string {
 	if x != nil {
 		return x.DeviceId
+	}
+	return ""
+}
+
+func (x *ImageInfo) GetReplacedVersion() uint64 {
+	if x != nil {
+		return x.ReplacedVersion
+	}
+	return 0
+}
+
+func (x *ImageInfo) GetReplacedKind() string {
+	if x != nil {
+		return x.ReplacedKind
 	}
 	return ""
 }
@@ -1167,7 +1208,9 @@ type Statistics struct {
 	// The daemon has a GPU, but began the call on the CPU, which is quicker for such data.
 	ChoseCpu bool `protobuf:"varint,13,opt,name=chose_cpu,json=choseCpu,proto3" json:"chose_cpu,omitempty"`
 	// The image outgrew the CPU, before the call or between two of its iterations. The device above is the GPU.
-	MovedToGpu    bool `protobuf:"varint,14,opt,name=moved_to_gpu,json=movedToGpu,proto3" json:"moved_to_gpu,omitempty"`
+	MovedToGpu bool `protobuf:"varint,14,opt,name=moved_to_gpu,json=movedToGpu,proto3" json:"moved_to_gpu,omitempty"`
+	// How often the call gave its memory up to other calls, and began again. The time until then counts as queueing.
+	Restarts      uint32 `protobuf:"varint,15,opt,name=restarts,proto3" json:"restarts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1300,27 +1343,36 @@ func (x *Statistics) GetMovedToGpu() bool {
 	return false
 }
 
+func (x *Statistics) GetRestarts() uint32 {
+	if x != nil {
+		return x.Restarts
+	}
+	return 0
+}
+
 var File_knaster_v1_common_proto protoreflect.FileDescriptor
 
 const file_knaster_v1_common_proto_rawDesc = "" +
 	"\n" +
 	"\x17knaster/v1/common.proto\x12\n" +
-	"knaster.v1\"\xa6\x01\n" +
+	"knaster.v1\"\xc0\x01\n" +
 	"\aFraming\x12\x12\n" +
 	"\x04more\x18\x01 \x01(\bR\x04more\x12G\n" +
-	"\fcolumn_bytes\x18\x02 \x03(\v2$.knaster.v1.Framing.ColumnBytesEntryR\vcolumnBytes\x1a>\n" +
+	"\fcolumn_bytes\x18\x02 \x03(\v2$.knaster.v1.Framing.ColumnBytesEntryR\vcolumnBytes\x12\x18\n" +
+	"\areceipt\x18\x03 \x01(\bR\areceipt\x1a>\n" +
 	"\x10ColumnBytesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"O\n" +
 	"\x03Ids\x12\x1a\n" +
 	"\x06packed\x18\x01 \x01(\fB\x02\b\x01R\x06packed\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\rR\x06values\x12\x14\n" +
-	"\x05names\x18\x03 \x03(\tR\x05names\"\xa1\x01\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\"\xbb\x01\n" +
 	"\x06Change\x12.\n" +
 	"\x10expected_version\x18\x01 \x01(\x04H\x00R\x0fexpectedVersion\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x123\n" +
-	"\tretention\x18\x03 \x01(\v2\x15.knaster.v1.RetentionR\tretentionB\x13\n" +
+	"\tretention\x18\x03 \x01(\v2\x15.knaster.v1.RetentionR\tretention\x12\x18\n" +
+	"\areplace\x18\x04 \x01(\bR\areplaceB\x13\n" +
 	"\x11_expected_version\"\x9d\x01\n" +
 	"\tRetention\x12\x1d\n" +
 	"\adurable\x18\x01 \x01(\bH\x00R\adurable\x88\x01\x01\x12\x1b\n" +
@@ -1332,7 +1384,7 @@ const file_knaster_v1_common_proto_rawDesc = "" +
 	"\x0f_expiry_seconds\"F\n" +
 	"\x04Keep\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
-	"\x06change\x18\x02 \x01(\v2\x12.knaster.v1.ChangeR\x06change\"\x9c\x04\n" +
+	"\x06change\x18\x02 \x01(\v2\x12.knaster.v1.ChangeR\x06change\"\xec\x04\n" +
 	"\tImageInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x1d\n" +
@@ -1340,7 +1392,9 @@ const file_knaster_v1_common_proto_rawDesc = "" +
 	"size_bytes\x18\x03 \x01(\x04R\tsizeBytes\x123\n" +
 	"\tretention\x18\x04 \x01(\v2\x15.knaster.v1.RetentionR\tretention\x123\n" +
 	"\tresidence\x18\x05 \x01(\x0e2\x15.knaster.v1.ResidenceR\tresidence\x12\x1b\n" +
-	"\tdevice_id\x18\x06 \x01(\tR\bdeviceId\x120\n" +
+	"\tdevice_id\x18\x06 \x01(\tR\bdeviceId\x12)\n" +
+	"\x10replaced_version\x18\a \x01(\x04R\x0freplacedVersion\x12#\n" +
+	"\rreplaced_kind\x18\x0e \x01(\tR\freplacedKind\x120\n" +
 	"\x06egraph\x18\b \x01(\v2\x16.knaster.v1.EGraphInfoH\x00R\x06egraph\x12-\n" +
 	"\x05graph\x18\t \x01(\v2\x15.knaster.v1.GraphInfoH\x00R\x05graph\x120\n" +
 	"\x06buffer\x18\n" +
@@ -1388,7 +1442,7 @@ const file_knaster_v1_common_proto_rawDesc = "" +
 	"\bbackward\x18\b \x01(\bR\bbackward\x12-\n" +
 	"\x12unbalanced_returns\x18\t \x01(\bR\x11unbalancedReturns\x12/\n" +
 	"\x13summarized_contexts\x18\n" +
-	" \x01(\x04R\x12summarizedContexts\"\xe4\x03\n" +
+	" \x01(\x04R\x12summarizedContexts\"\x80\x04\n" +
 	"\n" +
 	"Statistics\x12-\n" +
 	"\abackend\x18\x01 \x01(\x0e2\x13.knaster.v1.BackendR\abackend\x12\x16\n" +
@@ -1409,7 +1463,8 @@ const file_knaster_v1_common_proto_rawDesc = "" +
 	"\rimages_loaded\x18\f \x01(\rR\fimagesLoaded\x12\x1b\n" +
 	"\tchose_cpu\x18\r \x01(\bR\bchoseCpu\x12 \n" +
 	"\fmoved_to_gpu\x18\x0e \x01(\bR\n" +
-	"movedToGpu*f\n" +
+	"movedToGpu\x12\x1a\n" +
+	"\brestarts\x18\x0f \x01(\rR\brestarts*f\n" +
 	"\bIdFormat\x12\x19\n" +
 	"\x15ID_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ID_FORMAT_PACKED\x10\x01\x12\x14\n" +

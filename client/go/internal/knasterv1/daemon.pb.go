@@ -278,6 +278,332 @@ func (x *ListWorkspacesResponse) GetNextPageToken() string {
 	return ""
 }
 
+type ListCallsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most 1000, which is also the default.
+	PageSize      uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCallsRequest) Reset() {
+	*x = ListCallsRequest{}
+	mi := &file_knaster_v1_daemon_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCallsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCallsRequest) ProtoMessage() {}
+
+func (x *ListCallsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_daemon_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCallsRequest.ProtoReflect.Descriptor instead.
+func (*ListCallsRequest) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListCallsRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListCallsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListCallsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest first.
+	Calls []*CallInfo `protobuf:"bytes,1,rep,name=calls,proto3" json:"calls,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCallsResponse) Reset() {
+	*x = ListCallsResponse{}
+	mi := &file_knaster_v1_daemon_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCallsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCallsResponse) ProtoMessage() {}
+
+func (x *ListCallsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_daemon_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCallsResponse.ProtoReflect.Descriptor instead.
+func (*ListCallsResponse) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListCallsResponse) GetCalls() []*CallInfo {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
+func (x *ListCallsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type CancelCallRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From ListCalls.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CancelCallRequest) Reset() {
+	*x = CancelCallRequest{}
+	mi := &file_knaster_v1_daemon_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CancelCallRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CancelCallRequest) ProtoMessage() {}
+
+func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_daemon_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CancelCallRequest.ProtoReflect.Descriptor instead.
+func (*CancelCallRequest) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CancelCallRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type CancelCallResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CancelCallResponse) Reset() {
+	*x = CancelCallResponse{}
+	mi := &file_knaster_v1_daemon_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CancelCallResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CancelCallResponse) ProtoMessage() {}
+
+func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_daemon_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CancelCallResponse.ProtoReflect.Descriptor instead.
+func (*CancelCallResponse) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{7}
+}
+
+type CallInfo struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The daemon's own, and that of no other call.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// As in `GraphService/Reach`.
+	Method     string  `protobuf:"bytes,2,opt,name=method,proto3" json:"method,omitempty"`
+	Workspace  string  `protobuf:"bytes,3,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	AgeSeconds float64 `protobuf:"fixed64,4,opt,name=age_seconds,json=ageSeconds,proto3" json:"age_seconds,omitempty"`
+	// What it holds on all devices, without the images that it found there.
+	MemoryBytes uint64 `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// `receiving`, `queued` (for an image or a turn), `waiting for memory`, `running` or `sending`.
+	Phase         string `protobuf:"bytes,6,opt,name=phase,proto3" json:"phase,omitempty"`
+	ReceivedBytes uint64 `protobuf:"varint,7,opt,name=received_bytes,json=receivedBytes,proto3" json:"received_bytes,omitempty"`
+	SentBytes     uint64 `protobuf:"varint,8,opt,name=sent_bytes,json=sentBytes,proto3" json:"sent_bytes,omitempty"`
+	// Of rules: the iterations so far, and the e-graph's rows after the last.
+	Iterations uint64 `protobuf:"varint,9,opt,name=iterations,proto3" json:"iterations,omitempty"`
+	Rows       uint64 `protobuf:"varint,10,opt,name=rows,proto3" json:"rows,omitempty"`
+	// What the daemon's log calls the call and its token.
+	RequestId     string `protobuf:"bytes,11,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	TokenName     string `protobuf:"bytes,12,opt,name=token_name,json=tokenName,proto3" json:"token_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallInfo) Reset() {
+	*x = CallInfo{}
+	mi := &file_knaster_v1_daemon_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallInfo) ProtoMessage() {}
+
+func (x *CallInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_daemon_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallInfo.ProtoReflect.Descriptor instead.
+func (*CallInfo) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CallInfo) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *CallInfo) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *CallInfo) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *CallInfo) GetAgeSeconds() float64 {
+	if x != nil {
+		return x.AgeSeconds
+	}
+	return 0
+}
+
+func (x *CallInfo) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *CallInfo) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
+}
+
+func (x *CallInfo) GetReceivedBytes() uint64 {
+	if x != nil {
+		return x.ReceivedBytes
+	}
+	return 0
+}
+
+func (x *CallInfo) GetSentBytes() uint64 {
+	if x != nil {
+		return x.SentBytes
+	}
+	return 0
+}
+
+func (x *CallInfo) GetIterations() uint64 {
+	if x != nil {
+		return x.Iterations
+	}
+	return 0
+}
+
+func (x *CallInfo) GetRows() uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *CallInfo) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *CallInfo) GetTokenName() string {
+	if x != nil {
+		return x.TokenName
+	}
+	return ""
+}
+
 type WorkspaceInfo struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -292,7 +618,7 @@ type WorkspaceInfo struct {
 
 func (x *WorkspaceInfo) Reset() {
 	*x = WorkspaceInfo{}
-	mi := &file_knaster_v1_daemon_proto_msgTypes[4]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +630,7 @@ func (x *WorkspaceInfo) String() string {
 func (*WorkspaceInfo) ProtoMessage() {}
 
 func (x *WorkspaceInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_daemon_proto_msgTypes[4]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +643,7 @@ func (x *WorkspaceInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkspaceInfo.ProtoReflect.Descriptor instead.
 func (*WorkspaceInfo) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{4}
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *WorkspaceInfo) GetName() string {
@@ -372,14 +698,16 @@ type StorageInfo struct {
 	Loads       uint64 `protobuf:"varint,9,opt,name=loads,proto3" json:"loads,omitempty"`
 	Expirations uint64 `protobuf:"varint,10,opt,name=expirations,proto3" json:"expirations,omitempty"`
 	// Files that are set aside in the data directory.
-	DamagedFiles  uint64 `protobuf:"varint,11,opt,name=damaged_files,json=damagedFiles,proto3" json:"damaged_files,omitempty"`
+	DamagedFiles uint64 `protobuf:"varint,11,opt,name=damaged_files,json=damagedFiles,proto3" json:"damaged_files,omitempty"`
+	// Damaged files that were written anew from memory, since the daemon started.
+	MendedFiles   uint64 `protobuf:"varint,12,opt,name=mended_files,json=mendedFiles,proto3" json:"mended_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StorageInfo) Reset() {
 	*x = StorageInfo{}
-	mi := &file_knaster_v1_daemon_proto_msgTypes[5]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +719,7 @@ func (x *StorageInfo) String() string {
 func (*StorageInfo) ProtoMessage() {}
 
 func (x *StorageInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_daemon_proto_msgTypes[5]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +732,7 @@ func (x *StorageInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StorageInfo.ProtoReflect.Descriptor instead.
 func (*StorageInfo) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{5}
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StorageInfo) GetImagesOnDevice() uint64 {
@@ -484,6 +812,13 @@ func (x *StorageInfo) GetDamagedFiles() uint64 {
 	return 0
 }
 
+func (x *StorageInfo) GetMendedFiles() uint64 {
+	if x != nil {
+		return x.MendedFiles
+	}
+	return 0
+}
+
 type DeviceInfo struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Backend Backend                `protobuf:"varint,1,opt,name=backend,proto3,enum=knaster.v1.Backend" json:"backend,omitempty"`
@@ -502,7 +837,7 @@ type DeviceInfo struct {
 
 func (x *DeviceInfo) Reset() {
 	*x = DeviceInfo{}
-	mi := &file_knaster_v1_daemon_proto_msgTypes[6]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -514,7 +849,7 @@ func (x *DeviceInfo) String() string {
 func (*DeviceInfo) ProtoMessage() {}
 
 func (x *DeviceInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_daemon_proto_msgTypes[6]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -527,7 +862,7 @@ func (x *DeviceInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceInfo.ProtoReflect.Descriptor instead.
 func (*DeviceInfo) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{6}
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeviceInfo) GetBackend() Backend {
@@ -593,7 +928,7 @@ type CacheInfo struct {
 
 func (x *CacheInfo) Reset() {
 	*x = CacheInfo{}
-	mi := &file_knaster_v1_daemon_proto_msgTypes[7]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +940,7 @@ func (x *CacheInfo) String() string {
 func (*CacheInfo) ProtoMessage() {}
 
 func (x *CacheInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_daemon_proto_msgTypes[7]
+	mi := &file_knaster_v1_daemon_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +953,7 @@ func (x *CacheInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CacheInfo.ProtoReflect.Descriptor instead.
 func (*CacheInfo) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{7}
+	return file_knaster_v1_daemon_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CacheInfo) GetName() string {
@@ -689,7 +1024,37 @@ const file_knaster_v1_daemon_proto_rawDesc = "" +
 	"\n" +
 	"workspaces\x18\x01 \x03(\v2\x19.knaster.v1.WorkspaceInfoR\n" +
 	"workspaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xc9\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"N\n" +
+	"\x10ListCallsRequest\x12\x1b\n" +
+	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"g\n" +
+	"\x11ListCallsResponse\x12*\n" +
+	"\x05calls\x18\x01 \x03(\v2\x14.knaster.v1.CallInfoR\x05calls\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"#\n" +
+	"\x11CancelCallRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x14\n" +
+	"\x12CancelCallResponse\"\xe2\x02\n" +
+	"\bCallInfo\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\x12\x1c\n" +
+	"\tworkspace\x18\x03 \x01(\tR\tworkspace\x12\x1f\n" +
+	"\vage_seconds\x18\x04 \x01(\x01R\n" +
+	"ageSeconds\x12!\n" +
+	"\fmemory_bytes\x18\x05 \x01(\x04R\vmemoryBytes\x12\x14\n" +
+	"\x05phase\x18\x06 \x01(\tR\x05phase\x12%\n" +
+	"\x0ereceived_bytes\x18\a \x01(\x04R\rreceivedBytes\x12\x1d\n" +
+	"\n" +
+	"sent_bytes\x18\b \x01(\x04R\tsentBytes\x12\x1e\n" +
+	"\n" +
+	"iterations\x18\t \x01(\x04R\n" +
+	"iterations\x12\x12\n" +
+	"\x04rows\x18\n" +
+	" \x01(\x04R\x04rows\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\v \x01(\tR\trequestId\x12\x1d\n" +
+	"\n" +
+	"token_name\x18\f \x01(\tR\ttokenName\"\xc9\x01\n" +
 	"\rWorkspaceInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06images\x18\x02 \x01(\x04R\x06images\x12\x1d\n" +
@@ -699,7 +1064,7 @@ const file_knaster_v1_daemon_proto_rawDesc = "" +
 	"\vquota_bytes\x18\x05 \x01(\x04H\x01R\n" +
 	"quotaBytes\x88\x01\x01B\x0f\n" +
 	"\r_quota_imagesB\x0e\n" +
-	"\f_quota_bytes\"\xa6\x03\n" +
+	"\f_quota_bytes\"\xc9\x03\n" +
 	"\vStorageInfo\x12(\n" +
 	"\x10images_on_device\x18\x01 \x01(\x04R\x0eimagesOnDevice\x12$\n" +
 	"\x0eimages_on_host\x18\x02 \x01(\x04R\fimagesOnHost\x12$\n" +
@@ -712,7 +1077,8 @@ const file_knaster_v1_daemon_proto_rawDesc = "" +
 	"\x05loads\x18\t \x01(\x04R\x05loads\x12 \n" +
 	"\vexpirations\x18\n" +
 	" \x01(\x04R\vexpirations\x12#\n" +
-	"\rdamaged_files\x18\v \x01(\x04R\fdamagedFiles\"\x85\x02\n" +
+	"\rdamaged_files\x18\v \x01(\x04R\fdamagedFiles\x12!\n" +
+	"\fmended_files\x18\f \x01(\x04R\vmendedFiles\"\x85\x02\n" +
 	"\n" +
 	"DeviceInfo\x12-\n" +
 	"\abackend\x18\x01 \x01(\x0e2\x13.knaster.v1.BackendR\abackend\x12\x12\n" +
@@ -731,10 +1097,13 @@ const file_knaster_v1_daemon_proto_rawDesc = "" +
 	"size_bytes\x18\x03 \x01(\x04R\tsizeBytes\x12\x12\n" +
 	"\x04hits\x18\x04 \x01(\x04R\x04hits\x12\x16\n" +
 	"\x06misses\x18\x05 \x01(\x04R\x06misses\x12\x1c\n" +
-	"\tevictions\x18\x06 \x01(\x04R\tevictions2\xb6\x01\n" +
+	"\tevictions\x18\x06 \x01(\x04R\tevictions2\xd2\x02\n" +
 	"\rDaemonService\x12G\n" +
 	"\aGetInfo\x12\x1a.knaster.v1.GetInfoRequest\x1a\x1b.knaster.v1.GetInfoResponse\"\x03\x90\x02\x01\x12\\\n" +
-	"\x0eListWorkspaces\x12!.knaster.v1.ListWorkspacesRequest\x1a\".knaster.v1.ListWorkspacesResponse\"\x03\x90\x02\x01b\x06proto3"
+	"\x0eListWorkspaces\x12!.knaster.v1.ListWorkspacesRequest\x1a\".knaster.v1.ListWorkspacesResponse\"\x03\x90\x02\x01\x12M\n" +
+	"\tListCalls\x12\x1c.knaster.v1.ListCallsRequest\x1a\x1d.knaster.v1.ListCallsResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\n" +
+	"CancelCall\x12\x1d.knaster.v1.CancelCallRequest\x1a\x1e.knaster.v1.CancelCallResponseb\x06proto3"
 
 var (
 	file_knaster_v1_daemon_proto_rawDescOnce sync.Once
@@ -748,34 +1117,44 @@ func file_knaster_v1_daemon_proto_rawDescGZIP() []byte {
 	return file_knaster_v1_daemon_proto_rawDescData
 }
 
-var file_knaster_v1_daemon_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_knaster_v1_daemon_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_knaster_v1_daemon_proto_goTypes = []any{
 	(*GetInfoRequest)(nil),         // 0: knaster.v1.GetInfoRequest
 	(*GetInfoResponse)(nil),        // 1: knaster.v1.GetInfoResponse
 	(*ListWorkspacesRequest)(nil),  // 2: knaster.v1.ListWorkspacesRequest
 	(*ListWorkspacesResponse)(nil), // 3: knaster.v1.ListWorkspacesResponse
-	(*WorkspaceInfo)(nil),          // 4: knaster.v1.WorkspaceInfo
-	(*StorageInfo)(nil),            // 5: knaster.v1.StorageInfo
-	(*DeviceInfo)(nil),             // 6: knaster.v1.DeviceInfo
-	(*CacheInfo)(nil),              // 7: knaster.v1.CacheInfo
-	(Backend)(0),                   // 8: knaster.v1.Backend
+	(*ListCallsRequest)(nil),       // 4: knaster.v1.ListCallsRequest
+	(*ListCallsResponse)(nil),      // 5: knaster.v1.ListCallsResponse
+	(*CancelCallRequest)(nil),      // 6: knaster.v1.CancelCallRequest
+	(*CancelCallResponse)(nil),     // 7: knaster.v1.CancelCallResponse
+	(*CallInfo)(nil),               // 8: knaster.v1.CallInfo
+	(*WorkspaceInfo)(nil),          // 9: knaster.v1.WorkspaceInfo
+	(*StorageInfo)(nil),            // 10: knaster.v1.StorageInfo
+	(*DeviceInfo)(nil),             // 11: knaster.v1.DeviceInfo
+	(*CacheInfo)(nil),              // 12: knaster.v1.CacheInfo
+	(Backend)(0),                   // 13: knaster.v1.Backend
 }
 var file_knaster_v1_daemon_proto_depIdxs = []int32{
-	6, // 0: knaster.v1.GetInfoResponse.devices:type_name -> knaster.v1.DeviceInfo
-	7, // 1: knaster.v1.GetInfoResponse.caches:type_name -> knaster.v1.CacheInfo
-	4, // 2: knaster.v1.GetInfoResponse.workspace:type_name -> knaster.v1.WorkspaceInfo
-	5, // 3: knaster.v1.GetInfoResponse.storage:type_name -> knaster.v1.StorageInfo
-	4, // 4: knaster.v1.ListWorkspacesResponse.workspaces:type_name -> knaster.v1.WorkspaceInfo
-	8, // 5: knaster.v1.DeviceInfo.backend:type_name -> knaster.v1.Backend
-	0, // 6: knaster.v1.DaemonService.GetInfo:input_type -> knaster.v1.GetInfoRequest
-	2, // 7: knaster.v1.DaemonService.ListWorkspaces:input_type -> knaster.v1.ListWorkspacesRequest
-	1, // 8: knaster.v1.DaemonService.GetInfo:output_type -> knaster.v1.GetInfoResponse
-	3, // 9: knaster.v1.DaemonService.ListWorkspaces:output_type -> knaster.v1.ListWorkspacesResponse
-	8, // [8:10] is the sub-list for method output_type
-	6, // [6:8] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	11, // 0: knaster.v1.GetInfoResponse.devices:type_name -> knaster.v1.DeviceInfo
+	12, // 1: knaster.v1.GetInfoResponse.caches:type_name -> knaster.v1.CacheInfo
+	9,  // 2: knaster.v1.GetInfoResponse.workspace:type_name -> knaster.v1.WorkspaceInfo
+	10, // 3: knaster.v1.GetInfoResponse.storage:type_name -> knaster.v1.StorageInfo
+	9,  // 4: knaster.v1.ListWorkspacesResponse.workspaces:type_name -> knaster.v1.WorkspaceInfo
+	8,  // 5: knaster.v1.ListCallsResponse.calls:type_name -> knaster.v1.CallInfo
+	13, // 6: knaster.v1.DeviceInfo.backend:type_name -> knaster.v1.Backend
+	0,  // 7: knaster.v1.DaemonService.GetInfo:input_type -> knaster.v1.GetInfoRequest
+	2,  // 8: knaster.v1.DaemonService.ListWorkspaces:input_type -> knaster.v1.ListWorkspacesRequest
+	4,  // 9: knaster.v1.DaemonService.ListCalls:input_type -> knaster.v1.ListCallsRequest
+	6,  // 10: knaster.v1.DaemonService.CancelCall:input_type -> knaster.v1.CancelCallRequest
+	1,  // 11: knaster.v1.DaemonService.GetInfo:output_type -> knaster.v1.GetInfoResponse
+	3,  // 12: knaster.v1.DaemonService.ListWorkspaces:output_type -> knaster.v1.ListWorkspacesResponse
+	5,  // 13: knaster.v1.DaemonService.ListCalls:output_type -> knaster.v1.ListCallsResponse
+	7,  // 14: knaster.v1.DaemonService.CancelCall:output_type -> knaster.v1.CancelCallResponse
+	11, // [11:15] is the sub-list for method output_type
+	7,  // [7:11] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_knaster_v1_daemon_proto_init() }
@@ -784,14 +1163,14 @@ func file_knaster_v1_daemon_proto_init() {
 		return
 	}
 	file_knaster_v1_common_proto_init()
-	file_knaster_v1_daemon_proto_msgTypes[4].OneofWrappers = []any{}
+	file_knaster_v1_daemon_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_knaster_v1_daemon_proto_rawDesc), len(file_knaster_v1_daemon_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

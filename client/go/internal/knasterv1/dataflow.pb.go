@@ -712,7 +712,7 @@ func (x *Witnesses) GetMoves() []WitnessMove {
 
 type UploadProblemRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An image that already has the name is replaced.
+	// An image of the same kind that has the name is replaced.
 	Name          string           `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Change        *Change          `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
 	Problem       *DataflowProblem `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"`

@@ -379,7 +379,7 @@ func (x *NodeSet) GetBuffer() string {
 
 type UploadGraphRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An image that already has the name is replaced.
+	// An image of the same kind that has the name is replaced.
 	Name          string   `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Change        *Change  `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
 	Graph         *Graph   `protobuf:"bytes,3,opt,name=graph,proto3" json:"graph,omitempty"`

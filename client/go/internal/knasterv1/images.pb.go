@@ -22,8 +22,11 @@ const (
 )
 
 type GetImageRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Counts as a use, which puts off the image's expiry. A client keeps a temporary image alive by giving it a short
+	// expiry and renewing it.
+	Renew         bool `protobuf:"varint,2,opt,name=renew,proto3" json:"renew,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -63,6 +66,13 @@ func (x *GetImageRequest) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *GetImageRequest) GetRenew() bool {
+	if x != nil {
+		return x.Renew
+	}
+	return false
 }
 
 type GetImageResponse struct {
@@ -228,7 +238,7 @@ func (x *ListImagesResponse) GetNextPageToken() string {
 type ForkImageRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Source string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
-	// The copy's name. Unlike an upload, a fork replaces an image only when `change` names its version.
+	// The copy's name. Unlike an upload, a fork replaces an image only when `change` has its version or `replace`.
 	Name          string  `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Change        *Change `protobuf:"bytes,3,opt,name=change,proto3" json:"change,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -661,12 +671,12 @@ func (x *ExportImageResponse) GetFraming() *Framing {
 
 type ImportImageRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An image that already has the name is replaced. The name and the retention within `data` are ignored.
+	// An image of the same kind that has the name is replaced. The name and the retention within `data` are ignored.
 	Name   string  `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Change *Change `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
 	// From ExportImage, or a file of a daemon's data directory.
 	Data []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
-	// The image gets the version that it had, unless it replaces one that has that version or a later one.
+	// The image gets the version that it had, unless the name has had that version or a later one here.
 	// A version above 2^62 is refused.
 	KeepVersion   bool     `protobuf:"varint,4,opt,name=keep_version,json=keepVersion,proto3" json:"keep_version,omitempty"`
 	Framing       *Framing `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
@@ -801,7 +811,7 @@ func (x *ImportImageResponse) GetFraming() *Framing {
 
 type UploadBufferRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An image that already has the name is replaced.
+	// An image of the same kind that has the name is replaced.
 	Name   string  `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Change *Change `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
 	// Any bytes. The operation that reads a buffer decides what they mean.
@@ -1054,9 +1064,10 @@ var File_knaster_v1_images_proto protoreflect.FileDescriptor
 const file_knaster_v1_images_proto_rawDesc = "" +
 	"\n" +
 	"\x17knaster/v1/images.proto\x12\n" +
-	"knaster.v1\x1a\x17knaster/v1/common.proto\"%\n" +
+	"knaster.v1\x1a\x17knaster/v1/common.proto\";\n" +
 	"\x0fGetImageRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"?\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05renew\x18\x02 \x01(\bR\x05renew\"?\n" +
 	"\x10GetImageResponse\x12+\n" +
 	"\x05image\x18\x01 \x01(\v2\x15.knaster.v1.ImageInfoR\x05image\"g\n" +
 	"\x11ListImagesRequest\x12\x16\n" +

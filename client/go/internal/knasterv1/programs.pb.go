@@ -1257,11 +1257,12 @@ type DispatchBuffer struct {
 	Source isDispatchBuffer_Source `protobuf_oneof:"source"`
 	// Sends the final contents back.
 	Download bool `protobuf:"varint,6,opt,name=download,proto3" json:"download,omitempty"`
-	// Makes the final contents the buffer image of this name, replacing any image that has it.
+	// Makes the final contents the buffer image of this name, replacing a buffer that has it.
 	Keep string `protobuf:"bytes,7,opt,name=keep,proto3" json:"keep,omitempty"`
 	// Of the image that this buffer changes, as in Change.
 	ExpectedVersion *uint64    `protobuf:"varint,8,opt,name=expected_version,json=expectedVersion,proto3,oneof" json:"expected_version,omitempty"`
 	Retention       *Retention `protobuf:"bytes,9,opt,name=retention,proto3" json:"retention,omitempty"`
+	Replace         bool       `protobuf:"varint,10,opt,name=replace,proto3" json:"replace,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1372,6 +1373,13 @@ func (x *DispatchBuffer) GetRetention() *Retention {
 		return x.Retention
 	}
 	return nil
+}
+
+func (x *DispatchBuffer) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
 }
 
 type isDispatchBuffer_Source interface {
@@ -1862,7 +1870,7 @@ const file_knaster_v1_programs_proto_rawDesc = "" +
 	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\";\n" +
 	"\vImageColumn\x12\x14\n" +
 	"\x05image\x18\x01 \x01(\tR\x05image\x12\x16\n" +
-	"\x06column\x18\x02 \x01(\tR\x06column\"\xef\x02\n" +
+	"\x06column\x18\x02 \x01(\tR\x06column\"\x89\x03\n" +
 	"\x0eDispatchBuffer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\finline_bytes\x18\x02 \x01(\x04H\x00R\vinlineBytes\x12\x1f\n" +
@@ -1873,7 +1881,9 @@ const file_knaster_v1_programs_proto_rawDesc = "" +
 	"\bdownload\x18\x06 \x01(\bR\bdownload\x12\x12\n" +
 	"\x04keep\x18\a \x01(\tR\x04keep\x12.\n" +
 	"\x10expected_version\x18\b \x01(\x04H\x01R\x0fexpectedVersion\x88\x01\x01\x123\n" +
-	"\tretention\x18\t \x01(\v2\x15.knaster.v1.RetentionR\tretentionB\b\n" +
+	"\tretention\x18\t \x01(\v2\x15.knaster.v1.RetentionR\tretention\x12\x18\n" +
+	"\areplace\x18\n" +
+	" \x01(\bR\areplaceB\b\n" +
 	"\x06sourceB\x13\n" +
 	"\x11_expected_version\"\x88\x03\n" +
 	"\fDispatchStep\x123\n" +

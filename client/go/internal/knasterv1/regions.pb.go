@@ -216,7 +216,7 @@ func (x *RegionSource) GetBuffers() *RegionBuffers {
 
 type UploadRegionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An image that already has the name is replaced.
+	// An image of the same kind that has the name is replaced.
 	Name          string   `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Change        *Change  `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
 	Regions       *Regions `protobuf:"bytes,3,opt,name=regions,proto3" json:"regions,omitempty"`

@@ -926,10 +926,11 @@ func (*InputFile_InlineBytes) isInputFile_Content() {}
 
 type RunEgglogRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An e-graph, which is made if there is none. Without a name, the e-graph lasts for this call alone.
+	// An e-graph, which must exist unless `egraph` is set or `change.expected_version` is 0. Without a name, the
+	// e-graph lasts for this call alone.
 	Name   string  `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Change *Change `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
-	// Starts from this e-graph, which may be empty, and replaces any image that has the name.
+	// Starts from this e-graph, which may be empty, and replaces an e-graph that has the name.
 	Egraph *EGraph `protobuf:"bytes,3,opt,name=egraph,proto3" json:"egraph,omitempty"`
 	// Drops the result, so that the image stays as it is and need not be waited for.
 	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`

@@ -5,6 +5,8 @@ pub struct Framing {
     pub more: bool,
     #[prost(btree_map = "string, uint64", tag = "2")]
     pub column_bytes: ::prost::alloc::collections::BTreeMap<::prost::alloc::string::String, u64>,
+    #[prost(bool, tag = "3")]
+    pub receipt: bool,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct Ids {
@@ -23,6 +25,8 @@ pub struct Change {
     pub request_id: ::prost::alloc::string::String,
     #[prost(message, optional, tag = "3")]
     pub retention: ::core::option::Option<Retention>,
+    #[prost(bool, tag = "4")]
+    pub replace: bool,
 }
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct Retention {
@@ -54,6 +58,10 @@ pub struct ImageInfo {
     pub residence: i32,
     #[prost(string, tag = "6")]
     pub device_id: ::prost::alloc::string::String,
+    #[prost(uint64, tag = "7")]
+    pub replaced_version: u64,
+    #[prost(string, tag = "14")]
+    pub replaced_kind: ::prost::alloc::string::String,
     #[prost(oneof = "image_info::Kind", tags = "8, 9, 10, 11, 12, 13")]
     pub kind: ::core::option::Option<image_info::Kind>,
 }
@@ -179,6 +187,8 @@ pub struct Statistics {
     pub chose_cpu: bool,
     #[prost(bool, tag = "14")]
     pub moved_to_gpu: bool,
+    #[prost(uint32, tag = "15")]
+    pub restarts: u32,
 }
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, ::prost::Enumeration)]
 #[repr(i32)]
@@ -312,6 +322,55 @@ pub struct ListWorkspacesResponse {
     pub next_page_token: ::prost::alloc::string::String,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct ListCallsRequest {
+    #[prost(uint32, tag = "1")]
+    pub page_size: u32,
+    #[prost(string, tag = "2")]
+    pub page_token: ::prost::alloc::string::String,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct ListCallsResponse {
+    #[prost(message, repeated, tag = "1")]
+    pub calls: ::prost::alloc::vec::Vec<CallInfo>,
+    #[prost(string, tag = "2")]
+    pub next_page_token: ::prost::alloc::string::String,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct CancelCallRequest {
+    #[prost(string, tag = "1")]
+    pub id: ::prost::alloc::string::String,
+}
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct CancelCallResponse {
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct CallInfo {
+    #[prost(string, tag = "1")]
+    pub id: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub method: ::prost::alloc::string::String,
+    #[prost(string, tag = "3")]
+    pub workspace: ::prost::alloc::string::String,
+    #[prost(double, tag = "4")]
+    pub age_seconds: f64,
+    #[prost(uint64, tag = "5")]
+    pub memory_bytes: u64,
+    #[prost(string, tag = "6")]
+    pub phase: ::prost::alloc::string::String,
+    #[prost(uint64, tag = "7")]
+    pub received_bytes: u64,
+    #[prost(uint64, tag = "8")]
+    pub sent_bytes: u64,
+    #[prost(uint64, tag = "9")]
+    pub iterations: u64,
+    #[prost(uint64, tag = "10")]
+    pub rows: u64,
+    #[prost(string, tag = "11")]
+    pub request_id: ::prost::alloc::string::String,
+    #[prost(string, tag = "12")]
+    pub token_name: ::prost::alloc::string::String,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct WorkspaceInfo {
     #[prost(string, tag = "1")]
     pub name: ::prost::alloc::string::String,
@@ -348,6 +407,8 @@ pub struct StorageInfo {
     pub expirations: u64,
     #[prost(uint64, tag = "11")]
     pub damaged_files: u64,
+    #[prost(uint64, tag = "12")]
+    pub mended_files: u64,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct DeviceInfo {
@@ -1418,6 +1479,8 @@ impl StepMethod {
 pub struct GetImageRequest {
     #[prost(string, tag = "1")]
     pub name: ::prost::alloc::string::String,
+    #[prost(bool, tag = "2")]
+    pub renew: bool,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct GetImageResponse {
@@ -1712,6 +1775,8 @@ pub struct DispatchBuffer {
     pub expected_version: ::core::option::Option<u64>,
     #[prost(message, optional, tag = "9")]
     pub retention: ::core::option::Option<Retention>,
+    #[prost(bool, tag = "10")]
+    pub replace: bool,
     #[prost(oneof = "dispatch_buffer::Source", tags = "2, 3, 4, 5")]
     pub source: ::core::option::Option<dispatch_buffer::Source>,
 }

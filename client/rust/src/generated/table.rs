@@ -33,6 +33,8 @@ fields!(Statistics {
 });
 method!(GetInfoRequest, GetInfoResponse, "/knaster.v1.DaemonService/GetInfo");
 method!(ListWorkspacesRequest, ListWorkspacesResponse, "/knaster.v1.DaemonService/ListWorkspaces");
+method!(ListCallsRequest, ListCallsResponse, "/knaster.v1.DaemonService/ListCalls");
+method!(CancelCallRequest, CancelCallResponse, "/knaster.v1.DaemonService/CancelCall");
 fields!(GetInfoRequest {
 });
 fields!(GetInfoResponse {
@@ -45,6 +47,17 @@ fields!(ListWorkspacesRequest {
 });
 fields!(ListWorkspacesResponse {
     workspaces = 1: List,
+});
+fields!(ListCallsRequest {
+});
+fields!(ListCallsResponse {
+    calls = 1: List,
+});
+fields!(CancelCallRequest {
+});
+fields!(CancelCallResponse {
+});
+fields!(CallInfo {
 });
 fields!(WorkspaceInfo {
 });
@@ -794,6 +807,7 @@ list_element!(BatchProblem);
 list_element!(BatchResult);
 list_element!(BufferDeclaration);
 list_element!(CacheInfo);
+list_element!(CallInfo);
 list_element!(DeviceInfo);
 list_element!(DispatchBuffer);
 list_element!(DispatchOutput);

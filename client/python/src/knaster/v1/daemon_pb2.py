@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from knaster.v1 import common_pb2 as knaster_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knaster/v1/daemon.proto\x12\nknaster.v1\x1a\x17knaster/v1/common.proto\"\x10\n\x0eGetInfoRequest\"\xa0\x02\n\x0fGetInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\'\n\x07\x64\x65vices\x18\x02 \x03(\x0b\x32\x16.knaster.v1.DeviceInfo\x12%\n\x06\x63\x61\x63hes\x18\x03 \x03(\x0b\x32\x15.knaster.v1.CacheInfo\x12\x14\n\x0crunning_jobs\x18\x04 \x01(\r\x12\x13\n\x0bqueued_jobs\x18\x05 \x01(\r\x12\x16\n\x0eusage_withheld\x18\x06 \x01(\x08\x12,\n\tworkspace\x18\x07 \x01(\x0b\x32\x19.knaster.v1.WorkspaceInfo\x12\x11\n\tcan_store\x18\x08 \x01(\x08\x12(\n\x07storage\x18\t \x01(\x0b\x32\x17.knaster.v1.StorageInfo\">\n\x15ListWorkspacesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"`\n\x16ListWorkspacesResponse\x12-\n\nworkspaces\x18\x01 \x03(\x0b\x32\x19.knaster.v1.WorkspaceInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x97\x01\n\rWorkspaceInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\x04\x12\x12\n\nsize_bytes\x18\x03 \x01(\x04\x12\x19\n\x0cquota_images\x18\x04 \x01(\x04H\x00\x88\x01\x01\x12\x18\n\x0bquota_bytes\x18\x05 \x01(\x04H\x01\x88\x01\x01\x42\x0f\n\r_quota_imagesB\x0e\n\x0c_quota_bytes\"\x8c\x02\n\x0bStorageInfo\x12\x18\n\x10images_on_device\x18\x01 \x01(\x04\x12\x16\n\x0eimages_on_host\x18\x02 \x01(\x04\x12\x16\n\x0eimages_on_disk\x18\x03 \x01(\x04\x12\x16\n\x0e\x64urable_images\x18\x04 \x01(\x04\x12\x15\n\rdurable_bytes\x18\x05 \x01(\x04\x12\x1a\n\x12\x65victed_host_bytes\x18\x06 \x01(\x04\x12\x1a\n\x12\x65victed_disk_bytes\x18\x07 \x01(\x04\x12\x11\n\tevictions\x18\x08 \x01(\x04\x12\r\n\x05loads\x18\t \x01(\x04\x12\x13\n\x0b\x65xpirations\x18\n \x01(\x04\x12\x15\n\rdamaged_files\x18\x0b \x01(\x04\"\xb2\x01\n\nDeviceInfo\x12$\n\x07\x62\x61\x63kend\x18\x01 \x01(\x0e\x32\x13.knaster.v1.Backend\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nprocessors\x18\x03 \x01(\r\x12\x19\n\x11memory_used_bytes\x18\x04 \x01(\x04\x12\x19\n\x11memory_peak_bytes\x18\x05 \x01(\x04\x12\x1a\n\x12memory_limit_bytes\x18\x06 \x01(\x04\x12\n\n\x02id\x18\x07 \x01(\t\"o\n\tCacheInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x65ntries\x18\x02 \x01(\x04\x12\x12\n\nsize_bytes\x18\x03 \x01(\x04\x12\x0c\n\x04hits\x18\x04 \x01(\x04\x12\x0e\n\x06misses\x18\x05 \x01(\x04\x12\x11\n\tevictions\x18\x06 \x01(\x04\x32\xb6\x01\n\rDaemonService\x12G\n\x07GetInfo\x12\x1a.knaster.v1.GetInfoRequest\x1a\x1b.knaster.v1.GetInfoResponse\"\x03\x90\x02\x01\x12\\\n\x0eListWorkspaces\x12!.knaster.v1.ListWorkspacesRequest\x1a\".knaster.v1.ListWorkspacesResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knaster/v1/daemon.proto\x12\nknaster.v1\x1a\x17knaster/v1/common.proto\"\x10\n\x0eGetInfoRequest\"\xa0\x02\n\x0fGetInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\'\n\x07\x64\x65vices\x18\x02 \x03(\x0b\x32\x16.knaster.v1.DeviceInfo\x12%\n\x06\x63\x61\x63hes\x18\x03 \x03(\x0b\x32\x15.knaster.v1.CacheInfo\x12\x14\n\x0crunning_jobs\x18\x04 \x01(\r\x12\x13\n\x0bqueued_jobs\x18\x05 \x01(\r\x12\x16\n\x0eusage_withheld\x18\x06 \x01(\x08\x12,\n\tworkspace\x18\x07 \x01(\x0b\x32\x19.knaster.v1.WorkspaceInfo\x12\x11\n\tcan_store\x18\x08 \x01(\x08\x12(\n\x07storage\x18\t \x01(\x0b\x32\x17.knaster.v1.StorageInfo\">\n\x15ListWorkspacesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"`\n\x16ListWorkspacesResponse\x12-\n\nworkspaces\x18\x01 \x03(\x0b\x32\x19.knaster.v1.WorkspaceInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"9\n\x10ListCallsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x11ListCallsResponse\x12#\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x14.knaster.v1.CallInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x11\x43\x61ncelCallRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x14\n\x12\x43\x61ncelCallResponse\"\xe9\x01\n\x08\x43\x61llInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x11\n\tworkspace\x18\x03 \x01(\t\x12\x13\n\x0b\x61ge_seconds\x18\x04 \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x05 \x01(\x04\x12\r\n\x05phase\x18\x06 \x01(\t\x12\x16\n\x0ereceived_bytes\x18\x07 \x01(\x04\x12\x12\n\nsent_bytes\x18\x08 \x01(\x04\x12\x12\n\niterations\x18\t \x01(\x04\x12\x0c\n\x04rows\x18\n \x01(\x04\x12\x12\n\nrequest_id\x18\x0b \x01(\t\x12\x12\n\ntoken_name\x18\x0c \x01(\t\"\x97\x01\n\rWorkspaceInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\x04\x12\x12\n\nsize_bytes\x18\x03 \x01(\x04\x12\x19\n\x0cquota_images\x18\x04 \x01(\x04H\x00\x88\x01\x01\x12\x18\n\x0bquota_bytes\x18\x05 \x01(\x04H\x01\x88\x01\x01\x42\x0f\n\r_quota_imagesB\x0e\n\x0c_quota_bytes\"\xa2\x02\n\x0bStorageInfo\x12\x18\n\x10images_on_device\x18\x01 \x01(\x04\x12\x16\n\x0eimages_on_host\x18\x02 \x01(\x04\x12\x16\n\x0eimages_on_disk\x18\x03 \x01(\x04\x12\x16\n\x0e\x64urable_images\x18\x04 \x01(\x04\x12\x15\n\rdurable_bytes\x18\x05 \x01(\x04\x12\x1a\n\x12\x65victed_host_bytes\x18\x06 \x01(\x04\x12\x1a\n\x12\x65victed_disk_bytes\x18\x07 \x01(\x04\x12\x11\n\tevictions\x18\x08 \x01(\x04\x12\r\n\x05loads\x18\t \x01(\x04\x12\x13\n\x0b\x65xpirations\x18\n \x01(\x04\x12\x15\n\rdamaged_files\x18\x0b \x01(\x04\x12\x14\n\x0cmended_files\x18\x0c \x01(\x04\"\xb2\x01\n\nDeviceInfo\x12$\n\x07\x62\x61\x63kend\x18\x01 \x01(\x0e\x32\x13.knaster.v1.Backend\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nprocessors\x18\x03 \x01(\r\x12\x19\n\x11memory_used_bytes\x18\x04 \x01(\x04\x12\x19\n\x11memory_peak_bytes\x18\x05 \x01(\x04\x12\x1a\n\x12memory_limit_bytes\x18\x06 \x01(\x04\x12\n\n\x02id\x18\x07 \x01(\t\"o\n\tCacheInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x65ntries\x18\x02 \x01(\x04\x12\x12\n\nsize_bytes\x18\x03 \x01(\x04\x12\x0c\n\x04hits\x18\x04 \x01(\x04\x12\x0e\n\x06misses\x18\x05 \x01(\x04\x12\x11\n\tevictions\x18\x06 \x01(\x04\x32\xd2\x02\n\rDaemonService\x12G\n\x07GetInfo\x12\x1a.knaster.v1.GetInfoRequest\x1a\x1b.knaster.v1.GetInfoResponse\"\x03\x90\x02\x01\x12\\\n\x0eListWorkspaces\x12!.knaster.v1.ListWorkspacesRequest\x1a\".knaster.v1.ListWorkspacesResponse\"\x03\x90\x02\x01\x12M\n\tListCalls\x12\x1c.knaster.v1.ListCallsRequest\x1a\x1d.knaster.v1.ListCallsResponse\"\x03\x90\x02\x01\x12K\n\nCancelCall\x12\x1d.knaster.v1.CancelCallRequest\x1a\x1e.knaster.v1.CancelCallResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -26,6 +26,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_DAEMONSERVICE'].methods_by_name['GetInfo']._serialized_options = b'\220\002\001'
   _globals['_DAEMONSERVICE'].methods_by_name['ListWorkspaces']._options = None
   _globals['_DAEMONSERVICE'].methods_by_name['ListWorkspaces']._serialized_options = b'\220\002\001'
+  _globals['_DAEMONSERVICE'].methods_by_name['ListCalls']._options = None
+  _globals['_DAEMONSERVICE'].methods_by_name['ListCalls']._serialized_options = b'\220\002\001'
   _globals['_GETINFOREQUEST']._serialized_start=64
   _globals['_GETINFOREQUEST']._serialized_end=80
   _globals['_GETINFORESPONSE']._serialized_start=83
@@ -34,14 +36,24 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_LISTWORKSPACESREQUEST']._serialized_end=435
   _globals['_LISTWORKSPACESRESPONSE']._serialized_start=437
   _globals['_LISTWORKSPACESRESPONSE']._serialized_end=533
-  _globals['_WORKSPACEINFO']._serialized_start=536
-  _globals['_WORKSPACEINFO']._serialized_end=687
-  _globals['_STORAGEINFO']._serialized_start=690
-  _globals['_STORAGEINFO']._serialized_end=958
-  _globals['_DEVICEINFO']._serialized_start=961
-  _globals['_DEVICEINFO']._serialized_end=1139
-  _globals['_CACHEINFO']._serialized_start=1141
-  _globals['_CACHEINFO']._serialized_end=1252
-  _globals['_DAEMONSERVICE']._serialized_start=1255
-  _globals['_DAEMONSERVICE']._serialized_end=1437
+  _globals['_LISTCALLSREQUEST']._serialized_start=535
+  _globals['_LISTCALLSREQUEST']._serialized_end=592
+  _globals['_LISTCALLSRESPONSE']._serialized_start=594
+  _globals['_LISTCALLSRESPONSE']._serialized_end=675
+  _globals['_CANCELCALLREQUEST']._serialized_start=677
+  _globals['_CANCELCALLREQUEST']._serialized_end=708
+  _globals['_CANCELCALLRESPONSE']._serialized_start=710
+  _globals['_CANCELCALLRESPONSE']._serialized_end=730
+  _globals['_CALLINFO']._serialized_start=733
+  _globals['_CALLINFO']._serialized_end=966
+  _globals['_WORKSPACEINFO']._serialized_start=969
+  _globals['_WORKSPACEINFO']._serialized_end=1120
+  _globals['_STORAGEINFO']._serialized_start=1123
+  _globals['_STORAGEINFO']._serialized_end=1413
+  _globals['_DEVICEINFO']._serialized_start=1416
+  _globals['_DEVICEINFO']._serialized_end=1594
+  _globals['_CACHEINFO']._serialized_start=1596
+  _globals['_CACHEINFO']._serialized_end=1707
+  _globals['_DAEMONSERVICE']._serialized_start=1710
+  _globals['_DAEMONSERVICE']._serialized_end=2048
 # @@protoc_insertion_point(module_scope)

@@ -25,7 +25,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file knaster/v1/common.proto.
  */
 export const file_knaster_v1_common: GenFile = /*@__PURE__*/
-  fileDesc("ChdrbmFzdGVyL3YxL2NvbW1vbi5wcm90bxIKa25hc3Rlci52MSKHAQoHRnJhbWluZxIMCgRtb3JlGAEgASgIEjoKDGNvbHVtbl9ieXRlcxgCIAMoCzIkLmtuYXN0ZXIudjEuRnJhbWluZy5Db2x1bW5CeXRlc0VudHJ5GjIKEENvbHVtbkJ5dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgEOgI4ASI4CgNJZHMSEgoGcGFja2VkGAEgASgMQgIIARIOCgZ2YWx1ZXMYAiADKA0SDQoFbmFtZXMYAyADKAkiegoGQ2hhbmdlEh0KEGV4cGVjdGVkX3ZlcnNpb24YASABKARIAIgBARISCgpyZXF1ZXN0X2lkGAIgASgJEigKCXJldGVudGlvbhgDIAEoCzIVLmtuYXN0ZXIudjEuUmV0ZW50aW9uQhMKEV9leHBlY3RlZF92ZXJzaW9uIn0KCVJldGVudGlvbhIUCgdkdXJhYmxlGAEgASgISACIAQESEwoGcGlubmVkGAIgASgISAGIAQESGwoOZXhwaXJ5X3NlY29uZHMYAyABKA1IAogBAUIKCghfZHVyYWJsZUIJCgdfcGlubmVkQhEKD19leHBpcnlfc2Vjb25kcyI4CgRLZWVwEgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2UirwMKCUltYWdlSW5mbxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAQSEgoKc2l6ZV9ieXRlcxgDIAEoBBIoCglyZXRlbnRpb24YBCABKAsyFS5rbmFzdGVyLnYxLlJldGVudGlvbhIoCglyZXNpZGVuY2UYBSABKA4yFS5rbmFzdGVyLnYxLlJlc2lkZW5jZRIRCglkZXZpY2VfaWQYBiABKAkSKAoGZWdyYXBoGAggASgLMhYua25hc3Rlci52MS5FR3JhcGhJbmZvSAASJgoFZ3JhcGgYCSABKAsyFS5rbmFzdGVyLnYxLkdyYXBoSW5mb0gAEigKBmJ1ZmZlchgKIAEoCzIWLmtuYXN0ZXIudjEuQnVmZmVySW5mb0gAEioKB3Byb2dyYW0YCyABKAsyFy5rbmFzdGVyLnYxLlByb2dyYW1JbmZvSAASKgoHcmVnaW9ucxgMIAEoCzIXLmtuYXN0ZXIudjEuUmVnaW9uc0luZm9IABIsCghkYXRhZmxvdxgNIAEoCzIYLmtuYXN0ZXIudjEuRGF0YWZsb3dJbmZvSABCBgoEa2luZCKUAQoKRUdyYXBoSW5mbxIMCgRyb3dzGAEgASgEEg8KB2NsYXNzZXMYAiABKAQSEQoJY2Fub25pY2FsGAMgASgIEhUKDW5leHRfY2xhc3NfaWQYBCABKAQSEQoJbmFtZWRfb3BzGAUgASgEEhAKCGxpdGVyYWxzGAYgASgEEhgKEGhhc19lZ2dsb2dfc3RhdGUYByABKAgiggEKCUdyYXBoSW5mbxINCgVub2RlcxgBIAEoBBINCgVlZGdlcxgCIAEoBBIRCgloYXNfa2luZHMYAyABKAgSEQoJaGFzX3NpdGVzGAQgASgIEhYKDmhhc19ub2RlX25hbWVzGAUgASgIEhkKEWZpcnN0X25vZGVfbnVtYmVyGAYgASgNIjMKCkJ1ZmZlckluZm8SFAoMbGVuZ3RoX2J5dGVzGAEgASgEEg8KB2ludmFsaWQYAiABKAgiHAoLUHJvZ3JhbUluZm8SDQoFbm9kZXMYASABKAQiMwoLUmVnaW9uc0luZm8SDAoEcm93cxgBIAEoBBIWCg5uYW1lZF9wYXR0ZXJucxgCIAEoBCLPAQoMRGF0YWZsb3dJbmZvEhIKCnByb2NlZHVyZXMYASABKAQSDQoFbm9kZXMYAiABKAQSDQoFZWRnZXMYAyABKAQSDQoFY2FsbHMYBCABKAQSDwoHZ2xvYmFscxgFIAEoBBITCgtsb2NhbF9mYWN0cxgGIAEoBBINCgVzZWVkcxgHIAEoBBIQCghiYWNrd2FyZBgIIAEoCBIaChJ1bmJhbGFuY2VkX3JldHVybnMYCSABKAgSGwoTc3VtbWFyaXplZF9jb250ZXh0cxgKIAEoBCLBAgoKU3RhdGlzdGljcxIkCgdiYWNrZW5kGAEgASgOMhMua25hc3Rlci52MS5CYWNrZW5kEg4KBmRldmljZRgCIAEoCRIVCg1xdWV1ZV9zZWNvbmRzGAMgASgBEhMKC3J1bl9zZWNvbmRzGAQgASgBEhAKCGxhdW5jaGVzGAUgASgEEhIKCmhvc3Rfd2FpdHMYBiABKAQSFwoPYnl0ZXNfdG9fZGV2aWNlGAcgASgEEhkKEWJ5dGVzX2Zyb21fZGV2aWNlGAggASgEEhIKCmNhY2hlX2hpdHMYCSABKAQSEAoIcmVwbGF5ZWQYCiABKAgSEQoJZGV2aWNlX2lkGAsgASgJEhUKDWltYWdlc19sb2FkZWQYDCABKA0SEQoJY2hvc2VfY3B1GA0gASgIEhQKDG1vdmVkX3RvX2dwdRgOIAEoCCpmCghJZEZvcm1hdBIZChVJRF9GT1JNQVRfVU5TUEVDSUZJRUQQABIUChBJRF9GT1JNQVRfUEFDS0VEEAESFAoQSURfRk9STUFUX1ZBTFVFUxACEhMKD0lEX0ZPUk1BVF9OQU1FUxADKmQKCVJlc2lkZW5jZRIZChVSRVNJREVOQ0VfVU5TUEVDSUZJRUQQABIUChBSRVNJREVOQ0VfREVWSUNFEAESEgoOUkVTSURFTkNFX0hPU1QQAhISCg5SRVNJREVOQ0VfRElTSxADKkUKB0JhY2tlbmQSFwoTQkFDS0VORF9VTlNQRUNJRklFRBAAEg8KC0JBQ0tFTkRfQ1BVEAESEAoMQkFDS0VORF9DVURBEAJiBnByb3RvMw");
+  fileDesc("ChdrbmFzdGVyL3YxL2NvbW1vbi5wcm90bxIKa25hc3Rlci52MSKYAQoHRnJhbWluZxIMCgRtb3JlGAEgASgIEjoKDGNvbHVtbl9ieXRlcxgCIAMoCzIkLmtuYXN0ZXIudjEuRnJhbWluZy5Db2x1bW5CeXRlc0VudHJ5Eg8KB3JlY2VpcHQYAyABKAgaMgoQQ29sdW1uQnl0ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBIjgKA0lkcxISCgZwYWNrZWQYASABKAxCAggBEg4KBnZhbHVlcxgCIAMoDRINCgVuYW1lcxgDIAMoCSKLAQoGQ2hhbmdlEh0KEGV4cGVjdGVkX3ZlcnNpb24YASABKARIAIgBARISCgpyZXF1ZXN0X2lkGAIgASgJEigKCXJldGVudGlvbhgDIAEoCzIVLmtuYXN0ZXIudjEuUmV0ZW50aW9uEg8KB3JlcGxhY2UYBCABKAhCEwoRX2V4cGVjdGVkX3ZlcnNpb24ifQoJUmV0ZW50aW9uEhQKB2R1cmFibGUYASABKAhIAIgBARITCgZwaW5uZWQYAiABKAhIAYgBARIbCg5leHBpcnlfc2Vjb25kcxgDIAEoDUgCiAEBQgoKCF9kdXJhYmxlQgkKB19waW5uZWRCEQoPX2V4cGlyeV9zZWNvbmRzIjgKBEtlZXASDAoEbmFtZRgBIAEoCRIiCgZjaGFuZ2UYAiABKAsyEi5rbmFzdGVyLnYxLkNoYW5nZSLgAwoJSW1hZ2VJbmZvEgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoBBISCgpzaXplX2J5dGVzGAMgASgEEigKCXJldGVudGlvbhgEIAEoCzIVLmtuYXN0ZXIudjEuUmV0ZW50aW9uEigKCXJlc2lkZW5jZRgFIAEoDjIVLmtuYXN0ZXIudjEuUmVzaWRlbmNlEhEKCWRldmljZV9pZBgGIAEoCRIYChByZXBsYWNlZF92ZXJzaW9uGAcgASgEEhUKDXJlcGxhY2VkX2tpbmQYDiABKAkSKAoGZWdyYXBoGAggASgLMhYua25hc3Rlci52MS5FR3JhcGhJbmZvSAASJgoFZ3JhcGgYCSABKAsyFS5rbmFzdGVyLnYxLkdyYXBoSW5mb0gAEigKBmJ1ZmZlchgKIAEoCzIWLmtuYXN0ZXIudjEuQnVmZmVySW5mb0gAEioKB3Byb2dyYW0YCyABKAsyFy5rbmFzdGVyLnYxLlByb2dyYW1JbmZvSAASKgoHcmVnaW9ucxgMIAEoCzIXLmtuYXN0ZXIudjEuUmVnaW9uc0luZm9IABIsCghkYXRhZmxvdxgNIAEoCzIYLmtuYXN0ZXIudjEuRGF0YWZsb3dJbmZvSABCBgoEa2luZCKUAQoKRUdyYXBoSW5mbxIMCgRyb3dzGAEgASgEEg8KB2NsYXNzZXMYAiABKAQSEQoJY2Fub25pY2FsGAMgASgIEhUKDW5leHRfY2xhc3NfaWQYBCABKAQSEQoJbmFtZWRfb3BzGAUgASgEEhAKCGxpdGVyYWxzGAYgASgEEhgKEGhhc19lZ2dsb2dfc3RhdGUYByABKAgiggEKCUdyYXBoSW5mbxINCgVub2RlcxgBIAEoBBINCgVlZGdlcxgCIAEoBBIRCgloYXNfa2luZHMYAyABKAgSEQoJaGFzX3NpdGVzGAQgASgIEhYKDmhhc19ub2RlX25hbWVzGAUgASgIEhkKEWZpcnN0X25vZGVfbnVtYmVyGAYgASgNIjMKCkJ1ZmZlckluZm8SFAoMbGVuZ3RoX2J5dGVzGAEgASgEEg8KB2ludmFsaWQYAiABKAgiHAoLUHJvZ3JhbUluZm8SDQoFbm9kZXMYASABKAQiMwoLUmVnaW9uc0luZm8SDAoEcm93cxgBIAEoBBIWCg5uYW1lZF9wYXR0ZXJucxgCIAEoBCLPAQoMRGF0YWZsb3dJbmZvEhIKCnByb2NlZHVyZXMYASABKAQSDQoFbm9kZXMYAiABKAQSDQoFZWRnZXMYAyABKAQSDQoFY2FsbHMYBCABKAQSDwoHZ2xvYmFscxgFIAEoBBITCgtsb2NhbF9mYWN0cxgGIAEoBBINCgVzZWVkcxgHIAEoBBIQCghiYWNrd2FyZBgIIAEoCBIaChJ1bmJhbGFuY2VkX3JldHVybnMYCSABKAgSGwoTc3VtbWFyaXplZF9jb250ZXh0cxgKIAEoBCLTAgoKU3RhdGlzdGljcxIkCgdiYWNrZW5kGAEgASgOMhMua25hc3Rlci52MS5CYWNrZW5kEg4KBmRldmljZRgCIAEoCRIVCg1xdWV1ZV9zZWNvbmRzGAMgASgBEhMKC3J1bl9zZWNvbmRzGAQgASgBEhAKCGxhdW5jaGVzGAUgASgEEhIKCmhvc3Rfd2FpdHMYBiABKAQSFwoPYnl0ZXNfdG9fZGV2aWNlGAcgASgEEhkKEWJ5dGVzX2Zyb21fZGV2aWNlGAggASgEEhIKCmNhY2hlX2hpdHMYCSABKAQSEAoIcmVwbGF5ZWQYCiABKAgSEQoJZGV2aWNlX2lkGAsgASgJEhUKDWltYWdlc19sb2FkZWQYDCABKA0SEQoJY2hvc2VfY3B1GA0gASgIEhQKDG1vdmVkX3RvX2dwdRgOIAEoCBIQCghyZXN0YXJ0cxgPIAEoDSpmCghJZEZvcm1hdBIZChVJRF9GT1JNQVRfVU5TUEVDSUZJRUQQABIUChBJRF9GT1JNQVRfUEFDS0VEEAESFAoQSURfRk9STUFUX1ZBTFVFUxACEhMKD0lEX0ZPUk1BVF9OQU1FUxADKmQKCVJlc2lkZW5jZRIZChVSRVNJREVOQ0VfVU5TUEVDSUZJRUQQABIUChBSRVNJREVOQ0VfREVWSUNFEAESEgoOUkVTSURFTkNFX0hPU1QQAhISCg5SRVNJREVOQ0VfRElTSxADKkUKB0JhY2tlbmQSFwoTQkFDS0VORF9VTlNQRUNJRklFRBAAEg8KC0JBQ0tFTkRfQ1BVEAESEAoMQkFDS0VORF9DVURBEAJiBnByb3RvMw");
 
 /**
  * Says how a part relates to the rest of its stream. A message that travels whole needs none.
@@ -47,6 +47,15 @@ export type Framing = Message<"knaster.v1.Framing"> & {
    * @generated from field: map<string, uint64> column_bytes = 2;
    */
   columnBytes: { [key: string]: bigint };
+
+  /**
+   * For a client that must not have a change made unless it could store or print the change's output.
+   * In a request's last part: the client keeps its side of the stream open. In a part of a reply: all output has been
+   * sent, and the change is made once the client answers with an empty part. That comes only if there was output.
+   *
+   * @generated from field: bool receipt = 3;
+   */
+  receipt: boolean;
 };
 
 /**
@@ -95,7 +104,7 @@ export const IdsSchema: GenMessage<Ids> = /*@__PURE__*/
  */
 export type Change = Message<"knaster.v1.Change"> & {
   /**
-   * Fails with ABORTED unless the image is at this version. 0 means that it must not exist.
+   * Fails with ABORTED unless the image is at this version. 0 means that it must not exist, and so asks to make it.
    *
    * @generated from field: optional uint64 expected_version = 1;
    */
@@ -103,18 +112,27 @@ export type Change = Message<"knaster.v1.Change"> & {
 
   /**
    * Makes a retry safe: a change whose id the workspace has already seen is answered again, not applied again.
-   * At most 128 bytes.
+   * The same id on any other request is INVALID_ARGUMENT. At most 128 bytes.
    *
    * @generated from field: string request_id = 2;
    */
   requestId: string;
 
   /**
-   * How the image is kept from this change on. What is not set stays as it was, through a replacement too.
+   * How the image is kept from this change on. What is not set stays as it was through an edit. A replacement is kept
+   * as a new image is, but stays pinned.
    *
    * @generated from field: knaster.v1.Retention retention = 3;
    */
   retention?: Retention | undefined;
+
+  /**
+   * Lets a new image take the place of one of another kind, which is otherwise FAILED_PRECONDITION, and a fork the
+   * place of any image.
+   *
+   * @generated from field: bool replace = 4;
+   */
+  replace: boolean;
 };
 
 /**
@@ -125,7 +143,7 @@ export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
   messageDesc(file_knaster_v1_common, 2);
 
 /**
- * How an image is kept. A new one is not durable, not pinned, and never expires.
+ * How an image is kept. A new one is durable if the daemon has --data-dir, is not pinned, and never expires.
  *
  * @generated from message knaster.v1.Retention
  */
@@ -160,7 +178,7 @@ export const RetentionSchema: GenMessage<Retention> = /*@__PURE__*/
   messageDesc(file_knaster_v1_common, 3);
 
 /**
- * Where a result stays resident. An image that already has the name is replaced.
+ * Where a result stays resident. An image of the same kind that has the name is replaced.
  *
  * @generated from message knaster.v1.Keep
  */
@@ -197,7 +215,8 @@ export type ImageInfo = Message<"knaster.v1.ImageInfo"> & {
   name: string;
 
   /**
-   * 1 when the image is made. Every change, a replacement included, raises it by one.
+   * Every change, a replacement included, raises it by one. A name's first image begins at 1, and a later one above
+   * every version that the name has had.
    *
    * @generated from field: uint64 version = 2;
    */
@@ -211,7 +230,7 @@ export type ImageInfo = Message<"knaster.v1.ImageInfo"> & {
   sizeBytes: bigint;
 
   /**
-   * Only what differs from a new image's is set.
+   * What is false or 0 is not set.
    *
    * @generated from field: knaster.v1.Retention retention = 4;
    */
@@ -228,6 +247,19 @@ export type ImageInfo = Message<"knaster.v1.ImageInfo"> & {
    * @generated from field: string device_id = 6;
    */
   deviceId: string;
+
+  /**
+   * Only in the reply to a change that put this image in the place of another: that one's version, and its kind, as
+   * the field below is named (`egraph`, `graph` and so on). For a damaged image they are 0 and `damaged`.
+   *
+   * @generated from field: uint64 replaced_version = 7;
+   */
+  replacedVersion: bigint;
+
+  /**
+   * @generated from field: string replaced_kind = 14;
+   */
+  replacedKind: string;
 
   /**
    * Later releases add kinds, so allow for none being set.
@@ -599,6 +631,13 @@ export type Statistics = Message<"knaster.v1.Statistics"> & {
    * @generated from field: bool moved_to_gpu = 14;
    */
   movedToGpu: boolean;
+
+  /**
+   * How often the call gave its memory up to other calls, and began again. The time until then counts as queueing.
+   *
+   * @generated from field: uint32 restarts = 15;
+   */
+  restarts: number;
 };
 
 /**

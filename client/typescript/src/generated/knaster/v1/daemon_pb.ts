@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file knaster/v1/daemon.proto.
  */
 export const file_knaster_v1_daemon: GenFile = /*@__PURE__*/
-  fileDesc("ChdrbmFzdGVyL3YxL2RhZW1vbi5wcm90bxIKa25hc3Rlci52MSIQCg5HZXRJbmZvUmVxdWVzdCKgAgoPR2V0SW5mb1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSJwoHZGV2aWNlcxgCIAMoCzIWLmtuYXN0ZXIudjEuRGV2aWNlSW5mbxIlCgZjYWNoZXMYAyADKAsyFS5rbmFzdGVyLnYxLkNhY2hlSW5mbxIUCgxydW5uaW5nX2pvYnMYBCABKA0SEwoLcXVldWVkX2pvYnMYBSABKA0SFgoOdXNhZ2Vfd2l0aGhlbGQYBiABKAgSLAoJd29ya3NwYWNlGAcgASgLMhkua25hc3Rlci52MS5Xb3Jrc3BhY2VJbmZvEhEKCWNhbl9zdG9yZRgIIAEoCBIoCgdzdG9yYWdlGAkgASgLMhcua25hc3Rlci52MS5TdG9yYWdlSW5mbyI+ChVMaXN0V29ya3NwYWNlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiYAoWTGlzdFdvcmtzcGFjZXNSZXNwb25zZRItCgp3b3Jrc3BhY2VzGAEgAygLMhkua25hc3Rlci52MS5Xb3Jrc3BhY2VJbmZvEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKXAQoNV29ya3NwYWNlSW5mbxIMCgRuYW1lGAEgASgJEg4KBmltYWdlcxgCIAEoBBISCgpzaXplX2J5dGVzGAMgASgEEhkKDHF1b3RhX2ltYWdlcxgEIAEoBEgAiAEBEhgKC3F1b3RhX2J5dGVzGAUgASgESAGIAQFCDwoNX3F1b3RhX2ltYWdlc0IOCgxfcXVvdGFfYnl0ZXMijAIKC1N0b3JhZ2VJbmZvEhgKEGltYWdlc19vbl9kZXZpY2UYASABKAQSFgoOaW1hZ2VzX29uX2hvc3QYAiABKAQSFgoOaW1hZ2VzX29uX2Rpc2sYAyABKAQSFgoOZHVyYWJsZV9pbWFnZXMYBCABKAQSFQoNZHVyYWJsZV9ieXRlcxgFIAEoBBIaChJldmljdGVkX2hvc3RfYnl0ZXMYBiABKAQSGgoSZXZpY3RlZF9kaXNrX2J5dGVzGAcgASgEEhEKCWV2aWN0aW9ucxgIIAEoBBINCgVsb2FkcxgJIAEoBBITCgtleHBpcmF0aW9ucxgKIAEoBBIVCg1kYW1hZ2VkX2ZpbGVzGAsgASgEIrIBCgpEZXZpY2VJbmZvEiQKB2JhY2tlbmQYASABKA4yEy5rbmFzdGVyLnYxLkJhY2tlbmQSDAoEbmFtZRgCIAEoCRISCgpwcm9jZXNzb3JzGAMgASgNEhkKEW1lbW9yeV91c2VkX2J5dGVzGAQgASgEEhkKEW1lbW9yeV9wZWFrX2J5dGVzGAUgASgEEhoKEm1lbW9yeV9saW1pdF9ieXRlcxgGIAEoBBIKCgJpZBgHIAEoCSJvCglDYWNoZUluZm8SDAoEbmFtZRgBIAEoCRIPCgdlbnRyaWVzGAIgASgEEhIKCnNpemVfYnl0ZXMYAyABKAQSDAoEaGl0cxgEIAEoBBIOCgZtaXNzZXMYBSABKAQSEQoJZXZpY3Rpb25zGAYgASgEMrYBCg1EYWVtb25TZXJ2aWNlEkcKB0dldEluZm8SGi5rbmFzdGVyLnYxLkdldEluZm9SZXF1ZXN0Ghsua25hc3Rlci52MS5HZXRJbmZvUmVzcG9uc2UiA5ACARJcCg5MaXN0V29ya3NwYWNlcxIhLmtuYXN0ZXIudjEuTGlzdFdvcmtzcGFjZXNSZXF1ZXN0GiIua25hc3Rlci52MS5MaXN0V29ya3NwYWNlc1Jlc3BvbnNlIgOQAgFiBnByb3RvMw", [file_knaster_v1_common]);
+  fileDesc("ChdrbmFzdGVyL3YxL2RhZW1vbi5wcm90bxIKa25hc3Rlci52MSIQCg5HZXRJbmZvUmVxdWVzdCKgAgoPR2V0SW5mb1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSJwoHZGV2aWNlcxgCIAMoCzIWLmtuYXN0ZXIudjEuRGV2aWNlSW5mbxIlCgZjYWNoZXMYAyADKAsyFS5rbmFzdGVyLnYxLkNhY2hlSW5mbxIUCgxydW5uaW5nX2pvYnMYBCABKA0SEwoLcXVldWVkX2pvYnMYBSABKA0SFgoOdXNhZ2Vfd2l0aGhlbGQYBiABKAgSLAoJd29ya3NwYWNlGAcgASgLMhkua25hc3Rlci52MS5Xb3Jrc3BhY2VJbmZvEhEKCWNhbl9zdG9yZRgIIAEoCBIoCgdzdG9yYWdlGAkgASgLMhcua25hc3Rlci52MS5TdG9yYWdlSW5mbyI+ChVMaXN0V29ya3NwYWNlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiYAoWTGlzdFdvcmtzcGFjZXNSZXNwb25zZRItCgp3b3Jrc3BhY2VzGAEgAygLMhkua25hc3Rlci52MS5Xb3Jrc3BhY2VJbmZvEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI5ChBMaXN0Q2FsbHNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoDRISCgpwYWdlX3Rva2VuGAIgASgJIlEKEUxpc3RDYWxsc1Jlc3BvbnNlEiMKBWNhbGxzGAEgAygLMhQua25hc3Rlci52MS5DYWxsSW5mbxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiHwoRQ2FuY2VsQ2FsbFJlcXVlc3QSCgoCaWQYASABKAkiFAoSQ2FuY2VsQ2FsbFJlc3BvbnNlIukBCghDYWxsSW5mbxIKCgJpZBgBIAEoCRIOCgZtZXRob2QYAiABKAkSEQoJd29ya3NwYWNlGAMgASgJEhMKC2FnZV9zZWNvbmRzGAQgASgBEhQKDG1lbW9yeV9ieXRlcxgFIAEoBBINCgVwaGFzZRgGIAEoCRIWCg5yZWNlaXZlZF9ieXRlcxgHIAEoBBISCgpzZW50X2J5dGVzGAggASgEEhIKCml0ZXJhdGlvbnMYCSABKAQSDAoEcm93cxgKIAEoBBISCgpyZXF1ZXN0X2lkGAsgASgJEhIKCnRva2VuX25hbWUYDCABKAkilwEKDVdvcmtzcGFjZUluZm8SDAoEbmFtZRgBIAEoCRIOCgZpbWFnZXMYAiABKAQSEgoKc2l6ZV9ieXRlcxgDIAEoBBIZCgxxdW90YV9pbWFnZXMYBCABKARIAIgBARIYCgtxdW90YV9ieXRlcxgFIAEoBEgBiAEBQg8KDV9xdW90YV9pbWFnZXNCDgoMX3F1b3RhX2J5dGVzIqICCgtTdG9yYWdlSW5mbxIYChBpbWFnZXNfb25fZGV2aWNlGAEgASgEEhYKDmltYWdlc19vbl9ob3N0GAIgASgEEhYKDmltYWdlc19vbl9kaXNrGAMgASgEEhYKDmR1cmFibGVfaW1hZ2VzGAQgASgEEhUKDWR1cmFibGVfYnl0ZXMYBSABKAQSGgoSZXZpY3RlZF9ob3N0X2J5dGVzGAYgASgEEhoKEmV2aWN0ZWRfZGlza19ieXRlcxgHIAEoBBIRCglldmljdGlvbnMYCCABKAQSDQoFbG9hZHMYCSABKAQSEwoLZXhwaXJhdGlvbnMYCiABKAQSFQoNZGFtYWdlZF9maWxlcxgLIAEoBBIUCgxtZW5kZWRfZmlsZXMYDCABKAQisgEKCkRldmljZUluZm8SJAoHYmFja2VuZBgBIAEoDjITLmtuYXN0ZXIudjEuQmFja2VuZBIMCgRuYW1lGAIgASgJEhIKCnByb2Nlc3NvcnMYAyABKA0SGQoRbWVtb3J5X3VzZWRfYnl0ZXMYBCABKAQSGQoRbWVtb3J5X3BlYWtfYnl0ZXMYBSABKAQSGgoSbWVtb3J5X2xpbWl0X2J5dGVzGAYgASgEEgoKAmlkGAcgASgJIm8KCUNhY2hlSW5mbxIMCgRuYW1lGAEgASgJEg8KB2VudHJpZXMYAiABKAQSEgoKc2l6ZV9ieXRlcxgDIAEoBBIMCgRoaXRzGAQgASgEEg4KBm1pc3NlcxgFIAEoBBIRCglldmljdGlvbnMYBiABKAQy0gIKDURhZW1vblNlcnZpY2USRwoHR2V0SW5mbxIaLmtuYXN0ZXIudjEuR2V0SW5mb1JlcXVlc3QaGy5rbmFzdGVyLnYxLkdldEluZm9SZXNwb25zZSIDkAIBElwKDkxpc3RXb3Jrc3BhY2VzEiEua25hc3Rlci52MS5MaXN0V29ya3NwYWNlc1JlcXVlc3QaIi5rbmFzdGVyLnYxLkxpc3RXb3Jrc3BhY2VzUmVzcG9uc2UiA5ACARJNCglMaXN0Q2FsbHMSHC5rbmFzdGVyLnYxLkxpc3RDYWxsc1JlcXVlc3QaHS5rbmFzdGVyLnYxLkxpc3RDYWxsc1Jlc3BvbnNlIgOQAgESSwoKQ2FuY2VsQ2FsbBIdLmtuYXN0ZXIudjEuQ2FuY2VsQ2FsbFJlcXVlc3QaHi5rbmFzdGVyLnYxLkNhbmNlbENhbGxSZXNwb25zZWIGcHJvdG8z", [file_knaster_v1_common]);
 
 /**
  * @generated from message knaster.v1.GetInfoRequest
@@ -146,6 +146,172 @@ export const ListWorkspacesResponseSchema: GenMessage<ListWorkspacesResponse> = 
   messageDesc(file_knaster_v1_daemon, 3);
 
 /**
+ * @generated from message knaster.v1.ListCallsRequest
+ */
+export type ListCallsRequest = Message<"knaster.v1.ListCallsRequest"> & {
+  /**
+   * At most 1000, which is also the default.
+   *
+   * @generated from field: uint32 page_size = 1;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message knaster.v1.ListCallsRequest.
+ * Use `create(ListCallsRequestSchema)` to create a new message.
+ */
+export const ListCallsRequestSchema: GenMessage<ListCallsRequest> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_daemon, 4);
+
+/**
+ * @generated from message knaster.v1.ListCallsResponse
+ */
+export type ListCallsResponse = Message<"knaster.v1.ListCallsResponse"> & {
+  /**
+   * Oldest first.
+   *
+   * @generated from field: repeated knaster.v1.CallInfo calls = 1;
+   */
+  calls: CallInfo[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message knaster.v1.ListCallsResponse.
+ * Use `create(ListCallsResponseSchema)` to create a new message.
+ */
+export const ListCallsResponseSchema: GenMessage<ListCallsResponse> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_daemon, 5);
+
+/**
+ * @generated from message knaster.v1.CancelCallRequest
+ */
+export type CancelCallRequest = Message<"knaster.v1.CancelCallRequest"> & {
+  /**
+   * From ListCalls.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+};
+
+/**
+ * Describes the message knaster.v1.CancelCallRequest.
+ * Use `create(CancelCallRequestSchema)` to create a new message.
+ */
+export const CancelCallRequestSchema: GenMessage<CancelCallRequest> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_daemon, 6);
+
+/**
+ * @generated from message knaster.v1.CancelCallResponse
+ */
+export type CancelCallResponse = Message<"knaster.v1.CancelCallResponse"> & {
+};
+
+/**
+ * Describes the message knaster.v1.CancelCallResponse.
+ * Use `create(CancelCallResponseSchema)` to create a new message.
+ */
+export const CancelCallResponseSchema: GenMessage<CancelCallResponse> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_daemon, 7);
+
+/**
+ * @generated from message knaster.v1.CallInfo
+ */
+export type CallInfo = Message<"knaster.v1.CallInfo"> & {
+  /**
+   * The daemon's own, and that of no other call.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * As in `GraphService/Reach`.
+   *
+   * @generated from field: string method = 2;
+   */
+  method: string;
+
+  /**
+   * @generated from field: string workspace = 3;
+   */
+  workspace: string;
+
+  /**
+   * @generated from field: double age_seconds = 4;
+   */
+  ageSeconds: number;
+
+  /**
+   * What it holds on all devices, without the images that it found there.
+   *
+   * @generated from field: uint64 memory_bytes = 5;
+   */
+  memoryBytes: bigint;
+
+  /**
+   * `receiving`, `queued` (for an image or a turn), `waiting for memory`, `running` or `sending`.
+   *
+   * @generated from field: string phase = 6;
+   */
+  phase: string;
+
+  /**
+   * @generated from field: uint64 received_bytes = 7;
+   */
+  receivedBytes: bigint;
+
+  /**
+   * @generated from field: uint64 sent_bytes = 8;
+   */
+  sentBytes: bigint;
+
+  /**
+   * Of rules: the iterations so far, and the e-graph's rows after the last.
+   *
+   * @generated from field: uint64 iterations = 9;
+   */
+  iterations: bigint;
+
+  /**
+   * @generated from field: uint64 rows = 10;
+   */
+  rows: bigint;
+
+  /**
+   * What the daemon's log calls the call and its token.
+   *
+   * @generated from field: string request_id = 11;
+   */
+  requestId: string;
+
+  /**
+   * @generated from field: string token_name = 12;
+   */
+  tokenName: string;
+};
+
+/**
+ * Describes the message knaster.v1.CallInfo.
+ * Use `create(CallInfoSchema)` to create a new message.
+ */
+export const CallInfoSchema: GenMessage<CallInfo> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_daemon, 8);
+
+/**
  * @generated from message knaster.v1.WorkspaceInfo
  */
 export type WorkspaceInfo = Message<"knaster.v1.WorkspaceInfo"> & {
@@ -182,7 +348,7 @@ export type WorkspaceInfo = Message<"knaster.v1.WorkspaceInfo"> & {
  * Use `create(WorkspaceInfoSchema)` to create a new message.
  */
 export const WorkspaceInfoSchema: GenMessage<WorkspaceInfo> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_daemon, 4);
+  messageDesc(file_knaster_v1_daemon, 9);
 
 /**
  * @generated from message knaster.v1.StorageInfo
@@ -252,6 +418,13 @@ export type StorageInfo = Message<"knaster.v1.StorageInfo"> & {
    * @generated from field: uint64 damaged_files = 11;
    */
   damagedFiles: bigint;
+
+  /**
+   * Damaged files that were written anew from memory, since the daemon started.
+   *
+   * @generated from field: uint64 mended_files = 12;
+   */
+  mendedFiles: bigint;
 };
 
 /**
@@ -259,7 +432,7 @@ export type StorageInfo = Message<"knaster.v1.StorageInfo"> & {
  * Use `create(StorageInfoSchema)` to create a new message.
  */
 export const StorageInfoSchema: GenMessage<StorageInfo> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_daemon, 5);
+  messageDesc(file_knaster_v1_daemon, 10);
 
 /**
  * @generated from message knaster.v1.DeviceInfo
@@ -312,7 +485,7 @@ export type DeviceInfo = Message<"knaster.v1.DeviceInfo"> & {
  * Use `create(DeviceInfoSchema)` to create a new message.
  */
 export const DeviceInfoSchema: GenMessage<DeviceInfo> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_daemon, 6);
+  messageDesc(file_knaster_v1_daemon, 11);
 
 /**
  * @generated from message knaster.v1.CacheInfo
@@ -354,7 +527,7 @@ export type CacheInfo = Message<"knaster.v1.CacheInfo"> & {
  * Use `create(CacheInfoSchema)` to create a new message.
  */
 export const CacheInfoSchema: GenMessage<CacheInfo> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_daemon, 7);
+  messageDesc(file_knaster_v1_daemon, 12);
 
 /**
  * The daemon itself. It also serves the standard health and reflection services.
@@ -379,6 +552,27 @@ export const DaemonService: GenService<{
     methodKind: "unary";
     input: typeof ListWorkspacesRequestSchema;
     output: typeof ListWorkspacesResponseSchema;
+  },
+  /**
+   * The calls in progress, in every workspace that the token may read.
+   *
+   * @generated from rpc knaster.v1.DaemonService.ListCalls
+   */
+  listCalls: {
+    methodKind: "unary";
+    input: typeof ListCallsRequestSchema;
+    output: typeof ListCallsResponseSchema;
+  },
+  /**
+   * Stops a call as its own client could, so that it ends as CANCELLED. It needs the token that made the call, or one
+   * that writes in the call's workspace. NOT_FOUND if the call has ended, or is in a workspace that it may not read.
+   *
+   * @generated from rpc knaster.v1.DaemonService.CancelCall
+   */
+  cancelCall: {
+    methodKind: "unary";
+    input: typeof CancelCallRequestSchema;
+    output: typeof CancelCallResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_knaster_v1_daemon, 0);

@@ -348,7 +348,7 @@ export const WitnessesSchema: GenMessage<Witnesses> = /*@__PURE__*/
  */
 export type UploadProblemRequest = Message<"knaster.v1.UploadProblemRequest"> & {
   /**
-   * An image that already has the name is replaced.
+   * An image of the same kind that has the name is replaced.
    *
    * @generated from field: string name = 1;
    */

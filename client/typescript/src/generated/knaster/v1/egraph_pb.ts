@@ -209,7 +209,7 @@ export const RewritesSchema: GenMessage<Rewrites> = /*@__PURE__*/
  */
 export type UploadEGraphRequest = Message<"knaster.v1.UploadEGraphRequest"> & {
   /**
-   * An image that already has the name is replaced.
+   * An image of the same kind that has the name is replaced.
    *
    * @generated from field: string name = 1;
    */

@@ -162,7 +162,7 @@ export const NodeSetSchema: GenMessage<NodeSet> = /*@__PURE__*/
  */
 export type UploadGraphRequest = Message<"knaster.v1.UploadGraphRequest"> & {
   /**
-   * An image that already has the name is replaced.
+   * An image of the same kind that has the name is replaced.
    *
    * @generated from field: string name = 1;
    */

@@ -115,7 +115,7 @@ export const RegionSourceSchema: GenMessage<RegionSource> = /*@__PURE__*/
  */
 export type UploadRegionsRequest = Message<"knaster.v1.UploadRegionsRequest"> & {
   /**
-   * An image that already has the name is replaced.
+   * An image of the same kind that has the name is replaced.
    *
    * @generated from field: string name = 1;
    */

@@ -441,7 +441,8 @@ export const InputFileSchema: GenMessage<InputFile> = /*@__PURE__*/
  */
 export type RunEgglogRequest = Message<"knaster.v1.RunEgglogRequest"> & {
   /**
-   * An e-graph, which is made if there is none. Without a name, the e-graph lasts for this call alone.
+   * An e-graph, which must exist unless `egraph` is set or `change.expected_version` is 0. Without a name, the
+   * e-graph lasts for this call alone.
    *
    * @generated from field: string name = 1;
    */
@@ -453,7 +454,7 @@ export type RunEgglogRequest = Message<"knaster.v1.RunEgglogRequest"> & {
   change?: Change | undefined;
 
   /**
-   * Starts from this e-graph, which may be empty, and replaces any image that has the name.
+   * Starts from this e-graph, which may be empty, and replaces an e-graph that has the name.
    *
    * @generated from field: knaster.v1.EGraph egraph = 3;
    */
