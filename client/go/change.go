@@ -11,9 +11,12 @@ type Change struct {
 	RequestID string
 	// Retention applies from this change on.
 	Retention Retention
+	// Replace lets a new image take the place of one of another kind, and a fork that of any image.
+	Replace bool
 }
 
-// Retention says how an image is kept. What is nil stays as it was.
+// Retention says how an image is kept. What is nil stays as it was through an edit. A new image is durable if the
+// daemon has a data directory, is not pinned, and never expires. A replacement is kept like one, but stays pinned.
 type Retention struct {
 	// Durable puts each change on the daemon's disk before it is acknowledged.
 	Durable *bool
@@ -23,13 +26,13 @@ type Retention struct {
 	Expiry *time.Duration `wire:"expiry_seconds"`
 }
 
-// Keep makes a result resident as an image. One that already has the name is replaced.
+// Keep makes a result resident as an image. One of the same kind that has the name is replaced.
 type Keep struct {
 	Name   string
 	Change Change
 }
 
-// UploadOptions are for the uploads of all kinds, which replace any image of the same name.
+// UploadOptions are for the uploads of all kinds, which replace an image of the same name and kind.
 type UploadOptions struct {
 	Change Change
 }

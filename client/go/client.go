@@ -113,7 +113,7 @@ func dial(address string, config *Config, hasToken bool) (*grpc.ClientConn, erro
 	if isLocal && socket != "" {
 		endpoint = "localhost"
 		options = append(options, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", strings.TrimPrefix(socket, "//"))
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		}))
 	} else if host, port, err := net.SplitHostPort(address); err != nil || !isPort(port) {
 		return nil, invalidf("the address %q is neither HOST:PORT nor unix:PATH", address)

@@ -57,6 +57,52 @@ func TestErrorMatchesItsContext(t *testing.T) {
 	}
 }
 
+// A lateContext tells of a deadline that comes before its timer, as one does on a busy machine.
+type lateContext struct {
+	context.Context
+	deadline time.Time
+}
+
+func (c lateContext) Deadline() (time.Time, bool) { return c.deadline, true }
+
+func TestCauseSurvivesADaemonThatSeesTheDeadlineFirst(t *testing.T) {
+	client, reason := newClient(t), errors.New("the reason")
+	check(t, client.CheckHealth(t.Context()))
+	ctx, cancel := context.WithTimeoutCause(t.Context(), 500*time.Millisecond, reason)
+	defer cancel()
+	err := errorOf(client.RunEgglog(lateContext{ctx, time.Now().Add(20 * time.Millisecond)}, endless, nil))
+	for _, kind := range []error{knaster.ErrDeadlineExceeded, context.DeadlineExceeded, reason} {
+		fails(t, err, kind, "")
+	}
+}
+
+func TestDaemonsLongestCallTimeIsNotTheContexts(t *testing.T) {
+	client := connect(t, knaster.Config{Address: ownDaemon(t, newSocket(), "--max-call-seconds", "1").address})
+	ctx, cancel := context.WithTimeoutCause(t.Context(), time.Hour, errors.New("the reason"))
+	defer cancel()
+	failure := fails(t, errorOf(client.RunEgglog(ctx, endless, nil)), knaster.ErrDeadlineExceeded, "")
+	check(t, errors.Join(failure.Unwrap(), ctx.Err()))
+}
+
+func TestCallsAreListedOverPagesAndCancelled(t *testing.T) {
+	client, ctx := connect(t, knaster.Config{Address: ownDaemon(t, newSocket()).address}), t.Context()
+	ended := make(chan error, 3)
+	for range cap(ended) {
+		go func() { ended <- errorOf(client.RunEgglog(ctx, endless, nil)) }()
+	}
+	var calls []knaster.CallInfo
+	eventually(t, "all are listed", func() bool {
+		calls = must(collect(client.ListCalls(ctx, &knaster.ListCallsOptions{PageSize: 2})))(t)
+		return len(calls) == cap(ended)
+	})
+	for _, call := range calls {
+		check(t, client.CancelCall(ctx, call.ID))
+	}
+	for range calls {
+		fails(t, <-ended, knaster.ErrCanceled, "operator")
+	}
+}
+
 func TestCloseEndsCalls(t *testing.T) {
 	observer, client := newClient(t), newClient(t)
 	awaitJobs(t, observer, 0)

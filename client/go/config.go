@@ -129,6 +129,11 @@ func (t *TLSConfig) load() (*tls.Config, error) {
 		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, invalidf("the file of TLS authorities holds no certificate in PEM form")
 		}
+	} else if config.RootCAs == nil && !config.InsecureSkipVerify {
+		var err error
+		if config.RootCAs, err = systemAuthorities(); err != nil {
+			return nil, err
+		}
 	}
 	if t.CertFile == "" && t.KeyFile == "" {
 		return config, nil

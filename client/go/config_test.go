@@ -135,3 +135,23 @@ func TestTokenIsNeverPrinted(t *testing.T) {
 	equal(t, strings.Contains(text.String(), token), false)
 	equal(t, strings.Count(text.String(), "[redacted]"), 5)
 }
+
+func TestVariablesNameTheSystemsAuthorities(t *testing.T) {
+	cert, key := selfSigned(t)
+	other, _ := selfSigned(t)
+	config := knaster.Config{
+		Address: ownDaemon(t, "127.0.0.1:0", "--tls-cert", cert, "--tls-key", key).address,
+		TLS:     &knaster.TLSConfig{ServerName: "knaster.test"}, Attempts: 1,
+	}
+	t.Setenv("SSL_CERT_DIR", "")
+	t.Setenv("SSL_CERT_FILE", cert)
+	check(t, connect(t, config).CheckHealth(t.Context()))
+	t.Setenv("SSL_CERT_FILE", other)
+	fails(t, connect(t, config).CheckHealth(t.Context()), knaster.ErrUnavailable, "unknown authority")
+	t.Setenv("SSL_CERT_FILE", key)
+	fails(t, errorOf(knaster.NewClient(config)), knaster.ErrInvalidArgument, "no TLS authority")
+	t.Setenv("SSL_CERT_DIR", filepath.Join(t.TempDir(), "missing")+":"+filepath.Dir(cert))
+	check(t, connect(t, config).CheckHealth(t.Context()))
+	t.Setenv("SSL_CERT_FILE", key+"-missing")
+	fails(t, errorOf(knaster.NewClient(config)), knaster.ErrInvalidArgument, "cannot read the file that SSL_CERT_FILE")
+}

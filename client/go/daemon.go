@@ -75,6 +75,8 @@ type StorageInfo struct {
 	// These count since the daemon started.
 	Evictions, Loads, Expirations uint64
 	DamagedFiles                  uint64
+	// MendedFiles were damaged, and have been written anew from memory.
+	MendedFiles uint64
 }
 
 // Info describes the daemon.

@@ -32,9 +32,10 @@ type DispatchBuffer struct {
 	Download bool
 	// Keep makes them the buffer of this name.
 	Keep string
-	// These two are of the image that the buffer changes, as in [Change].
+	// These three are of the image that the buffer changes, as in [Change].
 	ExpectedVersion *uint64
 	Retention       Retention
+	Replace         bool
 }
 
 // A BufferSource is [Inline], [Zeros], an [ImageColumn], or a [*Buffer]. That gets a new version if a step writes to it

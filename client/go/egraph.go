@@ -1,6 +1,7 @@
 package knaster
 
 import (
+	"cmp"
 	"context"
 
 	pb "knaster.example/knaster.git/client/go/internal/knasterv1"
@@ -10,7 +11,7 @@ import (
 // An EGraph is a handle for a resident e-graph. A class id stays valid after its class is merged.
 type EGraph struct{ Image }
 
-// EGraph gives a handle for an e-graph. [EGraph.RunEgglog] and [EGraph.Saturate] make the image if there is none.
+// EGraph gives a handle for an e-graph. Its calls make none: [Client.CreateEGraph] and [Client.UploadEGraph] do.
 func (c *Client) EGraph(name string) *EGraph { return &EGraph{Image{c, name}} }
 
 // EGraphData is an e-graph as columns.
@@ -56,6 +57,16 @@ type ClassPairs struct {
 // Rewrites say that EClass[i] becomes Representative[i].
 type Rewrites struct {
 	EClass, Representative IDs
+}
+
+// CreateEGraph makes an empty e-graph. A name in use gives [ErrAborted], unless the change has Replace or an
+// ExpectedVersion.
+func (c *Client) CreateEGraph(ctx context.Context, name string, options *UploadOptions) (*EGraph, *Result, error) {
+	own := *cmp.Or(options, &UploadOptions{})
+	if own.Change.ExpectedVersion == nil && !own.Change.Replace {
+		own.Change.ExpectedVersion = new(uint64(0))
+	}
+	return c.UploadEGraph(ctx, name, &EGraphData{}, &own)
 }
 
 // UploadEGraph keeps the rows as they are, whether or not they are closed under congruence.

@@ -32,7 +32,8 @@ var (
 	ErrUnauthenticated = errors.New("unauthenticated")
 	// ErrPermissionDenied means that the token may not use the workspace, or may not write.
 	ErrPermissionDenied = errors.New("permission denied")
-	// ErrDeadlineExceeded errors match [context.DeadlineExceeded] too.
+	// ErrDeadlineExceeded is the context's deadline, or the daemon's longest call time. Both match
+	// [context.DeadlineExceeded] too.
 	ErrDeadlineExceeded = errors.New("deadline exceeded")
 	// ErrCanceled errors match [context.Canceled] too.
 	ErrCanceled = errors.New("canceled")

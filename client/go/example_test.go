@@ -63,8 +63,12 @@ func ExampleClient_SaturateBatch() {
 func ExampleEGraph_RunEgglogEvents() {
 	ctx, client := start()
 	defer client.Close()
+	numbers, _, err := client.CreateEGraph(ctx, "numbers", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
 	counting := knaster.Egglog(`(relation N (i64)) (N 0) (rule ((N i)) ((N (+ i 1)))) (run 3) (print-size N)`)
-	for event, err := range client.EGraph("numbers").RunEgglogEvents(ctx, counting, nil) {
+	for event, err := range numbers.RunEgglogEvents(ctx, counting, nil) {
 		switch {
 		case err != nil:
 			log.Fatal(err)

@@ -187,6 +187,9 @@ func (x *exchange) failure(ctx context.Context, err error, trailer metadata.MD) 
 	case codes.Unavailable:
 		failure.Message = fmt.Sprintf("knasterd at %s is unavailable: %s", x.client.address, failure.Message)
 	case codes.Canceled, codes.DeadlineExceeded:
+		if awaitDeadline(ctx) && failure.Code == codes.Canceled {
+			failure.Code, failure.Message = codes.DeadlineExceeded, ctx.Err().Error()
+		}
 		failure.cause = context.Cause(ctx)
 	case codes.ResourceExhausted:
 		for _, wait := range trailer.Get("grpc-retry-pushback-ms") {
@@ -196,6 +199,18 @@ func (x *exchange) failure(ctx context.Context, err error, trailer metadata.MD) 
 		}
 	}
 	return failure
+}
+
+// How much sooner than ours the daemon's clock may reach a call's deadline.
+const deadlineSkew = 100 * time.Millisecond
+
+// awaitDeadline reports whether the context has ended by its deadline, and waits for one that is due. The daemon may
+// end the call before the context's timer fires, and until then the context has no cause.
+func awaitDeadline(ctx context.Context) bool {
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= deadlineSkew {
+		<-ctx.Done()
+	}
+	return ctx.Err() == context.DeadlineExceeded
 }
 
 // methodOf gives the first method that takes the request. Each file has one service.

@@ -16,6 +16,7 @@ import (
 // Structs meet messages by name, at run time, so the compiler does not notice a field that is added or misspelt.
 func TestResultsHaveEveryFieldOfTheirReplies(t *testing.T) {
 	covers[knaster.DaemonInfo](t, &pb.GetInfoResponse{})
+	covers[knaster.CallInfo](t, &pb.CallInfo{})
 	covers[knaster.Result](t, &pb.UploadBufferResponse{})
 	covers[knaster.DeleteResult](t, &pb.DeleteImageResponse{})
 	covers[knaster.BytesResult](t, &pb.DownloadBufferResponse{})

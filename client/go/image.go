@@ -31,7 +31,16 @@ func (i *Image) Client() *Client { return i.client }
 
 // Info describes the image as it is now.
 func (i *Image) Info(ctx context.Context) (*ImageInfo, error) {
-	reply, err := callOn[struct{ Image ImageInfo }](ctx, i, &pb.GetImageRequest{})
+	return i.describe(ctx, &pb.GetImageRequest{})
+}
+
+// Renew is [Image.Info] that counts as a use, which puts off the image's expiry.
+func (i *Image) Renew(ctx context.Context) (*ImageInfo, error) {
+	return i.describe(ctx, &pb.GetImageRequest{Renew: true})
+}
+
+func (i *Image) describe(ctx context.Context, request *pb.GetImageRequest) (*ImageInfo, error) {
+	reply, err := callOn[struct{ Image ImageInfo }](ctx, i, request)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +49,7 @@ func (i *Image) Info(ctx context.Context) (*ImageInfo, error) {
 
 // ForkOptions are for the Fork of every handle.
 type ForkOptions struct {
-	// Change is of the copy. A fork replaces an image only when this expects its version.
+	// Change is of the copy. A fork replaces an image only when this has Replace, or expects its version.
 	Change Change
 }
 
@@ -99,11 +108,11 @@ func (i *Image) ExportPieces(ctx context.Context) iter.Seq2[[]byte, error] {
 // ImportOptions are for [Client.Import] and [Client.ImportFrom].
 type ImportOptions struct {
 	Change Change
-	// KeepVersion gives the image the version that it had, unless it replaces one at that version or a later one.
+	// KeepVersion gives the image the version that it had, unless the name has had that version or a later one.
 	KeepVersion bool
 }
 
-// Import makes an image of an export, or of a file of a daemon's data directory. It replaces any that has the name.
+// Import makes an image of an export, or of a file of a daemon's data directory. It replaces as an upload does.
 func (c *Client) Import(
 	ctx context.Context, name string, data []byte, options *ImportOptions,
 ) (*Image, *Result, error) {

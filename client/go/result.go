@@ -34,6 +34,8 @@ type Statistics struct {
 	ChoseCPU bool
 	// MovedToGPU means that the image outgrew the CPU, before the call or between two of its iterations.
 	MovedToGPU bool
+	// Restarts is how often the call gave its memory up to other calls, and began again.
+	Restarts uint32
 }
 
 // A Backend is a kind of device.
@@ -50,7 +52,7 @@ func (b Backend) String() string { return wire.EnumName(pb.Backend(b)) }
 // ImageInfo is what the daemon knows about an image without reading it.
 type ImageInfo struct {
 	Name string
-	// Version is 1 for a new image, and rises with every change.
+	// Version rises with every change. A new image begins above every version that its name has had.
 	Version   uint64
 	SizeBytes uint64
 	Durable   bool `wire:"retention.durable"`
@@ -60,6 +62,10 @@ type ImageInfo struct {
 	Residence Residence
 	// DeviceID is set with [ResidenceDevice].
 	DeviceID string
+	// These two are set only by a change that put this image in the place of another. The kind is "egraph", "graph"
+	// and so on, or "damaged".
+	ReplacedVersion uint64
+	ReplacedKind    string
 
 	// One of these is set, or none for a kind that is newer than this package.
 	EGraph  *EGraphInfo

@@ -60,7 +60,7 @@ func (x *exchange) mayRetry(failure *Error) bool {
 	if x.handedOver || x.source != nil && !x.source.canRepeat() {
 		return false
 	}
-	// A restart forgets the id of a delete.
+	// Without a data directory, a restart forgets the id of a delete.
 	_, isDelete := x.request.(*pb.DeleteImageRequest)
 	return failure.overloaded || failure.Code == codes.Unavailable && !isDelete
 }

@@ -48,11 +48,11 @@ func TestDownloadIsRetriedUntilItHandsOverAPiece(t *testing.T) {
 
 func TestRunIsRetriedUntilItHandsOverAnEvent(t *testing.T) {
 	client, watcher := tappedClient(t)
-	program := knaster.Egglog("(extract 1)")
+	egraph, program := made(client.CreateEGraph(t.Context(), "e", nil))(t), knaster.Egglog("(extract 1)")
 
 	watcher.breakOnce(1)
-	ran := must(client.EGraph("e").RunEgglog(t.Context(), program, nil))(t)
-	equal(t, []any{ran.Output, ran.Image.Version, ran.Statistics.Replayed}, []any{"1\n", uint64(1), true})
+	ran := must(egraph.RunEgglog(t.Context(), program, nil))(t)
+	equal(t, []any{ran.Output, ran.Image.Version, ran.Statistics.Replayed}, []any{"1\n", uint64(2), true})
 
 	watcher.breakOnce(1)
 	events, err := collect(client.RunEgglogEvents(t.Context(), program, nil))
@@ -142,7 +142,7 @@ func TestOnlyChangesGetARequestID(t *testing.T) {
 		check(t, err)
 		return watcher.sent[len(watcher.sent)-1].(*pb.RunEgglogRequest).GetChange().GetRequestId()
 	}
-	egraph, program := client.EGraph("e"), knaster.Egglog("(extract 1)")
+	egraph, program := made(client.CreateEGraph(t.Context(), "e", nil))(t), knaster.Egglog("(extract 1)")
 	first := idOf(egraph.RunEgglog(t.Context(), program, options))
 	second := idOf(egraph.RunEgglog(t.Context(), program, options))
 	equal(t, first != "" && second != "" && first != second, true)

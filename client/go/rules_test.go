@@ -12,32 +12,62 @@ import (
 	pb "knaster.example/knaster.git/client/go/internal/knasterv1"
 )
 
+func newEGraph(t *testing.T) *knaster.EGraph {
+	return made(newClient(t).CreateEGraph(t.Context(), "e", nil))(t)
+}
+
+func TestOnlyARequestMakesOrEmptiesAnEGraph(t *testing.T) {
+	client, ctx, program := newClient(t), t.Context(), knaster.Egglog("(datatype E (A)) (A)")
+	fails(t, errorOf(client.EGraph("e").RunEgglog(ctx, program, nil)), knaster.ErrNotFound, "")
+	options := &knaster.UploadOptions{}
+	egraph := made(client.CreateEGraph(ctx, "e", options))(t)
+	must(egraph.RunEgglog(ctx, program, nil))(t)
+	fails(t, errorOf(client.CreateEGraph(ctx, "e", nil)), knaster.ErrAborted, "")
+	equal(t, must(egraph.Info(ctx))(t).EGraph.Rows, 1)
+
+	options.Change.Replace = true
+	_, emptied, err := client.CreateEGraph(ctx, "e", options)
+	check(t, err)
+	equal(t, []uint64{emptied.Image.EGraph.Rows, emptied.Image.ReplacedVersion}, []uint64{0, 2})
+}
+
 func TestEventsEndWithTheResult(t *testing.T) {
 	program := knaster.Egglog(`(relation R (i64)) (R 1) (rule ((R 1)) ((R 2))) (run 1) (print-size R)`)
 	options := &knaster.RunEgglogOptions{WithProgress: true}
-	events := must(collect(newClient(t).EGraph("e").RunEgglogEvents(t.Context(), program, options)))(t)
+	events := must(collect(newEGraph(t).RunEgglogEvents(t.Context(), program, options)))(t)
 	equal(t, len(events), 3)
 	equal(t, events[0].Iteration.Number, 1)
 	equal(t, *events[1].Output, knaster.Output{Text: "2\n"})
-	equal(t, events[2].Result.Image.Version, 1)
+	equal(t, events[2].Result.Image.Version, 2)
 }
 
 func TestBreakingOutOfEventsStopsTheRun(t *testing.T) {
-	client := newClient(t)
+	egraph := newEGraph(t)
 	x := knaster.Var("x")
 	grow := knaster.Rule{
 		Query:     knaster.Query{Terms: []*knaster.Term{knaster.Op("s", x)}},
 		Additions: []*knaster.Term{knaster.Op("s", knaster.Op("s", x))},
 	}
 	terms, options := []*knaster.Term{knaster.Op("s", knaster.Op("z"))}, &knaster.SaturateOptions{WithProgress: true}
-	for event, err := range client.EGraph("e").SaturateEvents(t.Context(), terms, []knaster.Rule{grow}, options) {
+	for event, err := range egraph.SaturateEvents(t.Context(), terms, []knaster.Rule{grow}, options) {
 		check(t, err)
 		if event.Iteration.Number >= 3 {
 			break
 		}
 	}
-	awaitJobs(t, client, 0)
-	fails(t, errorOf(client.EGraph("e").Info(t.Context())), knaster.ErrNotFound, "")
+	awaitJobs(t, egraph.Client(), 0)
+	equal(t, must(egraph.Info(t.Context()))(t).Version, 1)
+}
+
+func TestBreakingOutAtOutputStopsTheRun(t *testing.T) {
+	egraph, program := newEGraph(t), knaster.Egglog("(extract 1)"+endless.Sources[0].Text)
+	for event, err := range egraph.RunEgglogEvents(t.Context(), program, nil) {
+		check(t, err)
+		equal(t, event.Output.Text, "1\n")
+		break
+	}
+	awaitJobs(t, egraph.Client(), 0)
+	equal(t, must(egraph.Info(t.Context()))(t).Version, 1)
 }
 
 func TestFilesSayWhetherTheyAreReplaced(t *testing.T) {
@@ -56,7 +86,7 @@ func TestManyMatchesComeWholeOrOneByOne(t *testing.T) {
 	}
 	program := knaster.Egglog(`(relation R (i64 String)) (input R "rows")`)
 	program.Files = map[string]string{"rows": table.String()}
-	egraph, ctx, facts := newClient(t).EGraph("e"), t.Context(), knaster.Facts("(R n text)")
+	egraph, ctx, facts := newEGraph(t), t.Context(), knaster.Facts("(R n text)")
 	must(egraph.RunEgglog(ctx, program, nil))(t)
 
 	for asText, format := range map[bool]string{false: "the text of row %d", true: `"the text of row %s"`} {
@@ -85,7 +115,7 @@ func TestTermIsAPattern(t *testing.T) {
 }
 
 func TestLiteralsPrintAsTheDaemonPrintsThem(t *testing.T) {
-	egraph, ctx := newClient(t).EGraph("e"), t.Context()
+	egraph, ctx := newEGraph(t), t.Context()
 	must(egraph.RunEgglog(ctx, knaster.Egglog("(datatype E (All i64 f64 f64 f64 f64 bool String))"), nil))(t)
 	term := knaster.Op("All",
 		knaster.Int(math.MinInt64), knaster.Float(2), knaster.Float(-0.25), knaster.Float(1e22),

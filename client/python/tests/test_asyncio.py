@@ -17,7 +17,7 @@ def aio(client: knaster.Client) -> knaster.aio.Client:
 
 
 async def start_endless_call(aio: knaster.aio.Client) -> "asyncio.Task[knaster.RunEgglogResult]":
-    task = asyncio.create_task(aio.egraph("e").run_egglog(ENDLESS))
+    task = asyncio.create_task(aio.egraph("e").run_egglog(ENDLESS, expected_version=0))
     while (await aio.info()).running_jobs == 0:
         await asyncio.sleep(0.01)
     return task
@@ -100,3 +100,11 @@ def test_a_slow_reader_gets_the_output_before_a_failure(aio: knaster.aio.Client,
         with pytest.raises(knaster.FailedPreconditionError) as failure:
             run(program, on_output=dawdle)
         assert len(failure.value.output) == 40 * 100_003
+
+
+def test_an_exception_in_the_output_callback_stops_the_work(aio: knaster.aio.Client, client: knaster.Client) -> None:
+    call = aio.egraph("e").run_egglog(["(extract 1)", ENDLESS], expected_version=0, on_output=lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        asyncio.run(call)
+    wait_until(lambda: client.info().running_jobs == 0)
+    assert client.list_images() == []

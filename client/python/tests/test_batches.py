@@ -49,11 +49,11 @@ def test_a_problem_may_have_no_term(client: knaster.Client) -> None:
 
 
 def test_a_handle_lends_its_rule_sets_and_stays_as_it_was(client: knaster.Client) -> None:
-    egraph = client.egraph("e")
+    egraph = client.create_egraph("e")
     egraph.run_egglog("(datatype E (f i64) (g E E)) (rewrite (g (f m) (f n)) (f (+ m n)))")
     batch = egraph.saturate_batch([g(f(n), f(1)) for n in range(3)], rulesets=[""])
     assert [result.best for result in batch] == [f(1), f(2), f(3)]
-    assert batch.image.version == egraph.describe().version == 1
+    assert batch.image.version == egraph.describe().version == 2
 
 
 def test_mistakes_fail_the_call(client: knaster.Client) -> None:

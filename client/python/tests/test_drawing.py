@@ -42,6 +42,6 @@ def test_a_large_one_shows_what_is_nearest_to_the_roots() -> None:
 def test_a_handle_draws_itself_or_says_why_not(client: knaster.Client) -> None:
     egraph = client.egraph("e")
     assert "cannot be drawn" in egraph._repr_mimebundle_()["text/plain"]
-    egraph.run_egglog('(datatype E (Var String)) (Var "<x>")')
+    client.create_egraph("e").run_egglog('(datatype E (Var String)) (Var "<x>")')
     assert {"Var", '"<x>"'} < set(texts_of(egraph._repr_mimebundle_(include=None, exclude=None)["image/svg+xml"]))
     assert list(client.upload_egraph("large", chain(100_001))._repr_mimebundle_()) == ["text/plain"]

@@ -3,10 +3,11 @@
 import gzip
 import json
 import subprocess
+import tracemalloc
 from pathlib import Path
 
 import pytest
-from support import COMMAND, ROOT
+from support import COMMAND, MIB, ROOT
 
 import knaster
 
@@ -97,3 +98,14 @@ def test_what_json_cannot_hold_is_refused() -> None:
         knaster.EGraph(rows=knaster.Rows(eclass=[0], op=[0], children_len=[1])).to_json()
     with pytest.raises(knaster.InvalidArgumentError, match=r"rows\.op has 0"):
         knaster.EGraph(rows=knaster.Rows(eclass=[0])).to_json()
+
+
+def test_gzip_that_unpacks_past_the_limit_is_refused_without_its_memory() -> None:
+    packed = gzip.compress(b" " * MIB) * 1025
+    tracemalloc.start()
+    try:
+        with pytest.raises(knaster.InvalidArgumentError, match="more than 1 GiB"):
+            knaster.EGraph.from_json(packed)
+        assert tracemalloc.get_traced_memory()[1] < 16 * MIB
+    finally:
+        tracemalloc.stop()

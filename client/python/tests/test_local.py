@@ -157,3 +157,15 @@ def test_a_temporary_folder_that_cannot_hold_a_socket(tmp_path: Path, monkeypatc
     with knaster.local(DAEMON, flags=[*CPU, "--log-level", "info"], log=awkward / "log") as client:
         client.list_images()
     assert "ListImages" in (awkward / "log").read_text()
+
+
+@pytest.mark.parametrize("name", ["a #b?c%41 é", "a,b"])
+def test_a_temporary_folder_with_an_odd_name(folder: Path, monkeypatch: pytest.MonkeyPatch, name: str) -> None:
+    (folder / name).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder / name))
+    with knaster.local(DAEMON, flags=CPU) as client:
+        assert client.address.startswith(f"unix:{folder}/{name}/")
+        assert client.list_images() == []
+        monkeypatch.chdir(folder)
+        assert knaster.connect(client.address.replace(f"{folder}/", "")).list_images() == []
+    assert list((folder / name).iterdir()) == []

@@ -4,6 +4,7 @@ import contextlib
 import io
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from typing import Any
 
 import grpc
@@ -113,3 +114,22 @@ def test_a_stream_that_was_read_too_far_is_not() -> None:
     with serving(script.serve) as client, pytest.raises(knaster.ResourceExhaustedError) as refusal:
         client.upload_buffer("b", io.BytesIO(bytes(34 * MIB)))
     assert (len(script.requests), refusal.value.retry_after) == (1, 0.001)
+
+
+def test_a_reset_at_the_deadline_is_the_deadline(monkeypatch: pytest.MonkeyPatch) -> None:
+    # Only the SDK's clock moves, so the reset always comes before gRPC's own timer.
+    clock = SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr("knaster._retries.time", clock)
+
+    def reset_at(seconds: float) -> Script:
+        def reset(_: Iterator[bytes], context: Any) -> Iterator[bytes]:
+            clock.monotonic = lambda: seconds
+            context.cancel()
+            return iter(())
+
+        clock.monotonic = lambda: 0.0
+        return reset
+
+    for seconds, kind in ((599.99, knaster.DeadlineExceededError), (300, knaster.CancelledError)):
+        with serving(reset_at(seconds)) as client, pytest.raises(kind):
+            client.buffer("b").download(timeout=600)

@@ -57,7 +57,7 @@ LITERALS = [0, -(2**63), 0.1, -3.0, 1e22, 1e-9, True, "", 'a "b" \\', "tab\there
 @pytest.mark.parametrize("value", [*LITERALS, math.inf])
 def test_a_literal_of_egglog_comes_back_as_its_value(client: knaster.Client, value: object) -> None:
     sort = {int: "i64", float: "f64", bool: "bool", str: "String"}[type(value)]
-    egraph = client.egraph("e")
+    egraph = client.create_egraph("e")
     egraph.run_egglog(f"(datatype E (f {sort}))")
     best = egraph.saturate(f(value)).best
     assert best == f(value)
@@ -80,7 +80,7 @@ def test_conditions_goals_and_unions(client: knaster.Client) -> None:
 
 
 def test_the_actions_on_functions(client: knaster.Client) -> None:
-    egraph = client.egraph("e")
+    egraph = client.create_egraph("e")
     egraph.run_egglog("(datatype E (a) (f E)) (function g (E) i64 :no-merge) (f (a))")
     egraph.saturate(rules=knaster.rule(f(x), set=[(g(x), 7)], delete=[f(x)]))
     assert egraph.search(knaster.equal(g(a), y))["y"].tolist() == [7]
@@ -88,7 +88,7 @@ def test_the_actions_on_functions(client: knaster.Client) -> None:
 
 
 def test_costs_variants_and_roots_without_a_term(client: knaster.Client) -> None:
-    egraph = client.egraph("e")
+    egraph = client.create_egraph("e")
     egraph.saturate(a * 2, knaster.rewrite(x * 2, x << 1))
     assert egraph.extract(op_costs={"*": 5}, variants=3).terms == [a << 1, a * 2]
     impossible = egraph.extract(op_costs={"a": math.inf})
@@ -107,3 +107,16 @@ def test_programs_and_inputs_come_from_files(client: knaster.Client, tmp_path: P
     (tmp_path / "bad.egg").write_text("\n (run")
     with pytest.raises(knaster.InvalidArgumentError, match=r"bad\.egg:2:"):
         client.run_egglog(tmp_path / "bad.egg")
+
+
+def test_only_a_request_makes_or_empties_an_egraph(client: knaster.Client) -> None:
+    with pytest.raises(knaster.NotFoundError):
+        client.egraph("e").saturate(a)
+    egraph = client.create_egraph("e")
+    egraph.saturate(a)
+    with pytest.raises(knaster.AbortedError):
+        client.create_egraph("e")
+    assert egraph.describe().egraph.rows == 1
+    emptied = client.create_egraph("e", replace=True).receipt.image
+    assert (emptied.egraph.rows, emptied.replaced_kind, emptied.replaced_version) == (0, "egraph", 2)
+    assert client.create_egraph("e", expected_version=3).receipt.image.version == 4

@@ -140,9 +140,10 @@ def test_bars_show_bytes_and_iterations(client: knaster.Client, capsys: pytest.C
     assert "sending: 100%" in shown and "receiving: 100%" in shown and "iterations: 7" in shown
 
 
-def test_an_exception_in_a_callback_stops_the_work(client: knaster.Client) -> None:
+@pytest.mark.parametrize("callback", ["on_iteration", "on_output"])
+def test_an_exception_in_a_callback_stops_the_work(client: knaster.Client, callback: str) -> None:
     with pytest.raises(ZeroDivisionError):
-        client.egraph("e").run_egglog(ENDLESS, on_iteration=lambda _: 1 / 0)
+        client.egraph("e").run_egglog(["(extract 1)", ENDLESS], expected_version=0, **{callback: lambda _: 1 / 0})
     wait_until(lambda: client.info().running_jobs == 0)
     assert client.list_images() == []
 

@@ -1,4 +1,6 @@
-//! The daemon itself: its health, devices, caches and workspaces.
+//! The daemon itself: its health, devices, caches, workspaces and calls.
+
+use std::time::Duration;
 
 use crate::convert::FromWire;
 use crate::image::Backend;
@@ -18,6 +20,17 @@ impl Client {
     /// The workspaces that have images, in byte order of their names. A token must be able to read them all.
     pub fn list_workspaces(&self) -> ListWorkspaces<'static> {
         ListWorkspaces::new(self, pb::ListWorkspacesRequest::default())
+    }
+
+    /// The calls in progress, oldest first, in every workspace that the token may read.
+    pub fn list_calls(&self) -> ListCalls<'static> {
+        ListCalls::new(self, pb::ListCallsRequest::default())
+    }
+
+    /// Stops a call of [`list_calls`](Self::list_calls), whoever made it. One that has ended is
+    /// [`NotFound`](ErrorKind::NotFound).
+    pub fn cancel_call(&self, id: impl Into<String>) -> CancelCall<'static> {
+        CancelCall::new(self, pb::CancelCallRequest { id: id.into() })
     }
 }
 
@@ -57,6 +70,66 @@ impl ListWorkspaces<'_> {
             }
             self.request.page_token = page.next_page_token;
         }
+    }
+}
+
+call! {
+    /// See [`Client::list_calls`].
+    ListCalls(ListCallsRequest) -> Vec<CallInfo> {}
+}
+
+impl ListCalls<'_> {
+    async fn run(mut self) -> Result<Vec<CallInfo>> {
+        let mut calls = Vec::new();
+        loop {
+            let page = self.call.exchange(self.request.clone()).await?;
+            calls.extend(page.calls);
+            if page.next_page_token.is_empty() {
+                return Vec::from_wire(calls);
+            }
+            self.request.page_token = page.next_page_token;
+        }
+    }
+}
+
+call! {
+    /// See [`Client::cancel_call`].
+    CancelCall(CancelCallRequest) -> () {}
+}
+
+impl CancelCall<'_> {
+    async fn run(mut self) -> Result<()> {
+        self.call.exchange(self.request).await.map(drop)
+    }
+}
+
+record! {
+    /// A call in progress.
+    CallInfo from CallInfo {
+        /// What [`Client::cancel_call`] takes.
+        id: String,
+        /// As in `GraphService/Reach`.
+        method: String,
+        /// Whose images it uses.
+        workspace: String,
+        /// Since it reached the daemon.
+        age = age_seconds: Duration,
+        /// What it holds on all devices, without the images that it found there.
+        memory_bytes: u64,
+        /// `receiving`, `queued`, `waiting for memory`, `running` or `sending`.
+        phase: String,
+        /// Of its request, so far.
+        received_bytes: u64,
+        /// Of its reply, so far.
+        sent_bytes: u64,
+        /// Of rules, so far.
+        iterations: u64,
+        /// Of the e-graph, after the last iteration.
+        rows: u64,
+        /// What the daemon's log calls it.
+        request_id: String,
+        /// What the daemon's log calls its token.
+        token_name: Option<String>,
     }
 }
 
@@ -125,6 +198,8 @@ record! {
         expirations: u64,
         /// Files that are set aside in the data directory.
         damaged_files: u64,
+        /// Damaged files that were written anew from memory, since the daemon started.
+        mended_files: u64,
     }
 }
 

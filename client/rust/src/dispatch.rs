@@ -92,7 +92,7 @@ impl Buffer {
         self
     }
 
-    /// Makes the final contents the buffer image of this name, in place of any that has it.
+    /// Makes the final contents the buffer image of this name, in place of a buffer that has it.
     pub fn keep(mut self, image: impl Into<String>) -> Self {
         self.wire.keep = image.into();
         self
@@ -107,6 +107,12 @@ impl Buffer {
     /// Of the image that this buffer changes.
     pub fn retention(mut self, retention: Retention) -> Self {
         self.wire.retention = retention.into_wire();
+        self
+    }
+
+    /// Lets [`keep`](Self::keep) take the place of an image of another kind.
+    pub fn replace(mut self, replace: bool) -> Self {
+        self.wire.replace = replace;
         self
     }
 }

@@ -30,9 +30,9 @@ pub enum ErrorKind {
     Aborted,
     /// A limit, a quota or overload.
     ResourceExhausted,
-    /// The call's timeout has passed.
+    /// The call's timeout has passed, or the daemon's longest call time.
     DeadlineExceeded,
-    /// The call was cancelled.
+    /// The call was cancelled, here or by an operator.
     Cancelled,
     /// No daemon at the address, or a broken connection.
     Unavailable,

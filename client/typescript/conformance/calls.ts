@@ -10,6 +10,8 @@ type ExtractionOptions = { opCosts?: { name?: string; number?: number; cost: num
 /** The fields that become arguments. A request has those of its own call, and a few mean two things. */
 export interface Request extends knaster.CallOptions, knaster.GraphEdit, Partial<knaster.RowKeys> {
   name: string;
+  id: string;
+  renew?: boolean;
   source: string & knaster.RegionSource;
   sources: knaster.Ids & knaster.EgglogProgram;
   retention: knaster.Retention;
@@ -80,8 +82,12 @@ export const CALLS: Partial<Record<string, Call>> = {
   Check: (client, request) => client.checkHealth(request),
   GetInfo: (client, request) => client.getInfo(request),
   ListWorkspaces: async (client, request) => ({ workspaces: await all(client.listWorkspaces(request)) }),
+  ListCalls: async (client, request) => ({ calls: await all(client.listCalls(request)) }),
+  CancelCall: (client, { id, ...rest }) => client.cancelCall(id, rest),
 
-  GetImage: async (client, { name, ...rest }) => ({ image: await client.image(name).describe(rest) }),
+  GetImage: async (client, { name, renew, ...rest }) => ({
+    image: await client.image(name)[renew ? "renew" : "describe"](rest),
+  }),
   ListImages: async (client, request) => ({ images: await all(client.listImages(request)) }),
   ForkImage: (client, { source, name, ...rest }) => client.image(source).fork(name, rest),
   DeleteImage: (client, { name, ...rest }) => client.image(name).delete(rest),

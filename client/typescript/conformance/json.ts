@@ -10,6 +10,7 @@ const PREFIXES: Partial<Record<string, string>> = {
   access: "ACCESS",
   backend: "BACKEND",
   "buffers.type": "SCALAR_TYPE",
+  "calls.method": "",
   "columns.type": "VALUE_TYPE",
   method: "STEP_METHOD",
   moves: "WITNESS_MOVE",
@@ -48,7 +49,7 @@ export function toJson(value: unknown, field = "", parent = ""): unknown {
   if (value === Infinity) return "inf";
   if (typeof value === "string") {
     const prefix = PREFIXES[`${parent}.${field}`] ?? PREFIXES[field];
-    if (prefix === undefined) return value;
+    if (!prefix) return value;
     return `${prefix}_${value === "unknown" ? "UNSPECIFIED" : snakeCase(value).toUpperCase()}`;
   }
   if (typeof value !== "object" || value === null) return value;

@@ -26,7 +26,7 @@ import { ImageService } from "./generated/knaster/v1/images_pb.js";
 import { RegionService } from "./generated/knaster/v1/regions_pb.js";
 import { GraphImage, type GraphInput } from "./graphs.js";
 import { BufferImage, type Created, Image, type ImportOptions, type UploadOptions } from "./images.js";
-import type { DaemonInfo, ImageInfo, WorkspaceInfo } from "./info.js";
+import type { CallInfo, DaemonInfo, ImageInfo, WorkspaceInfo } from "./info.js";
 import type {
   CallOptions,
   ChangeOptions,
@@ -126,6 +126,16 @@ export class Client {
     return this.#session.list(DaemonService.method.listWorkspaces, "workspaces", options);
   }
 
+  /** The calls in progress, oldest first, in every workspace that the token may read. */
+  listCalls(options: ListOptions = {}): AsyncGenerator<CallInfo, void> {
+    return this.#session.list(DaemonService.method.listCalls, "calls", options);
+  }
+
+  /** Stops a call of `listCalls`, whoever made it. One that has ended is a `NotFoundError`. */
+  async cancelCall(id: string, options?: CallOptions): Promise<void> {
+    await this.#session.call(DaemonService.method.cancelCall, { ...options, id });
+  }
+
   /** In byte order of their names. */
   listImages(options: ListImagesOptions = {}): AsyncGenerator<ImageInfo, void> {
     return this.#session.list(ImageService.method.listImages, "images", options);
@@ -160,13 +170,19 @@ export class Client {
     return new ProgramImage(this.#session, name);
   }
 
-  /** Takes what `export` gave. Like each upload, it replaces an image that has the name. */
+  /** Takes what `export` gave. Like each upload, it replaces an image of its kind that has the name. */
   async importImage(name: string, data: ByteSource, options?: ImportOptions): Promise<Created<Image>> {
     return this.image(name).create(ImageService.method.importImage, { ...options, data });
   }
 
   async uploadBuffer(name: string, data: ByteSource, options?: UploadOptions): Promise<Created<BufferImage>> {
     return this.buffer(name).create(ImageService.method.uploadBuffer, { ...options, data });
+  }
+
+  /** Makes an empty e-graph. A name in use is an `AbortedError`, unless `replace` or `expectedVersion` is set. */
+  async createEGraph(name: string, options: ChangeOptions = {}): Promise<Created<EGraphImage>> {
+    const expectedVersion = options.expectedVersion ?? (options.replace === true ? undefined : 0);
+    return this.egraph(name).create(EGraphService.method.uploadEGraph, { ...options, expectedVersion, egraph: {} });
   }
 
   /** Keeps the rows as they are, whether or not they are closed under congruence. */

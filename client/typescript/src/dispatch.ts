@@ -34,6 +34,8 @@ export interface DispatchBuffer {
   /** Of the image that this buffer changes. */
   expectedVersion?: number;
   retention?: Retention;
+  /** Lets `keep` take the place of an image of another kind. */
+  replace?: boolean;
 }
 
 export interface DispatchOptions extends CallOptions {

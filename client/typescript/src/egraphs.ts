@@ -112,7 +112,7 @@ export interface ListClassesResult extends ImageResult {
 
 const { method } = EGraphService;
 
-/** A resident e-graph. The calls that run rules make it if there is none. */
+/** A resident e-graph. Its calls make none: `createEGraph` and `uploadEGraph` do. */
 export class EGraphImage extends Image {
   download(options?: DownloadEGraphOptions): Promise<DownloadEGraphResult> {
     return this.call(method.downloadEGraph, { ...options });

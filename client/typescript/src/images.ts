@@ -15,7 +15,7 @@ export interface UploadOptions extends ChangeOptions {
 }
 
 export interface ImportOptions extends UploadOptions {
-  /** The image gets the version that it had, unless it replaces one with that version or a later one. */
+  /** The image gets the version that it had, unless the name has had that version or a later one. */
   keepVersion?: boolean;
 }
 
@@ -41,18 +41,23 @@ export class Image {
     return (await this.call<{ image: ImageInfo }>(ImageService.method.getImage, { ...options })).image;
   }
 
-  /** Copies the image on its device. It replaces another only if `expectedVersion` is that one's. */
+  /** Describes the image, and counts as a use, which puts off its expiry. */
+  async renew(options?: CallOptions): Promise<ImageInfo> {
+    return (await this.call<{ image: ImageInfo }>(ImageService.method.getImage, { ...options, renew: true })).image;
+  }
+
+  /** Copies the image on its device. It replaces another only with `replace`, or with that one's `expectedVersion`. */
   async fork(name: string, options?: ChangeOptions): Promise<Created<this>> {
     const copy = new (this.constructor as new (session: Session, name: string) => this)(this.#session, name);
     return copy.create(ImageService.method.forkImage, { ...options, source: this.name });
   }
 
   /** Like any change, it raises the version. */
-  setRetention(retention: Retention, options?: Omit<ChangeOptions, "retention">): Promise<ImageResult> {
+  setRetention(retention: Retention, options?: Omit<ChangeOptions, "retention" | "replace">): Promise<ImageResult> {
     return this.call(ImageService.method.setRetention, { ...options, retention });
   }
 
-  delete(options?: Omit<ChangeOptions, "retention">): Promise<Result> {
+  delete(options?: Omit<ChangeOptions, "retention" | "replace">): Promise<Result> {
     return this.call(ImageService.method.deleteImage, { ...options });
   }
 

@@ -5,13 +5,16 @@ export type Backend = "cpu" | "cuda" | "unknown";
 
 export interface CommonImageInfo {
   name: string;
-  /** 1 when the image is made, and one more with each change. */
+  /** One more with each change. A new image begins above every version that its name has had. */
   version: number;
   sizeBytes: number;
   retention: Retention;
   residence: "device" | "host" | "disk" | "unknown";
   /** `cpu` or `cuda:N`, if it is on a device. */
   deviceId: string;
+  replacedVersion: number;
+  /** Empty, unless a change put this image in the place of another: then an `ImageKind`, or `damaged`. */
+  replacedKind: string;
 }
 
 export interface InfoByKind {
@@ -99,6 +102,8 @@ export interface Statistics {
   choseCpu: boolean;
   /** The image outgrew the CPU, before the call or between two of its iterations. */
   movedToGpu: boolean;
+  /** How often the call gave its memory up to other calls, and began again. */
+  restarts: number;
 }
 
 export interface Result {
@@ -169,4 +174,24 @@ export interface StorageInfo {
   loads: number;
   expirations: number;
   damagedFiles: number;
+  mendedFiles: number;
+}
+
+/** A call in progress. */
+export interface CallInfo {
+  /** What `cancelCall` takes. */
+  id: string;
+  /** As in `GraphService/Reach`. */
+  method: string;
+  workspace: string;
+  ageSeconds: number;
+  memoryBytes: number;
+  /** `receiving`, `queued`, `waiting for memory`, `running` or `sending`. */
+  phase: string;
+  receivedBytes: number;
+  sentBytes: number;
+  iterations: number;
+  rows: number;
+  requestId: string;
+  tokenName: string;
 }

@@ -1,7 +1,7 @@
 import type { IdFormat } from "./columns.js";
 
 export interface TlsOptions {
-  /** The authorities to trust, in PEM form. By default, those that Node trusts. */
+  /** The authorities to trust, in PEM form. By default the system's, and never Node's own. */
   caFile?: string;
   /** A client certificate, which needs `keyFile`. */
   certFile?: string;
@@ -43,7 +43,10 @@ export interface CallOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-/** How an image is kept. What is left out stays as it was. */
+/**
+ * How an image is kept. What is left out stays as it was through an edit. A new image is durable if the daemon has a
+ * data directory, is not pinned, and never expires. A replacement is kept like one, but stays pinned.
+ */
 export interface Retention {
   /** Each change is on the daemon's disk before it is acknowledged. */
   durable?: boolean;
@@ -60,11 +63,13 @@ export interface Change {
   /** A change whose id the workspace has seen is answered again, not applied again. By default a random one. */
   requestId?: string;
   retention?: Retention;
+  /** Lets a new image take the place of one of another kind, and a fork that of any image. */
+  replace?: boolean;
 }
 
 export interface ChangeOptions extends CallOptions, Change {}
 
-/** The name under which a result stays resident, replacing any image that has it. */
+/** The name under which a result stays resident, replacing an image of its kind that has it. */
 export type Keep = string | ({ name: string } & Change);
 
 export interface ListOptions extends CallOptions {

@@ -20,13 +20,13 @@ const rules = [rewrite(op("Wrap", x), x)];
 const wrapped = (leaf: string) => ({ terms: [op("Wrap", op(leaf))] });
 
 test("problems start from the image, and fail alone", async () => {
-  const egraph = client.egraph("declared");
+  const egraph = await client.createEGraph("declared");
   await egraph.runEgglog("(datatype E (A) (Wrap E))");
   const problem = wrapped("A");
   const until = pattern({ terms: [op("A")] });
   const problems = [problem, { ...problem, limits: { maxSeconds: -1 } }, { ...problem, until }];
   const { image, results } = await egraph.saturateBatch(problems, { rules });
-  assert.deepEqual([image.version, (await egraph.describe()).version], [1, 1]);
+  assert.deepEqual([image.version, (await egraph.describe()).version], [2, 2]);
 
   const [solved, failed, stopped] = results;
   const { summary, extraction } = await egraph.saturate({ ...problem, rules, extract: true, dryRun: true });

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
-import { getEventListeners } from "node:events";
+import { getEventListeners, once } from "node:events";
+import { constants, createServer } from "node:http2";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { CancelledError, connect, DeadlineExceededError, KnasterError, NotFoundError } from "../src/index.js";
-import { ENDLESS, untilRunningJobs, useDaemon } from "./support/daemon.js";
+import { ENDLESS, scratchFolder, untilRunningJobs, useDaemon } from "./support/daemon.js";
 
 const { address, client } = useDaemon();
 
@@ -31,6 +33,27 @@ test("a signal that times out is a deadline, and so is a timeout of 0", async ()
   await assert.rejects(client.runEgglog(ENDLESS, { signal: AbortSignal.timeout(20) }), DeadlineExceededError);
   await assert.rejects(client.runEgglog(ENDLESS, { timeoutMs: 0 }), DeadlineExceededError);
   await untilRunningJobs(client, 0);
+});
+
+test("a reset that comes just before our own timer is the deadline", async (t) => {
+  const server = createServer().listen(join(scratchFolder(), "socket"));
+  t.after(() => server.close());
+  await once(server, "listening");
+  const reset = connect(`unix:${server.address() as string}`);
+  t.after(() => reset.close());
+  // Only the clock moves, so the reset always comes first.
+  let now = Date.now();
+  t.mock.method(Date, "now", () => now);
+  for (const [elapsed, kind] of [
+    [599_990, DeadlineExceededError],
+    [300_000, CancelledError],
+  ] as const) {
+    server.once("stream", (stream) => {
+      now += elapsed;
+      stream.close(constants.NGHTTP2_CANCEL);
+    });
+    await assert.rejects(reset.getInfo({ timeoutMs: 600_000 }), kind);
+  }
 });
 
 test("timeouts past the range of Node's timers do not fire", async () => {
@@ -63,7 +86,12 @@ test("close cancels the calls of derived clients, and refuses later ones", async
 
 test("leaving a loop over events stops the work, and keeps nothing", async () => {
   const egraph = client.egraph("left");
-  for await (const event of egraph.runEgglogEvents(ENDLESS)) if (event.kind === "iteration") break;
+  const events = () => egraph.runEgglogEvents(["(extract 1)", ENDLESS], { expectedVersion: 0 });
+  for await (const event of events()) if (event.kind === "iteration") break;
+  await untilRunningJobs(client, 0);
+  await assert.rejects(async () => {
+    for await (const event of events()) if (event.kind === "output") throw new Error("the disk is full");
+  }, /the disk is full/);
   await untilRunningJobs(client, 0);
   await assert.rejects(egraph.describe(), NotFoundError);
 });

@@ -96,3 +96,32 @@ test("TLS checks an IP address against the certificate, and Node has nothing to 
     await assert.rejects(client.checkHealth(), { code: "UNAVAILABLE", message: /does not match/ });
   }
 });
+
+test("the variables name the system's authorities, and Node's own do not count", async (t) => {
+  const request = "openssl req -x509 -days 2 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout key -out cert";
+  const [ours, theirs] = [scratchFolder(), scratchFolder()];
+  await run(ours, `${request} -subj /CN=ours -addext subjectAltName=IP:127.0.0.1`.split(" "));
+  await run(theirs, `${request} -subj /CN=theirs`.split(" "));
+  const daemon = await startDaemon("127.0.0.1:0", ["--tls-cert", `${ours}/cert`, "--tls-key", `${ours}/key`]);
+  t.after(daemon.stop);
+
+  const code = `
+    import { connect } from "knaster";
+    const check = async () => connect({ address: "${daemon.address}", tls: true, attempts: 1 }).checkHealth();
+    for (const [file, folders] of JSON.parse(process.env.CASES)) {
+      Object.assign(process.env, { SSL_CERT_FILE: file, SSL_CERT_DIR: folders });
+      console.log(await check().then(() => "serving", (error) => error.code));
+    }`;
+  const cases = [
+    [`${ours}/cert`, "", "serving"],
+    [`${theirs}/cert`, "", "UNAVAILABLE"],
+    [`${theirs}/cert`, `${theirs}/missing:${ours}`, "serving"],
+    [`${ours}/key`, "", "INVALID_ARGUMENT"],
+    [`${ours}/missing`, ours, "INVALID_ARGUMENT"],
+  ];
+  const { stdout } = await runScript(code, { CASES: JSON.stringify(cases), NODE_EXTRA_CA_CERTS: `${ours}/cert` });
+  assert.deepEqual(
+    stdout.trim().split("\n"),
+    cases.map((row) => row[2]),
+  );
+});

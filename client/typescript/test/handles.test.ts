@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { AbortedError } from "../src/index.js";
+import { AbortedError, NotFoundError } from "../src/index.js";
 import { useDaemon } from "./support/daemon.js";
 import { all } from "./support/data.js";
 
@@ -37,9 +37,21 @@ test("a handle of regions is the source of its queries", async () => {
 });
 
 test("results are plain data, which can go to a worker", async () => {
-  const egraph = client.egraph("e");
+  const egraph = await client.createEGraph("e");
   await egraph.runEgglog("(datatype E (A)) (let $a (A))");
   for (const result of [await egraph.extract(), await egraph.download(), await client.getInfo()]) {
     assert.deepEqual(structuredClone(result), result);
   }
+});
+
+test("only a request makes or empties an e-graph", async () => {
+  const program = "(datatype E (A)) (A)";
+  await assert.rejects(client.egraph("made").runEgglog(program), NotFoundError);
+  const egraph = await client.createEGraph("made");
+  await egraph.runEgglog(program);
+  await assert.rejects(client.createEGraph("made"), AbortedError);
+  assert.equal((await egraph.describe()).egraph?.rows, 1);
+  const { image } = await client.createEGraph("made", { replace: true });
+  assert.deepEqual([image.egraph?.rows, image.replacedKind, image.replacedVersion], [0, "egraph", 2]);
+  assert.equal((await client.createEGraph("made", { expectedVersion: 3 })).image.version, 4);
 });

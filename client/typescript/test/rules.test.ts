@@ -44,7 +44,7 @@ test("costs, subsumption and unions steer the extraction", async () => {
 });
 
 test("literals keep their type and value, and print as the daemon prints them", async () => {
-  const egraph = client.egraph("literals");
+  const egraph = await client.createEGraph("literals");
   await egraph.runEgglog("(datatype E (Nil) (R i64 f64 bool String E))");
   const cases = [
     [-(2n ** 63n), f64(2), true, 'a "b" \\ \n\t é'],
@@ -70,7 +70,7 @@ test("literals keep their type and value, and print as the daemon prints them", 
 });
 
 test("a rule sets, adds and deletes", async () => {
-  const egraph = client.egraph("actions");
+  const egraph = await client.createEGraph("actions");
   await egraph.runEgglog("(datatype E (Old) (Gone) (New)) (function size (E) i64 :no-merge) (Old) (Gone)");
   const old = op("Old");
   const actions = { additions: [op("New")], sets: [[op("size", old), 7]], deletions: [op("Gone")] } as const;

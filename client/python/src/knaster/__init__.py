@@ -40,6 +40,7 @@ from ._data.graph import (
 from ._data.info import (
     BufferInfo,
     CacheInfo,
+    CallInfo,
     Contents,
     DaemonInfo,
     DataflowInfo,
@@ -126,6 +127,7 @@ __all__ = [
     "BufferImage",
     "BufferInfo",
     "CacheInfo",
+    "CallInfo",
     "CallOptions",
     "Cancellation",
     "CancelledError",

@@ -1,7 +1,6 @@
 """A private daemon, which ends with its owner."""
 
 import os
-import re
 import select
 import shutil
 import subprocess
@@ -13,12 +12,11 @@ from typing import IO
 
 from ._errors import DeadlineExceededError, InvalidArgumentError, UnavailableError
 from ._settings import StrPath
+from ._socket_path import holds_socket
 
 # Only the platform wheel has this folder.
 _BUNDLED = Path(__file__).parent / "_tree" / "bin"
 _GRACE_SECONDS = 10
-# A socket's path has a short limit, and its address is a URI, in which some characters mean something else.
-_CAN_HOLD_SOCKET = re.compile(r"/(?!/)(?:(?![%?#,])[!-~]){0,80}")
 
 
 def _find_program() -> str:
@@ -38,7 +36,7 @@ class Daemon:
             raise InvalidArgumentError('flags must be a list, such as ["--threads", "4"]')
         program = program or _find_program()
         parent = tempfile.gettempdir()
-        folder = Path(tempfile.mkdtemp(prefix="knaster-", dir=parent if _CAN_HOLD_SOCKET.fullmatch(parent) else "/tmp"))
+        folder = Path(tempfile.mkdtemp(prefix="knaster-", dir=parent if holds_socket(parent) else "/tmp"))
         self.address = f"unix:{folder}/socket"
         log = Path(log or folder / "log")
         try:

@@ -23,7 +23,7 @@ class KnasterError(Exception):
 
 
 class CancelledError(KnasterError):
-    """The call's `Cancellation` was used, its client was closed, or the daemon dropped it."""
+    """The call's `Cancellation` was used, its client was closed, or an operator or the daemon stopped it."""
 
     code = "CANCELLED"
 
@@ -35,7 +35,7 @@ class InvalidArgumentError(KnasterError, ValueError):
 
 
 class DeadlineExceededError(KnasterError, TimeoutError):
-    """The `timeout` has passed."""
+    """The `timeout` has passed, or the daemon's longest call time."""
 
     code = "DEADLINE_EXCEEDED"
 

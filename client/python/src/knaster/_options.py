@@ -73,7 +73,10 @@ class ImageChange(TypedDict, total=False):
 
     expected_version: int | None
     """The call fails unless the image is at this version. 0 means that it must not exist."""
+    replace: bool | None
+    """Lets a new image take the place of one of another kind, and a fork that of any image."""
     durable: bool | None
+    """A new image is durable by default if the daemon has a data directory."""
     pinned: bool | None
     expiry_seconds: int | None
     """The image is deleted once it has not been used for this long. 0 means never."""

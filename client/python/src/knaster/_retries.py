@@ -19,6 +19,8 @@ _FIRST_WAIT = 0.1
 _LONGEST_WAIT = 5.0
 # gRPC's clock overflows on a deadline that is centuries away.
 _LONGEST_TIMEOUT = 1e8
+# How much sooner than ours the daemon's clock may reach a call's deadline.
+_DEADLINE_SKEW = 0.1
 
 
 class Attempts:
@@ -43,6 +45,16 @@ class Attempts:
         if seconds == 0:
             raise DeadlineExceededError("the deadline has passed" + self._last_failure)
         return seconds
+
+    def explained(self, error: KnasterError) -> KnasterError:
+        """The daemon resets a stream at its deadline, which looks like a cancellation until our own timer fires."""
+        seconds = self._seconds_left()
+        is_due = seconds is not None and seconds <= _DEADLINE_SKEW
+        if not is_due or not isinstance(error, CancelledError) or self.cancellation.cancelled:
+            return error
+        expired = DeadlineExceededError("the deadline has passed")
+        expired.request_id = error.request_id
+        return expired
 
     def wait_after(self, error: KnasterError, *, repeatable: bool) -> float | None:
         """The seconds until the next attempt, or None if there is to be none."""

@@ -10,7 +10,9 @@ from typing import TypeAlias
 
 import grpc
 
+from ._authorities import system_authorities
 from ._errors import InvalidArgumentError
+from ._socket_path import socket_target
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -75,9 +77,11 @@ class Endpoint:
     """What a channel is made from, with every file read and checked."""
 
     def __init__(self, settings: Settings) -> None:
-        if not isinstance(settings.address, str) or not settings.address:
+        if not isinstance(settings.address, str) or settings.address in ("", "unix:"):
             raise InvalidArgumentError(f"the address is {settings.address!r}, but must be HOST:PORT or unix:PATH")
         self.address = settings.address
+        is_socket = self.address.startswith("unix:")
+        self.target = socket_target(self.address.removeprefix("unix:"), self) if is_socket else self.address
         tls = Tls() if settings.tls is True else settings.tls or None
         self.credentials = _credentials(tls) if tls else None
         token = _token(settings)
@@ -104,6 +108,8 @@ class Endpoint:
             self.options.append(("grpc.enable_http_proxy", 0))
         if tls and tls.server_name:
             self.options.append(("grpc.ssl_target_name_override", tls.server_name))
+        elif is_socket:
+            self.options.append(("grpc.default_authority", "localhost"))
 
 
 def check_header(what: str, value: str | None) -> None:
@@ -158,14 +164,7 @@ def _credentials(tls: Tls) -> grpc.ChannelCredentials:
     if bool(tls.cert_file) != bool(tls.key_file):
         raise InvalidArgumentError("a client certificate and its key go together; give both files")
     return grpc.ssl_channel_credentials(
-        root_certificates=_pem(tls.ca_file or _system_authorities(), "the file of TLS authorities", "CERTIFICATE"),
+        root_certificates=_pem(tls.ca_file, "the file of TLS authorities", "CERTIFICATE") or system_authorities(),
         private_key=_pem(tls.key_file, "the client key's file", "PRIVATE KEY"),
         certificate_chain=_pem(tls.cert_file, "the client certificate's file", "CERTIFICATE"),
     )
-
-
-def _system_authorities() -> str | None:
-    """grpcio would use a list of its own, which lacks a company's authority. Its own variable still comes first."""
-    import ssl
-
-    return None if os.environ.get("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH") else ssl.get_default_verify_paths().cafile

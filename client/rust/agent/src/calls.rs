@@ -43,8 +43,10 @@ pub fn make(client: &Client, rpc: &str, mut request: Object, session: &mut Sessi
         "Check" => reply!(client.check_health()),
         "GetInfo" => reply!(client.info()),
         "ListWorkspaces" => json!({"workspaces": reply!(client.list_workspaces())}),
+        "ListCalls" => json!({"calls": reply!(client.list_calls())}),
+        "CancelCall" => reply!(client.cancel_call(request.required::<String>("id"))),
 
-        "GetImage" => json!({"image": reply!(image.info())}),
+        "GetImage" => json!({"image": reply!(if request.or_default("renew") { image.renew() } else { image.info() })}),
         "ListImages" => json!({"images": reply!(client.list_images(); prefix: String)}),
         "ForkImage" => reply!(change!(client.image(request.required::<String>("source")).fork(name), request)),
         "DeleteImage" => {

@@ -62,7 +62,8 @@ macro_rules! by_name {
 macro_rules! change {
     ($call:expr, $holder:ident) => {{
         let mut change: Object = $holder.or_default("change");
-        set!($call, change; expected_version: u64, request_id: String, retention: knaster::image::Retention)
+        set!($call, change; expected_version: u64, request_id: String, retention: knaster::image::Retention,
+            replace: bool)
     }};
 }
 

@@ -105,6 +105,6 @@ impl Read for Buffer {
         } else {
             Self::zeros(name, given.required("zero_bytes"))
         };
-        set!(buffer, given; download: bool, keep: String, expected_version: u64, retention: Retention)
+        set!(buffer, given; download: bool, keep: String, expected_version: u64, retention: Retention, replace: bool)
     }
 }

@@ -182,13 +182,20 @@ write_structs! {
     daemon::WorkspaceInfo { name, images, size_bytes, quota_images, quota_bytes }
     daemon::StorageInfo {
         images_on_device, images_on_host, images_on_disk, durable_images, durable_bytes, evicted_host_bytes,
-        evicted_disk_bytes, evictions, loads, expirations, damaged_files
+        evicted_disk_bytes, evictions, loads, expirations, damaged_files, mended_files
+    }
+    daemon::CallInfo {
+        id, method, workspace, age = "age_seconds", memory_bytes, phase, received_bytes, sent_bytes, iterations, rows,
+        request_id, token_name
     }
     daemon::DeviceInfo { id, backend, name, processors, memory_used_bytes, memory_peak_bytes, memory_limit_bytes }
     daemon::CacheInfo { name, entries, size_bytes, hits, misses, evictions }
 
     image::Retention { durable, pinned, expiry_seconds }
-    image::ImageInfo { name, version, size_bytes, retention, residence, device_id; |image| kind(&image.kind) }
+    image::ImageInfo {
+        name, version, size_bytes, retention, residence, device_id, replaced_version, replaced_kind;
+        |image| kind(&image.kind)
+    }
     image::EGraphInfo { rows, classes, canonical, next_class_id, named_ops, literals, has_egglog_state }
     image::GraphInfo { nodes, edges, has_kinds, has_sites, has_node_names, first_node_number }
     image::BufferInfo { length_bytes, invalid }
@@ -199,7 +206,7 @@ write_structs! {
     }
     image::Statistics {
         backend, device, device_id, queue_time = "queue_seconds", run_time = "run_seconds", launches, host_waits,
-        bytes_to_device, bytes_from_device, cache_hits, replayed, images_loaded, chose_cpu, moved_to_gpu
+        bytes_to_device, bytes_from_device, cache_hits, replayed, images_loaded, chose_cpu, moved_to_gpu, restarts
     }
     image::Changed { image, statistics }
 

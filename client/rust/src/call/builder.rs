@@ -131,7 +131,7 @@ macro_rules! change_options {
             }
 
             condition_options!();
-            retention_option!();
+            storing_options!();
         }
     )*};
 }
@@ -140,8 +140,8 @@ macro_rules! change_options {
 macro_rules! keep_options {
     ($($name:ident),*) => {$(
         impl $name<'_> {
-            /// Keeps the result as the image of this name, in place of any that has it. `expected_version`,
-            /// `request_id` and `retention` are about that image.
+            /// Keeps the result as the image of this name, in place of one of its kind. `expected_version`,
+            /// `request_id`, `retention` and `replace` are about that image.
             pub fn keep(mut self, name: impl Into<String>) -> Self {
                 self.change();
                 self.request.keep.get_or_insert_default().name = name.into();
@@ -153,7 +153,7 @@ macro_rules! keep_options {
             }
 
             condition_options!();
-            retention_option!();
+            storing_options!();
         }
     )*};
 }
@@ -179,11 +179,18 @@ macro_rules! condition_options {
     };
 }
 
-macro_rules! retention_option {
+/// For a change that leaves an image behind.
+macro_rules! storing_options {
     () => {
         /// How the image is kept from this change on.
         pub fn retention(mut self, retention: $crate::image::Retention) -> Self {
             self.change().retention = $crate::convert::IntoWire::into_wire(retention);
+            self
+        }
+
+        /// Lets a new image take the place of one of another kind, and a fork that of any image.
+        pub fn replace(mut self, replace: bool) -> Self {
+            self.change().replace = replace;
             self
         }
     };

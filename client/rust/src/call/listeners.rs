@@ -35,7 +35,7 @@ type Listener<'a, T, Answer = ()> = Option<Box<dyn FnMut(T) -> Answer + Send + '
 pub(crate) struct Listeners<'a> {
     pub on_progress: Listener<'a, Progress>,
     pub on_iteration: Listener<'a, Iteration>,
-    pub on_output: Listener<'a, Output>,
+    pub on_output: Listener<'a, Output, io::Result<()>>,
     pub on_piece: Listener<'a, Bytes, io::Result<()>>,
     /// What no `on_output` took.
     pub output: Vec<Output>,
@@ -69,7 +69,7 @@ impl Listeners<'_> {
     pub fn piece(&mut self, piece: Bytes) -> Result<()> {
         let Some(listener) = &mut self.on_piece else { return Ok(()) };
         self.heard = true;
-        listener(piece).map_err(|cause| Error::new(ErrorKind::Cancelled, "on_piece failed").with_source(cause))
+        listener(piece).map_err(|cause| failed("on_piece", cause))
     }
 
     pub fn event(&mut self, event: SaturationEvent) -> Result<()> {
@@ -77,7 +77,7 @@ impl Listeners<'_> {
             (Some(Kind::Output(output)), None, _) => self.output.push(Output::from_wire(output)?),
             (Some(Kind::Output(output)), Some(listener), _) => {
                 self.heard = true;
-                listener(Output::from_wire(output)?);
+                listener(Output::from_wire(output)?).map_err(|cause| failed("try_on_output", cause))?;
             }
             (Some(Kind::Progress(report)), _, Some(listener)) => {
                 self.heard = true;
@@ -87,4 +87,8 @@ impl Listeners<'_> {
         }
         Ok(())
     }
+}
+
+fn failed(listener: &str, cause: io::Error) -> Error {
+    Error::new(ErrorKind::Cancelled, format!("{listener} failed")).with_source(cause)
 }

@@ -1,9 +1,15 @@
 use super::{ClassPairs, EGraph, EGraphHandle, Rewrites};
-use crate::Client;
 use crate::call::new_change;
-use crate::image::{Changed, ImageInfo, Statistics};
+use crate::image::{Changed, ImageInfo, Statistics, Stored};
+use crate::{Client, Result};
 
 impl Client {
+    /// Makes an empty e-graph. A name in use is [`Aborted`](crate::ErrorKind::Aborted), unless `replace` or
+    /// `expected_version` is set.
+    pub fn create_egraph(&self, name: impl Into<String>) -> CreateEGraph<'static> {
+        CreateEGraph::new(self, self.upload_egraph(name, EGraph::default()).request)
+    }
+
     /// Makes or replaces an e-graph, with the rows as they are, whether or not they are closed under congruence.
     pub fn upload_egraph(&self, name: impl Into<String>, egraph: EGraph) -> UploadEGraph<'static> {
         UploadEGraph::new(
@@ -29,6 +35,21 @@ impl EGraphHandle {
     pub fn apply_rewrites(&self, rewrites: Rewrites) -> ApplyRewrites<'static> {
         let request = request!(ApplyRewritesRequest { name: self.name(), change: new_change(), rewrites: rewrites });
         ApplyRewrites::new(&self.client, request)
+    }
+}
+
+call! {
+    /// See [`Client::create_egraph`].
+    CreateEGraph(UploadEGraphRequest) -> Stored<EGraphHandle> {}
+}
+
+impl CreateEGraph<'_> {
+    async fn run(mut self) -> Result<Stored<EGraphHandle>> {
+        let change = self.change();
+        if !change.replace {
+            change.expected_version.get_or_insert(0);
+        }
+        UploadEGraph { call: self.call, request: self.request }.run().await
     }
 }
 
@@ -66,7 +87,7 @@ setters! {
 }
 
 changed_reply!(AddRowsResponse, ApplyRewritesResponse);
-change_options!(AddRows, ApplyRewrites, Canonicalize);
+change_options!(CreateEGraph, AddRows, ApplyRewrites, Canonicalize);
 by_name_option!(Canonicalize);
 
 record! {

@@ -69,7 +69,7 @@ impl Client {
 }
 
 call! {
-    /// See [`ImageHandle::info`].
+    /// See [`ImageHandle::info`] and [`ImageHandle::renew`].
     GetImage(GetImageRequest) -> ImageInfo
 }
 
@@ -155,7 +155,7 @@ upload_call! {
 
 setters! {
     Import {
-        /// The image gets the version that it had, unless it replaces one of that version or a later one.
+        /// The image gets the version that it had, unless the name has had that version or a later one.
         keep_version: bool,
     }
 }

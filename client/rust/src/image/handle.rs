@@ -47,10 +47,16 @@ macro_rules! handle {
 
             /// What the daemon knows about the image without reading it.
             pub fn info(&self) -> $crate::image::GetImage<'static> {
-                $crate::image::GetImage::new(&self.client, $crate::pb::GetImageRequest { name: self.name.clone() })
+                $crate::image::GetImage::new(&self.client, request!(GetImageRequest { name: self.name() }))
             }
 
-            /// Copies the image on the device. It replaces another only with `expected_version`.
+            /// [`info`](Self::info) that counts as a use, which puts off the image's expiry.
+            pub fn renew(&self) -> $crate::image::GetImage<'static> {
+                let request = $crate::pb::GetImageRequest { name: self.name.clone(), renew: true };
+                $crate::image::GetImage::new(&self.client, request)
+            }
+
+            /// Copies the image on the device. It replaces another only with `replace` or `expected_version`.
             pub fn fork(&self, name: impl Into<String>) -> $crate::image::Fork<'static, Self> {
                 let change = Some($crate::call::new_change());
                 let request = $crate::pb::ForkImageRequest { source: self.name.clone(), name: name.into(), change };

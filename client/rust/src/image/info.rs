@@ -5,8 +5,9 @@ use crate::pb::image_info::Kind;
 use crate::{Result, pb};
 
 record! {
-    /// How an image is kept. In a change, what is not set stays as it was. A description sets only what differs from a
-    /// new image, which is not durable, not pinned, and never expires.
+    /// How an image is kept. What is not set stays as it was through an edit. A new image is durable if the daemon has
+    /// a data directory, is not pinned, and never expires. A replacement is kept like one, but stays pinned. A
+    /// description leaves out what is false or 0.
     #[derive(Copy, Default, Eq)]
     Retention as Retention {
         /// Each change is on the daemon's disk before it is acknowledged.
@@ -55,7 +56,7 @@ record! {
     ImageInfo from ImageInfo {
         /// Empty for an e-graph that lasted for one call.
         name: String,
-        /// 1 when the image is made. Every change raises it by one.
+        /// Every change raises it by one. A new image begins above every version that its name has had.
         version: u64,
         /// Memory held, names included.
         size_bytes: u64,
@@ -65,6 +66,10 @@ record! {
         residence: Residence,
         /// On a device: `cpu` or `cuda:N`.
         device_id: Option<String>,
+        /// The version of the image of `replaced_kind`, or else 0.
+        replaced_version: u64,
+        /// Only from a change that put this image in the place of another: `graph`, `egraph` and so on, or `damaged`.
+        replaced_kind: Option<String>,
         /// What it is.
         kind: ImageKind,
     }
@@ -237,6 +242,8 @@ record! {
         chose_cpu: bool,
         /// The image outgrew the CPU, before the call or between two of its iterations.
         moved_to_gpu: bool,
+        /// How often the call gave its memory up to other calls, and began again.
+        restarts: u32,
     }
 }
 

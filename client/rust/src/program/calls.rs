@@ -84,7 +84,7 @@ impl UploadProgram<'_> {
     }
 
     condition_options!();
-    retention_option!();
+    storing_options!();
 
     async fn run(mut self) -> Result<Stored<ProgramHandle>> {
         let reply = self.call.exchange(self.request).await?;

@@ -50,8 +50,8 @@ impl Client {
 }
 
 impl EGraphHandle {
-    /// Runs egglog commands. The e-graph is made if there is none, and keeps their declarations, rules and globals. A
-    /// call that fails keeps nothing.
+    /// Runs egglog commands. The e-graph, which [`Client::create_egraph`] makes, keeps their declarations, rules and
+    /// globals. A call that fails keeps nothing.
     pub fn run_egglog(&self, source: impl Into<Source>) -> RunEgglog<'static> {
         let mut run = self.client.run_egglog(source);
         run.request.name = self.name().into();
@@ -87,7 +87,16 @@ impl<'a> RunEgglog<'a> {
     }
 
     /// Takes what the program prints as it comes, and leaves the result's `output` and `files` empty.
-    pub fn on_output(mut self, listener: impl FnMut(Output) + Send + 'a) -> Self {
+    pub fn on_output(self, mut listener: impl FnMut(Output) + Send + 'a) -> Self {
+        self.try_on_output(move |output| {
+            listener(output);
+            Ok(())
+        })
+    }
+
+    /// [`on_output`](Self::on_output) that may fail. An error ends the call as
+    /// [`Cancelled`](crate::ErrorKind::Cancelled), and is its source.
+    pub fn try_on_output(mut self, listener: impl FnMut(Output) -> std::io::Result<()> + Send + 'a) -> Self {
         self.call.listeners.on_output = Some(Box::new(listener));
         self
     }

@@ -14,8 +14,8 @@ impl Client {
 }
 
 impl EGraphHandle {
-    /// Adds terms, and applies rules until nothing changes, a goal holds or a limit is reached. The e-graph is made if
-    /// there is none.
+    /// Adds terms, and applies rules until nothing changes, a goal holds or a limit is reached. The e-graph must exist:
+    /// [`Client::create_egraph`] makes one.
     pub fn saturate(&self, terms: Terms, rules: impl IntoIterator<Item = Rule>) -> Saturate<'static> {
         let mut run = self.client.saturate(terms, rules);
         run.request.name = self.name().into();

@@ -29,7 +29,7 @@ pub(crate) struct Connection {
 impl Connection {
     pub fn open(config: &Config) -> Result<Self> {
         let address = config.address.as_str();
-        let socket = address.strip_prefix("unix://").or_else(|| address.strip_prefix("unix:"));
+        let socket = address.strip_prefix("unix:");
         let authority = match socket {
             Some("") => None,
             Some(_) => Some(Authority::from_static("localhost")),

@@ -5,6 +5,7 @@ use std::path::Path;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
+use super::authorities::trusting_system;
 use crate::{Config, Error, Result, Tls};
 
 /// The value of the `authorization` header.
@@ -32,7 +33,7 @@ pub(super) fn tls_config(tls: &Tls, host: &str) -> Result<ClientTlsConfig> {
         Some(path) => {
             config.ca_certificate(Certificate::from_pem(read_pem(path, "the file of TLS authorities", "CERTIFICATE")?))
         }
-        None => config.with_native_roots(),
+        None => trusting_system(config)?,
     };
     match (&tls.cert_file, &tls.key_file) {
         (Some(cert), Some(key)) => Ok(config.identity(Identity::from_pem(
@@ -52,7 +53,7 @@ fn read_pem(path: &Path, what: &str, kind: &str) -> Result<String> {
     Ok(text)
 }
 
-fn read(path: &Path, what: &str) -> Result<String> {
+pub(super) fn read(path: &Path, what: &str) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| Error::invalid(format!("cannot read {what}: {cause}")))?;
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }

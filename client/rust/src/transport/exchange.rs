@@ -19,8 +19,8 @@ use crate::{Client, Error, ErrorKind, Progress, Result, pb};
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
-/// The daemon's deadline is this much later than ours, since tonic reports its passing as other errors.
-const DEADLINE_SLACK: Duration = Duration::from_millis(10);
+/// The daemon's deadline is this much later than ours, so that ours has passed by then even if its clock runs ahead.
+const DEADLINE_SLACK: Duration = Duration::from_millis(100);
 /// A part holds at least one name, however long.
 const LARGEST_PART_BYTES: usize = i32::MAX as usize;
 
@@ -76,7 +76,11 @@ impl Exchange<'_> {
         let mut attempts_left = self.client.attempts;
         loop {
             let Err(failure) = self.attempt(reply, listeners).await else { return Ok(()) };
-            // A restart forgets the id of a delete, which could then hit a later image of that name.
+            if self.is_ended_by_deadline(&failure) {
+                // The timer is due, and reports it.
+                return pending().await;
+            }
+            // Without a data directory, a restart forgets the id of a delete, which could then hit a later image.
             let repeatable = !listeners.have_heard() && self.path != pb::DeleteImageRequest::PATH;
             let safe = failure.retry_after().is_some() || (failure.kind() == ErrorKind::Unavailable && repeatable);
             attempts_left -= 1;
@@ -90,6 +94,13 @@ impl Exchange<'_> {
             reply.reset();
             listeners.forget_output();
         }
+    }
+
+    /// The daemon's reset and tonic's own timeout come as other errors, and on a busy machine before our timer fires.
+    fn is_ended_by_deadline(&self, failure: &Error) -> bool {
+        matches!(failure.kind(), ErrorKind::Cancelled | ErrorKind::Unavailable)
+            && std::error::Error::source(failure).is_none()
+            && self.deadline.is_some_and(|deadline| deadline <= Instant::now())
     }
 
     async fn attempt(&self, reply: &mut dyn Fields, listeners: &mut Listeners<'_>) -> Result<()> {

@@ -1,5 +1,6 @@
 //! How one logical message travels each way.
 
+mod authorities;
 mod codec;
 mod connection;
 mod credentials;

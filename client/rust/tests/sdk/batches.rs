@@ -21,12 +21,12 @@ fn wrapped(leaf: &str) -> Terms {
 #[tokio::test]
 async fn problems_start_from_the_image_and_fail_alone() {
     let daemon = Daemon::start();
-    let egraph = daemon.client().egraph("e");
+    let egraph = daemon.client().create_egraph("e").await.unwrap();
     egraph.run_egglog("(datatype E (A) (Wrap E))").await.unwrap();
     let mut problems = ["A", "Undeclared", "A"].map(|leaf| BatchProblem::from(wrapped(leaf)));
     problems[2].limits = Limits::default().max_iterations(0);
     let batch = egraph.saturate_batch(problems, [unwrap_rule()]).await.unwrap();
-    assert_eq!((batch.image.unwrap().version, egraph.info().await.unwrap().version), (1, 1));
+    assert_eq!((batch.image.unwrap().version, egraph.info().await.unwrap().version), (2, 2));
 
     let [solved, failed, limited] = batch.results.try_into().unwrap();
     let alone = egraph.saturate(wrapped("A"), [unwrap_rule()]).dry_run(true).extract(Default::default());

@@ -1,3 +1,5 @@
+use std::error::Error;
+use std::io;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake};
 use std::thread::{self, Thread};
@@ -8,7 +10,7 @@ use knaster::image::ImageKind;
 use knaster::regions::Regions;
 use knaster::saturation::Source;
 use knaster::search::Value;
-use knaster::{Cancellation, ErrorKind, Ids};
+use knaster::{Cancellation, Client, Config, ErrorKind, Ids};
 
 use crate::support::{Daemon, assert_fails};
 
@@ -80,7 +82,7 @@ async fn dropping_a_future_stops_the_work() {
         }
     };
     tokio::select! {
-        result = client.egraph("e").run_egglog(ENDLESS) => panic!("it ended with {result:?}"),
+        result = client.egraph("e").run_egglog(ENDLESS).expected_version(0) => panic!("it ended with {result:?}"),
         () = until_running(1) => {}
     }
     tokio::time::timeout(Duration::from_secs(120), until_running(0)).await.expect("the work goes on");
@@ -105,6 +107,43 @@ fn a_listener_that_cancels_ends_rules() {
     let cancellation = Cancellation::new();
     let call = daemon.client().run_egglog(ENDLESS).cancellation(&cancellation).on_iteration(|_| cancellation.cancel());
     assert_fails(call.wait(), ErrorKind::Cancelled, "cancelled");
+}
+
+#[test]
+fn a_listener_that_fails_ends_the_call_and_keeps_nothing() {
+    let daemon = Daemon::start();
+    let client = daemon.client();
+    let call = client.egraph("e").run_egglog("(extract 1)").source(ENDLESS).expected_version(0);
+    let result = call.try_on_output(|_| Err(io::Error::other("the disk is full"))).wait();
+    let error = assert_fails(result, ErrorKind::Cancelled, "try_on_output");
+    assert_eq!(error.source().unwrap().to_string(), "the disk is full");
+    while client.info().wait().unwrap().running_jobs > 0 {
+        thread::sleep(Duration::from_millis(5));
+    }
+    assert_eq!(client.list_images().wait().unwrap(), []);
+}
+
+#[test]
+fn a_deadline_that_the_connection_sees_first_is_still_the_deadline() {
+    let daemon = Daemon::start();
+    let client = Client::connect(Config::new(daemon.folder.address()).attempts(1)).unwrap();
+    client.check_health().wait().unwrap();
+    // The listener keeps the call from its timer, while the connection's thread goes on.
+    let call = client.run_egglog(ENDLESS).on_progress(|_| thread::sleep(Duration::from_millis(500)));
+    assert_fails(call.timeout(Duration::from_millis(100)).wait(), ErrorKind::DeadlineExceeded, "");
+}
+
+#[test]
+fn only_a_request_makes_or_empties_an_egraph() {
+    let daemon = Daemon::start();
+    let (client, program) = (daemon.client(), "(datatype E (A)) (A)");
+    assert_fails(client.egraph("e").run_egglog(program).wait(), ErrorKind::NotFound, "");
+    client.create_egraph("e").wait().unwrap().run_egglog(program).wait().unwrap();
+    assert_fails(client.create_egraph("e").wait(), ErrorKind::Aborted, "");
+    let emptied = client.create_egraph("e").replace(true).wait().unwrap().image;
+    assert!(matches!(&emptied.kind, ImageKind::EGraph(info) if info.rows == 0));
+    assert_eq!((emptied.replaced_kind.as_deref(), emptied.replaced_version), (Some("egraph"), 2));
+    assert_eq!(client.create_egraph("e").expected_version(3).wait().unwrap().image.version, 4);
 }
 
 #[test]
@@ -175,7 +214,7 @@ fn conditions_on_a_result_that_is_not_kept_are_refused() {
 #[test]
 fn matches_are_typed() {
     let daemon = Daemon::start();
-    let egraph = daemon.client().egraph("e");
+    let egraph = daemon.client().create_egraph("e").wait().unwrap();
     egraph.run_egglog(r#"(relation R (i64 String)) (R -1 "a") (R 2 "b")"#).wait().unwrap();
     let matches = egraph.search("(R n s) (< n 0)").wait().unwrap();
     let column = |name: &str| matches.columns.iter().position(|column| column.name.as_deref() == Some(name)).unwrap();

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use knaster::{Client, Config, ErrorKind, Tls};
 
-use crate::support::{Daemon, Folder, assert_fails};
+use crate::support::{Daemon, Folder, assert_fails, spawn_with};
 
 const TOKEN: &str = "a-token-of-some-length";
 
@@ -90,4 +90,44 @@ fn variables_count_only_on_request() {
         let report = String::from_utf8_lossy(&child.stdout);
         assert!(report.contains("ok. 1 passed"), "{report}");
     }
+}
+
+/// This too runs itself again.
+#[test]
+fn variables_name_the_systems_authorities() {
+    if let Ok(address) = std::env::var("DAEMON_WITH_TLS") {
+        let config = Config::new(address).tls(Tls::default()).attempts(1);
+        println!("{:?}", Client::connect(config).and_then(|client| client.check_health().wait()));
+        return;
+    }
+    let folder = Folder::new();
+    let openssl = std::env::var_os("KNASTER_TEST_OPENSSL").unwrap_or("openssl".into());
+    for name in ["ours", "theirs"] {
+        std::fs::create_dir(folder.path().join(name)).unwrap();
+        let request = format!(
+            "req -x509 -days 2 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout {name}/key -out {name}/cert \
+             -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+        );
+        let made = Command::new(&openssl).args(request.split(' ')).current_dir(folder.path()).output().unwrap();
+        assert!(made.status.success(), "{made:?}");
+    }
+    let flags = ["--listen", "127.0.0.1:0", "--tls-cert", "ours/cert", "--tls-key", "ours/key"];
+    let (mut daemon, address) = spawn_with(&folder, &flags);
+    for (file, folders, expected) in [
+        ("ours/cert", "", "Ok(())"),
+        ("theirs/cert", "", "UnknownIssuer"),
+        ("theirs/cert", "missing:ours", "Ok(())"),
+        ("ours/key", "", "no TLS authority"),
+        ("missing", "ours", "cannot read the file that SSL_CERT_FILE names"),
+    ] {
+        let child = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", "configuration::variables_name_the_systems_authorities", "--nocapture"])
+            .current_dir(folder.path())
+            .envs([("DAEMON_WITH_TLS", &*address), ("SSL_CERT_FILE", file), ("SSL_CERT_DIR", folders)])
+            .output()
+            .unwrap();
+        let report = String::from_utf8_lossy(&child.stdout);
+        assert!(report.contains(expected), "{file} and {folders}: {report}");
+    }
+    daemon.wait().unwrap();
 }

@@ -66,9 +66,15 @@ impl Drop for Daemon {
 }
 
 fn spawn(folder: &Folder) -> Child {
+    spawn_with(folder, &["--listen", &folder.address()]).0
+}
+
+/// Gives the daemon's address too. It runs in the folder, and ends when its input is dropped.
+pub fn spawn_with(folder: &Folder, flags: &[&str]) -> (Child, String) {
     let mut process = Command::new(std::env::var_os("KNASTER_TEST_DAEMON").expect("KNASTER_TEST_DAEMON is set"))
-        .args(["--backend", "cpu", "--exit-with-stdin", "--listen", &folder.address(), "--data-dir"])
-        .arg(folder.path().join("data"))
+        .args(["--backend", "cpu", "--exit-with-stdin", "--data-dir", "data"])
+        .args(flags)
+        .current_dir(folder.path())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
@@ -76,8 +82,7 @@ fn spawn(folder: &Folder) -> Child {
         .unwrap();
     let mut line = String::new();
     BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-    assert!(line.starts_with("listening on "), "the daemon did not start");
-    process
+    (process, line.strip_prefix("listening on ").expect("the daemon did not start").trim_end().to_owned())
 }
 
 /// xorshift64

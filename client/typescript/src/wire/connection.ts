@@ -7,7 +7,7 @@ import { CancelledError, InvalidArgumentError, UnimplementedError } from "../err
 import type { ConnectOptions } from "../options.js";
 import { checkInteger, checkNothingLeft, U32 } from "./checks.js";
 import { PART_BYTES } from "./payload.js";
-import { checkAddress, isLocal, loadTls, loadToken } from "./settings.js";
+import { checkAddress, isLocal, loadTls, loadToken, targetOf } from "./settings.js";
 
 export type ByteStream = grpc.ClientDuplexStream<Uint8Array, Uint8Array>;
 
@@ -55,7 +55,7 @@ export class Connection {
       "grpc.enable_http_proxy": isLocal(this.address) ? 0 : 1,
       ...secured?.options,
     };
-    this.#newChannel = () => new grpc.Client(this.address, credentials, channelOptions);
+    this.#newChannel = () => new grpc.Client(targetOf(this.address), credentials, channelOptions);
   }
 
   /** Gives the controller that `close` aborts, until the call is passed to `leave`. */

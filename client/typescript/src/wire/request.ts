@@ -17,9 +17,9 @@ function idFor(given: unknown, changes: boolean, makeUp: boolean): unknown {
   return changes && makeUp && (given === undefined || given === "") ? randomUUID() : given;
 }
 
-function withChange({ expectedVersion, requestId, retention, ...fields }: Fields, makeUp: boolean): Fields {
+function withChange({ expectedVersion, requestId, retention, replace, ...fields }: Fields, makeUp: boolean): Fields {
   const changes = Boolean(fields.name) && fields.dryRun !== true;
-  return { ...fields, change: { expectedVersion, retention, requestId: idFor(requestId, changes, makeUp) } };
+  return { ...fields, change: { expectedVersion, retention, replace, requestId: idFor(requestId, changes, makeUp) } };
 }
 
 export function requestOf(type: DescMessage, given: Fields, { makeUp, changes = false }: RequestIds): Message {

@@ -7,6 +7,7 @@ import { type ChannelCredentials, type ChannelOptions, credentials } from "@grpc
 
 import { InvalidArgumentError } from "../errors.js";
 import type { ConnectOptions, TlsOptions } from "../options.js";
+import { systemAuthorities } from "./authorities.js";
 import { checkNothingLeft, checkText, refusal } from "./checks.js";
 
 export function optionsFromEnvironment(): ConnectOptions {
@@ -33,6 +34,11 @@ export function checkAddress(address: string): string {
   const port = /^(?:\[[^\]]+\]|[\w.-]+):(\d+)$/.exec(checkText("address", address))?.[1];
   if (/^unix:./.test(address) || (Number(port) > 0 && Number(port) < 2 ** 16)) return address;
   throw refusal("address", address, "HOST:PORT or unix:PATH");
+}
+
+/** grpc-js takes a socket's path as it is, except that it would read `//NAME/` as a host. */
+export function targetOf(address: string): string {
+  return address.replace(/^unix:\/+/, "unix:/");
 }
 
 function hostOf(address: string): string {
@@ -83,7 +89,7 @@ export function loadTls(address: string, { caFile, certFile, keyFile, serverName
   if (!certFile !== !keyFile) {
     throw new InvalidArgumentError("a client certificate and its key go together; give both files");
   }
-  const authorities = readPem(caFile, "the file of TLS authorities", "CERTIFICATE");
+  const authorities = readPem(caFile, "the file of TLS authorities", "CERTIFICATE") ?? systemAuthorities();
   const certificate = readPem(certFile, "the client certificate's file", "CERTIFICATE");
   const key = readPem(keyFile, "the client key's file", "PRIVATE KEY");
   const expected = checkText("tls.serverName", serverName || hostOf(address));

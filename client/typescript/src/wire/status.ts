@@ -3,6 +3,9 @@ import { status, type StatusObject } from "@grpc/grpc-js";
 
 import * as errors from "../errors.js";
 
+/** How much sooner than ours the daemon's clock may reach a call's deadline. */
+const DEADLINE_SKEW_MS = 100;
+
 const ERROR_CLASSES: Partial<Record<number, new (text: string, details: errors.ErrorDetails) => errors.KnasterError>> =
   {
     [status.CANCELLED]: errors.CancelledError,
@@ -30,7 +33,7 @@ export function errorOf({ code, details, metadata }: StatusObject, address: stri
   const trailer = (name: string) => metadata.get(name)[0]?.toString();
   const requestId = trailer("x-request-id");
   // The daemon resets a stream at its deadline, which may be seen before our own timer fires.
-  if (code === status.CANCELLED && Date.now() >= deadline) {
+  if (code === status.CANCELLED && Date.now() + DEADLINE_SKEW_MS >= deadline) {
     return new errors.DeadlineExceededError("the deadline has passed", { requestId });
   }
   const pushback = trailer("grpc-retry-pushback-ms") ?? "";

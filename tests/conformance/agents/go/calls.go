@@ -23,8 +23,16 @@ func call(ctx context.Context, c *k.Client, rpc string, r object) (object, error
 		return listed("workspaces", c.ListWorkspaces(ctx, nil))
 	case "ListImages":
 		return listed("images", c.ListImages(ctx, rest[k.ListImagesOptions](r)))
+	case "ListCalls":
+		return listed("calls", c.ListCalls(ctx, nil))
+	case "CancelCall":
+		return object{}, c.CancelCall(ctx, take[string](r, "id"))
 	case "GetImage":
-		info, err := reply(image.Info(ctx))
+		describe := image.Info
+		if take[bool](r, "renew") {
+			describe = image.Renew
+		}
+		info, err := reply(describe(ctx))
 		return object{"image": info}, err
 	case "ForkImage":
 		return created(c.Image(take[string](r, "source")).Fork(ctx, name, rest[k.ForkOptions](r)))

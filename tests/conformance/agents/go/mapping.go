@@ -25,7 +25,7 @@ type object map[string]any
 // renamed has the fields whose names are not those of the protos, and remembers the others.
 var renamed = map[string]string{
 	"QueueTime": "queue_seconds", "RunTime": "run_seconds", "MatchTime": "match_seconds", "Time": "seconds",
-	"RebuildTime": "rebuild_seconds", "MaxTime": "max_seconds", "Expiry": "expiry_seconds",
+	"RebuildTime": "rebuild_seconds", "MaxTime": "max_seconds", "Expiry": "expiry_seconds", "Age": "age_seconds",
 	"EGraph": "egraph", "EClass": "eclass", "IDs": "ids", "DAG": "terms", "MatchCount": "matches",
 	"Iteration.Number": "iteration", "ImageInfo.Problem": "dataflow", "DownloadProgramResult.Definition": "program",
 	"RunEgglogOptions.Start": "egraph", "SaturateOptions.Start": "egraph", "ExtractOptions.Settings": "options",

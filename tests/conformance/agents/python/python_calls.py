@@ -75,8 +75,16 @@ class Calls:
     def list_images(self, **rest: Any) -> Any:
         return {"images": self._json(self._client.list_images, **rest)}
 
-    def get_image(self, name: str) -> Any:
-        return {"image": self._json(self._client.image(name).describe)}
+    def list_calls(self) -> Any:
+        return {"calls": self._json(self._client.list_calls)}
+
+    def cancel_call(self, id: str) -> Any:
+        self._result(self._client.cancel_call, id)
+        return {}
+
+    def get_image(self, name: str, renew: bool = False) -> Any:
+        image = self._client.image(name)
+        return {"image": self._json(image.renew if renew else image.describe)}
 
     def fork_image(self, source: str, **rest: Any) -> Any:
         return self._receipt(self._client.image(source).fork, **rest)

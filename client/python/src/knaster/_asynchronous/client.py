@@ -11,7 +11,7 @@ from .._daemon import Daemon
 from .._data.dataflow import DataflowProblem, ExplodeResult, ExplodeRules
 from .._data.egraph import CompactUnionsResult, EGraph
 from .._data.graph import Graph
-from .._data.info import DaemonInfo, ImageInfo, WorkspaceInfo
+from .._data.info import CallInfo, DaemonInfo, ImageInfo, WorkspaceInfo
 from .._data.pairs import ClassPairs, PairsLike
 from .._data.regions import Regions
 from .._errors import UnavailableError
@@ -38,7 +38,7 @@ _SERVING = 1
 class Client(RuleCalls, RegionCalls, ProgramCalls):
     """Comes from `connect` or `local`. Any number of threads or tasks may share it.
 
-    An upload replaces any image that has its name, and returns a handle.
+    An upload returns a handle. It replaces an image of its kind that has its name, and with `replace` one of any kind.
     """
 
     _name = ""
@@ -92,6 +92,14 @@ class Client(RuleCalls, RegionCalls, ProgramCalls):
         entries = await self._all_pages("ListWorkspaces", "workspaces", options)
         return [decode_message(WorkspaceInfo, entry) for entry in entries]
 
+    async def list_calls(self, **options: Unpack[CallOptions]) -> list[CallInfo]:
+        """The calls in progress, oldest first, in every workspace that the token may read."""
+        return [decode_message(CallInfo, entry) for entry in await self._all_pages("ListCalls", "calls", options)]
+
+    async def cancel_call(self, id: str, **options: Unpack[CallOptions]) -> None:
+        """Stops a call of `list_calls`, whoever made it. Raises `NotFoundError` if it has ended."""
+        await self._session.read("CancelCall", options, id=id)
+
     async def list_images(self, prefix: str = "", **options: Unpack[CallOptions]) -> list[ImageInfo]:
         """In byte order of their names."""
         entries = await self._all_pages("ListImages", "images", options, prefix=prefix)
@@ -102,7 +110,7 @@ class Client(RuleCalls, RegionCalls, ProgramCalls):
         return Image(self._session, name)
 
     def egraph(self, name: str) -> EGraphImage:
-        """The handle of an e-graph, which `saturate` and `run_egglog` make if there is none."""
+        """The handle of an e-graph. Its calls make none: `create_egraph` and `upload_egraph` do."""
         return EGraphImage(self._session, name)
 
     def graph(self, name: str) -> GraphImage:
@@ -119,6 +127,12 @@ class Client(RuleCalls, RegionCalls, ProgramCalls):
 
     def program(self, name: str) -> ProgramImage:
         return ProgramImage(self._session, name)
+
+    async def create_egraph(self, name: str, **options: Unpack[ChangeOptions]) -> EGraphImage:
+        """Makes an empty e-graph. A name in use is an `AbortedError`, unless `replace` or `expected_version` is set."""
+        if options.get("expected_version") is None and not options.get("replace"):
+            options["expected_version"] = 0
+        return await self.upload_egraph(name, EGraph(), **options)
 
     async def upload_egraph(self, name: str, egraph: EGraph, **options: Unpack[ChangeOptions]) -> EGraphImage:
         """Keeps the rows as they are, whether or not they are closed under congruence."""

@@ -53,7 +53,7 @@ class Session:
         if keep is not None:
             fields["keep"] = {"name": keep, "change": self.change_fields(options)}
         elif any(value is not None for value in self.change_fields(options, changes=False).values()):
-            raise InvalidArgumentError("expected_version and retention are about the image of `keep`, which is not set")
+            raise InvalidArgumentError("a change's options are about the image of `keep`, which is not set")
         return await Call(self, rpc, fields, options, ChangeOptions).finish()
 
     def change_fields(self, options: ChangeOptions, *, changes: bool = True) -> dict[str, Any]:
@@ -61,6 +61,7 @@ class Session:
             "expected_version": options.get("expected_version"),
             "request_id": make_request_id(options.get("request_id"), self.attempts) if changes else None,
             "retention": retention_fields(options),
+            "replace": options.get("replace") or None,
         }
 
     def headers(self) -> tuple[tuple[str, str], ...]:
@@ -83,7 +84,7 @@ class Call:
         check_options(options, options_kind)
         self._session = session
         self._method = methods()[rpc]
-        # A restart forgets the id of a delete.
+        # Without a data directory, a restart forgets the id of a delete.
         self._repeatable = rpc != "DeleteImage"
         self._stream = None if stream is None else self._parts_of(stream)
         self._read_so_far: list[Part] = []
@@ -112,7 +113,7 @@ class Call:
                 if outcome is None:
                     self._reply = joiner.finish()
                     return
-                await self._wait_or_raise(outcome)
+                await self._wait_or_raise(self._attempts.explained(outcome))
         finally:
             self.observer.close()
 

@@ -35,8 +35,12 @@ class Image(Named):
     def describe(self, **options: Unpack[CallOptions]) -> ImageInfo:
         return decode_message(ImageInfo, (self._read("GetImage", options)).message.image)
 
+    def renew(self, **options: Unpack[CallOptions]) -> ImageInfo:
+        """Describes the image, and counts as a use, which puts off its expiry."""
+        return decode_message(ImageInfo, (self._read("GetImage", options, renew=True)).message.image)
+
     def fork(self, name: str, **options: Unpack[ChangeOptions]) -> Self:
-        """Copies the image on its device. It replaces an image only if `expected_version` is that image's."""
+        """Copies the image on its device. It replaces an image only with `replace`, or with its `expected_version`."""
         reply = self._session.change("ForkImage", options, source=self._name, name=name)
         return type(self)(self._session, name, reply)
 

@@ -47,8 +47,8 @@ class ProgramCalls:
         """Runs programs over named buffers, once or again and again until the buffer `until_zero` is all zeros.
 
         An array is converted to the type that its program declares, and bytes go as they are. `download` names the
-        buffers to send back, and `keep` maps buffers to the images that they become. `changes` has the expected version
-        and the retention of the image that a buffer changes.
+        buffers to send back, and `keep` maps buffers to the images that they become. `changes` has the conditions and
+        the retention of the image that a buffer changes.
         """
         plan = DispatchPlan(steps)
         repeat = {"until_zero": until_zero, "max_passes": max_passes}

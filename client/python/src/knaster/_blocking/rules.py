@@ -47,8 +47,8 @@ class RuleCalls:
         """Adds terms, and applies rules until nothing changes, the facts `until` hold, or a limit is reached.
 
         The terms' cheapest forms are extracted unless `extract` is False. `rulesets` names those that egglog commands
-        declared, where "" is the default one. A handle's image is made if there is none, replaced if `egraph` is
-        given, and left as it was with `dry_run`.
+        declared, where "" is the default one. A handle's image must exist, unless `egraph` replaces it or
+        `expected_version` is 0. `dry_run` leaves it as it was.
         """
         added = to_terms(terms)
         if extract is None:

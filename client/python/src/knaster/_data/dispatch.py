@@ -115,6 +115,7 @@ class DispatchPlan:
                     "keep": keep.get(name),
                     "expected_version": change.get("expected_version"),
                     "retention": retention_fields(change),
+                    "replace": change.get("replace"),
                 }
             )
         return {"buffers": entries, "data": self._data, "steps": [_step_fields(step) for step in self._steps]}

@@ -28,6 +28,8 @@ class Statistics:
     """The daemon has a GPU, but began the call on the CPU, which is quicker for such data."""
     moved_to_gpu: bool
     """The image outgrew the CPU, before the call or between two of its iterations."""
+    restarts: int
+    """How often the call gave its memory up to other calls, and began again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +103,9 @@ class ImageInfo:
     residence: str
     """`device`, `host` or `disk`."""
     device_id: str
+    replaced_version: int
+    replaced_kind: str
+    """Only from a change that put this image in the place of another: `graph`, `egraph` and so on, or `damaged`."""
     egraph: EGraphInfo | None
     graph: GraphInfo | None
     buffer: BufferInfo | None
@@ -131,6 +136,27 @@ class StorageInfo:
     loads: int
     expirations: int
     damaged_files: int
+    mended_files: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallInfo:
+    """A call in progress."""
+
+    id: str
+    """What `cancel_call` takes."""
+    method: str
+    workspace: str
+    age_seconds: float
+    memory_bytes: int
+    phase: str
+    """`receiving`, `queued`, `waiting for memory`, `running` or `sending`."""
+    received_bytes: int
+    sent_bytes: int
+    iterations: int
+    rows: int
+    request_id: str
+    token_name: str
 
 
 @dataclass(frozen=True, kw_only=True)

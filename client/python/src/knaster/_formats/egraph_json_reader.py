@@ -1,6 +1,7 @@
 """Reads the JSON of egraph-serialize as the `knaster` command does. docs/formats.md describes it."""
 
 import gzip
+import io
 import json
 import math
 import os
@@ -14,6 +15,8 @@ import numpy as np
 from .._data.egraph import Classes, EGraph, Rows
 from .._errors import InvalidArgumentError
 from .._settings import StrPath
+
+_MOST_UNPACKED_BYTES = 1 << 30
 
 
 class _Number(str):
@@ -93,10 +96,22 @@ def _rows(nodes: list[tuple[Any, Any]], classes: dict[str, int], ops: dict[str, 
     )
 
 
+def _unpack(packed: bytes | bytearray) -> bytes:
+    """Measures first, so that a small file which unpacks without end takes no memory."""
+    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
+        while file.read(1 << 20):
+            if file.tell() > _MOST_UNPACKED_BYTES:
+                raise InvalidArgumentError(
+                    f"the gzip data unpacks to more than {_MOST_UNPACKED_BYTES >> 30} GiB, which is the limit; "
+                    "if that is meant, unpack it yourself"
+                )
+    return gzip.decompress(packed)
+
+
 def _load(content: str | bytes | bytearray) -> Any:
     try:
         if not isinstance(content, str):
-            content = (gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content).decode()
+            content = (_unpack(content) if content.startswith(b"\x1f\x8b") else content).decode()
         return json.loads(
             content.removeprefix("\ufeff"),
             object_pairs_hook=_Object,

@@ -60,8 +60,8 @@ class Channel:
     def _open(self) -> grpc.aio.Channel:
         endpoint = self.endpoint
         if endpoint.credentials is None:
-            return grpc.aio.insecure_channel(endpoint.address, endpoint.options)
-        return grpc.aio.secure_channel(endpoint.address, endpoint.credentials, endpoint.options)
+            return grpc.aio.insecure_channel(endpoint.target, endpoint.options)
+        return grpc.aio.secure_channel(endpoint.target, endpoint.credentials, endpoint.options)
 
     async def close(self) -> None:
         if is_forked():

@@ -45,8 +45,8 @@ class Channel:
     def _open(self) -> grpc.Channel:
         endpoint = self.endpoint
         if endpoint.credentials is None:
-            return grpc.insecure_channel(endpoint.address, endpoint.options)
-        return grpc.secure_channel(endpoint.address, endpoint.credentials, endpoint.options)
+            return grpc.insecure_channel(endpoint.target, endpoint.options)
+        return grpc.secure_channel(endpoint.target, endpoint.credentials, endpoint.options)
 
     def close(self) -> None:
         if is_forked():
