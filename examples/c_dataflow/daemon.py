@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -24,6 +27,9 @@ from c_dataflow.program import Error
 ROOT = Path(__file__).resolve().parents[2]
 _PART_BYTES = 1 << 20
 _START_SECONDS = 60
+# A problem outlives a run that was killed by at most this long.
+_EXPIRY_SECONDS = 60
+_RENEWAL_SECONDS = 10.0
 
 Pair = tuple[int, int]
 
@@ -48,24 +54,29 @@ def _descriptors() -> descriptor_pool.DescriptorPool:
 class Client:
     def __init__(self, address: str, workspace: str = "default") -> None:
         self._address = address
-        self._channel = grpc.insecure_channel(address)
+        self._cleanup = ExitStack()
+        self._channel = self._cleanup.enter_context(grpc.insecure_channel(_target(address, self._cleanup)))
         self._metadata = [("knaster-workspace", workspace)]
         # Of the last solve.
         self.backend = ""
 
     def close(self) -> None:
-        self._channel.close()
+        self._cleanup.close()
 
     @contextmanager
     def uploaded(self, global_count: int, columns: Mapping[str, Sequence[int]]) -> Iterator[str]:
-        """Keeps the problem resident, under a name that no other run has."""
+        """Keeps the problem resident, under a name that no other run has, and never on the daemon's disk."""
         name = f"c-dataflow-{uuid.uuid4()}"
-        parts = [{"name": name, "problem": {"global_count": global_count}}]
+        change = {"retention": {"durable": False, "expiry_seconds": _EXPIRY_SECONDS}}
+        parts = [{"name": name, "change": change, "problem": {"global_count": global_count}}]
         parts += [{"problem": {key: part}} for key, column in columns.items() for part in _cut(column)]
         self._call("DataflowService", "UploadProblem", parts)
+        ended = threading.Event()
+        threading.Thread(target=self._renew, args=(name, ended), daemon=True).start()
         try:
             yield name
         finally:
+            ended.set()
             with suppress(Error):
                 self._call("ImageService", "DeleteImage", [{"name": name}])
 
@@ -84,6 +95,12 @@ class Client:
         visited = _pairs([reply.steps for reply in replies])
         steps = (Step(*pair, move) for pair, move in zip(visited, moves, strict=True))
         return [list(islice(steps, count)) for reply in replies for count in reply.step_counts]
+
+    def _renew(self, name: str, ended: threading.Event) -> None:
+        while not ended.wait(_RENEWAL_SECONDS):
+            # The next solve reports a lost problem. ValueError is for a channel that was closed meanwhile.
+            with suppress(Error, ValueError):
+                self._call("ImageService", "GetImage", [{"name": name, "renew": True}])
 
     def _solve(self, parts: Sequence[Mapping[str, Any]]) -> list[Any]:
         replies = self._call("DataflowService", "Solve", parts)
@@ -109,6 +126,18 @@ class Client:
             raise Error(f"{name} at {self._address} failed with {error.code().name}: {error.details()}") from None
 
 
+def _target(address: str, cleanup: ExitStack) -> str:
+    """gRPC reads a socket's path as a URI, and splits it at commas, even at escaped ones."""
+    if not address.startswith("unix:"):
+        return address
+    path = address.removeprefix("unix:")
+    if "," in path:
+        link = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="knaster-", dir="/tmp")), "socket")
+        link.symlink_to(Path(path).absolute())
+        path = str(link)
+    return "unix:" + quote(os.fsencode(path), safe="")
+
+
 def _cut(column: Iterable[int]) -> list[bytes]:
     data = pack(column)
     return [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
@@ -127,13 +156,13 @@ def find_daemon() -> Path:
 
 
 @contextmanager
-def private_daemon(program: Path, backend: str) -> Iterator[str]:
+def private_daemon(program: Path, backend: str, *flags: str) -> Iterator[str]:
     """Yields its address."""
     # TMPDIR may be too long a path for a Unix socket.
     with tempfile.TemporaryDirectory(prefix="knaster-", dir="/tmp") as folder, tempfile.TemporaryFile("w+") as log:
         path = f"{folder}/socket"
         command = [str(program.absolute()), "--listen", f"unix:{path}", "--backend", backend, "--exit-with-stdin"]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+        process = subprocess.Popen([*command, *flags], stdin=subprocess.PIPE, stdout=log, stderr=log)
         try:
             if not _comes_to_listen(process, path):
                 log.seek(0)
