@@ -32,3 +32,14 @@
     - {rpc: Check, error: {code: UNAVAILABLE}}
     - connect: {ca_file: !saved secrets.ca_crt, cert_file: !saved secrets.client_crt, key_file: !saved secrets.client_key}
     - {rpc: UploadBuffer, request: {name: b, data: !u32 [1]}, reply: {image: {version: 1}}}
+
+- name: a socket's path is taken literally
+  socket: "a #b?c=d%41 é%"
+  steps: &across_a_restart
+    - {rpc: UploadBuffer, request: {name: b, data: !u32 [1]}}
+    - do: restart
+    - {rpc: DownloadBuffer, request: {name: b}, reply: {data: !u32 [1]}}
+
+- name: and so is one with a comma
+  socket: "a,b #c"
+  steps: *across_a_restart

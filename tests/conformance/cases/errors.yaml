@@ -11,13 +11,8 @@
     - {rpc: ForkImage, request: {source: b, name: b}, error: {code: ALREADY_EXISTS}}
     - {rpc: UploadBuffer, request: {name: b, data: "", change: {expected_version: 0}}, error: {code: ABORTED}}
     - {rpc: RunEgglog, request: {sources: [{text: (sort V (Vec i64))}]}, error: {code: UNIMPLEMENTED}}
-    - {rpc: UploadBuffer, request: {name: stored, data: !random_bytes 100000, change: {retention: {durable: true}}}}
-    - do: stop
-    - do: damage_data
-    - do: start
-    - {rpc: DownloadBuffer, request: {name: stored}, error: {code: DATA_LOSS}}
     - do: remove_data
-    - {rpc: UploadBuffer, request: {name: b, data: "", change: {retention: {durable: true}}}, error: {code: INTERNAL}}
+    - {rpc: UploadBuffer, request: {name: b, data: ""}, error: {code: INTERNAL}}
 
 - name: a deadline stops the work, and keeps nothing
   steps:
@@ -25,6 +20,7 @@
       timeout_ms: 300
       request: &endless
         name: e
+        egraph: {}
         sources:
           - text: &count (function n () i64 :merge new) (set (n) 0) (rule ((= i (n))) ((set (n) (+ i 1)))) (run 2000000000)
       error: {code: DEADLINE_EXCEEDED}
@@ -36,6 +32,13 @@
     - {rpc: GetInfo, eventually: true, reply: {running_jobs: 0, workspace: {images: 0}}}
     - {rpc: RunEgglog, cancel_after_ms: 300, request: {<<: *endless, with_progress: true}, error: {code: CANCELLED}}
     - {rpc: GetInfo, eventually: true, reply: {running_jobs: 0, workspace: {images: 0}}}
+
+- name: the daemon's longest call time is a deadline too, with or without the caller's
+  flags: [--max-call-seconds, "1"]
+  steps:
+    - {rpc: RunEgglog, request: *endless, error: &too_long {code: DEADLINE_EXCEEDED, request_id: !present ""}}
+    - {rpc: RunEgglog, timeout_ms: 3600000, request: *endless, error: *too_long}
+    - {rpc: ListImages, reply: {images: []}}
 
 - name: overload says how long to wait, and is waited out
   flags: [--max-calls, "1"]

@@ -44,7 +44,8 @@
 
 - name: literals have their text
   steps:
-    - {rpc: RunEgglog, request: {name: e, sources: [{text: '(datatype E (P i64 String)) (let $t (P -7 "x"))'}]}}
+    - rpc: RunEgglog
+      request: {name: e, egraph: {}, sources: [{text: '(datatype E (P i64 String)) (let $t (P -7 "x"))'}]}
     - rpc: Extract
       request: {name: e, roots: [$t], id_format: ID_FORMAT_NAMES}
       reply:

@@ -28,6 +28,17 @@
       request: {name: e, egraph: {}, sources: [{text: (datatype E (Z))}]}
       reply: {image: {version: 3, egraph: {rows: 0}}}
 
+- name: rules make no e-graph unless they are asked to
+  steps:
+    - {rpc: RunEgglog, request: &declare {name: e, sources: [{text: (datatype E (A))}]}, error: {code: NOT_FOUND}}
+    - {rpc: RunEgglog, request: {<<: *declare, dry_run: true}, error: {code: NOT_FOUND}}
+    - {rpc: Saturate, request: &leaf {name: e, terms: {nodes: [{op: A}], roots: [0]}}, error: {code: NOT_FOUND}}
+    - {rpc: ListImages, reply: {images: []}}
+    - {rpc: UploadEGraph, request: {name: e, egraph: {}, change: {expected_version: 0}}}
+    - {rpc: RunEgglog, request: *declare}
+    - {rpc: Saturate, request: *leaf, reply: {image: {version: 3, egraph: {rows: 1}}}}
+    - {rpc: Saturate, request: {<<: *leaf, change: {expected_version: 0}}, error: {code: ABORTED}}
+
 - name: a program reads and writes files
   steps:
     - rpc: RunEgglog
@@ -43,7 +54,10 @@
 - name: a failure comes after what was printed, and names its place
   steps:
     - rpc: RunEgglog
-      request: {name: e, sources: [{file: rules.egg, line: 7, column: 3, text: (extract 5) (check (= 1 2))}]}
+      request:
+        name: e
+        egraph: {}
+        sources: [{file: rules.egg, line: 7, column: 3, text: (extract 5) (check (= 1 2))}]
       error: {code: FAILED_PRECONDITION, message: !contains "rules.egg:7:15"}
       output: "5\n"
     - {rpc: GetImage, request: {name: e}, error: {code: NOT_FOUND}}
@@ -142,6 +156,7 @@
     - rpc: RunEgglog
       request:
         name: e
+        egraph: {}
         sources:
           - text: |
               (datatype E (Num i64) (Add E E)) (ruleset fold)
@@ -164,6 +179,7 @@
     - rpc: RunEgglog
       request:
         name: e
+        egraph: {}
         sources:
           - text: |
               (datatype E (Old) (Gone) (New f64 bool String) (Extra)) (function size (E) i64 :no-merge) (Old) (Gone)
@@ -193,6 +209,7 @@
     - rpc: RunEgglog
       request:
         name: e
+        egraph: {}
         sources: [{text: '(datatype E (R i64 f64 bool String)) (R -1 0.25 true "one") (R 2 0.5 false "two")'}]
     - rpc: Search
       request: {name: e, text: (= e (R i f b s)) (< i 0)}

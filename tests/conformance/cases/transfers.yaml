@@ -48,3 +48,16 @@
       request: {name: b, data: !random_bytes 25000000}
       error: {code: RESOURCE_EXHAUSTED, message: !contains memory, retry_after_ms: 0}
     - {rpc: UploadBuffer, request: {name: b, data: !u32 [1]}, reply: {image: {version: 1}}}
+
+- name: a program of 5 MB
+  steps:
+    - rpc: CompileProgram
+      request:
+        program:
+          definition: &long
+            buffers: [{name: &out !times [o, 250], type: SCALAR_TYPE_U32, access: ACCESS_WRITE_ONLY}]
+            workgroup_size: {x: 1}
+            nodes: !stores [*out, 20000]
+            body: !range [1, 20001]
+        keep: {name: p}
+    - {rpc: DownloadProgram, request: {name: p}, reply: {program: *long, image: {program: {nodes: 20001}}}}

@@ -10,8 +10,8 @@ PROGRAM = os.environ.get("KNASTER_TEST_DAEMON") or str(ROOT / "bazel-bin/server/
 
 
 class Daemon:
-    def __init__(self, folder: Path, flags: Sequence[str] = (), tcp: bool = False) -> None:
-        self.address = "127.0.0.1:0" if tcp else f"unix:{folder}/socket"
+    def __init__(self, folder: Path, flags: Sequence[str] = (), tcp: bool = False, socket: str = "socket") -> None:
+        self.address = "127.0.0.1:0" if tcp else f"unix:{folder}/{socket}"
         self.data = folder / "data"
         self._command = [PROGRAM, "--backend", "cpu", "--exit-with-stdin", "--data-dir", str(self.data), *flags]
         self._log = folder / "log"
@@ -38,11 +38,16 @@ class Daemon:
                 self._process.kill()
             self._process.communicate()
 
+    def restart(self) -> None:
+        self.stop(kill=True)
+        self.start()
+
     def damage_largest_file(self) -> None:
         path = max(self.data.rglob("*"), key=lambda path: path.stat().st_size)
-        contents = bytearray(path.read_bytes())
-        contents[len(contents) // 2] ^= 1
-        path.write_bytes(contents)
+        # In place, since the daemon may be reading it.
+        with path.open("r+b") as file:
+            middle = file.seek(path.stat().st_size // 2)
+            os.pwrite(file.fileno(), bytes([file.read(1)[0] ^ 1]), middle)
 
 
 def write_secrets(folder: Path) -> None:
@@ -58,5 +63,6 @@ def write_secrets(folder: Path) -> None:
     certify("other-ca")
     certify("server", *leaf, "-addext", "subjectAltName=DNS:knaster.test,IP:127.0.0.1")
     certify("client", *leaf)
-    (folder / "tokens").write_text("token-of-the-writer write:team\ntoken-of-the-reader read:team\n")
+    rights = {"writer": "write:team", "reader": "read:team", "auditor": "read:team", "stranger": "write:other"}
+    (folder / "tokens").write_text("".join(f"token-of-the-{who} {right}\n" for who, right in rights.items()))
     (folder / "writer-token").write_bytes(b"token-of-the-writer\r\n")

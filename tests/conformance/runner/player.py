@@ -1,8 +1,6 @@
 """Plays one case, against a daemon of its own."""
 
-import json
 import shutil
-import subprocess
 import tempfile
 import threading
 import time
@@ -12,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import rival
 from agent import Agent
 from daemon import Daemon
 from relay import Relay
@@ -21,7 +20,7 @@ Step = dict[str, Any]
 
 _EVENTUALLY_SECONDS = 60
 _FOR_THE_AGENT = ("connect", "rpc", "request", "timeout_ms", "cancel_after_ms", "workspace", "device")
-_FOR_THE_PLAYER = ("eventually", "save")
+_FOR_THE_PLAYER = ("eventually", "meanwhile", "save")
 
 
 class MismatchError(Exception):
@@ -47,7 +46,8 @@ class _Player:
         self._saved: dict[str, Any] = {
             "secrets": {path.name.replace(".", "_"): str(path) for path in secrets.iterdir()}
         }
-        self._daemon = Daemon(folder, expand(case.get("flags", []), self._saved), case.get("tcp", False))
+        flags = expand(case.get("flags", []), self._saved)
+        self._daemon = Daemon(folder, flags, case.get("tcp", False), case.get("socket", "socket"))
         cleanup.callback(self._daemon.stop, kill=True)
         self._address = self._daemon.address
         if case.get("relay"):
@@ -71,19 +71,18 @@ class _Player:
             "stop": self._daemon.stop,
             "kill": lambda: self._daemon.stop(kill=True),
             "start": self._daemon.start,
+            "restart": self._daemon.restart,
             "damage_data": self._daemon.damage_largest_file,
             "remove_data": lambda: shutil.rmtree(self._daemon.data),
             "lose_replies": lambda: setattr(self._relay, "replies_to_lose", step["count"]),
-            "start_rival": lambda: self._start_rival(step["egglog"]),
+            "start_rival": lambda: self._start_rival(step),
             "end_rival": lambda: self._rival.kill(),
+            "cancel_rules": lambda: rival.cancel_rules(self._daemon.address),
         }
         return actions[step["do"]]
 
-    def _start_rival(self, egglog: str) -> None:
-        request = json.dumps({"sources": {"text": egglog}})
-        target = self._daemon.address.replace("unix:", "unix://")
-        command = ["grpcurl", "-plaintext", "-d", request, target, "knaster.v1.SaturationService/RunEgglog"]
-        self._rival = self._cleanup.enter_context(subprocess.Popen(command))
+    def _start_rival(self, step: Step) -> None:
+        self._rival = self._cleanup.enter_context(rival.run_egglog(self._daemon.address, step))
         self._cleanup.callback(self._rival.kill)
 
     def _ask(self, step: Step) -> None:
@@ -97,6 +96,8 @@ class _Player:
         while wrong := list(islice(differences(expected, answer := self._agent.ask(line)), 5)):
             if time.monotonic() >= deadline:
                 raise MismatchError("; ".join(wrong))
+            if "meanwhile" in step:
+                self._ask(step["meanwhile"])
             time.sleep(0.02)
         if "save" in step:
             self._saved[step["save"]] = answer["reply"]

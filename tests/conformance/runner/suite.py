@@ -51,6 +51,10 @@ _VALUES: dict[str, Callable[[Any], object]] = {
     "times": lambda parts: parts[0] * parts[1],
     "join": lambda parts: "".join("".join(part) if isinstance(part, list) else part for part in parts),
     "kept": lambda parts: [{"name": f"b{i}", "zero_bytes": 4, "keep": f"{parts[0]}{i}"} for i in range(parts[1])],
+    "stores": lambda parts: [
+        {"op": "OP_LITERAL", "value": {"u32": 0}},
+        *({"op": "OP_STORE", "name": parts[0], "operands": [0, 0]} for _ in range(parts[1])),
+    ],
     "chain": lambda count: [{"op": "z"}, *({"op": "s", "children": [i]} for i in range(count - 1))],
 }
 
@@ -74,7 +78,7 @@ def expand(value: Any, saved: Mapping[str, Any]) -> Any:  # noqa: ANN401
     if value.tag == "saved":
         found: Any = saved
         for key in value.argument.split("."):
-            found = found[key]
+            found = found[int(key) if isinstance(found, list) else key]
         return found
     return _VALUES[value.tag](expand(value.argument, saved))
 
