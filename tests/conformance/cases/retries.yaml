@@ -100,7 +100,7 @@
     - &second
       rpc: EditGraph
       request: {<<: *first, add: {sources: [0], targets: [2]}}
-      error: {code: INVALID_ARGUMENT, message: !contains once}
+      error: {code: INVALID_ARGUMENT, message: !contains request_id}
     - do: restart
     - *second
     - {rpc: DownloadGraph, request: {name: g}, reply: {image: {version: 2}, graph: {targets: [1]}}}
