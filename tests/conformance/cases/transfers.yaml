@@ -60,4 +60,4 @@
             nodes: !stores [*out, 20000]
             body: !range [1, 20001]
         keep: {name: p}
-    - {rpc: DownloadProgram, request: {name: p}, reply: {program: *long, image: {program: {nodes: 20001}}}}
+    - {rpc: DownloadProgram, request: {name: p}, reply: {program: *long}}

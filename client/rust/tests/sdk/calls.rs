@@ -1,5 +1,6 @@
 use std::error::Error;
 use std::io;
+use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake};
 use std::thread::{self, Thread};
@@ -12,7 +13,7 @@ use knaster::saturation::Source;
 use knaster::search::Value;
 use knaster::{Cancellation, Client, Config, ErrorKind, Ids};
 
-use crate::support::{Daemon, assert_fails};
+use crate::support::{Daemon, Folder, assert_fails};
 
 const ENDLESS: &str =
     "(function n () i64 :merge new) (set (n) 0) (rule ((= i (n))) ((set (n) (+ i 1)))) (run 2000000000)";
@@ -125,12 +126,17 @@ fn a_listener_that_fails_ends_the_call_and_keeps_nothing() {
 
 #[test]
 fn a_deadline_that_the_connection_sees_first_is_still_the_deadline() {
-    let daemon = Daemon::start();
-    let client = Client::connect(Config::new(daemon.folder.address()).attempts(1)).unwrap();
-    client.check_health().wait().unwrap();
-    // The listener keeps the call from its timer, while the connection's thread goes on.
-    let call = client.run_egglog(ENDLESS).on_progress(|_| thread::sleep(Duration::from_millis(500)));
-    assert_fails(call.timeout(Duration::from_millis(100)).wait(), ErrorKind::DeadlineExceeded, "");
+    let folder = Folder::new();
+    let mut server = Some(UnixListener::bind(folder.path().join("socket")).unwrap());
+    let client = Client::connect(Config::new(folder.address()).attempts(1)).unwrap();
+    let timeout = Duration::from_millis(200);
+    // The listener keeps the call from its timer, while the server hangs up at the deadline.
+    let call = client.run_egglog(ENDLESS).timeout(timeout).on_progress(|_| {
+        thread::sleep(timeout);
+        drop(server.take());
+        thread::sleep(timeout);
+    });
+    assert_fails(call.wait(), ErrorKind::DeadlineExceeded, "");
 }
 
 #[test]
