@@ -136,11 +136,11 @@ class ClusterTest(DeploymentTest):
         command += ["--workspace", workspace] if workspace else []
         return run(*command, *arguments, text=text, seconds=600, **(self.credentials() | variables))
 
-    def grpcurl(self, workspace: str, method: str = "ImageService/UploadBuffer") -> list[str]:
+    def grpcurl(self, workspace: str, method: str = "UploadBuffer") -> list[str]:
         """The command for a call through the proxy, whose messages come from standard input."""
         tls = ["-cacert", str(self.folder / "tls/ca.crt"), "-authority", SERVER_NAME]
         headers = ["-H", f"knaster-workspace: {workspace}", "-H", f"authorization: Bearer {TOKEN}"]
-        call = [f"{self.proxies[-1].address}:7470", f"knaster.v1.{method}"]
+        call = [f"{self.proxies[-1].address}:7470", f"knaster.v1.ImageService/{method}"]
         return ["grpcurl", *tls, *headers, "-max-msg-sz", str(2**25), "-d", "@", *call]
 
     def assert_unavailable(self, workspace: str, message: str) -> None:

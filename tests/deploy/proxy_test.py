@@ -54,7 +54,7 @@ class StreamTest(ClusterTest):
 
     def begin_upload(self, workspace: str) -> subprocess.Popen[str]:
         """A stream that has sent its first part, and that the daemon has admitted."""
-        call = self.begin_call(workspace, "ImageService/UploadBuffer")
+        call = self.begin_call(workspace, "UploadBuffer")
         print(json.dumps({"name": "slow", "data": "AAAA", "framing": {"more": True}}), file=call.stdin, flush=True)
         address = self.replicas[self.where(workspace)[0]].address
         self.eventually(lambda: "\nknaster_requests_in_progress 1\n" in http_get(address, 7472, "/metrics"), "the call")
@@ -119,30 +119,30 @@ class RoutingTest(StreamTest):
         self.assertIn("certificate does not match", log.read_text())
 
     def test_calls_are_listed_and_cancelled_on_the_replica_of_a_workspace(self) -> None:
-        def ask(workspace: str, method: str, **request: str) -> subprocess.CompletedProcess[str]:
-            return run(*self.grpcurl(workspace, f"DaemonService/{method}"), text=json.dumps(request))
-
-        def uploads(workspace: str) -> list[dict[str, str]]:
-            calls = json.loads(output(ask(workspace, "ListCalls"))).get("calls", [])
-            return [call for call in calls if call["method"] == "ImageService/UploadBuffer"]
+        def uploads(listing: subprocess.CompletedProcess[str]) -> list[str]:
+            return [line.split()[0] for line in output(listing).splitlines() if "UploadBuffer" in line]
 
         self.install(2)
         ours, theirs = self.workspace_on(0), self.workspace_on(1)
         self.wait_for(ours, theirs)
         cancelled, spared = self.begin_upload(ours), self.begin_upload(theirs)
-        self.eventually(lambda: uploads(ours) and uploads(theirs), "the calls")
-        (listed,) = uploads(ours)
-        self.assertEqual(listed["workspace"], ours)
+        self.eventually(lambda: all(uploads(self.knaster(w, "calls")) for w in (ours, theirs)), "the calls")
+        (listed,) = uploads(self.knaster(ours, "calls"))
+        # As an operator asks in the daemon's own pod.
+        server, token = f"{self.replicas[0].address}:7500", "--token-file=/dev/stdin"
+        self.assertEqual(
+            uploads(self.knaster(None, token, "calls", server=server, text=TOKEN, KNASTER_TOKEN="")), [listed]
+        )
         # An id that reaches the wrong replica must not stop a call there.
-        self.assert_fails(ask(theirs, "CancelCall", id=listed["id"]), "Code: NotFound")
-        output(ask(ours, "CancelCall", id=listed["id"]))
+        self.assert_fails(self.knaster(theirs, "cancel", listed), listed)
+        output(self.knaster(ours, "cancel", listed))
         self.assertRegex(cancelled.communicate("{}", timeout=60)[1], r"Code: Canceled\s.*by an operator")
         self.end_upload(spared)
 
     def test_the_daemons_longest_call_time_ends_a_call_behind_the_proxy(self) -> None:
         self.install(1, "--max-call-seconds=2", "--idle-timeout=600")
         self.wait_for(None)
-        call = self.begin_call("default", "ImageService/UploadBuffer")
+        call = self.begin_call("default", "UploadBuffer")
         print(json.dumps({"name": "slow", "framing": {"more": True}}), file=call.stdin, flush=True)
         ended = r'knaster_requests_total\{(?=.*UploadBuffer)(?=.*"DEADLINE_EXCEEDED").*\} 1\n'
         self.eventually(lambda: re.search(ended, http_get(self.replicas[0].address, 7472, "/metrics")), "its end")
@@ -192,7 +192,7 @@ class FaultTest(StreamTest):
         self.install(1)
         self.wait_for(None)
         self.round_trip(64)
-        call = self.begin_call("default", "ImageService/DownloadBuffer")
+        call = self.begin_call("default", "DownloadBuffer")
         assert call.stdin and call.stdout and call.stderr
         with call.stdin:
             call.stdin.write('{"name": "large"}')
