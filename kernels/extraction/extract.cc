@@ -74,7 +74,6 @@ Buffer<RowIndex> ReportCosts(Device& device, const SettledCosts& costs, uint64_t
 template <typename Device>
 bool NeedsExactCosts(Device& device, const Prices& prices, uint64_t rows, const Request& request,
                      const Extracted& result) {
-  if (!request.exact_op_costs.has_value()) return false;
   if (request.variants == 0 && result.total_cost < kLeastRounded) return false;
   bool rounded = false;
   for (const double cost : device.Download(result.costs)) rounded |= cost >= kLeastRounded && cost != HUGE_VAL;
@@ -126,7 +125,7 @@ absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, 
 
     Buffer<uint64_t> exact_words;
     Buffer<uint64_t> exact_op_costs;
-    if (NeedsExactCosts(device, prices, rows, request, result)) {
+    if (request.exact_op_costs.has_value() && NeedsExactCosts(device, prices, rows, request, result)) {
       exact_words = device.template Allocate<uint64_t>(words.size());
       exact_op_costs = device.template Upload<uint64_t>(*request.exact_op_costs);
       costs.exact = {prices, {labels, exact_words.data(), words.size()}, exact_op_costs.data(), exact_op_costs.size()};

@@ -34,7 +34,7 @@ class DefaultGridTest : public ServiceTest {
   }
 
   static client::DispatchStep Histogram() {
-    return StepOf([](auto& b, auto in, auto out, const U32& i) {
+    return StepOf([](auto& b, auto& in, auto& out, const U32& i) {
       b.If(i < in.Length(), [&] { out.AtomicAdd(in[i] % out.Length(), 1); });
     });
   }
@@ -57,28 +57,28 @@ TEST_F(DefaultGridTest, AHistogramOfALongInputNeedsAGrid) {
 }
 
 TEST_F(DefaultGridTest, SoDoOtherShapesThatItWouldGetWrong) {
-  const auto sum = StepOf([](auto&, auto in, auto out, const U32& i) { out.AtomicAdd(0, in[i]); });
+  const auto sum = StepOf([](auto&, auto& in, auto& out, const U32& i) { out.AtomicAdd(0, in[i]); });
   EXPECT_THAT(Run(sum, 33, 1), AsksForAGrid("part of the 33 elements of \"in\""));
   EXPECT_EQ(Must(Run(sum, 32, 1)), Ids{496});
 
-  const auto sums = StepOf([](auto& b, auto in, auto out, const U32&) {
+  const auto sums = StepOf([](auto& b, auto& in, auto& out, const U32&) {
     out.AtomicAdd(b.WorkgroupId(), in[b.WorkgroupId() * 32 + b.LocalId()]);
   });
   EXPECT_THAT(Run(sums, 128, 4), AsksForAGrid("part of the 128 elements"));
 
-  const auto bits = StepOf([](auto&, auto in, auto out, const U32& i) { out.AtomicOr(i >> 5, (in[i] & 1) << i); });
+  const auto bits = StepOf([](auto&, auto& in, auto& out, const U32& i) { out.AtomicOr(i >> 5, (in[i] & 1) << i); });
   EXPECT_THAT(Run(bits, 128, 4), AsksForAGrid("part of the 128 elements"));
 
-  const auto samples = StepOf([](auto&, auto, auto out, const U32& i) { out.AtomicAdd(i * i % 7, 1); });
+  const auto samples = StepOf([](auto&, auto&, auto& out, const U32& i) { out.AtomicAdd(i * i % 7, 1); });
   EXPECT_THAT(Run(samples, 1, 7), AsksForAGrid("no input says how many"));
 
-  const auto unguarded = StepOf([](auto&, auto in, auto out, const U32& i) { out.AtomicAdd(in[i], 1); });
+  const auto unguarded = StepOf([](auto&, auto& in, auto& out, const U32& i) { out.AtomicAdd(in[i], 1); });
   EXPECT_THAT(Run(unguarded, 32, 256), AsksForAGrid("past their ends would write too"));
 
-  const auto rows = StepOf([](auto& b, auto, auto out, const U32& i) { out.Store(b.InvocationId(1) * 32 + i, 1); });
+  const auto rows = StepOf([](auto& b, auto&, auto& out, const U32& i) { out.Store(b.InvocationId(1) * 32 + i, 1); });
   EXPECT_THAT(Run(rows, 1, 128), AsksForAGrid("along y or z"));
 
-  const auto two_outputs = StepOf([](ProgramBuilder& b, auto, auto out, const U32& i) {
+  const auto two_outputs = StepOf([](ProgramBuilder& b, auto&, auto& out, const U32& i) {
     out.Store(i, 1);
     b.Output<uint32_t>("extra").Store(i, 1);
   });
@@ -93,18 +93,19 @@ TEST_F(DefaultGridTest, SoDoOtherShapesThatItWouldGetWrong) {
 
 TEST_F(DefaultGridTest, ElementwiseProgramsAndPermutationsNeedNone) {
   const auto last = [&](const client::DispatchStep& step, uint32_t in) { return Must(Run(step, in, 64)).at(63); };
-  EXPECT_EQ(last(StepOf([](auto&, auto in, auto out, const U32& i) { out.Store(i, in[i]); }), 1000), 63);
-  EXPECT_EQ(last(StepOf([](auto&, auto in, auto out, const U32& i) { out.Store(i, in[2 * i] + in[2 * i + 1]); }), 128),
-            253);
-  EXPECT_EQ(last(StepOf([](auto&, auto in, auto out, const U32& i) { out.Store(63 - i, in[i] + 1); }), 64), 1);
+  EXPECT_EQ(last(StepOf([](auto&, auto& in, auto& out, const U32& i) { out.Store(i, in[i]); }), 1000), 63);
+  EXPECT_EQ(
+      last(StepOf([](auto&, auto& in, auto& out, const U32& i) { out.Store(i, in[2 * i] + in[2 * i + 1]); }), 128),
+      253);
+  EXPECT_EQ(last(StepOf([](auto&, auto& in, auto& out, const U32& i) { out.Store(63 - i, in[i] + 1); }), 64), 1);
 
-  const auto stencil = StepOf([](ProgramBuilder& b, auto in, auto out, const U32& i) {
+  const auto stencil = StepOf([](ProgramBuilder& b, auto& in, auto& out, const U32& i) {
     out.Store(i.As<int32_t>(), in[i] + in[i + 1] + in[i + 2]);
     b.InOut<uint32_t>("extra").AtomicMax(0, in[i]);
   });
   EXPECT_EQ(last(stencil, 66), 192);
 
-  const auto row_sums = StepOf([](ProgramBuilder& b, auto in, auto out, const U32&) {
+  const auto row_sums = StepOf([](ProgramBuilder& b, auto& in, auto& out, const U32&) {
     const U32 row = b.WorkgroupId() * 32 + b.LocalId();
     b.For(row * 3, row * 3 + 3, [&](const U32& at) { out.Store(row, out[row] + in[at]); });
   });
