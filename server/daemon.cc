@@ -48,8 +48,8 @@ class GrpcDaemon final : public Daemon {
     KNASTER_RETURN_IF_ERROR(OpenState());
     const std::vector<std::vector<Method>> services = AllServices();
     if (!options_.metrics_listen.empty()) KNASTER_RETURN_IF_ERROR(ServeMetrics(services));
-    const Router router{*state_,       workers_,       options_.idle_time, options_.longest_call_time, log_,
-                        tokens_.get(), metrics_.get(), [this] { CheckDevice(); }};
+    const Router router{*state_, workers_,      options_.idle_time, options_.longest_call_time,
+                        log_,    tokens_.get(), metrics_.get(),     [this] { CheckDevice(); }};
     for (const std::vector<Method>& methods : services) services_.push_back(router.MakeService(methods));
     KNASTER_RETURN_IF_ERROR(Listen(options_.listen, credentials));
     if (!options_.health_listen.empty()) {

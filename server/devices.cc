@@ -56,8 +56,8 @@ absl::Status Devices::OpenCpu(const Options& options) {
   }
   if (!own.memory_limit.has_value()) {
     const HostCapacity host = HostCapacity::Read();
-    own.memory_limit = options.exit_with_stdin ? host.available / 100 * kPrivateMemoryPercent
-                                               : host.total / 100 * kHostMemoryPercent;
+    own.memory_limit =
+        options.exit_with_stdin ? host.available / 100 * kPrivateMemoryPercent : host.total / 100 * kHostMemoryPercent;
     // Nobody chose that limit, so one runaway rule must not take that much from the host.
     if (!options.exit_with_stdin) most_cpu_scratch_ = *own.memory_limit / 2;
   }

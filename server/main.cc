@@ -23,7 +23,8 @@ constexpr absl::Duration kGraceAfterFault = absl::Seconds(1);
 // In one write, so that no line of the log can land inside it.
 void Say(std::string_view message) { std::cerr << absl::StrCat("knasterd: ", message, "\n"); }
 
-// Blocks the signals that the daemon acts on, in every thread started later, and returns a descriptor that reports them.
+// Blocks the signals that the daemon acts on, in every thread started later, and returns a descriptor that reports
+// them.
 int WatchSignals() {
   sigset_t signals;
   sigemptyset(&signals);

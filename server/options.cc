@@ -61,7 +61,8 @@ std::string SizeText(uint64_t bytes) {
 
 CLI::Option* AddSeconds(CLI::App& app, const char* flag, absl::Duration& time, double least, double most,
                         const char* help) {
-  return app.add_option_function<double>(flag, [&time](double seconds) { time = absl::Seconds(seconds); }, help)
+  return app.add_option_function<double>(
+                flag, [&time](double seconds) { time = absl::Seconds(seconds); }, help)
       ->check(CLI::Range(least, most))
       ->default_str(absl::StrCat(absl::ToDoubleSeconds(time)));
 }
@@ -73,17 +74,22 @@ void AddMemoryOptions(CLI::App& app, Options& options) {
       ->type_name("DIR")
       ->check(RefuseEmptyPath);
   app.add_option("--memory-limit", options.backend_options.memory_limit,
-                 "Image and scratch bytes on each GPU, or without one on the CPU, as in 8GiB. Default: " + absl::StrCat(kGpuMemoryPercent, "% of a GPU's free memory"))
+                 "Image and scratch bytes on each GPU, or without one on the CPU, as in 8GiB. Default: " +
+                     absl::StrCat(kGpuMemoryPercent, "% of a GPU's free memory"))
       ->transform(size);
-  app.add_option("--host-memory-limit", options.host_memory_limit,
-                 "The same for the CPU, with the images that have left a GPU. Default: " + absl::StrCat(kHostMemoryPercent, "% of the host's or the container's memory, or with --exit-with-stdin ", kPrivateMemoryPercent, "% of what is available"))
+  app.add_option(
+         "--host-memory-limit", options.host_memory_limit,
+         "The same for the CPU, with the images that have left a GPU. Default: " +
+             absl::StrCat(kHostMemoryPercent, "% of the host's or the container's memory, or with --exit-with-stdin ",
+                          kPrivateMemoryPercent, "% of what is available"))
       ->transform(size);
   AddQuota(app, "--quota", "[WORKSPACE=]SIZE", options.quotas.bytes, size,
            "Bytes of images in that workspace, or in each other one. May be repeated");
   AddQuota(app, "--image-quota", "[WORKSPACE=]N", options.quotas.images, CLI::NonNegativeNumber,
            "The same for the number of images");
   AddQuota(app, "--scratch-share", "[WORKSPACE=]SIZE", options.quotas.scratch_shares, size,
-           "Scratch on each device for which a workspace may evict others' images. Default: " + absl::StrCat(MemoryArbiter::kDefaultSharePercent, "% of the limit"));
+           "Scratch on each device for which a workspace may evict others' images. Default: " +
+               absl::StrCat(MemoryArbiter::kDefaultSharePercent, "% of the limit"));
 }
 
 void AddAccessOptions(CLI::App& app, Options& options) {
@@ -132,11 +138,13 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   app.add_option("--max-compiles", options.programs.most_compiles, "Programs that are compiled at once")
       ->check(up_to(256))
       ->capture_default_str();
-  app.add_option("--block-size", backend.block_size, 
-                 absl::StrCat("Items in a block of work. Default: ", kCudaDefaults.block_size, " on CUDA, ", kCpuDefaults.block_size, " on the CPU"))
+  app.add_option("--block-size", backend.block_size,
+                 absl::StrCat("Items in a block of work. Default: ", kCudaDefaults.block_size, " on CUDA, ",
+                              kCpuDefaults.block_size, " on the CPU"))
       ->check(up_to(1 << 20));
   app.add_option("--blocks-per-wave", backend.blocks_per_wave,
-                 absl::StrCat("Blocks between checks for cancellation. Default: ", kCudaDefaults.blocks_per_wave, " on CUDA, ", kCpuDefaults.blocks_per_wave, " on the CPU"))
+                 absl::StrCat("Blocks between checks for cancellation. Default: ", kCudaDefaults.blocks_per_wave,
+                              " on CUDA, ", kCpuDefaults.blocks_per_wave, " on the CPU"))
       ->check(up_to(1 << 30));
   app.add_option("--max-jobs", options.max_jobs, "Short calls, and long ones, that compute at once on a device")
       ->check(up_to(1024))
@@ -147,9 +155,9 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   const CLI::Option* idle = AddSeconds(
       app, "--idle-timeout", options.idle_time, 0.01, kSecondsADay,
       "Seconds that a call may wait for its client to send or receive. With --exit-with-stdin the default is a day");
-  const CLI::Option* longest = AddSeconds(
-      app, "--max-call-seconds", options.longest_call_time, 0, 365 * kSecondsADay,
-      "The longest time of a call. 0 is no limit, which is the default with --exit-with-stdin");
+  const CLI::Option* longest =
+      AddSeconds(app, "--max-call-seconds", options.longest_call_time, 0, 365 * kSecondsADay,
+                 "The longest time of a call. 0 is no limit, which is the default with --exit-with-stdin");
   AddSeconds(app, "--check-seconds", options.check_interval, 0, 365 * kSecondsADay,
              "How often the file of a durable image in memory is read whole, to find and mend damage");
   AddSeconds(app, "--drain-seconds", options.drain_time, 0, kSecondsADay,

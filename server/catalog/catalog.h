@@ -105,8 +105,8 @@ class Catalog {
 
    private:
     friend class Catalog;
-    Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester& requester, Intent intent,
-          const v1::Change& change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(catalog.mutex_);
+    Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester& requester, Intent intent, const v1::Change& change)
+        ABSL_EXCLUSIVE_LOCKS_REQUIRED(catalog.mutex_);
 
     // Empty if there is no memory for it.
     absl::StatusOr<std::optional<Version>> Copy();

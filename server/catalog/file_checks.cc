@@ -84,7 +84,7 @@ void Catalog::CheckFile(Entry& entry, Scrutiny scrutiny) {
     if (!has_good_copy()) return;
     entry.damage = damage;
     // A claim's change writes the file anew, and otherwise the next tick does.
-    entry.last_check = {};
+    entry.last_check = Clock::time_point::min();
     if (entry.claimed || entry.moving) return;
     entry.last_check = Clock::now();
     contents = entry.contents;

@@ -9,7 +9,8 @@ namespace {
 
 using Survives = storage::RetiredNames::Survives;
 
-// An image that is not durable ends with the process, so the directory is told of its versions ahead, this many at once.
+// An image that is not durable ends with the process, so the directory is told of its versions ahead, this many at
+// once.
 constexpr uint64_t kVersionsAhead = 1000;
 
 // As ImageInfo names the field of its kind.

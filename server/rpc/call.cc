@@ -24,7 +24,8 @@ Call::Call(const Context& context, Columns& columns, Reply& reply, RequestStamp 
 Call::~Call() {
   statistics_.set_images_loaded(requester_.images_loaded);
   statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(site_.job().paused()));
-  statistics_.set_run_seconds(absl::ToDoubleSeconds(absl::Now() - start_) - (statistics_.queue_seconds() - queued_before_));
+  statistics_.set_run_seconds(absl::ToDoubleSeconds(absl::Now() - start_) -
+                              (statistics_.queue_seconds() - queued_before_));
 }
 
 template <typename Wait>

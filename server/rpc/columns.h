@@ -24,8 +24,8 @@ class Columns {
   void UseSpool(std::unique_ptr<storage::Spool> spool) { spool_ = std::move(spool); }
   const storage::Spool& spool() const { return *spool_; }
 
-  // Reads to the end of the client's messages, of which `part` is the first. `digest` gets the columns, and may be null.
-  // INVALID_ARGUMENT if they are cut off or not as they declared.
+  // Reads to the end of the client's messages, of which `part` is the first. `digest` gets the columns, and may be
+  // null. INVALID_ARGUMENT if they are cut off or not as they declared.
   absl::Status Receive(RequestParts& parts, google::protobuf::Message& part, google::protobuf::Message& request,
                        RequestDigest* digest);
 

@@ -90,6 +90,8 @@ v1::GetInfoResponse InfoOf(const State& state) {
   return info;
 }
 
-std::vector<Method> DaemonMethods() { return {MethodOf(GetInfo), MethodOf(ListWorkspaces), MethodOf(ListCalls), MethodOf(CancelCall)}; }
+std::vector<Method> DaemonMethods() {
+  return {MethodOf(GetInfo), MethodOf(ListWorkspaces), MethodOf(ListCalls), MethodOf(CancelCall)};
+}
 
 }  // namespace knaster::server

@@ -190,8 +190,8 @@ absl::Status Solve(Call& call, const v1::SolveRequest& request, v1::SolveRespons
 }  // namespace
 
 std::vector<Method> DataflowMethods() {
-  return {MethodOf(Explode, Method::Style::kColumnsOnHost), MethodOf(UploadProblem, Method::Style::kUpload), MethodOf(DownloadProblem),
-          MethodOf(Solve)};
+  return {MethodOf(Explode, Method::Style::kColumnsOnHost), MethodOf(UploadProblem, Method::Style::kUpload),
+          MethodOf(DownloadProblem), MethodOf(Solve)};
 }
 
 }  // namespace knaster::server

@@ -205,9 +205,17 @@ absl::Status ListClasses(Call& call, const v1::ListClassesRequest& request, v1::
 }  // namespace
 
 std::vector<Method> EGraphMethods() {
-  return {MethodOf(UploadEGraph, Method::Style::kUpload),  MethodOf(DownloadEGraph),   MethodOf(AddRows),       MethodOf(Canonicalize),
-          MethodOf(ApplyRewrites), MethodOf(FindEquivalences), MethodOf(CompactUnions), MethodOf(FindRepresentatives),
-          MethodOf(TestEquality),  MethodOf(LookUpRows),       MethodOf(ListClasses)};
+  return {MethodOf(UploadEGraph, Method::Style::kUpload),
+          MethodOf(DownloadEGraph),
+          MethodOf(AddRows),
+          MethodOf(Canonicalize),
+          MethodOf(ApplyRewrites),
+          MethodOf(FindEquivalences),
+          MethodOf(CompactUnions),
+          MethodOf(FindRepresentatives),
+          MethodOf(TestEquality),
+          MethodOf(LookUpRows),
+          MethodOf(ListClasses)};
 }
 
 }  // namespace knaster::server

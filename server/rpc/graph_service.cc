@@ -56,7 +56,8 @@ absl::Status Step(Call& call, const v1::StepRequest& request, v1::StepResponse& 
         absl::StrCat("dense_threshold_pct is ", request.dense_threshold_pct(), ", but it must be from 0 to 100"));
   }
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.format()));
-  KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim, call.ClaimIfKept(request, request.accumulate() ? Intent::kEdit : Intent::kReplace));
+  KNASTER_ASSIGN_OR_RETURN(std::optional<Catalog::Claim> claim,
+                           call.ClaimIfKept(request, request.accumulate() ? Intent::kEdit : Intent::kReplace));
   KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
   graph::StepOptions options;
   KNASTER_ASSIGN_OR_RETURN(options.allow_mask, AllowMaskOf(request, image));
@@ -223,8 +224,13 @@ absl::Status EditGraph(Call& call, const v1::EditGraphRequest& request, v1::Edit
 }  // namespace
 
 std::vector<Method> GraphMethods() {
-  return {MethodOf(UploadGraph, Method::Style::kUpload), MethodOf(DownloadGraph), MethodOf(Step),     MethodOf(Reach),
-          MethodOf(FindPath),    MethodOf(BatchReach),    MethodOf(EditGraph)};
+  return {MethodOf(UploadGraph, Method::Style::kUpload),
+          MethodOf(DownloadGraph),
+          MethodOf(Step),
+          MethodOf(Reach),
+          MethodOf(FindPath),
+          MethodOf(BatchReach),
+          MethodOf(EditGraph)};
 }
 
 }  // namespace knaster::server

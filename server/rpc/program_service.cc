@@ -41,7 +41,8 @@ absl::Status DownloadProgram(Call& call, const v1::DownloadProgramRequest& reque
   KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<ProgramImage>(request.name()));
   *response.mutable_image() = image.info;
   const v1::Program& definition = image.program->definition;
-  if (definition.has_workgroup_size()) *response.mutable_program()->mutable_workgroup_size() = definition.workgroup_size();
+  if (definition.has_workgroup_size())
+    *response.mutable_program()->mutable_workgroup_size() = definition.workgroup_size();
   const auto add_messages = [&](const char* path, const auto& messages) {
     call.reply().AddTexts(path, messages.size(), [&messages, keep_alive = image.program](uint64_t index, uint64_t) {
       return messages[static_cast<int>(index)].SerializeAsString();

@@ -144,8 +144,8 @@ absl::Status MergeRegions(Call& call, const v1::MergeRegionsRequest& request, v1
 }  // namespace
 
 std::vector<Method> RegionMethods() {
-  return {MethodOf(UploadRegions, Method::Style::kUpload), MethodOf(DownloadRegions), MethodOf(SortRegions), MethodOf(ClusterRegions),
-          MethodOf(MergeRegions)};
+  return {MethodOf(UploadRegions, Method::Style::kUpload), MethodOf(DownloadRegions), MethodOf(SortRegions),
+          MethodOf(ClusterRegions), MethodOf(MergeRegions)};
 }
 
 }  // namespace knaster::server

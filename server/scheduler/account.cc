@@ -25,8 +25,8 @@ Account::Account(MemoryArbiter& arbiter, std::string workspace, Stop& stop)
 absl::Status Account::Charge(MemoryBudget& budget, uint64_t bytes) {
   const size_t pool = arbiter_.PoolOf(budget);
   if (pool == uses_.size()) return budget.Charge(bytes);
-  const bool may_overdraw = bytes >= kStepBytes - uses_[pool].held % kStepBytes &&
-                            budget.used() + bytes > arbiter_.pools_[pool].most_scratch;
+  const bool may_overdraw =
+      bytes >= kStepBytes - uses_[pool].held % kStepBytes && budget.used() + bytes > arbiter_.pools_[pool].most_scratch;
   if (!may_overdraw && TryCharge(pool, bytes)) return absl::OkStatus();
   return arbiter_.Negotiate(*this, pool, bytes);
 }

@@ -81,10 +81,8 @@ void AddTheRest(Steps& steps) {
   Add(steps, "UploadRegions", [=](const Client& c) { return c.UploadRegions("regions", regions); });
   Add(steps, "MergeRegions",
       [](const Client& c) { return c.MergeRegions(Resident{"regions"}, {.keep = {"regions"}}); });
-  Add(steps, "UploadBuffer",
-      [](const Client& c) { return c.UploadBuffer("words", std::vector<uint8_t>(70'000, 1)); });
-  Add(steps, "CompileProgram",
-      [=](const Client& c) { return c.CompileProgram(program, {.keep = {"program"}}); });
+  Add(steps, "UploadBuffer", [](const Client& c) { return c.UploadBuffer("words", std::vector<uint8_t>(70'000, 1)); });
+  Add(steps, "CompileProgram", [=](const Client& c) { return c.CompileProgram(program, {.keep = {"program"}}); });
   Add(steps, "Dispatch", [](const Client& c) {
     return c.Dispatch({{.program = "program", .grid = {{1, 1, 1}}}},
                       {{"x", Resident{"words"}}, {"y", Resident{"reached"}}}, {.in_place = true});

@@ -264,7 +264,9 @@ TEST_F(RequestsTest, MutatedOnesAreServedOrRefusedWithoutATrace) {
     {
       SCOPED_TRACE(absl::StrCat("the seed ", method.name(), " ", TextOf(*seed.request)));
       const absl::Status status = Send(method, whole, kPatience);
-      EXPECT_EQ(status, absl::OkStatus());
+      // A call's id is random, so no seed can name one.
+      EXPECT_EQ(status.code(), method.name() == "CancelCall" ? absl::StatusCode::kNotFound : absl::StatusCode::kOk)
+          << status;
       ASSERT_NO_FATAL_FAILURE(CheckOutcome(method, whole, status));
     }
     for (uint64_t round = 0; round < Rounds(25); ++round) {

@@ -209,7 +209,8 @@ TEST_F(AccessTest, ATokenSeesTheCallsThatItCouldReadAndCancelsItsOwnOrThoseThatI
     EXPECT_EQ(call.token_name, "line 2");
     EXPECT_THAT(Must(As(kWriterOfB, "b").ListCalls()), IsEmpty());
     EXPECT_THAT(As(kWriterOfB, "b").CancelCall(call.id), FailsWith(Code::kNotFound, "no call in progress"));
-    EXPECT_THAT(As(kReaderOfAll).CancelCall(call.id), FailsWith(Code::kPermissionDenied, "only the calls that it made"));
+    EXPECT_THAT(As(kReaderOfAll).CancelCall(call.id),
+                FailsWith(Code::kPermissionDenied, "only the calls that it made"));
     EXPECT_EQ(As(canceller).CancelCall(call.id), absl::OkStatus());
     EXPECT_TRUE(Eventually([&] { return Must(reader.ListCalls()).empty(); }));
   }

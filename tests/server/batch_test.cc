@@ -93,7 +93,8 @@ TEST_F(BatchTest, MoreProblemsThanMembersShareTheLaunchesOfAGpu) {
 }
 
 TEST_F(BatchTest, AProblemFailsAloneAndABadRuleFailsTheCall) {
-  Must(knaster().RunEgglog("e", "(datatype E (Num i64) (Inverse E)) (rewrite (Inverse (Num n)) (Num (/ 12 n)))", {.change = Creating()}));
+  Must(knaster().RunEgglog("e", "(datatype E (Num i64) (Inverse E)) (rewrite (Inverse (Num n)) (Num (/ 12 n)))",
+                           {.change = Creating()}));
   const std::vector<client::BatchProblem> problems = {{TermsOf({"(Inverse (Num 4))"})},
                                                       {TermsOf({"(Inverse (Num 0))"})},
                                                       {TermsOf({"(Unknown)"})},

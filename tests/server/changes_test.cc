@@ -170,8 +170,9 @@ TEST_F(ChangesTest, ALargeProgramIsDownloadedInParts) {
   upload.mutable_keep()->set_name("p");
   *upload.mutable_program()->mutable_definition() = program;
   v1::CompileProgramResponse kept;
-  ASSERT_EQ(client::Exchange(knaster().connection(), "/knaster.v1.ProgramService/CompileProgram", std::move(upload), kept),
-            absl::OkStatus());
+  ASSERT_EQ(
+      client::Exchange(knaster().connection(), "/knaster.v1.ProgramService/CompileProgram", std::move(upload), kept),
+      absl::OkStatus());
 
   v1::DownloadProgramRequest request;
   request.set_name("p");

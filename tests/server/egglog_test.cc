@@ -103,7 +103,8 @@ TEST_F(EgglogTest, AFailureSendsItsOutputAndKeepsNothing) {
 
   EXPECT_THAT(knaster().RunEgglog("new", "(sort S)\n(relation R (T))", {.change = Creating()}),
               FailsWith(Code::kInvalidArgument, "program:2:"));
-  EXPECT_THAT(knaster().RunEgglog("new", "(sort V (Vec i64))", {.change = Creating()}), FailsWith(Code::kUnimplemented, "Vec"));
+  EXPECT_THAT(knaster().RunEgglog("new", "(sort V (Vec i64))", {.change = Creating()}),
+              FailsWith(Code::kUnimplemented, "Vec"));
   EXPECT_EQ(ImageNames(), Names{"e"});
 }
 

@@ -175,11 +175,11 @@ TEST_F(FairnessTest, ASlowReaderAndAnEditHoldUpNoOtherReader) {
 }
 
 TEST_F(FairnessTest, AnEditWithoutRoomForACopyWaitsAndLetsReadersPass) {
-  Start({.flags = {"--host-memory-limit", "180MiB"}});
+  Start({.flags = {"--host-memory-limit", "256MiB"}});
   client::EGraph egraph = TwoChains(3);
   for (uint32_t op = 0; op < 64; ++op) egraph.op_names.push_back(absl::StrCat(std::string(kMiB - 2, 'x'), op));
   Must(knaster().UploadEGraph("e", egraph));
-  Must(Must(knaster().OnDevice("cpu")).UploadBuffer("ballast", Bytes(80 * kMiB)));
+  Must(Must(knaster().OnDevice("cpu")).UploadBuffer("ballast", Bytes(160 * kMiB)));
   const client::ClassPairs leaves = {{.ids = {0}}, {.ids = {1}}};
   std::jthread edit;
   Must(knaster().StreamExport("e", [&](absl::Span<const uint8_t>) {

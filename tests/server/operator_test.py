@@ -163,7 +163,9 @@ class TlsTest(DaemonTest):
         self.stop()
 
     def test_no_configuration_of_openssl_is_read(self) -> None:
-        Path("openssl.cnf").write_text("openssl_conf = init\n[init]\nalg_section = a\n[a]\ndefault_properties = fips=yes\n")
+        # With it, no cipher could be found.
+        only_fips = "openssl_conf = init\n[init]\nalg_section = all\n[all]\ndefault_properties = fips=yes\n"
+        Path("openssl.cnf").write_text(only_fips)
         self.start(*TLS, OPENSSL_CONF="openssl.cnf")
         self.assert_works(self.knaster("upload", GRAPH, "--as", "g", "--tls-ca", "ca.crt"))
 
@@ -341,7 +343,7 @@ class DefaultsTest(DaemonTest):
 
     def test_the_help_and_the_manual_give_the_same_defaults(self) -> None:
         manual = (ROOT / "docs/daemon.md").read_text()
-        defaults = re.findall(r"^ +(--[a-z-]+) [^\n]*\[([\w.:]+)\] ", run(KNASTERD, "--help").replace("]\n", "] "), re.M)
+        defaults = re.findall(r"(?m)^ +(--[a-z-]+) .*\[([\w.:]+)\]\s", run(KNASTERD, "--help"))
         self.assertIn(("--gpu-from", "2MiB"), defaults)
         for flag, default in defaults:
             self.assertRegex(manual, rf"\| `{flag} [^\n]*? \| `?{re.escape(default)}\b")

@@ -66,7 +66,8 @@ TEST_F(PlacementTest, ACallersChoiceHoldsAndASmallImageStaysOnTheGpu) {
   const client::Client on_gpu = Must(knaster().OnDevice(OnCuda() ? "cuda" : "cpu"));
   EXPECT_EQ(Where(Must(on_gpu.UploadGraph("small", Chain(10))).statistics), IfGpu("cuda"));
   EXPECT_EQ(Where(Must(knaster().Reach("small", {.ids = kZero})).statistics), IfGpu("cuda"));
-  EXPECT_EQ(Where(Must(OnCpu().Saturate("large", TermsOf({SumOf(6)}), AcRules(), {.change = Creating()})).statistics), "cpu");
+  EXPECT_EQ(Where(Must(OnCpu().Saturate("large", TermsOf({SumOf(6)}), AcRules(), {.change = Creating()})).statistics),
+            "cpu");
 }
 
 TEST_F(PlacementTest, AnEditThatOutgrowsTheCpuMovesItsImage) {
@@ -92,7 +93,8 @@ TEST_F(PlacementTest, ASaturationMovesBetweenIterationsAndGivesTheSameResult) {
 TEST_F(PlacementTest, AProgramMovesWithItsFunctionsAndWhatItPushed) {
   constexpr char kGrow[] = "(run 20) (check (= (leaves $sum) 6)) (print-size)";
   constexpr char kGoBack[] = "(pop) (print-size) (run 1) (print-size)";
-  EXPECT_EQ(Where(Must(knaster().RunEgglog("moved", kSetUp, {.change = Creating()})).statistics), IfGpu("cpu, chose the CPU"));
+  EXPECT_EQ(Where(Must(knaster().RunEgglog("moved", kSetUp, {.change = Creating()})).statistics),
+            IfGpu("cpu, chose the CPU"));
   Must(OnCpu().RunEgglog("stayed", kSetUp, {.change = Creating()}));
 
   // The image itself stays where it is, and whole.

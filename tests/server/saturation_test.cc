@@ -91,8 +91,9 @@ TEST_F(SaturationTest, ARingGrowsByItsKnownCountsAcrossRequests) {
     rows.push_back(progress.rows);
     classes.push_back(progress.classes);
   };
-  const auto first = Must(
-      knaster().Saturate("e", RingProduct(), RingRules(), {.limits = {.max_iterations = 3}, .on_iteration = record, .change = Creating()}));
+  const auto first =
+      Must(knaster().Saturate("e", RingProduct(), RingRules(),
+                              {.limits = {.max_iterations = 3}, .on_iteration = record, .change = Creating()}));
   EXPECT_EQ(first.summary.stop_reason, StopReason::kIterationLimit);
   EXPECT_EQ(first.summary.iterations, 3);
   const auto second = Must(
@@ -104,20 +105,22 @@ TEST_F(SaturationTest, ARingGrowsByItsKnownCountsAcrossRequests) {
 }
 
 TEST_F(SaturationTest, EachLimitNamesItselfAndLeavesAUsableEGraph) {
-  const auto rows = Must(knaster().Saturate("rows", RingProduct(), RingRules(), {.limits = {.max_rows = 1000}, .change = Creating()}));
+  const auto rows = Must(
+      knaster().Saturate("rows", RingProduct(), RingRules(), {.limits = {.max_rows = 1000}, .change = Creating()}));
   EXPECT_EQ(rows.summary.stop_reason, StopReason::kRowLimit);
   EXPECT_GT(rows.summary.rows, 190);
   EXPECT_LE(rows.summary.rows, 1000);
   ExpectCongruent(rows);
 
   constexpr uint64_t kBytes = 1 << 20;
-  const auto memory =
-      Must(knaster().Saturate("memory", RingProduct(), RingRules(), {.limits = {.max_memory_bytes = kBytes}, .change = Creating()}));
+  const auto memory = Must(knaster().Saturate("memory", RingProduct(), RingRules(),
+                                              {.limits = {.max_memory_bytes = kBytes}, .change = Creating()}));
   EXPECT_EQ(memory.summary.stop_reason, StopReason::kMemoryLimit);
   EXPECT_LE(memory.image.size_bytes, kBytes);
   ExpectCongruent(memory);
 
-  const auto time = Must(knaster().Saturate("time", TermsOf({"(f z)"}), Counting(), {.limits = {.max_seconds = 0.05}, .change = Creating()}));
+  const auto time = Must(knaster().Saturate("time", TermsOf({"(f z)"}), Counting(),
+                                            {.limits = {.max_seconds = 0.05}, .change = Creating()}));
   EXPECT_EQ(time.summary.stop_reason, StopReason::kTimeLimit);
   ExpectCongruent(time);
 
@@ -127,7 +130,8 @@ TEST_F(SaturationTest, EachLimitNamesItselfAndLeavesAUsableEGraph) {
 }
 
 TEST_F(SaturationTest, WorkThatALimitCutGoesOnToTheSameEnd) {
-  const auto cut = Must(knaster().Saturate("e", TermsOf({SumOf(5)}), AcRules(), {.limits = {.max_rows = 60}, .change = Creating()}));
+  const auto cut =
+      Must(knaster().Saturate("e", TermsOf({SumOf(5)}), AcRules(), {.limits = {.max_rows = 60}, .change = Creating()}));
   EXPECT_EQ(cut.summary.stop_reason, StopReason::kRowLimit);
   const auto rest = Must(knaster().Saturate("e", {}, AcRules(), {.limits = {.max_rows = 100'000}}));
   EXPECT_EQ(rest.summary.stop_reason, StopReason::kSaturated);
@@ -157,8 +161,8 @@ TEST_F(SaturationTest, AddsTermsAndUnionsAndExtractsThem) {
   client::Terms terms = TermsOf({"(Div (Mul a two) two)", "b"});
   terms.unions = {{AddTerm("(g c)", terms.nodes), terms.roots[1]}};
   const std::vector<client::Rule> rules = {Rewrite("", "(Div (Mul ?x ?y) ?y)", "?x")};
-  const auto result =
-      Must(knaster().Saturate("e", terms, rules, {.extract = client::ExtractionOptions{}, .as_names = true, .change = Creating()}));
+  const auto result = Must(knaster().Saturate(
+      "e", terms, rules, {.extract = client::ExtractionOptions{}, .as_names = true, .change = Creating()}));
   EXPECT_THAT(result.extraction.costs, ElementsAre(1, 1));
   EXPECT_EQ(TextOf(result.extraction.terms, result.extraction.nodes.at(0)), "a");
   EXPECT_EQ(result.classes.names, result.extraction.roots.names);
@@ -244,8 +248,8 @@ TEST_F(SaturationTest, DeepAndSharedTermsTakeLinearRoom) {
   const uint32_t depth = OnCuda() ? 2000 : 100'000;
   client::Terms tower{.nodes = {{client::Op{"z"}}}, .roots = {depth}};
   for (uint32_t below = 0; below < depth; ++below) tower.nodes.push_back({client::Op{"twice"}, {below, below}});
-  const auto result = Must(
-      knaster().Saturate("e", tower, {}, {.extract = client::ExtractionOptions{.model = client::CostModel::kDag}, .change = Creating()}));
+  const auto result = Must(knaster().Saturate(
+      "e", tower, {}, {.extract = client::ExtractionOptions{.model = client::CostModel::kDag}, .change = Creating()}));
   EXPECT_EQ(result.summary.rows, depth + 1);
   EXPECT_EQ(result.extraction.total_cost, depth + 1);
 

@@ -35,7 +35,8 @@ class BufferCatalog {
     claims.reserve(names.size());
     std::vector<server::Catalog::Update> updates;
     for (const std::string& name : names) {
-      auto& claim = claims.emplace_back(Must(catalog_->ClaimName({"w", name}, server::Intent::kEdit, change, requester)));
+      auto& claim =
+          claims.emplace_back(Must(catalog_->ClaimName({"w", name}, server::Intent::kEdit, change, requester)));
       const std::string text = contents(name, claim.next_version() - 1);
       const std::vector<uint8_t> bytes(text.begin(), text.end());
       updates.push_back(

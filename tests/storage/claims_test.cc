@@ -6,7 +6,9 @@ namespace {
 
 class ClaimsTest : public ::testing::Test {
  protected:
-  Catalog::Claim Claim(Requester& requester) { return test::Must(catalog_.ClaimName(key_, Intent::kEdit, {}, requester)); }
+  Catalog::Claim Claim(Requester& requester) {
+    return test::Must(catalog_.ClaimName(key_, Intent::kEdit, {}, requester));
+  }
 
   EGraphImage EmptyEGraph() {
     EGraphImage image = NewEGraphImage(here_->budget());

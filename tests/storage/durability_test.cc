@@ -128,8 +128,7 @@ TEST_F(DurabilityTest, TheSampleOfFormat1OpensAndTakesChanges) {
 
 TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {
   for (const std::string workspace : {"a", "A", "a..", "a-b"}) {
-    Must(
-        Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end())));
+    Must(Must(knaster().InWorkspace(workspace)).UploadBuffer("x", Bytes(workspace.begin(), workspace.end())));
   }
   Restart();
   for (const std::string workspace : {"a", "A", "a..", "a-b"}) {
@@ -246,9 +245,8 @@ TEST_F(DurabilityTest, AFullDiskFailsTheChangeAndLosesNothing) {
 TEST_F(DurabilityTest, ADispatchMakesItsResultDurable) {
   client::ProgramBuilder b(1);
   b.InOut<uint32_t>("x").AtomicAdd(0, 7);
-  Must(knaster().Dispatch(
-      {{.program = b.Build(), .grid = {{1, 1, 1}}}},
-      {{.name = "x", .source = client::Zeros<uint32_t>(1), .keep = "sum"}}));
+  Must(knaster().Dispatch({{.program = b.Build(), .grid = {{1, 1, 1}}}},
+                          {{.name = "x", .source = client::Zeros<uint32_t>(1), .keep = "sum"}}));
   Restart();
   EXPECT_THAT(Must(knaster().DownloadBuffer("sum")).data, ElementsAre(7, 0, 0, 0));
 }
@@ -263,10 +261,12 @@ TEST_F(DurabilityTest, AFileOfTheDirectoryIsAnExport) {
   ExpectEveryKind(other.client);
   for (const fs::path& path : Files()) {
     std::ifstream file(path, std::ios::binary);
-    EXPECT_FALSE(Must(other.client.ImportImage("copy", Bytes(std::istreambuf_iterator<char>(file), {}), {.change = {.replace = true}}))
+    EXPECT_FALSE(Must(other.client.ImportImage("copy", Bytes(std::istreambuf_iterator<char>(file), {}),
+                                               {.change = {.replace = true}}))
                      .image.retention.durable);
   }
-  EXPECT_THAT(other.client.UploadBuffer("x", {}, {{.retention = {.durable = true}}}), FailsWith(Code::kFailedPrecondition, "--data-dir"));
+  EXPECT_THAT(other.client.UploadBuffer("x", {}, {{.retention = {.durable = true}}}),
+              FailsWith(Code::kFailedPrecondition, "--data-dir"));
 }
 
 TEST_F(DurabilityTest, ADirectoryHasOneDaemon) {

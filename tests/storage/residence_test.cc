@@ -149,7 +149,10 @@ TEST_F(ResidenceTest, OnlyImagesThatAreLeftAloneExpire) {
   Must(knaster().SetRetention("reprieved", {.expiry_seconds = 0}));
   const absl::Time start = absl::Now();
   Must(knaster().UploadBuffer("left", {1}, {{.retention = {.durable = true, .expiry_seconds = 3}}}));
-  EXPECT_TRUE(Eventually([&] { return knaster().DownloadBuffer("used").ok() && knaster().RenewImage("renewed").ok() && !knaster().GetImage("left").ok(); }));
+  EXPECT_TRUE(Eventually([&] {
+    return knaster().DownloadBuffer("used").ok() && knaster().RenewImage("renewed").ok() &&
+           !knaster().GetImage("left").ok();
+  }));
   EXPECT_GE(absl::Now() - start, absl::Seconds(3));
   EXPECT_THAT(ImageNames(), ElementsAre("renewed", "reprieved", "used"));
   EXPECT_THAT(Files(), SizeIs(3));

@@ -53,7 +53,8 @@ TEST_F(MemoryArbiterTest, EveryCallThatFitsAloneSucceedsAndEveryOtherIsRefused) 
     Stress(12, 30, [&](Dice& dice) {
       const uint64_t steps = 1 + dice.Below(kSteps + 5);
       const absl::Status status = Run("w", steps);
-      EXPECT_EQ(status.code(), steps <= kSteps ? absl::StatusCode::kOk : absl::StatusCode::kResourceExhausted) << status;
+      EXPECT_EQ(status.code(), steps <= kSteps ? absl::StatusCode::kOk : absl::StatusCode::kResourceExhausted)
+          << status;
     });
   } while (restarts_ == 0 && !HasFailure());
   EXPECT_EQ(budget_.used(), 0);

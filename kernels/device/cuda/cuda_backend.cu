@@ -131,7 +131,8 @@ absl::StatusOr<std::unique_ptr<Backend>> NewCudaBackend(const BackendOptions& op
                              .narrow_limit = uint64_t{block_size} * 32,
                              .serial_limit = block_size / 2,
                              .speedup = uint64_t{processors} * gpu::kWarpSize};
-  return std::make_unique<CudaBackend>(id, traits, options.memory_limit.value_or(free_bytes / 100 * kGpuMemoryPercent), pool);
+  return std::make_unique<CudaBackend>(id, traits, options.memory_limit.value_or(free_bytes / 100 * kGpuMemoryPercent),
+                                       pool);
 }
 
 }  // namespace knaster
