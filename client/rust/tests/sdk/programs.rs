@@ -1,3 +1,5 @@
+use std::time::{Duration, Instant};
+
 use knaster::ErrorKind;
 use knaster::dispatch::{Buffer, Step};
 use knaster::program::{Builder, Value};
@@ -50,7 +52,12 @@ fn only_a_dispatch_that_writes_an_image_is_remembered() {
     let before = held_bytes();
     let to = Buffer::zeros("to", 1 << 16).download(true);
     client.dispatch([step], [Buffer::resident("from", "b"), to]).wait().unwrap();
-    assert!(held_bytes() < before + (1 << 16));
+    // The daemon may free a reply only after the client has it.
+    let start = Instant::now();
+    while held_bytes() >= before + (1 << 16) {
+        assert!(start.elapsed() < Duration::from_secs(60), "the reply is still held");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 #[test]
