@@ -22,10 +22,14 @@ using test::Must;
 // By name, each image's version and a hash of its contents.
 using Snapshot = std::map<std::string, std::pair<uint64_t, size_t>>;
 
-// Neither way needs memory on the GPU. An e-graph's export also holds timings and the balance of its union-find.
+// On the CPU, since a refused allocation evicts images that then cannot go back to the GPU. An e-graph's export also
+// holds timings and the balance of its union-find.
 size_t HashOf(const Client& client, const client::ImageInfo& image) {
-  if (!image.egraph.has_value()) return absl::HashOf(Must(client.ExportImage(image.name)).data);
-  const client::EGraph egraph = Must(Must(client.OnDevice("cpu")).DownloadEGraph(image.name)).egraph;
+  // One that is still there stays, so that the next step of the scenario runs there.
+  const bool is_on_gpu = image.device_id.starts_with("cuda");
+  const Client cpu = Must(client.OnDevice("cpu"));
+  if (!image.egraph.has_value()) return absl::HashOf(Must((is_on_gpu ? client : cpu).ExportImage(image.name)).data);
+  const client::EGraph egraph = Must(cpu.DownloadEGraph(image.name)).egraph;
   return absl::HashOf(egraph.rows.eclass, egraph.rows.op, egraph.rows.children, egraph.roots, egraph.op_names);
 }
 

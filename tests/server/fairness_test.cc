@@ -149,7 +149,7 @@ TEST_F(FairnessTest, AWorkspacePastItsShareYieldsToAnothersUpload) {
   });
   EXPECT_TRUE(Eventually([&] { return RulesInProgress().rows > 4000; }));
   // It fits only without the borrower, which then finds no room to begin again.
-  Must(knaster().UploadBuffer("b", Bytes(limit - (32 << 10))));
+  Must(knaster().UploadBuffer("b", Bytes(limit - (32 << 10)), {{.retention = {.pinned = true}}}));
 }
 
 TEST_F(FairnessTest, ASlowReaderAndAnEditHoldUpNoOtherReader) {

@@ -336,9 +336,9 @@ class DefaultsTest(DaemonTest):
         self.assertLessEqual(limits[1], limits[0] / 0.8 / 2)
 
     def test_only_a_private_daemon_leaves_the_drivers_cache_on(self) -> None:
-        printer = {"LD_PRELOAD": str(ROOT / "tests/server/libcache_setting_printer.so")}
+        printer = str(ROOT / "tests/server/libcache_setting_printer.so")
         for flags, value in (((), "1"), (("--exit-with-stdin",), "0")):
-            self.start(*flags, **printer, CUDA_CACHE_DISABLE="0", ASAN_OPTIONS="verify_asan_link_order=0")
+            self.start(*flags, LD_PRELOAD=printer, CUDA_CACHE_DISABLE="0", ASAN_OPTIONS="verify_asan_link_order=0")
             self.assertIn(f"CUDA_CACHE_DISABLE={value}\n", self.stop())
 
     def test_the_help_and_the_manual_give_the_same_defaults(self) -> None:

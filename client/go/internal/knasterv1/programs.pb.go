@@ -1420,6 +1420,7 @@ type DispatchStep struct {
 	// One for each parameter, of its type.
 	Parameters map[string]*Scalar `protobuf:"bytes,3,rep,name=parameters,proto3" json:"parameters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In workgroups. By default, as many along x as give each element of the program's first output an invocation.
+	// A program for which that may be wrong is refused.
 	Grid          *Size3 `protobuf:"bytes,4,opt,name=grid,proto3" json:"grid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

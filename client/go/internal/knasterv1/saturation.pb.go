@@ -162,7 +162,7 @@ func (ValueType) EnumDescriptor() ([]byte, []int) {
 	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{1}
 }
 
-// Each is for the whole call, and holds inside an iteration, but cuts only rules. To reach one is no error: the
+// Each is for the whole call, and cuts rules even inside an iteration. To reach one is no error: the
 // e-graph is kept, congruent, with what was derived until then. Later schedules are skipped, and other commands run.
 type SaturationLimits struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -170,7 +170,8 @@ type SaturationLimits struct {
 	MaxRows *uint64 `protobuf:"varint,1,opt,name=max_rows,json=maxRows,proto3,oneof" json:"max_rows,omitempty"`
 	// The e-graph and the scratch, on the device.
 	MaxMemoryBytes *uint64 `protobuf:"varint,2,opt,name=max_memory_bytes,json=maxMemoryBytes,proto3,oneof" json:"max_memory_bytes,omitempty"`
-	// From the start of the work, so without the time in the queue.
+	// From the start of the work, so without the time in the queue. It also covers checks and extractions, which get as
+	// long again and at least 2 seconds, and then fail the call with RESOURCE_EXHAUSTED.
 	MaxSeconds    *float64 `protobuf:"fixed64,3,opt,name=max_seconds,json=maxSeconds,proto3,oneof" json:"max_seconds,omitempty"`
 	MaxIterations *uint64  `protobuf:"varint,4,opt,name=max_iterations,json=maxIterations,proto3,oneof" json:"max_iterations,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -550,6 +550,7 @@ export type DispatchStep = Message<"knaster.v1.DispatchStep"> & {
 
   /**
    * In workgroups. By default, as many along x as give each element of the program's first output an invocation.
+   * A program for which that may be wrong is refused.
    *
    * @generated from field: knaster.v1.Size3 grid = 4;
    */
