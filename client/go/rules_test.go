@@ -123,7 +123,7 @@ func TestLiteralsPrintAsTheDaemonPrintsThem(t *testing.T) {
 	options := &knaster.SaturateOptions{Extract: &knaster.ExtractionSettings{}, Format: knaster.AsNames}
 	ran := must(egraph.Saturate(ctx, []*knaster.Term{term}, nil, options))(t)
 	extracted := must(ran.Extraction.Terms())(t)[0]
-	equal(t, extracted.String(), `(All -9223372036854775808 2.0 -0.25 10000000000000000000000 0.0 false "`+"\t"+`\"é\\")`)
+	equal(t, extracted.String(), `(All -9223372036854775808 2.0 -0.25 10000000000000000000000 -0.0 false "`+"\t"+`\"é\\")`)
 	equal(t, term.String(), extracted.String())
 	equal(t, []bool{extracted.IsLiteral(), extracted.Arguments()[0].IsLiteral()}, []bool{false, true})
 }

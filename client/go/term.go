@@ -57,8 +57,8 @@ func Float(value float64) *Term {
 	name := strconv.FormatFloat(value, 'f', -1, 64)
 	if math.IsInf(value, 0) {
 		name = strings.TrimPrefix(strings.ToLower(name), "+")
-	} else if whole, err := strconv.ParseInt(name, 10, 64); err == nil {
-		name = strconv.FormatInt(whole, 10) + ".0"
+	} else if _, err := strconv.ParseInt(name, 10, 64); err == nil {
+		name += ".0"
 	}
 	return &Term{kind: literal, name: name, value: value}
 }

@@ -19,8 +19,7 @@ absl::StatusOr<Allocation> Allocation::Create(Backend& backend, size_t bytes) {
   absl::StatusOr<void*> data = backend.Allocate(bytes);
   // Other processes may have taken memory that the limit counted on.
   const std::shared_ptr<Payer>& payer = Payer::OfThisThread();
-  for (bool freed = true; freed && absl::IsResourceExhausted(data.status());) {
-    freed = payer != nullptr ? payer->Reclaim(budget) : budget.Reclaim();
+  while (absl::IsResourceExhausted(data.status()) && (payer != nullptr ? payer->Reclaim(budget) : budget.Reclaim())) {
     backend.Trim();
     data = backend.Allocate(bytes);
   }
