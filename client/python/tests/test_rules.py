@@ -65,7 +65,13 @@ def test_a_literal_of_egglog_comes_back_as_its_value(client: knaster.Client, val
         assert (found, type(found)) == (value, type(value))
 
 
-def test_so_does_one_without_declarations(client: knaster.Client) -> None:
+def test_a_zero_keeps_its_sign(client: knaster.Client) -> None:
+    egraph = client.create_egraph("e")
+    egraph.run_egglog("(datatype E (f f64))")
+    assert str(egraph.saturate(f(-0.0)).best) == str(f(-0.0)) == "(f -0.0)"
+
+
+def test_a_literal_without_declarations_comes_back_as_its_value(client: knaster.Client) -> None:
     values = [child.value for child in client.saturate(f(*LITERALS)).best.children]
     assert [(value, type(value)) for value in values] == [(value, type(value)) for value in LITERALS]
 

@@ -224,8 +224,8 @@ def _spell(value: object) -> str:
     if isinstance(value, float):
         if math.isnan(value):
             return "NaN"
-        # Adding 0 drops the sign of -0. egglog writes ".0" only where the digits would read back as an i64.
-        text = np.format_float_positional(value + 0.0, trim="0")
+        # egglog writes ".0" only where the digits would read back as an i64.
+        text = np.format_float_positional(value, trim="0")
         return text[:-2] if text.endswith(".0") and int(text[:-2]) not in _I64 else text
     raise InvalidArgumentError(f"a term is a Term, a number, a bool or a string, not {type(value).__name__}")
 
