@@ -100,7 +100,7 @@ absl::StatusOr<Catalog::Stored> Catalog::Mend(Entry& entry, Contents contents, c
   KNASTER_ASSIGN_OR_RETURN(const auto draft, settings_.directory->Prepare(SummaryOf(entry.key, contents), nullptr,
                                                                           /*in_place=*/false, write));
   KNASTER_RETURN_IF_ERROR(settings_.directory->Commit({&draft, 1}));
-  const Stored file = contents.stored = draft->TakeFile();
+  Stored file = contents.stored = draft->TakeFile();
   {
     const absl::MutexLock lock(mutex_);
     Exchange(entry, contents);

@@ -13,7 +13,7 @@ namespace {
 
 const char* PhaseOf(const Activity& call) {
   if (call.account.waiting()) return "waiting for memory";
-  switch (call.phase) {
+  switch (call.phase.load()) {
     case Activity::Phase::kReceiving:
       return "receiving";
     case Activity::Phase::kQueued:

@@ -151,7 +151,7 @@ absl::Status Serve(State& state, const Method& method, const CallName& name, con
   RequestParts parts(channel, *account, state.spool_folder);
   Delivery delivery;
   while (true) {
-    const absl::Status status = Attempt(state, method, activity, parts, delivery, statistics);
+    absl::Status status = Attempt(state, method, activity, parts, delivery, statistics);
     if (status.ok()) return status;
     if (delivery.changed && !absl::IsAlreadyExists(status)) {
       return {status.code(), absl::StrCat("the change was made, but its reply was cut off: ", status.message())};

@@ -101,7 +101,7 @@ class MemoryArbiter::Contest {
           absl::StrCat("over the memory limit of one workspace: the calls of ", asker_.workspace_, " may take ",
                        MostScratch(), " bytes of scratch; bound the work, or raise the daemon's --scratch-share"));
     }
-    const absl::Status refusal = budget.Refusal(bytes_);
+    absl::Status refusal = budget.Refusal(bytes_);
     if (!Borrows(asker_.workspace_)) return refusal;
     return {refusal.code(), absl::StrCat(refusal.message(), ". ", PastShare(asker_))};
   }
@@ -235,7 +235,7 @@ absl::Status MemoryArbiter::Negotiate(Account& asker, size_t pool, uint64_t byte
     if (verdict == Verdict::kYield) return asker.shortage_;
     // Others change their memory while they are counted, and leave images idle as they end, so it looks again.
     if (verdict == Verdict::kRefuse && !recalling && ++refusals >= (departures == departures_ ? 2 : kMostLooks)) {
-      const absl::Status refusal = contest.Refusal();
+      absl::Status refusal = contest.Refusal();
       if (obstacle.ok()) return refusal;
       return {refusal.code(), absl::StrCat("no image can leave memory, since ", obstacle.message(), "; so the call is ",
                                            refusal.message())};
