@@ -174,7 +174,9 @@ TEST_F(RuleResultsTest, AfterTheTimeLimitTheBestTermSoFarIsPrinted) {
 
 // Every class of a deep chain is a root, so their DAG costs take quadratic time.
 TEST_F(RuleResultsTest, TheTimeLimitEndsAnExtraction) {
-  client::EGraph chains = TwoChains(OnCuda() ? 40'000 : 300'000);
+  // A stop waits for a launch, and on the simulator one over a longer chain takes minutes.
+  const bool simulated = Must(knaster().GetInfo()).devices.at(0).name == "cudasim";
+  client::EGraph chains = TwoChains(simulated ? 12'000 : 300'000);
   chains.roots = chains.rows.eclass;
   Must(knaster().UploadEGraph("e", chains));
   const client::ExtractionOptions dag = {.model = client::CostModel::kDag};
