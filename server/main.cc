@@ -65,6 +65,7 @@ int main(int argc, char** argv) {
   // that it was built in, which on this host may be anybody's.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   // The driver would keep what it compiles for one workspace, and give it to another.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has begun.
   if (!options->exit_with_stdin) setenv("CUDA_CACHE_DISABLE", "1", /*replace=*/1);
   const int signals = WatchSignals();
 

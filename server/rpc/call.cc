@@ -97,8 +97,7 @@ absl::StatusOr<AnyDevice*> Call::MoveIfOutgrown(uint64_t rows) {
 
 absl::Status Call::RunJobs(uint64_t jobs, CrewWork work) {
   KNASTER_RETURN_IF_ERROR(TakeTurn());
-  const std::shared_ptr<Payer> payer = Payer::OfThisThread();
-  site_.CountLaunches(RunInCrew(device(), jobs, [&](AnyDevice& member, uint64_t job) {
+  site_.CountLaunches(RunInCrew(device(), jobs, [&, payer = Payer::OfThisThread()](AnyDevice& member, uint64_t job) {
     const Payer::Scope paying(payer);
     work(member, job);
   }));
