@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "client/formats/edge_list.h"
 #include "client/formats/regions.h"
 #include "tests/client/files.h"
@@ -65,10 +66,11 @@ TEST(Csv, RegionsGiveTheSameNamesBack) {
 
 TEST(Csv, AnyTextIsUnescapedToItself) {
   for (const std::string& text : AwkwardNames()) {
+    const std::string lines = absl::StrCat(text, "\n", text);
     FormulaEscaper escaper;
-    std::string escaped = escaper.Add(text + "\n" + text);
+    std::string escaped = escaper.Add(lines);
     escaped += escaper.Finish();
-    ASSERT_EQ(UnescapeFormulas(escaped), text + "\n" + text);
+    ASSERT_EQ(UnescapeFormulas(escaped), lines);
   }
 }
 
