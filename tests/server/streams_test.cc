@@ -131,7 +131,7 @@ TEST_F(StreamsTest, AnIdleClientLosesItsCall) {
 TEST_F(StreamsTest, RefusesCallsPastItsLimitAndRecovers) {
   Start({.flags = {"--max-calls", "1"}});
   client::Stream first = knaster().connection().Start(kUpload);
-  first.Write(Part("ab", true));
+  first.Write(Part("ab", true, 5000));
   EXPECT_TRUE(Eventually([&] { return MemoryUsed() > 0; }));
   const absl::Status refusal = knaster().ListImages().status();
   EXPECT_THAT(refusal, FailsWith(Code::kResourceExhausted, "limit of 1 calls"));
