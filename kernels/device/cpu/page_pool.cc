@@ -75,7 +75,9 @@ void* PagePool::MapAnew(size_t bytes) {
 
 void* PagePool::Extend(void* data, size_t bytes, size_t more_bytes) {
   // The pages of a smaller block are not huge, and would stay so.
-  if (bytes < std::max(kLeastMappedBytes, 2 * kHugePageBytes)) return nullptr;
+  if (bytes < 2 * kHugePageBytes) return nullptr;
+  // Only under the sanitizer, where growth should count against the limit as it does otherwise.
+  if (bytes < kLeastMappedBytes) return std::realloc(data, more_bytes);
   more_bytes = RoundUp(more_bytes, kPageBytes);
   void* target = MapAnew(more_bytes);
   if (target == nullptr) return nullptr;
