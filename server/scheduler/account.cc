@@ -14,8 +14,7 @@ constexpr uint64_t kFreeScratchPerImageByte = 3;
 constexpr uint64_t kMostBytesPerRequestByte = 64;
 // Work that keeps outgrowing its workspace's share, and keeps others waiting each time, is refused in the end.
 constexpr uint32_t kMostRecalls = 4;
-// A call with less than one part in this many of what another expects to need was not what stood in its way.
-constexpr uint64_t kNegligibleShare = 64;
+constexpr absl::Duration kLongestPause = absl::Seconds(1);
 
 }  // namespace
 
@@ -50,15 +49,6 @@ bool Account::Reclaim(MemoryBudget& budget) {
 uint64_t Account::Scratch(size_t pool, uint64_t more) const {
   const uint64_t bytes = uses_[pool].held + more;
   return bringing_ > 0 ? 0 : bytes - std::min(bytes, kFreeScratchPerImageByte * uses_[pool].images);
-}
-
-bool Account::IsSubstantial(const Account& beside) const {
-  for (size_t pool = 0; pool < uses_.size(); ++pool) {
-    const Use& use = uses_[pool];
-    const uint64_t expected = beside.uses_[pool].expected;
-    if (expected > 0 && std::max(use.expected, use.held + use.images) > expected / kNegligibleShare) return true;
-  }
-  return false;
 }
 
 Hold Account::BringImage() {
@@ -104,15 +94,16 @@ absl::Status Account::AwaitRestart(const absl::Status& cause) {
   ++arbiter_.departures_;
   ++waits_;
   absl::Status status;
+  // Without room it may well yield again, to a call that seemed too small to matter, so it tries ever less often.
+  const absl::Time next_try = absl::Now() + std::min(kLongestPause, restarts_++ * Stop::kPollInterval);
   // Memory is also freed without the mutex, so this polls.
-  while (status.ok() && !arbiter_.MayRestart(*this)) {
+  while (status.ok() && !arbiter_.HasRoomFor(*this) && (absl::Now() < next_try || !arbiter_.RivalsHaveLeft(*this))) {
     const auto one_has_left = [&, seen = arbiter_.departures_] { return arbiter_.departures_ != seen; };
     arbiter_.mutex_.AwaitWithTimeout(absl::Condition(&one_has_left), Stop::kPollInterval);
     status = stop_.Check();
   }
   --waits_;
   phase_ = Phase::kWorking;
-  has_restarted_ = true;
   return status;
 }
 

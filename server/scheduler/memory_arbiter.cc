@@ -4,6 +4,7 @@
 #include <ranges>
 #include <span>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -15,6 +16,8 @@ namespace {
 constexpr absl::Duration kPatience = absl::Seconds(2);
 constexpr absl::Duration kPatienceWithoutRestart = absl::Minutes(1);
 constexpr int kMostLooks = 8;
+// A call with less than one part in this many of what another expects to need was not what stood in its way.
+constexpr uint64_t kNegligibleShare = 64;
 
 uint64_t Excess(uint64_t amount, uint64_t bound) { return amount - std::min(amount, bound); }
 
@@ -32,6 +35,13 @@ class MemoryArbiter::Contest {
 
   bool Borrows(const std::string& workspace) const {
     return scratch_.at(workspace) > arbiter_.ShareOf(workspace, pool_);
+  }
+
+  // A job that has had its turn recalls only from younger ones, so that large jobs of many workspaces still go by age.
+  bool Recalls(const Account& lender, const Account& borrower) const {
+    return lender.workspace_ != borrower.workspace_ && Borrows(borrower.workspace_) && !Borrows(lender.workspace_) &&
+           borrower.Scratch(pool_, &borrower == &asker_ ? bytes_ : 0) > 0 &&
+           (!lender.has_had_turn_ || lender.number_ < borrower.number_);
   }
 
   // How far the asker's workspace would be past all that it may borrow.
@@ -122,13 +132,6 @@ class MemoryArbiter::Contest {
     return use.held + (arbiter_.pools_[pool_].evicts ? use.images.load() : 0);
   }
 
-  // A call that began again has had its turn to recall, so that large jobs of many workspaces still go by age.
-  bool Recalls(const Account& lender, const Account& borrower) const {
-    return lender.workspace_ != borrower.workspace_ && Borrows(borrower.workspace_) && !Borrows(lender.workspace_) &&
-           borrower.Scratch(pool_, &borrower == &asker_ ? bytes_ : 0) > 0 &&
-           (!lender.has_restarted_ || lender.number_ < borrower.number_);
-  }
-
   bool Outranks(const Account& one, const Account& other) const {
     if (Recalls(one, other) || Recalls(other, one)) return Recalls(one, other);
     return std::pair(one.restartable_, one.number_) < std::pair(other.restartable_, other.number_);
@@ -149,6 +152,7 @@ class MemoryArbiter::Contest {
     expected = std::max(reached, std::min(2 * std::max(reached, expected), budget.limit() / 4 * 3));
     account.phase_ = Account::Phase::kYielding;
     account.last_rival_ = arbiter_.opened_;
+    account.has_had_turn_ |= account.bringing_ == 0;
     account.recalls_ += recalled ? 1 : 0;
     account.shortage_ = absl::ResourceExhaustedError(absl::StrCat(
         "over the memory limit: other calls needed the memory of this one", recalled ? ". " + PastShare(account) : ""));
@@ -196,6 +200,9 @@ bool MemoryArbiter::ReclaimFor(Account& asker, size_t pool) {
 
 absl::Status MemoryArbiter::Negotiate(Account& asker, size_t pool, uint64_t bytes) {
   if (bytes > pools_[pool].budget->limit()) return pools_[pool].budget->Refusal(bytes);
+  std::atomic<uint64_t>& wanted = asker.uses_[pool].wanted;
+  wanted += bytes;
+  const absl::Cleanup settled = [&] { wanted -= bytes; };
   const absl::Time start = absl::Now();
   // Why no image could leave. They are not tried again until another call has left.
   absl::Status obstacle;
@@ -248,29 +255,46 @@ absl::Status MemoryArbiter::Negotiate(Account& asker, size_t pool, uint64_t byte
   }
 }
 
-// Either there is room for what it is expected to need, or the calls that it met have ended.
-bool MemoryArbiter::MayRestart(const Account& account) const {
-  bool has_room = true;
-  for (size_t pool = 0; pool < pools_.size() && has_room; ++pool) {
+bool MemoryArbiter::HasRoomFor(const Account& account) const {
+  for (size_t pool = 0; pool < pools_.size(); ++pool) {
     const uint64_t expected = account.uses_[pool].expected;
     if (expected == 0) continue;
     uint64_t promised = 0;
     uint64_t own_scratch = 0;
     for (const Account* other : accounts_) {
       if (other->phase_ == Account::Phase::kAwaitingRestart) continue;
-      const uint64_t due = Excess(other->uses_[pool].expected, other->uses_[pool].held);
+      const Account::Use& use = other->uses_[pool];
+      const uint64_t due = std::max(Excess(use.expected, use.held), use.wanted.load());
       promised += due;
       if (other->workspace_ == account.workspace_) own_scratch += other->Scratch(pool, due);
     }
     const MemoryBudget& budget = *pools_[pool].budget;
-    has_room = budget.used() + promised + expected <= budget.limit() &&
-               own_scratch + expected <= std::max(pools_[pool].most_scratch, ShareOf(account.workspace_, pool));
+    if (budget.used() + promised + expected > budget.limit() ||
+        own_scratch + expected > std::max(pools_[pool].most_scratch, ShareOf(account.workspace_, pool))) {
+      return false;
+    }
   }
-  return has_room || std::ranges::none_of(accounts_, [&](const Account* other) {
-           if (other == &account || other->number_ > account.last_rival_) return false;
-           if (other->phase_ == Account::Phase::kAwaitingRestart) return other->number_ < account.number_;
-           return other->IsSubstantial(account);
-         });
+  return true;
+}
+
+// A call that still has its turn waits neither for borrowers, which it can recall, nor behind jobs that have had theirs.
+bool MemoryArbiter::RivalsHaveLeft(Account& account) {
+  for (size_t pool = 0; pool < pools_.size(); ++pool) {
+    const uint64_t expected = account.uses_[pool].expected;
+    if (expected == 0) continue;
+    const Contest contest(*this, account, pool, 0);
+    const auto is_in_the_way = [&](const Account* other) {
+      if (other == &account || other->number_ > account.last_rival_) return false;
+      if (other->phase_ == Account::Phase::kAwaitingRestart) {
+        return other->number_ < account.number_ && (account.has_had_turn_ || !other->has_had_turn_);
+      }
+      if (!account.has_had_turn_ && contest.Recalls(account, *other)) return false;
+      const Account::Use& use = other->uses_[pool];
+      return std::max(use.expected, use.held + use.wanted + use.images) > expected / kNegligibleShare;
+    };
+    if (std::ranges::any_of(accounts_, is_in_the_way)) return false;
+  }
+  return true;
 }
 
 }  // namespace knaster::server

@@ -62,7 +62,10 @@ class MemoryArbiter {
   absl::Status Negotiate(Account& asker, size_t pool, uint64_t bytes);
   absl::StatusOr<bool> Reclaim(size_t pool, const std::string* workspace) const;
   bool ReclaimFor(Account& asker, size_t pool);
-  bool MayRestart(const Account& account) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  // Either of these makes it worth beginning again: there is room for what the account is expected to need, or the
+  // calls that stood in its way no longer do.
+  bool HasRoomFor(const Account& account) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  bool RivalsHaveLeft(Account& account) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::vector<Pool> pools_;
   const std::map<std::string, uint64_t> shares_;
@@ -113,6 +116,8 @@ class Account final : public Payer {
   struct Use {
     std::atomic<uint64_t> held = 0;
     std::atomic<uint64_t> images = 0;
+    // What it is negotiating for. A call that has yielded must not begin again in it.
+    std::atomic<uint64_t> wanted = 0;
     // What must be free for a restart, and is then kept free of other restarts. Guarded by the arbiter's mutex.
     uint64_t expected = 0;
   };
@@ -120,8 +125,6 @@ class Account final : public Payer {
   bool TryCharge(size_t pool, uint64_t bytes);
   // With `more` bytes than it holds.
   uint64_t Scratch(size_t pool, uint64_t more) const;
-  // Whether it holds, or is about to hold, enough memory to matter to that account's restart.
-  bool IsSubstantial(const Account& beside) const;
 
   MemoryArbiter& arbiter_;
   const std::string workspace_;
@@ -136,7 +139,9 @@ class Account final : public Payer {
   Phase phase_ = Phase::kWorking;
   bool restartable_ = true;
   uint64_t forgotten_request_bytes_ = 0;
-  bool has_restarted_ = false;
+  // Whether it has yielded for the sake of scratch. An upload never does.
+  bool has_had_turn_ = false;
+  uint32_t restarts_ = 0;
   // How often it had to yield because its workspace borrowed.
   uint32_t recalls_ = 0;
   // The youngest account when it last yielded, and what it ends with if it does not begin again.

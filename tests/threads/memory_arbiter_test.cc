@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "tests/client/checks.h"
 #include "tests/threads/stress.h"
 
@@ -42,6 +43,50 @@ class MemoryArbiterTest : public ::testing::Test {
     return status;
   }
 
+  // A call whose moves the test makes one by one. Where it would wait for ever, it ends at its deadline.
+  class ScriptedCall {
+   public:
+    ScriptedCall(MemoryArbiterTest& test, const std::string& workspace)
+        : account_(test.arbiter_->Open(workspace, stop_)), memory_(test.budget_) {}
+    ~ScriptedCall() {
+      memory_.Release(memory_.bytes());
+      account_->Close();
+    }
+
+    absl::Status Take(uint64_t bytes) {
+      const Payer::Scope paying(account_);
+      return memory_.Add(bytes);
+    }
+
+    absl::Status Upload(uint64_t bytes) {
+      const auto attempt = [&] {
+        const server::Hold no_scratch = account_->BringImage();
+        return Take(bytes);
+      };
+      for (absl::Status status = attempt(); !status.ok(); status = attempt()) {
+        KNASTER_RETURN_IF_ERROR(account_->AwaitRestart(status));
+        ++restarts_;
+      }
+      return absl::OkStatus();
+    }
+
+    // Gives everything back once it is told to. False if it never is.
+    bool Yield() {
+      while (stop_.Check().ok()) std::this_thread::yield();
+      memory_.Release(memory_.bytes());
+      return !absl::IsDeadlineExceeded(stop_.Check());
+    }
+
+    Account& account() { return *account_; }
+    uint64_t restarts() const { return restarts_; }
+
+   private:
+    server::Stop stop_{absl::Now() + absl::Seconds(20)};
+    const std::shared_ptr<Account> account_;
+    Reservation memory_;
+    std::atomic<uint64_t> restarts_ = 0;
+  };
+
   MemoryBudget budget_{kSteps * kStep, "ask for less"};
   std::unique_ptr<MemoryArbiter> arbiter_;
   std::atomic<uint64_t> restarts_ = 0;
@@ -71,6 +116,44 @@ TEST_F(MemoryArbiterTest, RunawaysFailNoCallOfAWorkspaceWithinItsShare) {
     }
   });
   EXPECT_EQ(budget_.used(), 0);
+}
+
+TEST_F(MemoryArbiterTest, ARecalledCallDoesNotBeginAgainInTheMemoryThatItGaveUp) {
+  Open();
+  ScriptedCall borrower(*this, "greedy");
+  ASSERT_EQ(borrower.Take(kSteps / 2 * kStep), absl::OkStatus());
+  std::atomic<bool> uploaded = false;
+  const std::jthread lender([&] {
+    ScriptedCall upload(*this, "w");
+    EXPECT_EQ(upload.Upload(kSteps * kStep), absl::OkStatus());
+    uploaded = true;
+  });
+  ASSERT_TRUE(borrower.Yield());
+  EXPECT_EQ(borrower.account().AwaitRestart(absl::CancelledError()), absl::OkStatus());
+  EXPECT_TRUE(uploaded);
+}
+
+TEST_F(MemoryArbiterTest, AnUploadThatHadToWaitStillRecallsWhatIsBorrowedLater) {
+  Open();
+  ScriptedCall older(*this, "greedy");
+  ASSERT_EQ(older.Take(kSteps / 8 * kStep), absl::OkStatus());
+  ScriptedCall upload(*this, "w");
+  const std::jthread lender([&] { EXPECT_EQ(upload.Upload(kSteps * kStep), absl::OkStatus()); });
+  while (!upload.account().waiting()) std::this_thread::yield();
+  EXPECT_EQ(older.Take(kSteps / 4 * kStep), absl::OkStatus());
+  EXPECT_TRUE(older.Yield());
+}
+
+TEST_F(MemoryArbiterTest, ACallThatKeepsMeetingASmallOneBeginsAgainEverLessOften) {
+  Open();
+  auto small = std::make_unique<ScriptedCall>(*this, "small");
+  ASSERT_EQ(small->Take(1), absl::OkStatus());
+  ScriptedCall upload(*this, "w");
+  const absl::Time start = absl::Now();
+  const std::jthread uploading([&] { EXPECT_EQ(upload.Upload(kSteps * kStep), absl::OkStatus()); });
+  while (upload.restarts() < 5 && !HasFailure()) std::this_thread::yield();
+  EXPECT_GE(absl::Now() - start, (1 + 2 + 3 + 4) * server::Stop::kPollInterval);
+  small.reset();
 }
 
 TEST_F(MemoryArbiterTest, AWorkspaceBorrowsNoMoreThanTheMostScratch) {
