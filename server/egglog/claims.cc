@@ -82,6 +82,24 @@ bool MayGainMatches(const Scope& scope, const saturation::Rule& query) {
   });
 }
 
+bool CopiesUnsettledValue(const Scope& scope, const Tree& tree, const Action& action) {
+  using enum Action::Kind;
+  const bool names_row = action.kind == kSet || action.kind == kDelete || action.kind == kSubsume;
+  const auto is_class = [&](SortId sort) { return scope.sort(sort).type == Type::kClass; };
+  for (ItemId call = 0; call < tree.items.size(); ++call) {
+    if (tree[call].kind != Item::Kind::kList || tree[call].count == 0 || (names_row && call == action.term)) continue;
+    const std::string_view head = tree[tree.Members(call).front()].text;
+    if (head == "bool-!=" && MentionsEGraph(scope, tree) && Changes(scope).unite) return true;
+    const Table* table = scope.FindTable(head);
+    if (table == nullptr || !table->has_merge) continue;
+    const Changes changes(scope);
+    if (changes.written.contains(table->op) || (changes.unite && std::ranges::any_of(table->inputs, is_class))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool MentionsEGraph(const Scope& scope, const Tree& tree) {
   return std::ranges::any_of(tree.items, [&](const Item& item) {
     if (item.kind != Item::Kind::kSymbol) return false;

@@ -1,6 +1,7 @@
 // What a program can still prove once a limit has stopped its rules. Each answer errs towards "may".
 #pragma once
 
+#include "server/egglog/commands.h"
 #include "server/egglog/scope.h"
 
 namespace knaster::egglog {
@@ -11,6 +12,9 @@ bool MayLoseMatches(const Scope& scope, const saturation::Rule& query);
 
 // Whether they may give it a match.
 bool MayGainMatches(const Scope& scope, const saturation::Rule& query);
+
+// Whether an action reads a value that they may merge again, or asks whether classes differ that they may unite.
+bool CopiesUnsettledValue(const Scope& scope, const Tree& tree, const Action& action);
 
 // Whether a command names a table, or a global that is a class.
 bool MentionsEGraph(const Scope& scope, const Tree& tree);

@@ -92,8 +92,8 @@ class Interpreter {
     const bool evaluates = std::holds_alternative<Action>(command.body) ||
                            std::holds_alternative<Extract>(command.body) ||
                            std::holds_alternative<WriteOutput>(command.body);
-    const bool in_doubt = is_to_fail && evaluates && unfinished_.has_value() && MentionsEGraph(runtime_.scope(), tree);
-    return in_doubt ? Unproved(tree) : absl::OkStatus();
+    if (!is_to_fail || !evaluates || !unfinished_.has_value()) return absl::OkStatus();
+    return copied_.has_value() || MentionsEGraph(runtime_.scope(), tree) ? Unproved(tree) : absl::OkStatus();
   }
 
   // A check within so many `fail`s. It passes only if the rules that a limit has stopped could not change its answer.
@@ -111,6 +111,7 @@ class Interpreter {
                                                               : "the check failed");
     }
     if (!unfinished_.has_value()) return absl::OkStatus();
+    if (copied_.has_value()) return Unproved(tree);
     return (holds ? MayLoseMatches(scope, query) : MayGainMatches(scope, query)) ? Unproved(tree) : absl::OkStatus();
   }
 
@@ -119,7 +120,12 @@ class Interpreter {
                                                  " limit stopped the rules, and left this claim unproved"));
   }
 
-  absl::Status Do(const Tree& tree, const Action& action) { return batch_.Add(tree, action); }
+  absl::Status Do(const Tree& tree, const Action& action) {
+    if (unfinished_.has_value() && !copied_.has_value() && CopiesUnsettledValue(runtime_.scope(), tree, action)) {
+      copied_ = runtime_.depth();
+    }
+    return batch_.Add(tree, action);
+  }
 
   // Declarations do not look at the e-graph, so actions may go on waiting.
   absl::Status Do(const Tree& tree, const DeclareTypes& types) { return Declare(runtime_, tree, types); }
@@ -155,7 +161,8 @@ class Interpreter {
 
   absl::Status AfterActions(const Tree& tree, const Pop& pop) {
     KNASTER_ASSIGN_OR_RETURN(const bool enough, runtime_.Pop(pop.levels));
-    if (unfinished_.has_value() && runtime_.depth() < *unfinished_) unfinished_.reset();
+    if (runtime_.depth() < unfinished_) unfinished_.reset();
+    if (runtime_.depth() < copied_) copied_.reset();
     return enough ? absl::OkStatus() : tree.Failed(tree.root(), "there are more pops than pushes");
   }
 
@@ -194,6 +201,9 @@ class Interpreter {
   absl::Status limit_;
   // While the e-graph lacks the work of a schedule: how many levels were pushed when that was cut or skipped.
   std::optional<absl::uint128> unfinished_;
+  // The same for the first action since then that copied a value which the schedule might have changed. Where the copy
+  // goes is not followed, so every later claim is in doubt.
+  std::optional<absl::uint128> copied_;
 };
 
 }  // namespace

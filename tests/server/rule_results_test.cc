@@ -38,7 +38,9 @@ TEST_F(RuleResultsTest, ALimitLeavesUnprovedWhatMoreIterationsCouldChange) {
        {"(fail (check (e 49 50)))", "(fail (fail (fail (check (e 49 50)))))", "(fail (check (= $a $b)))",
         "(check (!= $a $b))", "(fail (fail (check (!= $a $b))))", "(check (= true (bool-!= $a $b)))",
         "(check (= (best) 0))", "(check (< (best) 1))", "(check (open))", "(fail (extract (late)))",
-        "(fail (let $x (late)))", "(fail (run 1))", "(push) (pop) (fail (check (e 49 50)))"}) {
+        "(fail (let $x (late)))", "(fail (run 1))", "(push) (pop) (fail (check (e 49 50)))",
+        "(let $v (best)) (check (= $v 0))", "(given (+ (best) 5)) (check (given 5))",
+        "(let $v (best)) (fail (let $w (/ 1 $v)))", "(let $v (bool-!= $a $b)) (check (= $v true))"}) {
     EXPECT_THAT(
         run(absl::StrCat("(run-schedule (saturate (run)))", claim)),
         FailsWith(Code::kFailedPrecondition, "the iteration limit stopped the rules, and left this claim unproved"))
@@ -51,6 +53,8 @@ TEST_F(RuleResultsTest, ALimitLeavesUnprovedWhatMoreIterationsCouldChange) {
 
   EXPECT_EQ(run(R"((run 100) (check (e 2 3) (e x y) (!= x 0)) (check (= $a (C)) (value-eq $a (C))) (check (best))
                    (check (= (fixed) 7)) (fail (check (given 2))) (fail (check (< 2 1))) (fail (panic "p")))"),
+            absl::OkStatus());
+  EXPECT_EQ(run("(run 100) (set (best) 0) (let $v (fixed)) (push) (let $w (best)) (pop) (check (= $v 7))"),
             absl::OkStatus());
   EXPECT_EQ(run("(push) (run 100) (pop) (fail (check (e 1 2)))"), absl::OkStatus());
   EXPECT_EQ(run("(run 3) (fail (check (e 49 50))) (check (!= $a $b))"), absl::OkStatus());
