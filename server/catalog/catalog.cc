@@ -85,7 +85,7 @@ Catalog::Claim::Claim(Catalog& catalog, std::shared_ptr<Entry> entry, Requester&
   retention_ = Merge(retention_, change.retention());
 }
 
-absl::Status Catalog::Claim::CheckKind(const v1::ImageInfo& next) const {
+absl::Status Catalog::Claim::CheckKind(v1::ImageInfo::KindCase next) const {
   return may_change_kind_ ? absl::OkStatus() : CheckSameKind(current_, next);
 }
 

@@ -81,7 +81,7 @@ class Catalog {
     bool durable() const { return retention_.durable(); }
 
     // Refuses early what Publish would: an image like `next` in the place of one of another kind.
-    absl::Status CheckKind(const v1::ImageInfo& next) const;
+    absl::Status CheckKind(v1::ImageInfo::KindCase next) const;
 
     // The current image for the caller alone, to change in place. Readers that come later wait until the claim ends.
     // If earlier ones stay for long, it is a copy instead, and nobody waits. NOT_FOUND if there is no image.

@@ -78,7 +78,7 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
   for (const Update& update : updates) {
     const Claim& claim = *update.claim;
     Contents& contents = next.emplace_back(Describe(update.image), update.image, &requester.device.get().backend());
-    KNASTER_RETURN_IF_ERROR(claim.CheckKind(contents.info));
+    KNASTER_RETURN_IF_ERROR(claim.CheckKind(contents.info.kind_case()));
     contents.info.set_name(claim.entry_->key.name);
     contents.info.set_version(claim.next_version_);
     if (claim.retention_.ByteSizeLong() > 0) *contents.info.mutable_retention() = claim.retention_;

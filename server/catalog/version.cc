@@ -11,19 +11,19 @@ namespace {
 
 constexpr size_t kLongestName = 255;
 
-const char* NounFor(const v1::ImageInfo& info) {
-  if (info.has_egraph()) return EGraphImage::kNoun;
-  if (info.has_graph()) return GraphImage::kNoun;
-  if (info.has_buffer()) return BufferImage::kNoun;
-  if (info.has_program()) return ProgramImage::kNoun;
-  return info.has_regions() ? RegionsImage::kNoun : DataflowImage::kNoun;
+const char* NounFor(v1::ImageInfo::KindCase kind) {
+  if (kind == v1::ImageInfo::kEgraph) return EGraphImage::kNoun;
+  if (kind == v1::ImageInfo::kGraph) return GraphImage::kNoun;
+  if (kind == v1::ImageInfo::kBuffer) return BufferImage::kNoun;
+  if (kind == v1::ImageInfo::kProgram) return ProgramImage::kNoun;
+  return kind == v1::ImageInfo::kRegions ? RegionsImage::kNoun : DataflowImage::kNoun;
 }
 
 }  // namespace
 
 absl::Status Version::WrongKind(const v1::ImageInfo& info, const char* wanted) {
   return absl::FailedPreconditionError(
-      absl::StrCat("image ", Quote(info.name()), " is ", NounFor(info), ", not ", wanted));
+      absl::StrCat("image ", Quote(info.name()), " is ", NounFor(info.kind_case()), ", not ", wanted));
 }
 
 absl::Status Version::Invalid() const {
@@ -56,11 +56,11 @@ absl::Status Lost(const ImageKey& key) {
                                           " is damaged, and has been set aside; delete or replace the image"));
 }
 
-absl::Status CheckSameKind(const v1::ImageInfo& current, const v1::ImageInfo& next) {
-  if (current.version() == 0 || current.kind_case() == next.kind_case()) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat("image ", Quote(current.name()), " is ", NounFor(current),
-                                                    ", and this would replace it by ", NounFor(next),
-                                                    "; delete it first, or set replace (--replace)"));
+absl::Status CheckSameKind(const v1::ImageInfo& current, v1::ImageInfo::KindCase next) {
+  if (current.version() == 0 || current.kind_case() == next) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("image ", Quote(current.name()), " is ",
+                                                    NounFor(current.kind_case()), ", and this would replace it by ",
+                                                    NounFor(next), "; delete it first, or set replace (--replace)"));
 }
 
 absl::Status IdInUse(const std::string& name) {

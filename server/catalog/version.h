@@ -50,7 +50,7 @@ absl::Status Missing(const ImageKey& key);
 absl::Status Lost(const ImageKey& key);
 
 // For a replacement that was not allowed to change the kind.
-absl::Status CheckSameKind(const v1::ImageInfo& current, const v1::ImageInfo& next);
+absl::Status CheckSameKind(const v1::ImageInfo& current, v1::ImageInfo::KindCase next);
 
 // The answer to a retry whose result is gone.
 absl::Status AlreadyMade(const std::string& name);

@@ -81,9 +81,7 @@ absl::Status DispatchBuffers::Claim() {
     change.set_replace(entry->message->replace());
     const Intent intent = ChangesItsSource(*entry) ? Intent::kEdit : Intent::kReplace;
     KNASTER_ASSIGN_OR_RETURN(entry->claim, call_.Claim(image, intent, change));
-    v1::ImageInfo buffer;
-    buffer.mutable_buffer();
-    if (intent == Intent::kReplace) KNASTER_RETURN_IF_ERROR(entry->claim->CheckKind(buffer));
+    if (intent == Intent::kReplace) KNASTER_RETURN_IF_ERROR(entry->claim->CheckKind(v1::ImageInfo::kBuffer));
   }
   return absl::OkStatus();
 }

@@ -92,7 +92,7 @@ absl::Status ImportImage(Call& call, const v1::ImportImageRequest& request, v1::
   Image image;
   const absl::Status status =
       storage::ReadFile(call.columns().spool(), [&](const storage::Summary& summary, const auto& reader) {
-        KNASTER_RETURN_IF_ERROR(claim.CheckKind(summary.image()));
+        KNASTER_RETURN_IF_ERROR(claim.CheckKind(summary.image().kind_case()));
         if (request.keep_version()) KNASTER_RETURN_IF_ERROR(claim.SkipToVersion(summary.image().version()));
         KNASTER_ASSIGN_OR_RETURN(image, Decode(call.device(), host.budget(), summary.image().kind_case(), reader));
         return absl::OkStatus();

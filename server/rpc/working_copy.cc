@@ -85,9 +85,7 @@ absl::StatusOr<std::optional<Lease>> WorkingCopy::FindImage(const Origin& origin
     const Intent intent = starts_anew ? Intent::kReplace : Intent::kEdit;
     KNASTER_ASSIGN_OR_RETURN(claim_, call_.Claim(origin.name, intent, origin.change));
     if (!starts_anew) return ExplainAbsence(call_.ReadAny(origin.name));
-    v1::ImageInfo egraph;
-    egraph.mutable_egraph();
-    KNASTER_RETURN_IF_ERROR(claim_->CheckKind(egraph));
+    KNASTER_RETURN_IF_ERROR(claim_->CheckKind(v1::ImageInfo::kEgraph));
     return std::nullopt;
   }
   std::optional<Lease> lease;

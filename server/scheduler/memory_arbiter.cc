@@ -277,7 +277,8 @@ bool MemoryArbiter::HasRoomFor(const Account& account) const {
   return true;
 }
 
-// A call that still has its turn waits neither for borrowers, which it can recall, nor behind jobs that have had theirs.
+// A call that still has its turn waits neither for borrowers, which it can recall, nor behind jobs that have had
+// theirs.
 bool MemoryArbiter::RivalsHaveLeft(Account& account) {
   for (size_t pool = 0; pool < pools_.size(); ++pool) {
     const uint64_t expected = account.uses_[pool].expected;
