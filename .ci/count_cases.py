@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Usage: count_cases.py EVENTS. Prints how many test cases passed, failed and were skipped in one `bazel test`.
 
-EVENTS is its --build_event_json_file. A test that does not list its cases counts as one.
+The line ends with the tests that did not pass. EVENTS is the --build_event_json_file. A test that does not list its
+cases counts as one.
 """
 
 import json
@@ -33,8 +34,10 @@ def count(result: dict[str, Any]) -> Counter[str]:
 
 def main() -> None:
     events = [json.loads(line) for line in Path(sys.argv[1]).read_text().splitlines()]
-    total = sum((count(event["testResult"]) for event in events if "testResult" in event), Counter[str]())
-    print(total["passed"], total["failed"], total["skipped"])
+    runs = [(event["id"]["testResult"]["label"], event["testResult"]) for event in events if "testResult" in event]
+    total = sum((count(result) for _, result in runs), Counter[str]())
+    culprits = {f"{label} ({result['status']})" for label, result in runs if result["status"] != "PASSED"}
+    print(total["passed"], total["failed"], total["skipped"], *sorted(culprits))
 
 
 if __name__ == "__main__":

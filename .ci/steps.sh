@@ -32,14 +32,16 @@ check() {
 
 # Usage: bazel_test NAME ARGUMENT...    Counts each test case. A build error, or no test at all, is a failure.
 bazel_test() {
-  local start=$SECONDS status=0 events=$scratch/events.json good bad left_out
+  local start=$SECONDS status=0 events=$scratch/events.json good bad left_out culprits
   echo "== $1"
   rm -f "$events"
   ./dev bazel test --nocache_test_results --keep_going --noshow_progress --build_event_json_file="$events" "${@:2}" ||
     status=$?
-  read -r good bad left_out < <(./dev .ci/count_cases.py "$events" || echo 0 1 0)
+  read -r good bad left_out culprits < <(./dev .ci/count_cases.py "$events" || echo 0 1 0)
   if ((bad == 0 && (status != 0 || good == 0))); then bad=1; fi
   tally "$1" "$start" "$good" "$bad" "$left_out"
+  # Often the end of the output is all that is kept.
+  if [[ -n $culprits ]]; then summary+=("         $culprits"); fi
 }
 
 # Usage: test_query NAME QUERY FLAG...    Unlike a pattern, a query also finds the tests tagged manual.
