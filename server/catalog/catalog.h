@@ -80,7 +80,7 @@ class Catalog {
     // Whether the next version will be.
     bool durable() const { return retention_.durable(); }
 
-    // Refuses early what Publish would: an image like `next` in the place of one of another kind.
+    // Refuses early what Publish would: an image of the kind `next` in the place of one of another.
     absl::Status CheckKind(v1::ImageInfo::KindCase next) const;
 
     // The current image for the caller alone, to change in place. Readers that come later wait until the claim ends.

@@ -139,8 +139,10 @@ class Account final : public Payer {
   Phase phase_ = Phase::kWorking;
   bool restartable_ = true;
   uint64_t forgotten_request_bytes_ = 0;
-  // Whether it has yielded for the sake of scratch. An upload never does.
+  // A new call may recall borrowed memory even from older calls. That is its turn, which ends when it first yields,
+  // unless it was bringing an image then. So an upload keeps its turn.
   bool has_had_turn_ = false;
+  // The pause before it begins again without room grows with these.
   uint32_t restarts_ = 0;
   // How often it had to yield because its workspace borrowed.
   uint32_t recalls_ = 0;
