@@ -283,13 +283,15 @@ bool MemoryArbiter::RivalsHaveLeft(Account& account) {
   for (size_t pool = 0; pool < pools_.size(); ++pool) {
     const uint64_t expected = account.uses_[pool].expected;
     if (expected == 0) continue;
-    const Contest contest(*this, account, pool, 0);
+    // Every waiting call comes here at each departure, and only the few with a turn need to know who borrows.
+    std::optional<Contest> contest;
+    if (!account.has_had_turn_) contest.emplace(*this, account, pool, 0);
     const auto is_in_the_way = [&](const Account* other) {
       if (other == &account || other->number_ > account.last_rival_) return false;
       if (other->phase_ == Account::Phase::kAwaitingRestart) {
         return other->number_ < account.number_ && (account.has_had_turn_ || !other->has_had_turn_);
       }
-      if (!account.has_had_turn_ && contest.Recalls(account, *other)) return false;
+      if (contest.has_value() && contest->Recalls(account, *other)) return false;
       const Account::Use& use = other->uses_[pool];
       return std::max(use.expected, use.held + use.wanted + use.images) > expected / kNegligibleShare;
     };
