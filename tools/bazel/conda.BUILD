@@ -179,6 +179,31 @@ cc_library(
     linkopts = ["-lz"],
 )
 
+# Linked statically, which takes only the formats that are called. The shared library would bring libxml2, ICU and the
+# GPL's LZO into every start of the command.
+cc_library(
+    name = "archive",
+    linkopts = [
+        "-l:libarchive.a",
+        "-lbz2",
+        "-llzma",
+        "-lzstd",
+        "-lz",
+        "-liconv",
+        "-lcrypto",
+    ],
+)
+
+cc_library(
+    name = "isal",
+    linkopts = ["-lisal"],
+)
+
+cc_library(
+    name = "xxhash",
+    linkopts = ["-lxxhash"],
+)
+
 cc_library(
     name = "prometheus",
     linkopts = [
