@@ -1,5 +1,7 @@
 #include "server/catalog/name_table.h"
 
+#include <algorithm>
+
 #include "base/status_macros.h"
 #include "server/text/quote.h"
 
@@ -9,33 +11,67 @@ NameTable::NameTable(MemoryBudget& budget, Use use)
     : use_(use), budget_(budget), memory_(budget), by_name_(0, ByText{this}, ByText{this}) {}
 
 absl::Status NameTable::Add(uint32_t id, std::string_view name) {
+  size_t added = 0;
+  return AddAll(1, [&](size_t) { return IdAndName(id, name); }, added);
+}
+
+absl::Status NameTable::AddAll(size_t count, absl::FunctionRef<IdAndName(size_t)> name_at, size_t& added) {
+  // Readers get the mutex between batches.
+  constexpr size_t kBatch = 4096;
+  constexpr size_t kPrefetchDistance = 8;
+  absl::Status status;
+  for (added = 0; added < count && status.ok();) {
+    const size_t end = std::min(count, added + kBatch);
+    uint64_t most = 0;
+    for (size_t i = added; i < end; ++i) {
+      most += CostOf(name_at(i).second.substr(0, kLongestName), /*dense=*/false);
+    }
+    Reservation memory(budget_);
+    KNASTER_RETURN_IF_ERROR(memory.Add(most));
+    const absl::MutexLock lock(mutex_);
+    // Growing step by step would read all the text again at each step.
+    if (use_ == Use::kIdentifies && added == 0) by_name_.reserve(by_name_.size() + count);
+    uint64_t cost = 0;
+    while (added < end && status.ok()) {
+      if (added + kPrefetchDistance < end) by_name_.prefetch(name_at(added + kPrefetchDistance).second);
+      const auto [id, name] = name_at(added);
+      status = Append(id, name, cost);
+      if (status.ok()) ++added;
+    }
+    memory.Release(most - cost);
+    memory_.Join(memory);
+  }
+  return status;
+}
+
+absl::Status NameTable::Append(uint32_t id, std::string_view name, uint64_t& cost) {
   if (name.size() > kLongestName) {
     return absl::InvalidArgumentError(
         absl::StrCat(Quote(name), " is longer than the limit of ", kLongestName, " bytes"));
   }
   if (name.empty() && use_ == Use::kDescribes) return absl::OkStatus();
-  Reservation most(budget_);
-  KNASTER_RETURN_IF_ERROR(most.Add(CostOf(name, /*dense=*/false)));
-  const absl::MutexLock lock(mutex_);
   if (const std::optional<uint32_t> entry = EntryOf(id)) {
     return absl::InvalidArgumentError(absl::StrCat("id ", id, " already has ", Quote(TextOf(*entry))));
   }
-  if (const auto other = by_name_.find(name); other != by_name_.end()) {
-    return absl::InvalidArgumentError(absl::StrCat(Quote(name), " is already the name of id ", IdAt(*other)));
-  }
   const auto entry = static_cast<uint32_t>(ends_.size());
-  const bool dense = entry == dense_ && id == entry;
-  most.Release(most.bytes() - CostOf(name, dense));
-  memory_.Join(most);
   text_.append(name);
   ends_.push_back(text_.size());
+  if (use_ == Use::kIdentifies) {
+    const uint32_t owner = *by_name_.lazy_emplace(name, [&](const auto& construct) { construct(entry); });
+    if (owner != entry) {
+      text_.resize(text_.size() - name.size());
+      ends_.pop_back();
+      return absl::InvalidArgumentError(absl::StrCat(Quote(name), " is already the name of id ", IdAt(owner)));
+    }
+  }
+  const bool dense = entry == dense_ && id == entry;
+  cost += CostOf(name, dense);
   if (dense) {
     ++dense_;
   } else {
     sparse_ids_.push_back(id);
     entry_of_sparse_id_.emplace(id, entry);
   }
-  if (use_ == Use::kIdentifies) by_name_.insert(entry);
   return absl::OkStatus();
 }
 

@@ -9,10 +9,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "kernels/device/memory_budget.h"
@@ -37,6 +39,10 @@ class NameTable {
 
   // Refuses a second name for an id. An empty description is none.
   absl::Status Add(uint32_t id, std::string_view name);
+
+  // The same for `count` names, and several times as fast for many. `added` says how many came before a failure.
+  using IdAndName = std::pair<uint32_t, std::string_view>;
+  absl::Status AddAll(size_t count, absl::FunctionRef<IdAndName(size_t)> name_at, size_t& added);
 
   // Takes back the latest additions, leaving `size`.
   void Truncate(size_t size);
@@ -67,6 +73,8 @@ class NameTable {
     const NameTable* table;
   };
 
+  // Adds the name's cost to `cost`.
+  absl::Status Append(uint32_t id, std::string_view name, uint64_t& cost);
   std::string_view TextOf(uint32_t entry) const;
   uint32_t IdAt(uint32_t entry) const;
   std::optional<uint32_t> EntryOf(uint32_t id) const;

@@ -9,7 +9,8 @@
 
 namespace knaster::egglog {
 
-// Calls `add` with the literals of each line that is not blank. A last column of Unit may be left out.
+// Calls `add` with the literals of each line. A blank line is skipped, unless it is a row of empty strings. A last
+// column of Unit may be left out.
 absl::Status ReadRows(const Origin& file, std::span<const Type> columns,
                       absl::FunctionRef<absl::Status(std::span<const Item>)> add);
 

@@ -9,6 +9,7 @@
 #include "base/status_macros.h"
 #include "server/egglog/characters.h"
 #include "server/egglog/session.h"
+#include "server/text/json.h"
 
 namespace knaster::egglog {
 namespace {
@@ -25,14 +26,7 @@ auto ByName(const Map& map) {
   return entries;
 }
 
-std::string Json(std::string_view text) {
-  std::string json = "\"";
-  for (const char byte : text) {
-    if (byte == '"' || byte == '\\') json += '\\';
-    json += static_cast<unsigned char>(byte) < ' ' ? absl::StrFormat("\\u%04x", byte) : std::string(1, byte);
-  }
-  return json + "\"";
-}
+std::string Json(std::string_view text) { return server::JsonString(text); }
 
 std::string Json(uint64_t count) { return absl::StrCat(count); }
 

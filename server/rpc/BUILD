@@ -40,7 +40,7 @@ cc_library(
         "//server/codec",
         "//server/observe:profiler_range",
         "//server/program:cache",
-        "@conda//:crypto",
+        "@conda//:xxhash",
     ],
 )
 

@@ -30,14 +30,6 @@ absl::StatusOr<Buffer<ClassId>> TakeClassTable(Call& call, const v1::Classes& cl
   return column;
 }
 
-absl::StatusOr<std::vector<ClassId>> RepresentativesOf(Call& call, const EGraphImage& image,
-                                                       const std::vector<ClassId>& ids) {
-  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassId> representatives, call.Run([&](auto& device) {
-    return egraph::FindRepresentatives(device, *image.tables, {"classes", call.device().Upload<ClassId>(ids)});
-  }));
-  return call.device().Download(representatives);
-}
-
 }  // namespace
 
 Naming ClassNaming(Call& call, const EGraphImage& image) {
@@ -145,36 +137,6 @@ void AddRowColumns(Call& call, const std::string& path, egraph::ExportedRows row
   if (names != nullptr && names->size() > 0) {
     reply.AddNames(path + ".names", std::move(rows.ordinal), {std::move(names), std::nullopt});
   }
-}
-
-// Names live on the host, so the table of them is put in order here.
-absl::Status AddClassTable(Call& call, const EGraphImage& image, const Buffer<ClassId>& unmentioned, bool with_names) {
-  const std::vector<ClassId> named = with_names ? image.class_names->Ids() : std::vector<ClassId>();
-  const std::vector<ClassId> donors = with_names ? image.class_data->Ids() : std::vector<ClassId>();
-  KNASTER_ASSIGN_OR_RETURN(std::vector<ClassId> listed, RepresentativesOf(call, image, named));
-  KNASTER_ASSIGN_OR_RETURN(const std::vector<ClassId> heirs, RepresentativesOf(call, image, donors));
-  std::ranges::copy(heirs, std::back_inserter(listed));
-  std::ranges::copy(call.device().Download(unmentioned), std::back_inserter(listed));
-  KNASTER_RETURN_IF_ERROR(call.device().status());
-  std::ranges::sort(listed);
-  listed.erase(std::ranges::unique(listed).begin(), listed.end());
-
-  const SharedBytes ids = call.device().Upload<ClassId>(listed);
-  call.reply().AddColumn("egraph.classes.ids", ids);
-  if (!named.empty()) call.reply().AddNames("egraph.classes.names", ids, {image.class_names});
-  if (!donors.empty()) {
-    // A class that no donor reaches reads its own entry, which is empty.
-    std::vector<ClassId> sources = listed;
-    std::vector<bool> inherited(listed.size());
-    for (size_t i = 0; i < donors.size(); ++i) {
-      const size_t at = std::ranges::lower_bound(listed, heirs[i]) - listed.begin();
-      if (!inherited[at] || donors[i] < sources[at]) sources[at] = donors[i];
-      inherited[at] = true;
-    }
-    call.reply().AddNames("egraph.classes.data", call.device().Upload<ClassId>(sources),
-                          {image.class_data, std::nullopt});
-  }
-  return call.device().status();
 }
 
 }  // namespace knaster::server

@@ -50,8 +50,4 @@ void AddRewrites(Call& call, egraph::ClassPairs rewrites, v1::IdFormat format, c
 void AddRowColumns(Call& call, const std::string& path, egraph::ExportedRows rows,
                    std::shared_ptr<const NameTable> names);
 
-// Fills the reply's `egraph.classes`.
-absl::Status AddClassTable(Call& call, const EGraphImage& image, const Buffer<egraph::ClassId>& unmentioned,
-                           bool with_names);
-
 }  // namespace knaster::server

@@ -1,5 +1,6 @@
 #include "kernels/egraph/egraph.h"
 #include "knaster/v1/egraph.pb.h"
+#include "server/rpc/class_table.h"
 #include "server/rpc/egraph_messages.h"
 #include "server/rpc/plain_rows.h"
 #include "server/rpc/services.h"
@@ -67,18 +68,23 @@ absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request
                             v1::DownloadEGraphResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
   std::shared_ptr<const NameTable> op_names = image.op_names;
+  KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
+                           call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
+  std::shared_ptr<const egglog::ClassData> declared;
   if (!request.omit_rows()) {
     KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
       return egraph::ExportRows(device, *image.tables, std::nullopt, request.with_signatures());
     }));
+    if (image.egglog != nullptr && !request.omit_names()) {
+      declared =
+          std::make_shared<egglog::ClassData>(call.device(), image.egglog, rows, call.device().Download(classes.roots));
+    }
     KNASTER_ASSIGN_OR_RETURN(op_names, MakeRowsPlain(call.device(), image, rows));
     AddRowColumns(call, "egraph.rows", std::move(rows), request.omit_names() ? nullptr : image.row_names);
   }
-  KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
-                           call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
   call.reply().AddColumn("egraph.roots", std::move(classes.roots));
   if (!request.omit_names()) call.reply().AddAllNames("egraph.op_names", op_names);
-  return AddClassTable(call, image, classes.unmentioned, !request.omit_names());
+  return AddClassTable(call, image, classes.unmentioned, !request.omit_names(), std::move(declared));
 }
 
 absl::Status AddRows(Call& call, const v1::AddRowsRequest& request, v1::AddRowsResponse& response) {

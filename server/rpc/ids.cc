@@ -56,10 +56,10 @@ absl::Status AtEntry(std::string_view path, uint64_t index, const absl::Status& 
 
 absl::Status AddNames(NameTable& table, const Strings& names, const std::string& path,
                       absl::FunctionRef<uint32_t(uint32_t)> id_of) {
-  for (int i = 0; i < names.size(); ++i) {
-    if (const absl::Status status = table.Add(id_of(i), names[i]); !status.ok()) return AtEntry(path, i, status);
-  }
-  return absl::OkStatus();
+  const auto name_at = [&](size_t i) { return NameTable::IdAndName(id_of(i), names[static_cast<int>(i)]); };
+  size_t added = 0;
+  const absl::Status status = table.AddAll(names.size(), name_at, added);
+  return status.ok() ? status : AtEntry(path, added, status);
 }
 
 absl::Status CheckExactlyOnePer(const char* noun, uint64_t expected, uint64_t size, const std::string& path) {

@@ -1,13 +1,12 @@
 #include "server/rpc/request_digest.h"
 
-#include <openssl/evp.h>
+// For the layout of its state.
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <vector>
-
-#include "base/status_macros.h"
 
 namespace knaster::server {
 
@@ -16,18 +15,9 @@ class RequestDigest::Hasher {
   using Message = google::protobuf::Message;
   using Field = google::protobuf::FieldDescriptor;
 
-  Hasher() {
-    static const EVP_CIPHER* const kGcm = EVP_CIPHER_fetch(nullptr, "AES-128-GCM", nullptr);
-    static constexpr std::array<unsigned char, kBytes> kKeyAndNonce = {};
-    ok_ = context_ != nullptr &&
-          EVP_EncryptInit_ex(context_.get(), kGcm, nullptr, kKeyAndNonce.data(), kKeyAndNonce.data()) == 1;
-  }
+  Hasher() { XXH3_128bits_reset(&state_); }
 
-  void AddBytes(std::string_view bytes) {
-    int ignored = 0;
-    ok_ = ok_ && EVP_EncryptUpdate(context_.get(), nullptr, &ignored, reinterpret_cast<const uint8_t*>(bytes.data()),
-                                   static_cast<int>(bytes.size())) == 1;
-  }
+  void AddBytes(std::string_view bytes) { XXH3_128bits_update(&state_, bytes.data(), bytes.size()); }
 
   // These three go through a buffer, since a request may have millions of short fields.
   void AddNumber(uint64_t number) {
@@ -63,19 +53,14 @@ class RequestDigest::Hasher {
     }
   }
 
-  absl::StatusOr<std::string> Finish() {
+  std::string Finish() {
     AddBytes(pending_);
-    std::string tag(kBytes, '\0');
-    int ignored = 0;
-    if (ok_ && EVP_EncryptFinal_ex(context_.get(), reinterpret_cast<uint8_t*>(tag.data()), &ignored) == 1 &&
-        EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_AEAD_GET_TAG, kBytes, tag.data()) == 1) {
-      return tag;
-    }
-    return absl::InternalError("the request's digest failed");
+    XXH128_canonical_t digest;
+    XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state_));
+    return {std::begin(digest.digest), std::end(digest.digest)};
   }
 
  private:
-  static constexpr int kBytes = 16;
   static constexpr size_t kPendingBytes = 16 << 10;
   static constexpr int kSingular = -1;
 
@@ -126,9 +111,7 @@ class RequestDigest::Hasher {
     }
   }
 
-  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> context_{EVP_CIPHER_CTX_new(),
-                                                                                 EVP_CIPHER_CTX_free};
-  bool ok_;
+  XXH3_state_t state_{};
   std::string pending_;
 };
 
@@ -141,14 +124,13 @@ void RequestDigest::AddToColumn(const std::string& path, const absl::Cord& bytes
   for (const std::string_view fragment : bytes.Chunks()) hasher->AddBytes(fragment);
 }
 
-absl::StatusOr<std::string> RequestDigest::Finish(const google::protobuf::Message& rest) {
+std::string RequestDigest::Finish(const google::protobuf::Message& rest) {
   Hasher whole;
   whole.AddText(rest.GetTypeName());
   whole.AddMessage(rest);
   for (const auto& [path, hasher] : columns_) {
-    KNASTER_ASSIGN_OR_RETURN(const std::string column, hasher->Finish());
     whole.AddText(path);
-    whole.AddText(column);
+    whole.AddText(hasher->Finish());
   }
   return whole.Finish();
 }

@@ -67,7 +67,7 @@ absl::StatusOr<std::optional<Ledger::Change>> Receive(const Caller& caller, Requ
   KNASTER_ASSIGN_OR_RETURN(std::optional<Ledger::Change> change, ChangeOf(request, caller));
   if (!change.has_value()) return change;
   if (!announced.has_value()) return absl::InvalidArgumentError("a request_id belongs in the request's first part");
-  KNASTER_ASSIGN_OR_RETURN(change->digest, digest.Finish(request));
+  change->digest = digest.Finish(request);
   return change;
 }
 

@@ -299,6 +299,27 @@ TEST(CommandsTest, KeepsAnInputRowOfEmptyStrings) {
   EXPECT_EQ(workspace.files[""], "2\n");
 }
 
+// The expected rows are those of egglog 3.0.0.
+TEST(CommandsTest, InputAgreesWithEgglogOnBlanksAndFloats) {
+  const auto rows = [](const std::string& sorts, std::string_view contents) {
+    Program program = Workspace::ProgramOf("(relation r (" + sorts + ")) (input r \"r\") (print-function r :mode csv)");
+    program.inputs["r"] = contents;
+    Workspace workspace;
+    const Outcome outcome = workspace.Run(program);
+    if (outcome.error.has_value()) return std::string(outcome.error->ToStatus().message());
+    return absl::StrReplaceAll(workspace.files[""], {{"r,", ""}, {",\n", "|"}, {"\n", "|"}, {"\"", "'"}});
+  };
+  EXPECT_EQ(rows("String String", "\u2003a\u00A0\t b c\u3000\r\n\t\n"), "");
+  EXPECT_EQ(rows("String", "a\n\nb\n"), "");
+  EXPECT_EQ(rows("String", "a\r\r\nb\rc\n"), "");
+  EXPECT_EQ(rows("String", ""), "");
+  EXPECT_EQ(rows("i64", "+1\r2\r"), "");
+  EXPECT_EQ(rows("f64", "nan\n-NAN\n+Infinity\n1e999\n-INF\n.5\n2.\n1e-999\n"), "");
+  for (const char* text : {"0x10", "nan(1)", "infinit", "1e", "+-1", "1 2"}) {
+    EXPECT_THAT(rows("f64", text), ::testing::HasSubstr("expected an f64")) << text;
+  }
+}
+
 TEST(CommandsTest, ReadsProgramsAsUsersSaveThem) {
   EXPECT_EQ(Print("\xEF\xBB\xBF; é\r\n(extract\t1);\r(extract\xC2\xA0\"a;\\n(\")\r\n; no end"), "1\n\"a;\n(\"\n");
   EXPECT_EQ(Print(""), "");
