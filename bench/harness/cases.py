@@ -92,6 +92,10 @@ def _dispatch(shape: str, length: int) -> Case:
     return Case(f"dispatch/{shape}", "dispatch", shape, length, 1_000, ("g++", "plain-cuda"), cpu_targets, h100_targets)
 
 
+def _file_to_answer(variant: str, shape: str, edges: int) -> Case:
+    return Case(f"file-to-answer/{variant}", "reach-file", shape, edges, edges // 2_000, ("pyarrow+scipy",), (faster(2),))
+
+
 def _sdks(direction: str) -> Case:
     sdks = ("python-sdk", "rust-sdk")
     targets = [keeps_up(sdk, 0.5) for sdk in sdks]
@@ -234,6 +238,9 @@ CASES = (
         1_000_000,
     ),
     Case("regions/file-to-file", "merge-file", "bed", 10_000_000, 5_000, ("bedtools",), (faster(20),)),
+    _file_to_answer("symbols-1m", "symbol-edges", 1_000_000),
+    _file_to_answer("symbols", "symbol-edges", 10_000_000),
+    _file_to_answer("short-names", "short-name-edges", 10_000_000),
     Case("transport/upload", "upload", "buffer", 1024, 8, ("flight-put",), (faster(1),)),
     Case("transport/download", "download", "buffer", 1024, 8, ("flight-get",), (faster(1),)),
     Case("transport/empty-call", "empty-call", "calls", 2_000, 20, ("health-check",), (faster(1 / 1.5),)),

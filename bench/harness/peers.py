@@ -112,6 +112,7 @@ PEERS: dict[str, BuiltPeer | PythonPeer | Bedtools] = {
     ),
     "ruranges": PythonPeer("regions_ruranges.py", ("numpy", "ruranges")),
     "bedtools": Bedtools(),
+    "pyarrow+scipy": PythonPeer("file_pyarrow.py", ("numpy", "pyarrow", "scipy"), parallel=True),
     "flight-put": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("put",)),
     "flight-get": PythonPeer("transport_flight.py", ("numpy", "pyarrow"), arguments=("get",)),
     "python-sdk": Sdk("python-sdk"),

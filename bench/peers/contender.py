@@ -27,6 +27,9 @@ class Run:
         """Signed by default, as SciPy wants its indices. No id of a workload reaches 2^31."""
         return np.fromfile(self._folder / name, dtype)
 
+    def file(self, pattern: str) -> Path:
+        return next(self._folder.glob(pattern))
+
     def passes(self) -> Iterator[int]:
         deadline = time.monotonic() + self._budget_seconds
         for number in range(self._repetitions):

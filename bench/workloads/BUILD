@@ -27,6 +27,7 @@ cc_binary(
         name = "generate",
         srcs = [
             "dataflow.cc",
+            "edge_files.cc",
             "egraphs.cc",
             "generate.cc",
             "graphs.cc",

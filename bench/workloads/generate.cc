@@ -35,6 +35,8 @@ int main(int argc, char** argv) {
       {"row-sums", bench::WriteRowSums},
       {"spans", bench::WriteSpans},
       {"bed", bench::WriteBedFile},
+      {"symbol-edges", bench::WriteSymbolEdges},
+      {"short-name-edges", bench::WriteShortNameEdges},
   };
   uint32_t size = 0;
   uint64_t seed = 0;

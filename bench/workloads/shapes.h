@@ -91,6 +91,12 @@ void WriteSpans(uint32_t count, Random& random, const Folder& folder);
 // The same spans as the text `spans.bed`, and the answer as text too.
 void WriteBedFile(uint32_t count, Random& random, const Folder& folder);
 
+// Random edges as text, the first of which leave the node `main`. The answer is what `knaster reach` prints from there.
+// `edges.tsv` has a C++ symbol of about 40 bytes for every 4 edges, and favours some as targets.
+void WriteSymbolEdges(uint32_t edges, Random& random, const Folder& folder);
+// `edges.csv` has a header, and a name such as n123456 for every 10 edges.
+void WriteShortNameEdges(uint32_t edges, Random& random, const Folder& folder);
+
 // Random bytes in the column `data`. The answer is those bytes.
 void WriteBuffer(uint32_t mebibytes, Random& random, const Folder& folder);
 // The column `calls`, which holds how many empty calls make one sample. The answer is how many were answered.

@@ -78,6 +78,9 @@ std::string Conflict(const Arguments& arguments) {
     return absl::StrCat("this command reads a file, not an image; write ./", arguments.input,
                         " for a file of that name");
   }
+  if (arguments.undirected && arguments.input.starts_with('@')) {
+    return "--undirected says how to read a file; pass it to upload instead";
+  }
   if (arguments.command == MoveWorkspace && arguments.global.server.empty()) {
     return "--server is required, to name the daemon that has the workspace";
   }

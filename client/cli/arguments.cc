@@ -14,10 +14,11 @@
 namespace knaster::cli {
 namespace {
 
+using formats::Format;
 using formats::Quoted;
 
 constexpr char kFooter[] =
-    "An input is a file (gzip too), - for standard input, or @NAME for an image on the server.\n"
+    "An input is a file (compressed too), - for standard input, or @NAME for an image on the server.\n"
     "Without --server, a private daemon runs for this one command.\n"
     "Exit status: 0 for success, 1 for bad input, a failed check or a server error, 2 for wrong usage.\n"
     "Run knaster COMMAND --help for a command's options.";
@@ -57,17 +58,18 @@ class Commands {
                            "knaster --server 127.0.0.1:7470 upload calls.csv --as calls");
     AddInput(upload, "FILE", "An e-graph, a graph, a dataflow problem, regions, a program or an array", arguments_);
     AddImageName(upload, "--as", "The image's name; one of the same kind is replaced", arguments_.name)->required();
-    AddFormat(upload, "egraph, mtx, edges, rules, csr, dataflow, bed, program, npy or raw (default: by content)",
+    AddFormat(upload, "egraph, edges, adjlist, mtx, dimacs, metis, konect, csr, rules, dataflow, bed, vcf, gff, program, npy, raw, csv, tsv, blanks or arrows", [](Format) { return true; },
               arguments_);
     AddHeader(upload, arguments_);
+    AddUndirected(upload, arguments_);
     AddProblemOptions(upload, arguments_);
     AddNewImageOptions(upload, arguments_);
 
     CLI::App& download =
         Add("download", "Write a resident image to a file", Download, "knaster download calls -o a.csv");
     AddImageName(download, "NAME", "The image", arguments_.name)->required();
-    AddOutput(download, "Where to write; - for standard output; .gz packs")->required();
-    AddFormat(download, "For a graph: mtx, edges or csr (default: by extension)", arguments_);
+    AddOutput(download, "Where to write; - for standard output; .gz or .zst packs")->required();
+    AddFormat(download, "edges, csv, tsv, adjlist, mtx, dimacs, metis, konect or csr, for a graph", [](Format) { return true; }, arguments_);
 
     CLI::App& list = Add("ls", "List the resident images", List, "knaster ls");
     AddImageName(list, "PREFIX", "Only names that begin with this", arguments_.name);
@@ -111,7 +113,7 @@ class Commands {
     CLI::App& exporter = Add("export", "Write an image whole, in the stored format", Export,
                              "knaster export terms -o terms.knaster", "Unlike download, it loses nothing.");
     AddImageName(exporter, "NAME", "The image", arguments_.name)->required();
-    AddOutput(exporter, "Where to write; - for standard output; .gz packs")->required();
+    AddOutput(exporter, "Where to write; - for standard output; .gz or .zst packs")->required();
 
     CLI::App& importer =
         Add("import", "Make an exported image resident", Import, "knaster import terms.knaster --as terms",
@@ -146,7 +148,7 @@ class Commands {
                             "Prints class<TAB>representative for each class that lost its id.");
     AddInput(command, "EGRAPH", "egraph-serialize JSON, or @NAME, which is changed in place", arguments_);
     command.add_option("--merge", arguments_.merge, "A file of classes to merge first, two a line")->type_name("PAIRS");
-    AddHeader(command, arguments_);
+    AddTableOptions(command, arguments_);
     AddOutput(command, "Also write the closed e-graph as JSON");
     AddNumber(command, "--max-rounds", "Stop after this many rounds", arguments_.max_rounds);
   }
@@ -201,7 +203,7 @@ class Commands {
     AddValue(extract, "--cost", "OP=COST", "The cost of one op's rows; inf forbids them",
              [this](const std::string& text) { return StoreOpCost(text, arguments_.op_costs); })
         ->take_all();
-    AddHeader(extract, arguments_);
+    AddTableOptions(extract, arguments_);
 
     CLI::App& search = Add("search", "Find the matches of a pattern in an e-graph", Search,
                            "knaster search @terms '(Add a (Num n)) (> n 0)'",
@@ -266,7 +268,9 @@ class Commands {
         edit.add_option("--remove", arguments_.remove_file, "An edge list; a row removes every edge that equals it")
             ->type_name("FILE");
     edit.add_flag("--ignore-missing", arguments_.ignore_missing, "Let a row of --remove match no edge")->needs(remove);
+    AddFormat(edit, "edges, adjlist, konect, csv, tsv, blanks or arrows", [](Format format) { return HasNamedNodes(format) || IsDialect(format); }, arguments_);
     AddHeader(edit, arguments_);
+    AddUndirected(edit, arguments_);
     AddNumber(edit, "--expected-version", "Fail unless the graph is at this version", arguments_.expected_version);
     AddValue(edit, "--request-id", "ID", "Makes it safe to repeat the command", [this](const std::string& text) {
       arguments_.request_id = text;
@@ -304,12 +308,13 @@ class Commands {
     CLI::App& command = Add("regions", "Sort spans, and merge those that overlap or touch", Regions,
                             "knaster regions peaks.bed.gz > merged.bed",
                             "Prints pattern<TAB>start<TAB>end, with the patterns in byte order.");
-    AddInput(command, "FILE", "BED, a table of pattern, start and end, or @NAME", arguments_);
+    AddInput(command, "FILE", "BED, VCF, GFF, a table of pattern, start and end, or @NAME", arguments_);
     command.add_flag("--sort-only", arguments_.sort_only, "Print every span, and merge none");
     AddImageName(command, "--keep", "Also keep the result as an image", arguments_.name);
     AddNewImageOptions(command, arguments_);
+    AddFormat(command, "bed, vcf, gff, csv, tsv or blanks", [](Format format) { return IsRegions(format) || (IsDialect(format) && format != Format::kArrows); }, arguments_);
     AddHeader(command, arguments_);
-    AddOutput(command, "Write here instead; .csv has commas, and .gz packs");
+    AddOutput(command, "Write here instead; .csv has commas, and .gz or .zst packs");
   }
 
   void AddProgramCommands() {
@@ -356,11 +361,12 @@ class Commands {
   CLI::App& AddSearch(const std::string& name, const std::string& summary, Command run, std::string_view example,
                       std::string_view details) {
     CLI::App& command = Add(name, summary, run, example, details);
-    AddInput(command, "GRAPH", "Matrix Market, an edge list, rules for explode, or @NAME", arguments_);
+    AddInput(command, "GRAPH", "An edge list or another file of a graph, rules for explode, or @NAME", arguments_);
     AddList(command, "--from", "A,B", "The nodes to start at; a name with a comma goes in \"quotes\"", arguments_.from)
         ->required();
     AddList(command, "--kinds", "MASK", "Follow only these kinds: a mask, or names with commas", arguments_.kinds);
-    AddFormat(command, "mtx, edges, rules or csr (default: by content)", arguments_);
+    AddFormat(command, "edges, adjlist, mtx, dimacs, metis, konect, csr, rules, csv, tsv, blanks or arrows", [](Format format) { return IsGraph(format) || IsDialect(format) || format == Format::kExplodeRules; }, arguments_);
+    AddUndirected(command, arguments_);
     AddHeader(command, arguments_);
     return command;
   }

@@ -50,7 +50,8 @@ struct Arguments {
   // A file, `-` or `@name`.
   std::string input;
   std::optional<formats::Format> format;
-  bool header = false;
+  std::optional<bool> header;
+  bool undirected = false;
   std::string output;
 
   // Resident images.

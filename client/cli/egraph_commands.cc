@@ -47,7 +47,7 @@ absl::Status Canonicalize(Session& session, const Arguments& arguments) {
     KNASTER_ASSIGN_OR_RETURN(merge_file, session.Read(arguments.merge));
   }
   KNASTER_ASSIGN_OR_RETURN(const formats::MergePairs merges,
-                           formats::ReadMergePairs(merge_file, session.ReadOptions(arguments.header)));
+                           formats::ReadMergePairs(merge_file, session.ReadOptions(arguments)));
   KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, OpenEGraph(session, arguments));
   // Opened first, so that a path that cannot be written leaves a resident image as it is.
   std::unique_ptr<formats::Output> json;

@@ -4,9 +4,12 @@
 #include "client/cli/commands.h"
 #include "client/cli/images.h"
 #include "client/formats/csr_json.h"
-#include "client/formats/edge_list.h"
+#include "client/formats/detection.h"
+#include "client/formats/edge_labels.h"
 #include "client/formats/explode_rules.h"
+#include "client/formats/graph_file.h"
 #include "client/formats/text.h"
+#include "client/formats/threads.h"
 
 namespace knaster::cli {
 namespace {
@@ -21,63 +24,96 @@ struct GraphSearch {
     return graph.has_node_names ? client::NodeSetFormat::kNames : client::NodeSetFormat::kIds;
   }
 
-  void WriteNode(const client::IdsView& nodes, size_t i, Output& output) const {
-    if (nodes.names.empty()) {
-      output.Write(uint64_t{nodes.ids[i]} + graph.first_node_number);
-    } else {
-      output.Write(formats::Printable(nodes.names[i]));
+  // The nodes of these names, as the image knows them.
+  absl::StatusOr<client::Ids> Find(const Arguments& arguments, absl::Span<const std::string> names) const {
+    if (file_nodes == nullptr) return client::Ids{.names = {names.begin(), names.end()}};
+    client::Ids nodes;
+    for (const std::string& name : names) {
+      const std::optional<uint32_t> node = file_nodes->Find(name);
+      if (!node.has_value()) return absl::NotFoundError(absl::StrCat(arguments.input, ": there is no node ", Quoted(name)));
+      nodes.ids.push_back(*node);
     }
+    return nodes;
   }
 
-  // Writes each node on a line, followed by its depth if there are any.
+  void AppendNode(const client::IdsView& nodes, size_t i, std::string& text) const {
+    if (file_nodes != nullptr) return formats::AppendPrintable((*file_nodes)[nodes.ids[i]], text);
+    if (!nodes.names.empty()) return formats::AppendPrintable(nodes.names[i], text);
+    absl::StrAppend(&text, uint64_t{nodes.ids[i]} + graph.first_node_number);
+  }
+
+  // Writes the nodes from `first` to `last`, each on a line after `before`, and followed by its depth if there are any.
+  void Write(std::string_view before, const client::IdsView& nodes, size_t first, size_t last, absl::Span<const uint32_t> depths, Output& output) const {
+    formats::WriteInParallel(last - first, output, [&](size_t begin, size_t end, std::string& text) {
+      for (size_t i = first + begin; i < first + end; ++i) {
+        AppendNode(nodes, i, text += before);
+        if (!depths.empty()) absl::StrAppend(&text, "\t", depths[i]);
+        text += '\n';
+      }
+    });
+  }
+
   void Write(const client::IdsView& nodes, absl::Span<const uint32_t> depths, Output& output) const {
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      WriteNode(nodes, i, output);
-      if (!depths.empty()) output.Write("\t", depths[i]);
-      output.Write("\n");
-    }
+    Write("", nodes, 0, nodes.size(), depths, output);
   }
 
   std::string image;
   client::GraphInfo graph;
+  // Null unless the graph came from a file with names.
+  std::unique_ptr<formats::Interner> file_nodes;
   std::optional<client::EdgeFilter> filter;
+  client::Ids sources;
 };
 
-client::EdgeFilter ParseKinds(const std::vector<std::string>& kinds) {
+// A step from nowhere succeeds exactly when the graph has the kind that it names.
+bool HasKind(Session& session, const std::string& image, std::string_view kind) {
+  const client::StepOptions probe{.filter = client::EdgeFilter{.allow_names = {std::string(kind)}},
+                                  .format = client::NodeSetFormat::kNone,
+                                  .call = session.CallOptions()};
+  return session.client().Step(image, {}, probe).ok();
+}
+
+bool KindsWereDropped(Session& session, const GraphSearch& search) {
+  return !search.graph.has_kinds && HasKind(session, search.image, formats::kKindsDropped);
+}
+
+// `return` and `ret` are one kind, which a graph has under the name that its file used.
+std::string SpellingIn(Session& session, const std::string& image, const std::string& kind) {
+  const std::string_view other = formats::OtherSpelling(kind);
+  return !other.empty() && !HasKind(session, image, kind) && HasKind(session, image, other) ? std::string(other) : kind;
+}
+
+client::EdgeFilter ParseKinds(Session& session, const std::string& image, const std::vector<std::string>& kinds) {
   client::EdgeFilter filter;
   for (const std::string& kind : kinds) {
     if (const std::optional<uint32_t> mask = formats::ParseMask(kind); mask.has_value()) {
       filter.allow_mask |= *mask;
     } else {
-      filter.allow_names.push_back(kind);
+      filter.allow_names.push_back(SpellingIn(session, image, kind));
     }
   }
   return filter;
 }
 
-// A step from nowhere succeeds exactly when the graph has the kind that it names.
-bool KindsWereDropped(Session& session, const GraphSearch& search) {
-  if (search.graph.has_kinds) return false;
-  const client::StepOptions probe{.filter = client::EdgeFilter{.allow_names = {formats::kKindsDropped}},
-                                  .format = client::NodeSetFormat::kNone,
-                                  .call = session.CallOptions()};
-  return session.client().Step(search.image, {}, probe).ok();
-}
-
 absl::StatusOr<GraphSearch> PrepareSearch(Session& session, const Arguments& arguments) {
-  KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, OpenGraph(session, arguments));
-  GraphSearch search{.image = image.name, .graph = image.graph.value_or(client::GraphInfo())};
+  KNASTER_ASSIGN_OR_RETURN(OpenedGraph opened, OpenGraph(session, arguments));
+  GraphSearch search{opened.image.name, opened.image.graph.value_or(client::GraphInfo()), std::move(opened.nodes)};
+  if (arguments.matched_calls && HasKind(session, search.image, formats::kSitesDropped)) {
+    return absl::FailedPreconditionError(absl::StrCat("graph ", Quoted(search.image),
+        " came from a file with a site on an edge that is neither a call nor a return, so --matched-calls cannot be used"));
+  }
   if (arguments.matched_calls && !search.graph.has_sites) {
     session.Say(
         absl::StrCat("warning: ", arguments.input, " has no call or ret edge with a site, so every path is valid"));
   }
+  KNASTER_ASSIGN_OR_RETURN(search.sources, search.Find(arguments, arguments.from));
   if (arguments.kinds.empty()) return search;
   if (KindsWereDropped(session, search)) {
     return absl::FailedPreconditionError(
-        absl::StrCat("graph ", Quoted(image.name),
+        absl::StrCat("graph ", Quoted(search.image),
                      " came from a file with weights or with more than 32 kinds, so --kinds cannot be used"));
   }
-  search.filter = ParseKinds(arguments.kinds);
+  search.filter = ParseKinds(session, search.image, arguments.kinds);
   return search;
 }
 
@@ -101,23 +137,24 @@ absl::Status ReachFromEach(Session& session, const Arguments& arguments, const G
                                     .matched_calls = arguments.matched_calls,
                                     .format = search.format(),
                                     .call = session.CallOptions()};
-  if (!arguments.sinks.empty()) options.sinks = {.names = arguments.sinks};
+  KNASTER_ASSIGN_OR_RETURN(const client::Ids sinks, search.Find(arguments, arguments.sinks));
+  if (!arguments.sinks.empty()) options.sinks = sinks;
   if (arguments.counts) options.format = client::NodeSetFormat::kNone;
   if (arguments.table) options.format = client::NodeSetFormat::kBitset;
   KNASTER_ASSIGN_OR_RETURN(
       const client::BatchReachResult result,
-      NamingInput(arguments, session.client().BatchReach(search.image, {.names = arguments.from}, options)));
+      NamingInput(arguments, session.client().BatchReach(search.image, search.sources, options)));
   session.Report(absl::StrCat("searched from ", Count(arguments.from.size(), "source")), result.statistics);
   return session.Print([&](Output& output) {
     if (arguments.table) return WriteTable(arguments, result.table, output);
     size_t next = 0;
     for (size_t i = 0; i < arguments.from.size(); ++i) {
       const std::string source = formats::Printable(arguments.from[i]);
-      if (arguments.counts) output.Write(source, "\t", result.counts[i], "\n");
-      for (uint64_t left = arguments.counts ? 0 : result.counts[i]; left > 0; --left) {
-        output.Write(source, "\t");
-        search.WriteNode(result.nodes, next++, output);
-        output.Write("\n");
+      if (arguments.counts) {
+        output.Write(source, "\t", result.counts[i], "\n");
+      } else {
+        search.Write(source + "\t", result.nodes, next, next + result.counts[i], {}, output);
+        next += result.counts[i];
       }
     }
   });
@@ -131,7 +168,7 @@ struct EdgeFile {
   }
 
   std::string name;
-  formats::EdgeList list;
+  formats::GraphFile list;
   std::vector<std::string> sources;
   std::vector<std::string> targets;
 };
@@ -139,14 +176,15 @@ struct EdgeFile {
 absl::StatusOr<EdgeFile> ReadEdgeFile(Session& session, const Arguments& arguments, const std::string& path) {
   if (path.empty()) return EdgeFile();
   KNASTER_ASSIGN_OR_RETURN(const formats::Input input, session.Read(path));
-  if (formats::DetectFormat(input) != formats::Format::kEdgeList) {
-    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is not an edge list"));
+  const formats::ReadOptions options = session.ReadOptions(arguments);
+  const formats::Format format = formats::DetectFormat(input, options);
+  if (!HasNamedNodes(format)) {
+    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is not an edge list, but looks like ", Describe(format), "; if it is one, pass --format edges"));
   }
   EdgeFile file{.name = input.name()};
-  KNASTER_ASSIGN_OR_RETURN(file.list, formats::ReadEdgeList(input, session.ReadOptions(arguments.header)));
-  const client::Graph& rows = file.list.graph;
-  for (const uint32_t node : rows.sources) file.sources.push_back(rows.node_names[node]);
-  for (const uint32_t node : rows.targets) file.targets.push_back(rows.node_names[node]);
+  KNASTER_ASSIGN_OR_RETURN(file.list, formats::ReadGraph(input, format, options));
+  for (const uint32_t node : file.list.graph.sources) file.sources.emplace_back((*file.list.nodes)[node]);
+  for (const uint32_t node : file.list.graph.targets) file.targets.emplace_back((*file.list.nodes)[node]);
   return file;
 }
 
@@ -159,6 +197,12 @@ absl::Status FitKinds(Session& session, const GraphSearch& graph, EdgeFile& add,
       return absl::InvalidArgumentError(absl::StrCat(status.message(), ", but the graph's edges have kinds"));
     }
     if (dropped) file->list.graph.kinds.clear();
+    for (std::string& kind : file->list.graph.kind_names) kind = SpellingIn(session, graph.image, kind);
+  }
+  // An edit cannot leave the mark that an upload does, so it must not bring such sites to a graph with calls.
+  if (!add.list.sites_status.ok() && (graph.graph.has_sites || !add.list.graph.sites.empty()) &&
+      !HasKind(session, graph.image, formats::kSitesDropped)) {
+    return add.list.sites_status;
   }
   // A row without a kind must not pass for the named kind that has the first bit.
   if (client::Graph& rows = add.list.graph; rows.kinds.empty() && graph.graph.has_kinds) {
@@ -178,7 +222,7 @@ absl::Status Step(Session& session, const Arguments& arguments) {
                                     .call = session.CallOptions()};
   KNASTER_ASSIGN_OR_RETURN(
       const client::StepResult result,
-      NamingInput(arguments, session.client().Step(search.image, {.names = arguments.from}, options)));
+      NamingInput(arguments, session.client().Step(search.image, {search.sources.ids, search.sources.names}, options)));
   session.Report(absl::StrCat("stepped to ", Count(result.node_count, "node"), " by ",
                               result.method == client::StepMethod::kPull ? "pull" : "push"),
                  result.statistics);
@@ -197,7 +241,7 @@ absl::Status Reach(Session& session, const Arguments& arguments) {
                                      .matched_calls = arguments.matched_calls};
   KNASTER_ASSIGN_OR_RETURN(
       const client::ReachResult result,
-      NamingInput(arguments, session.client().Reach(search.image, {.names = arguments.from}, options)));
+      NamingInput(arguments, session.client().Reach(search.image, {search.sources.ids, search.sources.names}, options)));
   session.Report(
       absl::StrCat("reached ", Count(result.node_count, "node"),
                    arguments.matched_calls ? " by valid paths" : absl::StrCat(", to depth ", result.max_depth)),
@@ -208,11 +252,11 @@ absl::Status Reach(Session& session, const Arguments& arguments) {
 
 absl::Status Path(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const GraphSearch search, PrepareSearch(session, arguments));
+  KNASTER_ASSIGN_OR_RETURN(const client::Ids target, search.Find(arguments, {&arguments.to, 1}));
   const client::FindPathOptions options{
       .filter = search.filter, .as_names = search.graph.has_node_names, .call = session.CallOptions()};
   KNASTER_ASSIGN_OR_RETURN(const client::FindPathResult result,
-                           NamingInput(arguments, session.client().FindPath(search.image, {.names = arguments.from},
-                                                                            {.names = {&arguments.to, 1}}, options)));
+                           NamingInput(arguments, session.client().FindPath(search.image, {search.sources.ids, search.sources.names}, {target.ids, target.names}, options)));
   if (!result.found) {
     return absl::NotFoundError(absl::StrCat("there is no path from ", Quoted(absl::StrJoin(arguments.from, ",")),
                                             " to ", Quoted(arguments.to)));
@@ -247,7 +291,7 @@ absl::Status Edit(Session& session, const Arguments& arguments) {
 absl::Status Explode(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const formats::Input input, session.Read(arguments.input));
   KNASTER_ASSIGN_OR_RETURN(const client::ExplodeRules rules,
-                           formats::ReadExplodeRules(input, session.ReadOptions(/*header=*/false)));
+                           formats::ReadExplodeRules(input, session.ReadOptions(arguments)));
   KNASTER_RETURN_IF_ERROR(session.Connect());
   const absl::StatusOr<client::ExplodeResult> result = session.client().Explode(
       rules,

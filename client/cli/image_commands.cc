@@ -2,10 +2,8 @@
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/images.h"
-#include "client/formats/csr_json.h"
 #include "client/formats/dataflow_json.h"
-#include "client/formats/edge_list.h"
-#include "client/formats/matrix_market.h"
+#include "client/formats/graph_file.h"
 #include "client/formats/program_file.h"
 #include "client/formats/regions.h"
 #include "client/formats/text.h"
@@ -21,19 +19,24 @@ absl::Status WrongFormat(const client::ImageInfo& image, Format format) {
                                                  " cannot be written as ", formats::Describe(format)));
 }
 
+// An edge list is kCsv or kTsv.
 Format GraphFormatFor(const Arguments& arguments, const client::GraphInfo& graph) {
-  if (arguments.format.has_value()) return *arguments.format;
   const std::string extension = formats::Extension(arguments.output);
+  const Format edge_list = extension == ".csv" ? Format::kCsv : Format::kTsv;
+  if (arguments.format.has_value()) return arguments.format == Format::kEdgeList ? edge_list : *arguments.format;
   if (extension == ".json") return Format::kCsrJson;
-  if (extension == ".mtx" || extension == ".mm") return Format::kMatrixMarket;
+  const Format named = formats::FormatOfExtension(extension).value_or(Format::kEdgeList);
+  // People call any edge list a .graph, and one is read back under that name.
+  if (IsGraph(named) && named != Format::kEdgeList && extension != ".graph") return named;
   const bool came_as_matrix = !graph.has_node_names && graph.first_node_number == 1;
-  return extension.empty() && came_as_matrix ? Format::kMatrixMarket : Format::kEdgeList;
+  return extension.empty() && came_as_matrix ? Format::kMatrixMarket : edge_list;
 }
 
 void WarnOfLosses(Session& session, const client::Graph& graph, Format format) {
-  if (format != Format::kEdgeList) {
-    if (graph.node_names.empty() && graph.kinds.empty() && graph.sites.empty()) return;
-    session.Say(absl::StrCat("warning: ", formats::Describe(format), " keeps no names, kinds or sites; .tsv does"));
+  if (!IsDialect(format)) {
+    const bool keeps_names = format == Format::kAdjacencyList;
+    if ((keeps_names || graph.node_names.empty()) && graph.kinds.empty() && graph.sites.empty()) return;
+    session.Say(absl::StrCat("warning: ", formats::Describe(format), " keeps no ", keeps_names ? "" : "names, ", "kinds or sites; .tsv does"));
     return;
   }
   std::vector<bool> is_target(graph.node_count.value_or(0));
@@ -50,19 +53,13 @@ absl::StatusOr<client::Statistics> DownloadGraph(Session& session, const Argumen
                                                  const client::ImageInfo& image, const client::GraphInfo& info,
                                                  Output& output) {
   const Format format = GraphFormatFor(arguments, info);
-  if (format != Format::kEdgeList && format != Format::kMatrixMarket && format != Format::kCsrJson) {
+  if (!IsGraph(format) && format != Format::kCsv && format != Format::kTsv) {
     return WrongFormat(image, format);
   }
   KNASTER_ASSIGN_OR_RETURN(const client::DownloadGraphResult result,
                            session.client().DownloadGraph(image.name, {.call = session.CallOptions()}));
+  KNASTER_RETURN_IF_ERROR(formats::WriteGraph(result.graph, format, output));
   WarnOfLosses(session, result.graph, format);
-  if (format == Format::kMatrixMarket) {
-    formats::WriteMatrixMarket(result.graph, output);
-  } else if (format == Format::kCsrJson) {
-    formats::WriteCsrJson(result.graph, output);
-  } else {
-    KNASTER_RETURN_IF_ERROR(formats::WriteEdgeList(result.graph, SeparatorFor(arguments.output), output));
-  }
   return result.statistics;
 }
 
@@ -84,7 +81,8 @@ absl::StatusOr<client::Statistics> DownloadInto(Session& session, const Argument
   if (image.egraph.has_value()) return SaveEGraph(session, image.name, output);
   if (image.regions.has_value()) {
     KNASTER_ASSIGN_OR_RETURN(const auto result, session.client().DownloadRegions(image.name, session.CallOptions()));
-    formats::WriteRegions(result.regions, output, SeparatorFor(arguments.output));
+    KNASTER_ASSIGN_OR_RETURN(const char separator, RegionSeparatorFor(arguments.output));
+    formats::WriteRegions(result.regions, output, separator);
     return result.statistics;
   }
   if (image.dataflow.has_value()) {
@@ -119,7 +117,7 @@ absl::Status Upload(Session& session, const Arguments& arguments) {
 absl::Status Download(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, FindImage(session, arguments, arguments.name));
   const bool is_table = image.regions.has_value() ||
-                        (image.graph.has_value() && GraphFormatFor(arguments, *image.graph) == Format::kEdgeList);
+                        (image.graph.has_value() && GraphFormatFor(arguments, *image.graph) == Format::kCsv);
   KNASTER_ASSIGN_OR_RETURN(const auto output, is_table ? Output::Open(arguments.output) : OpenOutput(arguments.output));
   KNASTER_ASSIGN_OR_RETURN(const client::Statistics statistics, DownloadInto(session, arguments, image, *output));
   KNASTER_RETURN_IF_ERROR(session.Commit(*output));

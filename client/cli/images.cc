@@ -8,12 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
-#include "client/formats/csr_json.h"
 #include "client/formats/dataflow_json.h"
-#include "client/formats/edge_list.h"
+#include "client/formats/detection.h"
 #include "client/formats/egraph_json.h"
 #include "client/formats/explode_rules.h"
-#include "client/formats/matrix_market.h"
+#include "client/formats/graph_file.h"
 #include "client/formats/npy.h"
 #include "client/formats/program_file.h"
 #include "client/formats/regions.h"
@@ -23,7 +22,7 @@ namespace knaster::cli {
 namespace {
 
 using formats::Format;
-using Content = std::variant<client::EGraph, client::Graph, client::ExplodeRules, client::DataflowProblem,
+using Content = std::variant<client::EGraph, formats::GraphFile, client::ExplodeRules, client::DataflowProblem,
                              client::Regions, v1::Program, formats::Input>;
 
 struct File {
@@ -31,48 +30,60 @@ struct File {
   Content content;
 };
 
-absl::StatusOr<Content> Parse(Session& session, const Arguments& arguments, formats::Input input, Format format) {
-  const formats::ReadOptions options = session.ReadOptions(arguments.header);
-  switch (format) {
-    case Format::kEGraphJson:
-      return formats::ReadEGraphJson(input);
-    case Format::kMatrixMarket:
-      return formats::ReadMatrixMarket(input);
-    case Format::kCsrJson:
-      return formats::ReadCsrJson(input);
-    case Format::kExplodeRules:
-      return formats::ReadExplodeRules(input, options);
-    case Format::kEdgeList: {
-      KNASTER_ASSIGN_OR_RETURN(formats::EdgeList list, formats::ReadEdgeList(input, options));
-      if (arguments.kinds.empty() || list.kinds_status.ok()) return std::move(list.graph);
-      return absl::InvalidArgumentError(absl::StrCat(list.kinds_status.message(), ", so --kinds cannot be used"));
-    }
-    case Format::kDataflowJson: {
-      KNASTER_ASSIGN_OR_RETURN(client::DataflowProblem problem, formats::ReadDataflowJson(input, options));
-      problem.backward |= arguments.backward;
-      problem.unbalanced_returns = arguments.unbalanced_returns.value_or(problem.unbalanced_returns);
-      return problem;
-    }
-    case Format::kRegions:
-      return formats::ReadRegions(input, options);
-    case Format::kProgram:
-      return formats::ReadProgram(input);
-    case Format::kNpy: {
-      KNASTER_ASSIGN_OR_RETURN(std::string elements, formats::ReadNpy(input));
-      return formats::Input(input.name(), std::move(elements));
-    }
-    case Format::kRaw:
-      break;
+absl::StatusOr<Content> ParseGraph(const Arguments& arguments, const formats::Input& input, Format format, const formats::ReadOptions& options) {
+  KNASTER_ASSIGN_OR_RETURN(formats::GraphFile file, formats::ReadGraph(input, format, options));
+  if (!arguments.kinds.empty() && !file.kinds_status.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(file.kinds_status.message(), ", so --kinds cannot be used"));
   }
-  return input;
+  if (arguments.matched_calls && !file.sites_status.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(file.sites_status.message(), ", so --matched-calls cannot be used"));
+  }
+  return file;
+}
+
+absl::StatusOr<Content> Parse(Session& session, const Arguments& arguments, formats::Input input, Format format) {
+  const formats::ReadOptions options = session.ReadOptions(arguments);
+  if (IsGraph(format)) return ParseGraph(arguments, input, format, options);
+  if (arguments.undirected) {
+    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is ", Describe(format), ", so --undirected has no use"));
+  }
+  if (IsRegions(format)) return formats::ReadRegions(input, options);
+  if (format == Format::kEGraphJson) return formats::ReadEGraphJson(input);
+  if (format == Format::kExplodeRules) return formats::ReadExplodeRules(input, options);
+  if (format == Format::kProgram) return formats::ReadProgram(input);
+  if (format == Format::kDataflowJson) {
+    KNASTER_ASSIGN_OR_RETURN(client::DataflowProblem problem, formats::ReadDataflowJson(input, options));
+    problem.backward |= arguments.backward;
+    problem.unbalanced_returns = arguments.unbalanced_returns.value_or(problem.unbalanced_returns);
+    return problem;
+  }
+  if (format != Format::kNpy) return input;
+  KNASTER_ASSIGN_OR_RETURN(std::string elements, formats::ReadNpy(input));
+  return formats::Input(input.name(), std::move(elements));
+}
+
+// What a command takes where nothing but the rows tells a graph from regions.
+enum class Expected : uint8_t { kAnything, kGraph };
+
+absl::StatusOr<Format> FormatOf(Session& session, const Arguments& arguments, const formats::Input& input, Expected expected) {
+  const Format format = formats::DetectFormat(input, session.ReadOptions(arguments));
+  if (expected == Expected::kGraph) {
+    if (IsGraph(format) || format == Format::kExplodeRules) return format;
+    if (arguments.format.has_value()) return Format::kEdgeList;
+    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is not a graph, but looks like ", Describe(format), "; if it is an edge list, pass --format edges"));
+  }
+  if (format != Format::kEdgeList || arguments.format.has_value() || arguments.undirected || !formats::MayBeRegions(input)) return format;
+  return absl::InvalidArgumentError(absl::StrCat(input.name(), ": the rows could be regions, or edges with a third number; pass --format bed or --format edges"));
 }
 
 // The text is freed once it has been parsed.
-absl::StatusOr<File> ReadFile(Session& session, const Arguments& arguments, std::optional<Format> format) {
-  KNASTER_ASSIGN_OR_RETURN(formats::Input input, session.Read(arguments.input, format == Format::kRaw));
-  if (!format.has_value()) format = formats::DetectFormat(input);
+absl::StatusOr<File> ReadFile(Session& session, const Arguments& arguments, std::variant<Format, Expected> wanted) {
+  KNASTER_ASSIGN_OR_RETURN(formats::Input input, session.Read(arguments.input, arguments.format == Format::kRaw));
+  if (const auto* expected = std::get_if<Expected>(&wanted)) {
+    KNASTER_ASSIGN_OR_RETURN(wanted, FormatOf(session, arguments, input, *expected));
+  }
   File file{.name = input.name()};
-  absl::StatusOr<Content> content = Parse(session, arguments, std::move(input), *format);
+  absl::StatusOr<Content> content = Parse(session, arguments, std::move(input), std::get<Format>(wanted));
   if (!content.ok() && formats::Extension(file.name) == ".egg") {
     return absl::InvalidArgumentError(absl::StrCat(
         file.name, " is an egglog program; knaster run makes an e-graph of it, with --keep NAME or -o FILE.json"));
@@ -88,7 +99,7 @@ absl::StatusOr<client::ImageResult> Send(Session& session, const File& file, con
   const client::CallOptions call = session.CallOptions();
   const auto send = absl::Overload{
       [&](const client::EGraph& egraph) { return client.UploadEGraph(name, egraph, {change, call}); },
-      [&](const client::Graph& graph) { return client.UploadGraph(name, graph, {change, call}); },
+      [&](const formats::GraphFile& graph) { return client.UploadGraph(name, graph.graph, {change, call}); },
       [&](const client::ExplodeRules& rules) -> absl::StatusOr<client::ImageResult> {
         KNASTER_ASSIGN_OR_RETURN(const client::ExplodeResult result,
                                  client.Explode(rules, {.keep = {name, change}, .omit_csr = true, .call = call}));
@@ -123,7 +134,8 @@ absl::StatusOr<client::ImageInfo> SendAsTemporary(Session& session, const File& 
 }  // namespace
 
 absl::StatusOr<client::ImageResult> UploadFile(Session& session, const Arguments& arguments) {
-  KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, arguments.format));
+  KNASTER_ASSIGN_OR_RETURN(File file, ReadFile(session, arguments, Expected::kAnything));
+  if (auto* graph = std::get_if<formats::GraphFile>(&file.content)) graph->PutNamesInGraph();
   if ((arguments.backward || arguments.unbalanced_returns.has_value()) &&
       !std::holds_alternative<client::DataflowProblem>(file.content)) {
     return absl::InvalidArgumentError(
@@ -155,15 +167,16 @@ absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& 
   return SendAsTemporary(session, file);
 }
 
-absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& arguments) {
-  if (arguments.input.starts_with('@')) return FindResident(session, arguments, "graph");
-  KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, arguments.format));
-  if (!std::holds_alternative<client::Graph>(file.content) &&
-      !std::holds_alternative<client::ExplodeRules>(file.content)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(file.name, " is not a graph; expected Matrix Market, an edge list or rules for explode"));
+absl::StatusOr<OpenedGraph> OpenGraph(Session& session, const Arguments& arguments) {
+  OpenedGraph opened;
+  if (arguments.input.starts_with('@')) {
+    KNASTER_ASSIGN_OR_RETURN(opened.image, FindResident(session, arguments, "graph"));
+    return opened;
   }
-  return SendAsTemporary(session, file);
+  KNASTER_ASSIGN_OR_RETURN(File file, ReadFile(session, arguments, Expected::kGraph));
+  KNASTER_ASSIGN_OR_RETURN(opened.image, SendAsTemporary(session, file));
+  if (auto* graph = std::get_if<formats::GraphFile>(&file.content)) opened.nodes = std::move(graph->nodes);
+  return opened;
 }
 
 absl::StatusOr<OpenedProblem> OpenProblem(Session& session, const Arguments& arguments) {

@@ -1,6 +1,7 @@
 // Between a command's files and resident images.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,7 @@
 #include "client/cli/arguments.h"
 #include "client/cli/session.h"
 #include "client/cpp/results.h"
+#include "client/formats/interner.h"
 
 namespace knaster::cli {
 
@@ -22,7 +24,14 @@ absl::StatusOr<client::ImageInfo> FindResident(Session& session, const Arguments
 
 // The resident image that the input names, or a temporary one made from its file. These connect.
 absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& arguments);
-absl::StatusOr<client::ImageInfo> OpenGraph(Session& session, const Arguments& arguments);
+
+struct OpenedGraph {
+  client::ImageInfo image;
+  // The names of a file's nodes. They stay here, and the temporary image has only numbers.
+  std::unique_ptr<formats::Interner> nodes;
+};
+
+absl::StatusOr<OpenedGraph> OpenGraph(Session& session, const Arguments& arguments);
 
 struct OpenedProblem {
   client::ImageInfo image;

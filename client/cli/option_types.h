@@ -7,13 +7,14 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/ascii.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cli/arguments.h"
 #include "client/formats/op_costs.h"
-#include "client/formats/table.h"
+#include "client/formats/dialect.h"
 #include "client/formats/text.h"
 
 namespace knaster::cli {
@@ -46,9 +47,9 @@ CLI::Option* AddNumber(CLI::App& app, const std::string& flag, const std::string
 inline CLI::Option* AddList(CLI::App& app, const std::string& flag, const std::string& type, const std::string& help,
                             std::vector<std::string>& items) {
   const auto store = [&items](const std::string& text) {
-    formats::FieldSplitter splitter(/*comments=*/false);
+    formats::FieldSplitter splitter({.separator = ',', .stated = true});
     std::vector<std::string_view> fields;
-    if (!splitter.Split(text, ',', fields)) return "has a quote that is not closed";
+    if (!splitter.Split(text, fields)) return "has a quote that is not closed, or text after a closing one";
     if (fields.empty() || std::ranges::count(fields, "") > 0) return "has an empty item";
     items.insert(items.end(), fields.begin(), fields.end());
     return "";
@@ -119,13 +120,13 @@ inline CLI::Option* AddImageName(CLI::App& app, const std::string& flag, const s
                   [&name](const std::string& text) { return StoreImageName(text, name); });
 }
 
-inline void AddFormat(CLI::App& app, const std::string& help, Arguments& arguments) {
-  AddValue(app, "--format", "F", help, [&arguments](const std::string& text) {
-    const auto format = formats::FormatsByName().find(text);
-    if (format == formats::FormatsByName().end())
-      return "is not one of egraph, mtx, edges, rules, csr, dataflow, bed, program, npy and raw";
+// `names` lists those that `takes` accepts, less their other spellings.
+inline void AddFormat(CLI::App& app, const std::string& names, bool (*takes)(formats::Format), Arguments& arguments) {
+  AddValue(app, "--format", "F", names + " (default: as the file or its name says)", [&arguments, names, takes](const std::string& text) {
+    const auto format = formats::FormatsByName().find(absl::AsciiStrToLower(text));
+    if (format == formats::FormatsByName().end() || !takes(format->second)) return "is not one of " + names;
     arguments.format = format->second;
-    return "";
+    return std::string();
   });
 }
 
@@ -134,7 +135,19 @@ inline void AddInput(CLI::App& command, const std::string& name, const std::stri
 }
 
 inline void AddHeader(CLI::App& command, Arguments& arguments) {
-  command.add_flag("--header", arguments.header, "Skip the first row of the table, whatever it says");
+  command.add_flag_function(
+      "--header,!--no-header", [&arguments](int64_t count) { arguments.header = count > 0; },
+      "Whether the first row of the table is a header, whatever it says");
+}
+
+// For a command whose only table is a file of an option.
+inline void AddTableOptions(CLI::App& command, Arguments& arguments) {
+  AddFormat(command, "csv, tsv, blanks or arrows", formats::IsDialect, arguments);
+  AddHeader(command, arguments);
+}
+
+inline void AddUndirected(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--undirected", arguments.undirected, "Let each edge of the file lead both ways");
 }
 
 inline void AddTimeAndMemoryLimits(CLI::App& command, client::SaturationLimits& limits) {

@@ -9,7 +9,7 @@ namespace {
 
 absl::StatusOr<client::Regions> ReadFile(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const formats::Input input, session.Read(arguments.input));
-  return formats::ReadRegions(input, session.ReadOptions(arguments.header));
+  return formats::ReadRegions(input, session.ReadOptions(arguments));
 }
 
 absl::StatusOr<client::RegionsResult> SortOrMerge(Session& session, const Arguments& arguments,
@@ -22,6 +22,7 @@ absl::StatusOr<client::RegionsResult> SortOrMerge(Session& session, const Argume
 }  // namespace
 
 absl::Status Regions(Session& session, const Arguments& arguments) {
+  KNASTER_ASSIGN_OR_RETURN(const char separator, RegionSeparatorFor(arguments.output));
   client::Regions regions;
   client::RegionSource source;
   if (arguments.input.starts_with('@')) {
@@ -45,7 +46,7 @@ absl::Status Regions(Session& session, const Arguments& arguments) {
   NoteKept(session, result.kept);
   if (!arguments.name.empty()) session.WarnIfPrivate(arguments.name);
   const auto write = [&](formats::Output& output) {
-    formats::WriteSortedRegions(result.regions, output, SeparatorFor(arguments.output));
+    formats::WriteSortedRegions(result.regions, output, separator);
   };
   return file == nullptr ? session.Print(write) : session.PrintInto(*file, write);
 }

@@ -20,8 +20,8 @@ absl::StatusOr<formats::Input> Session::Read(const std::string& path, bool verba
   return formats::Input::Read(path, {.verbatim = verbatim, .on_progress = show});
 }
 
-formats::ReadOptions Session::ReadOptions(bool header) {
-  return {.header = header, .warn = [this](const std::string& message) { Say(absl::StrCat("warning: ", message)); }};
+formats::ReadOptions Session::ReadOptions(const Arguments& arguments) {
+  return {.format = arguments.format, .header = arguments.header, .undirected = arguments.undirected, .warn = [this](const std::string& message) { Say(absl::StrCat("warning: ", message)); }};
 }
 
 absl::Status Session::Connect() {
@@ -185,7 +185,11 @@ absl::StatusOr<std::unique_ptr<formats::Output>> OpenOutput(const std::string& p
       "cannot write ", path, ": only an edge list or regions can be written as .csv; choose another extension"));
 }
 
-char SeparatorFor(std::string_view path) { return formats::IsCsvPath(path) ? ',' : '\t'; }
+absl::StatusOr<char> RegionSeparatorFor(const std::string& path) {
+  const std::optional<formats::Format> named = formats::FormatOfExtension(formats::Extension(path));
+  if (named != formats::Format::kVcf && named != formats::Format::kGff) return formats::IsCsvPath(path) ? ',' : '\t';
+  return absl::InvalidArgumentError(absl::StrCat("cannot write ", path, ": regions are written as BED or .csv, not as ", formats::Describe(*named)));
+}
 
 std::string Count(uint64_t count, std::string_view noun) {
   if (count == 1) return absl::StrCat("1 ", noun);

@@ -28,7 +28,7 @@ class Session {
 
   // Read files before connecting: until then there is nothing to clean up, and Ctrl-C acts at once.
   absl::StatusOr<formats::Input> Read(const std::string& path, bool verbatim = false);
-  formats::ReadOptions ReadOptions(bool header);
+  formats::ReadOptions ReadOptions(const Arguments& arguments);
 
   // Starts the private daemon, if there is to be one.
   absl::Status Connect();
@@ -86,7 +86,7 @@ class Session {
 absl::StatusOr<std::unique_ptr<formats::Output>> OpenOutput(const std::string& path);
 
 // That of a table which goes to this file.
-char SeparatorFor(std::string_view path);
+absl::StatusOr<char> RegionSeparatorFor(const std::string& path);
 
 // As in "1 row" and "2 rows".
 std::string Count(uint64_t count, std::string_view noun);

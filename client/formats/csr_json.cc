@@ -1,9 +1,8 @@
 #include "client/formats/csr_json.h"
 
-#include <utility>
-
 #include "base/status_macros.h"
 #include "client/formats/json.h"
+#include "client/formats/threads.h"
 
 namespace knaster::formats {
 namespace {
@@ -21,8 +20,9 @@ absl::Status ReadNumbers(JsonReader& json, JsonReader::Value array, std::string_
 
 template <typename T>
 void WriteNumbers(absl::Span<const T> numbers, Output& output) {
-  const char* comma = "";
-  for (const T number : numbers) output.Write(std::exchange(comma, ", "), number);
+  WriteInParallel(numbers.size(), output, [&](size_t begin, size_t end, std::string& text) {
+    for (size_t i = begin; i < end; ++i) absl::StrAppend(&text, i == 0 ? "" : ", ", numbers[i]);
+  });
 }
 
 }  // namespace

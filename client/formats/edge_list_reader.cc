@@ -1,136 +1,287 @@
+// The rows are cut into a share for each thread. Each thread splits its rows and hands the names to one Interner.
 #include <algorithm>
-#include <bit>
-#include <limits>
+#include <deque>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/huge_pages.h"
 #include "base/status_macros.h"
+#include "client/formats/attributes.h"
+#include "client/formats/edge_labels.h"
 #include "client/formats/edge_list.h"
-#include "client/formats/name_table.h"
-#include "client/formats/table.h"
+#include "client/formats/metis.h"
+#include "client/formats/row_reader.h"
+#include "client/formats/text.h"
+#include "client/formats/threads.h"
 
 namespace knaster::formats {
 namespace {
 
-constexpr size_t kKindBits = 32;
-constexpr uint32_t kDefaultKind = 1;
+constexpr size_t kNoColumn = SIZE_MAX;
+constexpr std::string_view kEdgeFields[] = {"the source", "the target"};
+constexpr TableKind kEdgeTable = {.required = kEdgeFields,
+                                  .expected = "two fields",
+                                  .most_fields = 4,
+                                  .open_ended = true,
+                                  .other_format = "; for a list of neighbours, pass --format adjlist or --format metis",
+                                  .separators = "\t>;, ",
+                                  .columns_of_header = ColumnsOfEnds,
+                                  .is_row = IsRowOfEnds};
 
-bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view other) { return absl::EqualsIgnoreCase(word, other); });
-}
+// They would be taken for the target.
+constexpr std::string_view kLinks[] = {"->", "-->", "=>", "→", "--", "<-", "<->", "<-->", "←", "↔"};
 
-// Gathers the kinds. Names get their bits at the end, from those that no numeric mask uses.
-class KindColumn {
- public:
-  KindColumn(const Input& input, const ReadOptions& options) : input_(input), options_(options) {}
-
-  void Drop(const char* position, std::string_view cause) {
-    if (status_.ok()) status_ = input_.ErrorAt(position, cause);
-  }
-
-  void Add(std::string_view text, const char* position) {
-    if (!status_.ok()) return;
-    any_given_ |= !text.empty();
-    const std::optional<uint32_t> mask = text.empty() ? kDefaultKind : ParseMask(text);
-    is_named_.push_back(!mask.has_value());
-    if (mask.has_value()) {
-      values_.push_back(*mask);
-      numeric_bits_ |= *mask;
-    } else {
-      const auto [id, is_new] = names_.Add(text);
-      values_.push_back(id);
-      if (is_new) CheckNewName(text, position);
-    }
-    if (names_.size() + std::popcount(numeric_bits_) > kKindBits) {
-      Drop(position,
-           absl::StrCat("with ", Quoted(text), " there are more than 32 kinds, which is all a mask can hold"));
-    }
-  }
-
-  void MoveInto(EdgeList& list) {
-    list.kinds_status = status_;
-    if (!status_.ok()) list.graph.kind_names = {kKindsDropped};
-    if (!status_.ok() || !any_given_) return;
-    std::vector<std::string>& bit_names = list.graph.kind_names;
-    std::vector<uint32_t> masks;
-    for (std::string& name : names_.CopyNames()) {
-      // A bit that numbers use is named by its own mask, which no real name can be.
-      while ((numeric_bits_ >> bit_names.size() & 1) != 0) bit_names.push_back(absl::StrCat(1U << bit_names.size()));
-      masks.push_back(1U << bit_names.size());
-      bit_names.push_back(std::move(name));
-    }
-    for (size_t edge = 0; edge < values_.size(); ++edge) {
-      if (is_named_[edge]) values_[edge] = masks[values_[edge]];
-    }
-    list.graph.kinds = std::move(values_);
-  }
-
- private:
-  void CheckNewName(std::string_view name, const char* position) {
-    if (IsNumber(name)) return Drop(position, absl::StrCat(Quoted(name), " is a weight, not a kind's mask or name"));
-    for (const std::string& other : names_.CopyNames()) {
-      if (other == name || !absl::EqualsIgnoreCase(other, name)) continue;
-      options_.warn(
-          input_.MessageAt(position, absl::StrCat(Quoted(name), " and ", Quoted(other), " are different kinds")));
-    }
-  }
-
-  const Input& input_;
-  const ReadOptions& options_;
-  absl::Status status_;
-  NameTable names_;
-  // For each edge, a mask or the number of a name.
-  std::vector<uint32_t> values_;
-  std::vector<bool> is_named_;
-  uint32_t numeric_bits_ = 0;
-  bool any_given_ = false;
+struct LabelColumns {
+  size_t kind = kNoColumn;
+  size_t site = kNoColumn;
+  // Whether the header says that the column of kinds holds weights.
+  bool weighted = false;
 };
 
-// k for a call at site k, -k for a return to it, and 0 for neither.
-int32_t SignedSite(std::string_view kind, std::string_view site, NameTable& sites) {
-  if (site.empty()) return 0;
-  const bool is_call = IsOneOf(kind, {"call", "call_i"});
-  if (!is_call && !IsOneOf(kind, {"ret", "ret_i"})) return 0;
-  const auto number = static_cast<int32_t>(sites.Add(site).id + 1);
-  return is_call ? number : -number;
+LabelColumns FindLabelColumns(const Table& table) {
+  const Fields header = table.HeaderFields();
+  const auto is_weight = [&](size_t column) {
+    return column < header.size() &&
+           (absl::EqualsIgnoreCase(header[column], "weight") || absl::EqualsIgnoreCase(header[column], "weights"));
+  };
+  LabelColumns columns{.kind = ColumnNamed(header, "kind").value_or(table.NameFields())};
+  columns.site = ColumnNamed(header, "site").value_or(std::max(columns.kind + 1, table.NameFields()));
+  if (is_weight(columns.site)) columns.site = kNoColumn;
+  columns.weighted = is_weight(columns.kind);
+  if (columns.weighted || columns.kind == columns.site) columns.kind = kNoColumn;
+  return columns;
+}
+
+// One thread's rows.
+class EdgeRows {
+ public:
+  EdgeRows(const Table& table, std::string_view text, Interner::Share& nodes, Interner::Share& sites)
+      : table_(table), text_(text), nodes_(nodes), labels_(sites) {}
+
+  void Read(const LabelColumns& columns) {
+    RowReader& rows = rows_.emplace(table_, text_);
+    // Blank lines would make a count of lines reserve more than the shortest rows need.
+    nodes_.Reserve(2 * std::min(CountLines(text_), text_.size() / 4 + 1));
+    for (; rows.Next(); ++edges_) {
+      nodes_.Add(rows.required(0));
+      nodes_.Add(rows.required(1));
+      if (rows.fields().size() > 2) ReadLabels(rows, columns);
+    }
+    nodes_.Flush();
+    labels_.Finish(edges_);
+    findings_ = rows.findings();
+  }
+
+  size_t edges() const { return edges_; }
+  bool has_third_field() const { return has_third_field_; }
+  const EdgeLabels& labels() const { return labels_; }
+  const Findings& findings() const { return findings_; }
+
+ private:
+  void ReadLabels(RowReader& rows, const LabelColumns& columns) {
+    has_third_field_ = true;
+    std::string_view kind = rows.field(columns.kind);
+    std::string_view site = rows.field(columns.site);
+    if (IsAttributes(kind)) {
+      site = AttributeNamed(kind, "site");
+      kind = AttributeNamed(kind, "kind");
+    } else if (table_.header.empty()) {
+      CheckForOtherShapes(rows);
+    }
+    labels_.Add(edges_, kind, site, rows.position());
+  }
+
+  void CheckForOtherShapes(RowReader& rows) const {
+    const Fields& fields = rows.fields();
+    if (IsAttributes(fields.back())) {
+      rows.Refuse("there are more than two names before the attributes; if names hold blanks, write the file with tabs");
+    } else if (fields[1].size() <= 4 && !absl::ascii_isalnum(fields[1][0]) && !table_.dialect.stated &&
+               std::ranges::count(kLinks, fields[1]) > 0) {
+      rows.Refuse(absl::StrCat(Quoted(fields[1]), " could be a node, or join two; write every row as \"a -> b\", with ",
+                               "--undirected for both ways, or pass --format ", table_.dialect.FormatName(), " if it is a node"));
+    } else if (fields.size() > kEdgeTable.most_fields) {
+      rows.findings().Warn(rows.position(), "the fields after the fourth are ignored");
+    }
+  }
+
+  // Aligned, so that no two threads write to one cache line.
+  alignas(64) const Table& table_;
+  const std::string_view text_;
+  Interner::Share& nodes_;
+  // It holds the text of the labels that had quotes.
+  std::optional<RowReader> rows_;
+  EdgeLabels labels_;
+  size_t edges_ = 0;
+  bool has_third_field_ = false;
+  Findings findings_;
+};
+
+// An adjacency list has one row a node, and what would be kinds are nodes. Weights may be the numbers of nodes too, but
+// then all rows have one.
+bool CouldBeAdjacencyList(const Table& table, const GraphFile& file) {
+  std::vector<bool> has_row(file.nodes->size());
+  for (const uint32_t source : file.graph.sources) {
+    if (has_row[source]) return false;
+    has_row[source] = true;
+  }
+  size_t thirds = 0;
+  size_t nodes = 0;
+  bool all_numbers = true;
+  bool one_width = true;
+  for (RowReader rows(table, table.rows); rows.Next();) {
+    one_width &= rows.fields().size() == table.widest_row;
+    if (rows.field(2).empty()) continue;
+    ++thirds;
+    nodes += file.nodes->Find(rows.field(2)).has_value() ? 1 : 0;
+    all_numbers = all_numbers && IsNumber(rows.field(2));
+  }
+  return 2 * nodes >= thirds && nodes > 0 && !(all_numbers && one_width);
+}
+
+// A header with more words that only a header has is no row, but it may come twice where files were joined.
+absl::Status CheckGuessedHeader(const Table& table, const Interner& nodes) {
+  const auto is_node = [&](size_t column) { return column < table.header.size() && nodes.Find(table.header[column]).has_value(); };
+  if (table.guessed_header.empty() || std::ranges::none_of(table.columns, is_node)) return absl::OkStatus();
+  const Fields header = table.HeaderFields();
+  if (!ColumnNamed(header, "kind") && !ColumnNamed(header, "site") && !ColumnNamed(header, "weight")) {
+    return HeaderCouldBeRow(table);
+  }
+  Lines lines(table.rows);
+  while (const std::optional<std::string_view> line = lines.Next()) {
+    if (*line == table.guessed_header) return table.input->ErrorAt(line->begin(), "the header comes again; remove it, or pass --header if this is an edge");
+  }
+  return absl::OkStatus();
+}
+
+// As in programming contests.
+void WarnOfCounts(const Table& table, const GraphFile& file, const ReadOptions& options) {
+  const client::Graph& graph = file.graph;
+  uint64_t nodes = 0;
+  uint64_t edges = 0;
+  if (!table.names_are_numbers || options.header.has_value() || graph.targets.size() < 3 ||
+      !absl::SimpleAtoi((*file.nodes)[graph.sources[0]], &nodes) || !absl::SimpleAtoi((*file.nodes)[graph.targets[0]], &edges) ||
+      edges + 1 != graph.targets.size() || nodes + 2 < file.nodes->size()) {
+    return;
+  }
+  options.warn(table.input->MessageAt(table.first_row, "this row is read as an edge; if it counts the nodes and the edges, pass --header"));
+}
+
+void TakeEnds(const std::deque<EdgeRows>& shares, GraphFile& file) {
+  file.nodes->Finish();
+  file.graph.node_count = file.nodes->size();
+  size_t edges = 0;
+  for (const EdgeRows& share : shares) edges += share.edges();
+  const auto take = [&](size_t end) {
+    std::vector<uint32_t>& column = end == 0 ? file.graph.sources : file.graph.targets;
+    ReserveHugePages(column, edges);
+    for (size_t share = 0; share < shares.size(); ++share) {
+      const std::vector<uint32_t>& numbers = file.nodes->share(share).numbers();
+      for (size_t i = end; i < numbers.size(); i += 2) column.push_back(numbers[i]);
+    }
+  };
+  if (shares.size() > 1) {
+    InParallel(2, take);
+  } else {
+    for (const size_t end : {0, 1}) take(end);
+  }
+  for (size_t share = 0; share < shares.size(); ++share) std::vector<uint32_t>().swap(file.nodes->share(share).numbers());
+}
+
+// `has_labels` is false where further columns are known to be no kinds.
+absl::StatusOr<GraphFile> ReadEdges(const Input& input, const ReadOptions& options, bool has_labels) {
+  if (input.text().empty()) return input.ErrorAtEnd("the file is empty");
+  KNASTER_ASSIGN_OR_RETURN(const Table table, OpenTable(input, input.text(), options, kEdgeTable));
+  const LabelColumns columns = has_labels ? FindLabelColumns(table) : LabelColumns();
+  const std::vector<std::string_view> texts = CutIntoShares(table.rows);
+  GraphFile file{.nodes = std::make_unique<Interner>(texts.size())};
+  Interner sites(texts.size());
+  std::deque<EdgeRows> shares;
+  for (size_t i = 0; i < texts.size(); ++i) shares.emplace_back(table, texts[i], file.nodes->share(i), sites.share(i));
+  InParallel(shares.size(), [&](size_t i) { shares[i].Read(columns); });
+
+  Findings findings;
+  std::vector<const EdgeLabels*> labels;
+  for (const EdgeRows& share : shares) {
+    findings.Append(share.findings());
+    labels.push_back(&share.labels());
+  }
+  KNASTER_RETURN_IF_ERROR(findings.Report(input, options));
+  TakeEnds(shares, file);
+  KNASTER_RETURN_IF_ERROR(CheckNameCount(input, *file.nodes));
+  KNASTER_RETURN_IF_ERROR(CheckGuessedHeader(table, *file.nodes));
+  const bool has_third_field = std::ranges::any_of(shares, &EdgeRows::has_third_field);
+  const bool is_known = options.format.has_value() || FormatOfExtension(input.extension()) == Format::kEdgeList;
+  if (!is_known && table.header.empty() && has_third_field && CouldBeAdjacencyList(table, file)) {
+    return input.ErrorAt(table.first_row, "the third fields could be kinds, or further targets; pass --format edges or --format adjlist");
+  }
+  WarnOfCounts(table, file, options);
+  if (columns.weighted || (!has_labels && has_third_field)) {
+    DropKinds(input.ErrorAt(table.first_row, "the column after the nodes holds weights, not kinds"), file);
+  }
+  EdgeLabels::Join(labels, sites, input, options, file);
+  return file;
+}
+
+// SNAP lists each edge of such a graph once.
+bool HasUndirectedSnapBanner(const Input& input) { return absl::StartsWithIgnoreCase(input.text(), "# Undirected graph"); }
+
+// "sym", "asym" or "bip", or empty.
+std::string KonectStructure(const Input& input) {
+  const std::string line = absl::AsciiStrToLower(Lines(input.text()).Next().value_or("").substr(0, 80));
+  const Fields words = absl::StrSplit(line, absl::ByAnyChar("% \t"), absl::SkipEmpty());
+  const bool is_banner = line.starts_with('%') && (words.size() == 2 || (words.size() == 1 && line.starts_with("% ")));
+  return is_banner && (words[0] == "sym" || words[0] == "asym" || words[0] == "bip") ? std::string(words[0]) : "";
+}
+
+// The two sides of a bipartite graph are both numbered from 1.
+void SeparateSides(GraphFile& file) {
+  std::vector<std::string> right = file.nodes->CopyNames();
+  for (std::string& name : right) name.insert(0, "r");
+  auto nodes = std::make_unique<Interner>(1);
+  client::Graph& graph = file.graph;
+  for (size_t edge = 0; edge < graph.targets.size(); ++edge) {
+    nodes->share(0).Add((*file.nodes)[graph.sources[edge]]);
+    nodes->share(0).Add(right[graph.targets[edge]]);
+  }
+  nodes->share(0).Flush();
+  nodes->Finish();
+  const std::vector<uint32_t> ends = std::move(nodes->share(0).numbers());
+  for (size_t edge = 0; edge < graph.targets.size(); ++edge) {
+    graph.sources[edge] = ends[2 * edge];
+    graph.targets[edge] = ends[2 * edge + 1];
+  }
+  graph.node_count = nodes->size();
+  file.nodes = std::move(nodes);
 }
 
 }  // namespace
 
-absl::StatusOr<EdgeList> ReadEdgeList(const Input& input, const ReadOptions& options) {
-  if (input.text().empty()) return input.ErrorAtEnd("the file is empty");
-  TableReader table(input, options);
-  const std::vector<std::string_view>& header = table.header();
-  const size_t kind_column = ColumnNamed(header, "kind").value_or(table.column_after_pair());
-  const size_t site_column = ColumnNamed(header, "site").value_or(std::max(kind_column + 1, table.column_after_pair()));
-
-  EdgeList list;
-  client::Graph& graph = list.graph;
-  NameTable nodes;
-  NameTable sites;
-  KindColumn kinds(input, options);
-  const bool weighted = kind_column < header.size() && IsOneOf(header[kind_column], {"weight", "weights"});
-  while (true) {
-    KNASTER_ASSIGN_OR_RETURN(const bool has_row, table.Next());
-    if (!has_row) break;
-    if (weighted) kinds.Drop(table.position(), "the header says that this column holds weights, not kinds");
-    graph.sources.push_back(nodes.Add(table.from()).id);
-    graph.targets.push_back(nodes.Add(table.to()).id);
-    kinds.Add(table.field(kind_column), table.position());
-    if (const int32_t site = SignedSite(table.field(kind_column), table.field(site_column), sites); site != 0) {
-      graph.sites.resize(graph.targets.size());
-      graph.sites.back() = site;
-    }
-    if (nodes.size() >= std::numeric_limits<int32_t>::max()) {
-      return input.ErrorAt(table.position(), "there are more nodes than can have names");
-    }
+absl::StatusOr<GraphFile> ReadEdgeList(const Input& input, const ReadOptions& options) {
+  if (!options.format.has_value() && FormatOfExtension(input.extension()) != Format::kEdgeList && IsMetis(input)) {
+    return input.ErrorAt(input.text().begin(), "this could be a METIS graph or an edge list; pass --format metis or --format edges");
   }
-  if (!graph.sites.empty()) graph.sites.resize(graph.targets.size());
-  graph.node_count = nodes.size();
-  graph.node_names = nodes.CopyNames();
-  graph.site_names = sites.CopyNames();
-  kinds.MoveInto(list);
-  return list;
+  KNASTER_ASSIGN_OR_RETURN(GraphFile file, ReadEdges(input, options, /*has_labels=*/true));
+  file.undirected = HasUndirectedSnapBanner(input) && file.graph.sites.empty();
+  if (file.undirected) AddReverseEdges(file.graph);
+  return file;
+}
+
+bool HasKonectBanner(const Input& input) { return !KonectStructure(input).empty(); }
+
+absl::StatusOr<GraphFile> ReadKonect(const Input& input, const ReadOptions& options) {
+  const std::string structure = KonectStructure(input);
+  if (structure.empty()) {
+    return input.ErrorAt(input.text().begin(), "expected KONECT's first line, such as \"% sym unweighted\"; for a plain edge list, pass --format edges");
+  }
+  const ReadOptions by_blanks = {.format = Format::kBlanks, .header = false, .warn = options.warn};
+  KNASTER_ASSIGN_OR_RETURN(GraphFile file, ReadEdges(input, by_blanks, /*has_labels=*/false));
+  if (structure == "bip") SeparateSides(file);
+  file.undirected = structure != "asym";
+  if (file.undirected) AddReverseEdges(file.graph);
+  return file;
 }
 
 }  // namespace knaster::formats

@@ -25,12 +25,16 @@ namespace {
 namespace fs = std::filesystem;
 using Kind = FileMention::Kind;
 
+absl::Status CheckLines(const Input& input) {
+  if (IsText(input.text())) return absl::OkStatus();
+  Lines lines(input.text());
+  while (const auto line = lines.Next()) KNASTER_RETURN_IF_ERROR(input.CheckText(*line, line->begin()));
+  return absl::OkStatus();
+}
+
 // With LF for every line's end. egglog ends a comment only there, and would drop the rest of a file that uses CR.
 absl::StatusOr<std::string> TextOf(const Input& input) {
-  if (!input.CheckText(input.text(), input.text().begin()).ok()) {
-    Lines lines(input.text());
-    while (const auto line = lines.Next()) KNASTER_RETURN_IF_ERROR(input.CheckText(*line, line->begin()));
-  }
+  KNASTER_RETURN_IF_ERROR(CheckLines(input));
   return absl::StrReplaceAll(input.text(), {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
@@ -186,8 +190,8 @@ class Loader {
     if (!written_.empty() && written_.contains(Identity(path))) return WrittenEarlier(path);
     if (loaded_.program.files.contains(name)) return absl::OkStatus();
     KNASTER_ASSIGN_OR_RETURN(const Input input, Input::Read(path));
-    KNASTER_ASSIGN_OR_RETURN(std::string text, TextOf(input));
-    loaded_.program.files[name] = IsCsvPath(path) ? UnescapeFormulas(text) : std::move(text);
+    KNASTER_RETURN_IF_ERROR(CheckLines(input));
+    loaded_.program.files[name] = IsCsvPath(path) ? UnescapeFormulas(input.text()) : std::string(input.text());
     return absl::OkStatus();
   }
 

@@ -9,12 +9,15 @@
 
 namespace knaster::formats {
 
+// egraph-serialize reads only finite costs, so this one stands for infinity. Sums of it stay finite.
+inline constexpr double kInfiniteJsonCost = 1e300;
+
 // Classes are numbered in order of first appearance as a node's class. Those that only a root or `class_data` names
 // come after them. A class's data is kept as JSON text.
 absl::StatusOr<client::EGraph> ReadEGraphJson(const Input& input);
 
-// A child is spelled as the first node of its class, so a child whose class has no row is refused. Classes, ops and
-// rows without a name get one.
+// A child is spelled as the first node of its class, and a class that has no row gets a node of infinite cost for
+// that. Classes, ops and rows without a name get one.
 absl::Status WriteEGraphJson(const client::EGraphView& egraph, Output& output);
 
 }  // namespace knaster::formats

@@ -4,47 +4,71 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
-#include "base/status_macros.h"
 #include "client/formats/egraph_json.h"
+#include "client/formats/interner.h"
 #include "client/formats/text.h"
+#include "client/formats/threads.h"
 #include "simdjson.h"
 
 namespace knaster::formats {
 namespace {
 
+using JsonText = simdjson::builder::string_builder;
+
 // Shortest digits that read back the same, always with a point or an exponent, as egraph-serialize writes them.
 std::string CostText(double cost) {
-  if (std::isinf(cost)) return "null";
+  if (cost == 1) return "1.0";
   char digits[32];
-  std::string text(digits, std::to_chars(std::begin(digits), std::end(digits), cost).ptr);
+  std::string text(digits, std::to_chars(std::begin(digits), std::end(digits), std::isinf(cost) ? kInfiniteJsonCost : cost).ptr);
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-// Adds primes to `name` until it is not taken, and takes it.
-std::string TakeFreeName(std::string name, absl::flat_hash_set<std::string>& taken) {
-  while (!taken.insert(name).second) name += '\'';
-  return name;
-}
+// The names that some rows or classes came with. Of several that have one name, the first keeps it.
+class GivenNames {
+ public:
+  explicit GivenNames(absl::Span<const std::string> names) : names_(names), keeps_(names.size()) {
+    const std::vector<uint32_t> numbers = NumberNames(names.size(), [&](size_t i) -> std::string_view { return names[i]; }, taken_);
+    uint32_t distinct = 0;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (numbers[i] < distinct) continue;
+      keeps_[i] = !names[i].empty();
+      ++distinct;
+    }
+  }
+
+  // Null when the item needs a name made for it.
+  const std::string* Of(size_t index) const { return index < keeps_.size() && keeps_[index] ? &names_[index] : nullptr; }
+
+  // `name`, and after it as many primes as tell it from the given names. Names that are made never equal each other.
+  std::string FreeName(std::string name) const {
+    while (!names_.empty() && taken_->Find(name).has_value()) name += '\'';
+    return name;
+  }
+
+ private:
+  absl::Span<const std::string> names_;
+  std::vector<bool> keeps_;
+  std::unique_ptr<Interner> taken_;
+};
 
 class EGraphWriter {
  public:
-  EGraphWriter(const client::EGraphView& egraph, Output& output) : egraph_(egraph), output_(output) {}
+  EGraphWriter(const client::EGraphView& egraph, Output& output)
+      : egraph_(egraph), rows_(egraph.rows), output_(output), class_names_(egraph.classes.names), row_names_(egraph.rows.names) {}
 
   absl::Status Write() {
-    NameClasses();
-    NameRows();
-    output_.Write("{\n  \"nodes\": {");
-    uint64_t next_child = 0;
-    for (size_t row = 0; row < egraph_.rows.eclass.size(); ++row) {
-      if (!egraph_.rows.children_offset.empty()) next_child = egraph_.rows.children_offset[row];
-      KNASTER_RETURN_IF_ERROR(
-          WriteNode(row, egraph_.rows.children.subspan(next_child, egraph_.rows.children_len[row])));
-      next_child += egraph_.rows.children_len[row];
+    IndexClasses();
+    if (const auto* bad = std::ranges::find_if(rows_.cost, [](double cost) { return !(cost > -INFINITY); }); bad != rows_.cost.end()) {
+      const size_t row = bad - rows_.cost.begin();
+      return absl::FailedPreconditionError(absl::StrCat("JSON cannot hold node ", Quoted(NodeName(row, rows_.eclass[row])), ": its cost is ", *bad < 0 ? "minus infinity" : "NaN"));
     }
+    output_.Write("{\n  \"nodes\": {");
+    WritePieces(rows_.eclass.size() + empty_classes_.size(), [&](size_t node, JsonText& json) { AppendNode(node, json); });
     output_.Write("\n  },\n  \"root_eclasses\": [");
-    const char* comma = "";
-    for (const uint32_t root : egraph_.roots) output_.Write(std::exchange(comma, ", "), String(Class(root).name));
+    WritePieces(egraph_.roots.size(), [&](size_t i, JsonText& json) {
+      json.append_raw(i == 0 ? "" : ", ");
+      AppendClassName(egraph_.roots[i], json);
+    });
     output_.Write("],\n  \"class_data\": {");
     WriteClassData();
     output_.Write("}\n}\n");
@@ -52,97 +76,129 @@ class EGraphWriter {
   }
 
  private:
+  static constexpr uint32_t kAbsent = UINT32_MAX;
+
   struct ClassEntry {
-    std::string name;
-    std::optional<size_t> first_row;
+    // In `classes`.
+    uint32_t index = kAbsent;
+    // A row, or past the rows the stand-in for a class without any.
+    uint32_t first_node = kAbsent;
   };
 
   uint32_t ListedClass(size_t index) const { return egraph_.classes.ids.empty() ? index : egraph_.classes.ids[index]; }
 
-  // Valid until the next call.
-  ClassEntry& Class(uint32_t id) {
-    const auto [entry, is_new] = classes_.try_emplace(id);
-    if (is_new) entry->second.name = TakeFreeName(absl::StrCat(id), class_names_);
-    return entry->second;
-  }
-
-  void NameClasses() {
+  void IndexClasses() {
+    entries_.reserve(std::max(egraph_.classes.names.size(), egraph_.classes.data.size()));
     for (size_t index = 0; index < egraph_.classes.names.size(); ++index) {
-      const std::string& name = egraph_.classes.names[index];
-      if (!name.empty()) classes_[ListedClass(index)].name = TakeFreeName(name, class_names_);
+      if (class_names_.Of(index) != nullptr) entries_[ListedClass(index)].index = index;
+    }
+    uint64_t offset = 0;
+    for (size_t row = 0; row < rows_.eclass.size(); ++row) {
+      uint32_t& first = entries_[rows_.eclass[row]].first_node;
+      first = std::min<uint32_t>(first, row);
+      offsets_.push_back(rows_.children_offset.empty() ? offset : rows_.children_offset[row]);
+      offset += rows_.children_len[row];
+    }
+    for (size_t row = 0; row < rows_.eclass.size(); ++row) {
+      for (const uint32_t child : ChildrenOf(row)) {
+        uint32_t& first = entries_[child].first_node;
+        if (first != kAbsent) continue;
+        first = rows_.eclass.size() + empty_classes_.size();
+        empty_classes_.push_back(child);
+      }
     }
   }
 
-  // The first row that has a name keeps it. The others are named after their class.
-  void NameRows() {
-    const client::RowsView& rows = egraph_.rows;
-    absl::flat_hash_set<std::string> taken;
-    taken.reserve(rows.eclass.size());
-    row_names_.resize(rows.eclass.size());
-    for (size_t row = 0; row < rows.names.size(); ++row) {
-      if (taken.insert(rows.names[row]).second) row_names_[row] = rows.names[row];
-    }
-    for (size_t row = 0; row < rows.eclass.size(); ++row) {
-      ClassEntry& eclass = Class(rows.eclass[row]);
-      if (!eclass.first_row.has_value()) eclass.first_row = row;
-      if (row_names_[row].empty()) row_names_[row] = TakeFreeName(absl::StrCat(eclass.name, ".", row), taken);
-    }
+  absl::Span<const uint32_t> ChildrenOf(size_t row) const { return rows_.children.subspan(offsets_[row], rows_.children_len[row]); }
+
+  // Null when it goes by its id.
+  const std::string* GivenClassName(uint32_t eclass) const {
+    if (egraph_.classes.names.empty()) return nullptr;
+    const auto entry = entries_.find(eclass);
+    return entry == entries_.end() ? nullptr : class_names_.Of(entry->second.index);
   }
 
-  // Valid until the next call.
-  std::string_view String(std::string_view text) {
-    escaper_.clear();
-    escaper_.escape_and_append_with_quotes(text);
-    return escaper_.view().value();
+  std::string ClassName(uint32_t eclass) const {
+    const std::string* given = GivenClassName(eclass);
+    return given != nullptr ? *given : class_names_.FreeName(absl::StrCat(eclass));
   }
 
-  absl::Status WriteNode(size_t row, absl::Span<const uint32_t> children) {
-    const client::RowsView& rows = egraph_.rows;
-    const auto refuse = [&](std::string_view cause) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("JSON cannot hold node ", Quoted(row_names_[row]), ": ", cause));
-    };
-    const uint32_t op = rows.op[row];
-    output_.Write(row == 0 ? "" : ",", "\n    ", String(row_names_[row]), ": {\"op\": ");
-    output_.Write(op < egraph_.op_names.size() ? String(egraph_.op_names[op]) : String(absl::StrCat(op)),
-                  ", \"children\": [");
-    const char* comma = "";
-    for (const uint32_t child : children) {
-      const ClassEntry& eclass = Class(child);
-      if (!eclass.first_row.has_value()) return refuse(absl::StrCat("its child ", Quoted(eclass.name), " has no node"));
-      output_.Write(std::exchange(comma, ", "), String(row_names_[*eclass.first_row]));
+  // A node without a name of its own is named after its class.
+  std::string NodeName(size_t node, uint32_t eclass) const {
+    const std::string* given = row_names_.Of(node);
+    return given != nullptr ? *given : row_names_.FreeName(absl::StrCat(ClassName(eclass), ".", node));
+  }
+
+  void AppendClassName(uint32_t eclass, JsonText& json) const { json.escape_and_append_with_quotes(std::string_view(ClassName(eclass))); }
+
+  void AppendNodeName(size_t node, uint32_t eclass, JsonText& json) const {
+    if (const std::string* given = row_names_.Of(node)) return json.escape_and_append_with_quotes(std::string_view(*given));
+    json.escape_and_append_with_quotes(std::string_view(NodeName(node, eclass)));
+  }
+
+  void WritePieces(size_t count, absl::FunctionRef<void(size_t, JsonText&)> append) {
+    WriteInParallel(count, output_, [&](size_t begin, size_t end, std::string& text) {
+      JsonText json(text.capacity());
+      for (size_t i = begin; i < end; ++i) append(i, json);
+      text += json.view().value();
+    });
+  }
+
+  void AppendNode(size_t node, JsonText& json) const {
+    const bool is_row = node < rows_.eclass.size();
+    const uint32_t eclass = is_row ? rows_.eclass[node] : empty_classes_[node - rows_.eclass.size()];
+    json.append_raw(node == 0 ? "\n    " : ",\n    ");
+    AppendNodeName(node, eclass, json);
+    json.append_raw(": {\"op\": ");
+    if (is_row && rows_.op[node] < egraph_.op_names.size()) {
+      json.escape_and_append_with_quotes(std::string_view(egraph_.op_names[rows_.op[node]]));
+    } else {
+      // egglog gives a class whose rows were deleted a node of this name too.
+      json.append_raw(is_row ? absl::StrCat("\"", rows_.op[node], "\"") : "\"[...]\"");
     }
-    const double cost = rows.cost.empty() ? 1 : rows.cost[row];
-    if (std::isinf(cost) && cost < 0) return refuse("its cost is minus infinity");
-    const bool subsumed = !rows.subsumed.empty() && rows.subsumed[row] != 0;
-    output_.Write("], \"eclass\": ", String(Class(rows.eclass[row]).name), ", \"cost\": ", CostText(cost),
-                  ", \"subsumed\": ", subsumed ? "true}" : "false}");
-    return absl::OkStatus();
+    json.append_raw(", \"children\": [");
+    std::string_view comma;
+    for (const uint32_t child : is_row ? ChildrenOf(node) : absl::Span<const uint32_t>()) {
+      json.append_raw(std::exchange(comma, ", "));
+      AppendNodeName(entries_.at(child).first_node, child, json);
+    }
+    json.append_raw("], \"eclass\": ");
+    AppendClassName(eclass, json);
+    json.append_raw(", \"cost\": ");
+    json.append_raw(CostText(!is_row ? INFINITY : rows_.cost.empty() ? 1 : rows_.cost[node]));
+    const bool subsumed = is_row && !rows_.subsumed.empty() && rows_.subsumed[node] != 0;
+    json.append_raw(subsumed ? ", \"subsumed\": true}" : ", \"subsumed\": false}");
   }
 
   void WriteClassData() {
-    simdjson::dom::parser checker;
-    bool any = false;
-    for (size_t index = 0; index < egraph_.classes.data.size(); ++index) {
-      const std::string& data = egraph_.classes.data[index];
-      if (data.empty()) continue;
-      output_.Write(std::exchange(any, true) ? "," : "", "\n    ", String(Class(ListedClass(index)).name), ": ");
+    const absl::Span<const std::string> data = egraph_.classes.data;
+    const size_t first = std::ranges::find_if_not(data, &std::string::empty) - data.begin();
+    WritePieces(data.size(), [&](size_t index, JsonText& json) {
+      thread_local simdjson::dom::parser checker;
+      if (data[index].empty()) return;
+      json.append_raw(index == first ? "\n    " : ",\n    ");
+      AppendClassName(ListedClass(index), json);
       // Other clients may have stored any text.
-      if (checker.parse(data).error() == simdjson::SUCCESS) {
-        output_.Write(data);
-      } else {
-        output_.Write("{\"text\": ", String(data), "}");
+      if (checker.parse(data[index]).error() == simdjson::SUCCESS) {
+        json.append_raw(": ");
+        return json.append_raw(data[index]);
       }
-    }
-    if (any) output_.Write("\n  ");
+      json.append_raw(": {\"text\": ");
+      json.escape_and_append_with_quotes(std::string_view(data[index]));
+      json.append_raw("}");
+    });
+    if (first < data.size()) output_.Write("\n  ");
   }
 
   const client::EGraphView& egraph_;
+  const client::RowsView& rows_;
   Output& output_;
-  absl::flat_hash_map<uint32_t, ClassEntry> classes_;
-  absl::flat_hash_set<std::string> class_names_;
-  std::vector<std::string> row_names_;
-  simdjson::builder::string_builder escaper_;
+  const GivenNames class_names_;
+  const GivenNames row_names_;
+  absl::flat_hash_map<uint32_t, ClassEntry> entries_;
+  std::vector<uint64_t> offsets_;
+  // The children that have no row.
+  std::vector<uint32_t> empty_classes_;
 };
 
 }  // namespace

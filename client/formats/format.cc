@@ -5,105 +5,72 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
-#include "client/formats/matrix_market.h"
-#include "client/formats/npy.h"
-#include "client/formats/regions.h"
+#include "absl/strings/str_split.h"
+#include "client/formats/compression.h"
 
 namespace knaster::formats {
 namespace {
 
-constexpr std::string_view kProgramExtensions[] = {".txtpb", ".textproto", ".pbtxt", ".binpb", ".pb"};
+struct FormatEntry {
+  Format format;
+  std::string_view description;
+  // Both with blanks between their items.
+  std::string_view names;
+  std::string_view extensions;
+};
 
-// A node may be called {a}, but a key is quoted.
-bool BeginsJsonObject(std::string_view text) {
-  text = absl::StripLeadingAsciiWhitespace(text);
-  if (!absl::ConsumePrefix(&text, "{")) return false;
-  text = absl::StripAsciiWhitespace(text);
-  return text.empty() || text.starts_with('"') || text == "}";
-}
-
-// Unlike a string that merely has this text, a key has a colon after it.
-bool HasKey(std::string_view text, std::string_view quoted) {
-  for (size_t at = text.find(quoted); at != std::string_view::npos; at = text.find(quoted, at + 1)) {
-    if (absl::StripLeadingAsciiWhitespace(text.substr(at + quoted.size())).starts_with(':')) return true;
-  }
-  return false;
-}
+constexpr FormatEntry kFormatEntries[] = {
+    {Format::kEGraphJson, "e-graph JSON", "egraph json", ""},
+    {Format::kExplodeRules, "rules for explode", "rules", ""},
+    {Format::kDataflowJson, "a dataflow problem", "dataflow", ""},
+    {Format::kProgram, "a program", "program", ".txtpb .textproto .pbtxt .binpb .pb"},
+    {Format::kNpy, "a NumPy array", "npy", ".npy"},
+    {Format::kRaw, "raw bytes", "raw", ""},
+    {Format::kEdgeList, "an edge list", "edges edge-list edgelist snap", ".edges .edgelist .el .wel"},
+    {Format::kKonect, "a KONECT graph", "konect", ".konect"},
+    {Format::kAdjacencyList, "an adjacency list", "adjlist adjacency", ".adjlist .adj .multiline_adjlist"},
+    {Format::kMatrixMarket, "Matrix Market", "mtx matrix-market", ".mtx .mm"},
+    {Format::kDimacs, "a DIMACS graph", "dimacs", ".dimacs .gr .col .clq"},
+    {Format::kMetis, "a METIS graph", "metis", ".metis .graph"},
+    {Format::kCsrJson, "CSR JSON", "csr", ""},
+    {Format::kRegions, "BED", "bed regions narrowpeak broadpeak bedgraph",
+     ".bed .bed3 .bed4 .bed5 .bed6 .bed9 .bed12 .bedgraph .bdg .bg .narrowpeak .broadpeak .gappedpeak .tagalign"},
+    {Format::kVcf, "VCF", "vcf", ".vcf .gvcf"},
+    {Format::kGff, "GFF", "gff gff3 gtf", ".gff .gff2 .gff3 .gtf"},
+    {Format::kCsv, "a table with commas", "csv", ""},
+    {Format::kTsv, "a table with tabs", "tsv", ""},
+    {Format::kBlanks, "a table with blanks", "blanks", ""},
+    {Format::kArrows, "a list of arrows", "arrows", ""},
+};
 
 }  // namespace
 
 const std::map<std::string, Format>& FormatsByName() {
-  static const absl::NoDestructor<std::map<std::string, Format>> kFormats({
-      {"egraph", Format::kEGraphJson},
-      {"json", Format::kEGraphJson},
-      {"mtx", Format::kMatrixMarket},
-      {"matrix-market", Format::kMatrixMarket},
-      {"edges", Format::kEdgeList},
-      {"edge-list", Format::kEdgeList},
-      {"edgelist", Format::kEdgeList},
-      {"rules", Format::kExplodeRules},
-      {"csr", Format::kCsrJson},
-      {"dataflow", Format::kDataflowJson},
-      {"bed", Format::kRegions},
-      {"regions", Format::kRegions},
-      {"program", Format::kProgram},
-      {"npy", Format::kNpy},
-      {"raw", Format::kRaw},
-  });
+  static const absl::NoDestructor<std::map<std::string, Format>> kFormats([] {
+    std::map<std::string, Format> formats;
+    for (const FormatEntry& entry : kFormatEntries) {
+      for (const std::string_view name : absl::StrSplit(entry.names, ' ')) formats.emplace(name, entry.format);
+    }
+    return formats;
+  }());
   return *kFormats;
 }
 
 std::string_view Describe(Format format) {
-  switch (format) {
-    case Format::kEGraphJson:
-      return "e-graph JSON";
-    case Format::kMatrixMarket:
-      return "Matrix Market";
-    case Format::kEdgeList:
-      return "an edge list";
-    case Format::kExplodeRules:
-      return "rules for explode";
-    case Format::kCsrJson:
-      return "CSR JSON";
-    case Format::kDataflowJson:
-      return "a dataflow problem";
-    case Format::kRegions:
-      return "BED";
-    case Format::kProgram:
-      return "a program";
-    case Format::kNpy:
-      return "a NumPy array";
-    case Format::kRaw:
-      break;
-  }
-  return "raw bytes";
+  return std::ranges::find(kFormatEntries, format, &FormatEntry::format)->description;
 }
 
 std::string Extension(std::string_view path) {
-  const std::string lower = absl::AsciiStrToLower(path);
-  return std::filesystem::path(absl::StripSuffix(lower, ".gz")).extension();
+  return std::filesystem::path(absl::AsciiStrToLower(WithoutCompressionSuffix(path))).extension();
 }
 
-Format DetectFormat(const Input& input) {
-  if (HasMatrixMarketBanner(input)) return Format::kMatrixMarket;
-  const std::string extension = Extension(input.name());
-  if (IsNpy(input) || extension == ".npy") return Format::kNpy;
-  if (extension == ".bed") return Format::kRegions;
-  if (std::ranges::count(kProgramExtensions, extension) > 0) return Format::kProgram;
-  const std::string_view text = input.text();
-  if (BeginsJsonObject(text) || extension == ".json") {
-    if (HasKey(text, "\"procedures\"") && !HasKey(text, "\"eclass\"") && !HasKey(text, "\"num_procs\"")) {
-      return Format::kDataflowJson;
+std::optional<Format> FormatOfExtension(std::string_view extension) {
+  for (const FormatEntry& entry : kFormatEntries) {
+    for (const std::string_view known : absl::StrSplit(entry.extensions, ' ', absl::SkipEmpty())) {
+      if (known == extension) return entry.format;
     }
-    if (absl::StrContains(text, "\"eclass\"")) return Format::kEGraphJson;
-    if (absl::StrContains(text, "\"num_procs\"")) return Format::kExplodeRules;
-    if (absl::StrContains(text, "\"OP_")) return Format::kProgram;
-    return absl::StrContains(text, "\"row_ptr\"") ? Format::kCsrJson : Format::kEGraphJson;
   }
-  if (extension == ".mtx" || extension == ".mm") return Format::kMatrixMarket;
-  return HasRegionsHeader(input) ? Format::kRegions : Format::kEdgeList;
+  return std::nullopt;
 }
 
 }  // namespace knaster::formats

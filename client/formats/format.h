@@ -1,38 +1,55 @@
-// The file formats, their names, and how to tell them apart.
+// The file formats, their names, and their extensions.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
-
-#include "client/formats/input.h"
 
 namespace knaster::formats {
 
 enum class Format : uint8_t {
   kEGraphJson,
-  kMatrixMarket,
-  kEdgeList,
   kExplodeRules,
-  kCsrJson,
-  kRegions,
+  kDataflowJson,
   kProgram,
   kNpy,
   kRaw,
-  kDataflowJson
+  // Graphs, first those whose nodes have names.
+  kEdgeList,
+  kKonect,
+  kAdjacencyList,
+  kMatrixMarket,
+  kDimacs,
+  kMetis,
+  kCsrJson,
+  // Regions.
+  kRegions,
+  kVcf,
+  kGff,
+  // These say only how a table is written. What it holds depends on the command.
+  kCsv,
+  kTsv,
+  kBlanks,
+  kArrows,
 };
 
-// The spellings that --format takes.
+inline bool IsGraph(Format format) { return format >= Format::kEdgeList && format <= Format::kCsrJson; }
+inline bool HasNamedNodes(Format format) { return format >= Format::kEdgeList && format <= Format::kAdjacencyList; }
+inline bool IsRegions(Format format) { return format >= Format::kRegions && format <= Format::kGff; }
+inline bool IsDialect(Format format) { return format >= Format::kCsv; }
+
+// The spellings that --format takes, in lower case.
 const std::map<std::string, Format>& FormatsByName();
 
 // For messages, as in "an edge list".
 std::string_view Describe(Format format);
 
-// In lower case with its dot, and looking past ".gz". Empty when there is none.
+// In lower case with its dot, and looking past that of a compression, such as ".gz". Empty when there is none.
 std::string Extension(std::string_view path);
 
-// By content, then by extension. What is nothing else is an edge list.
-Format DetectFormat(const Input& input);
+// Nothing for an extension that several formats have, such as ".json" and ".csv".
+std::optional<Format> FormatOfExtension(std::string_view extension);
 
 }  // namespace knaster::formats

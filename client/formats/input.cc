@@ -4,26 +4,73 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
+#include <memory>
 #include <utility>
-#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/resize_and_overwrite.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "base/huge_pages.h"
 #include "base/status_macros.h"
-#include "client/formats/gunzip.h"
+#include "client/formats/compression.h"
 #include "client/formats/text.h"
+#include "client/formats/threads.h"
 
 namespace knaster::formats {
 namespace {
 
 constexpr unsigned kBlockBytes = 1 << 18;
 
-bool IsPacked(std::string_view bytes, const InputOptions& options) {
-  return !options.verbatim && bytes.starts_with("\x1F\x8B");
+// A large file is read by all threads, in rounds between which the progress is shown.
+constexpr uint64_t kLeastParallelBytes = 8 << 20;
+constexpr uint64_t kBytesPerRound = 128 << 20;
+
+// False unless it reads them all.
+bool ReadAt(int descriptor, char* bytes, uint64_t begin, uint64_t end) {
+  while (begin < end) {
+    const ssize_t count = pread(descriptor, bytes + begin, end - begin, static_cast<off_t>(begin));
+    if (count <= 0) return false;
+    begin += count;
+  }
+  return true;
+}
+
+// Leaves the descriptor after the bytes that it says it has read. After a failure those are none.
+uint64_t ReadInParallel(int descriptor, char* bytes, uint64_t size, const InputOptions& options) {
+  std::atomic<bool> ok = true;
+  for (uint64_t done = 0; done < size && ok; done += kBytesPerRound) {
+    if (options.on_progress) options.on_progress(done, size);
+    InRanges(std::min(kBytesPerRound, size - done), [&](size_t begin, size_t end) {
+      if (!ReadAt(descriptor, bytes, done + begin, done + end)) ok = false;
+    });
+  }
+  return ok && lseek(descriptor, static_cast<off_t>(size), SEEK_SET) >= 0 ? size : 0;
+}
+
+absl::StatusOr<std::string> ReadBytes(int descriptor, const std::string& name, const InputOptions& options) {
+  struct stat status{};
+  const uint64_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+  std::string bytes;
+  ReserveHugePages(bytes, size + Input::kPaddingBytes);
+  if (size >= kLeastParallelBytes && lseek(descriptor, 0, SEEK_CUR) == 0) {
+    absl::StringResizeAndOverwrite(bytes, size,
+                                   [&](char* room, size_t) { return ReadInParallel(descriptor, room, size, options); });
+  }
+  const auto block = std::make_unique_for_overwrite<char[]>(kBlockBytes);
+  while (const ssize_t count = read(descriptor, block.get(), kBlockBytes)) {
+    if (count < 0) return absl::ErrnoToStatus(errno, name);
+    bytes.append(block.get(), count);
+  }
+  return bytes;
+}
+
+bool IsTar(std::string_view bytes) {
+  constexpr size_t kMagicOffset = 257;
+  return bytes.size() > kMagicOffset && bytes[kMagicOffset - 1] == '\0' && bytes.substr(kMagicOffset).starts_with("ustar");
 }
 
 }  // namespace
@@ -33,35 +80,27 @@ absl::StatusOr<Input> Input::Read(const std::string& path, const InputOptions& o
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return absl::ErrnoToStatus(errno, name);
   const absl::Cleanup close_file = [descriptor] { close(descriptor); };
+  KNASTER_ASSIGN_OR_RETURN(std::string bytes, ReadBytes(descriptor, name, options));
+  if (options.verbatim) return Input(std::move(name), std::move(bytes));
 
-  struct stat status{};
-  const uint64_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
-  std::string bytes;
-  ReserveHugePages(bytes, size + kPaddingBytes);
-  std::vector<char> block(kBlockBytes);
-  while (const ssize_t count = read(descriptor, block.data(), kBlockBytes)) {
-    if (count < 0) return absl::ErrnoToStatus(errno, name);
-    bytes.append(block.data(), count);
-    if (options.on_progress && size > 0 && !IsPacked(bytes, options)) options.on_progress(bytes.size(), size);
-  }
-  if (IsPacked(bytes, options)) {
-    KNASTER_ASSIGN_OR_RETURN(bytes, Gunzip(bytes, name, options));
-  }
-  return Input(std::move(name), std::move(bytes));
+  KNASTER_ASSIGN_OR_RETURN(std::optional<Unpacked> unpacked, Unpack(bytes, name, options));
+  Input input(std::move(name), std::move(unpacked.has_value() ? unpacked->bytes : bytes));
+  if (unpacked.has_value() && !unpacked->member.empty()) input.extension_ = Extension(unpacked->member);
+  if (!IsTar(input.bytes())) return input;
+  return absl::InvalidArgumentError(absl::StrCat(input.name(), ": this is a tar archive; unpack the file that is meant"));
 }
 
-Input::Input(std::string name, std::string bytes) : name_(std::move(name)), padded_(std::move(bytes)) {
+Input::Input(std::string name, std::string bytes)
+    : name_(std::move(name)), extension_(Extension(name_)), padded_(std::move(bytes)) {
   padded_.append(kPaddingBytes, ' ');
 }
 
 std::string_view Input::text() const { return absl::StripPrefix(bytes(), "\xEF\xBB\xBF"); }
 
 std::string Input::MessageAt(const char* position, std::string_view message) const {
-  uint64_t number = 1;
-  Lines lines(text());
-  lines.Next();
-  for (auto line = lines.Next(); line.has_value() && line->data() <= position; line = lines.Next()) ++number;
-  return absl::StrCat(name_, ":", number, ": ", message);
+  // The end of the text belongs to its last line.
+  const std::string_view before = text().substr(0, std::min<size_t>(position - text().begin(), text().size() - 1));
+  return absl::StrCat(name_, ":", CountLines(before), ": ", message);
 }
 
 absl::Status Input::ErrorAt(const char* position, std::string_view cause) const {
@@ -73,8 +112,7 @@ absl::Status Input::ErrorAtEnd(std::string_view cause) const {
 }
 
 absl::Status Input::CheckText(std::string_view part, const char* position) const {
-  if (IsUtf8(part) && part.find('\0') == std::string_view::npos) return absl::OkStatus();
-  return ErrorAt(position, "this is not UTF-8 text; save the file as UTF-8");
+  return IsText(part) ? absl::OkStatus() : ErrorAt(position, kNotText);
 }
 
 }  // namespace knaster::formats

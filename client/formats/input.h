@@ -3,16 +3,18 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "client/formats/format.h"
 
 namespace knaster::formats {
 
 struct InputOptions {
-  // Keeps gzip data packed.
+  // Keeps compressed data packed.
   bool verbatim = false;
   // Bytes of the file read so far, and its size or 0.
   std::function<void(uint64_t, uint64_t)> on_progress;
@@ -20,8 +22,12 @@ struct InputOptions {
 
 // How a reader treats a file.
 struct ReadOptions {
-  // The first row of a table is a header, whatever it says.
-  bool header = false;
+  // What the user says it is. Nothing is then guessed that this settles.
+  std::optional<Format> format;
+  // Whether the first row of a table is a header, whatever it says.
+  std::optional<bool> header;
+  // Each edge of a graph leads both ways.
+  bool undirected = false;
   // Hears of things that are legal but probably not meant.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
@@ -31,12 +37,14 @@ class Input {
   // The JSON parser reads this far past the end of the text.
   static constexpr size_t kPaddingBytes = 64;
 
-  // `-` is standard input. Gzip is recognised by its content and unpacked, within the limit of gunzip.h.
+  // `-` is standard input. Compressed data is recognised by its content, and unpacked.
   static absl::StatusOr<Input> Read(const std::string& path, const InputOptions& options = {});
 
   Input(std::string name, std::string bytes);
 
   const std::string& name() const { return name_; }
+  // As Extension gives it. That of a zip is its file's.
+  const std::string& extension() const { return extension_; }
   std::string_view bytes() const { return std::string_view(padded_).substr(0, padded_.size() - kPaddingBytes); }
   // Without a byte-order mark.
   std::string_view text() const;
@@ -51,6 +59,7 @@ class Input {
 
  private:
   std::string name_;
+  std::string extension_;
   std::string padded_;
 };
 

@@ -121,6 +121,8 @@ absl::StatusOr<std::string> JsonReader::ReadAsText(Value value, std::string_view
 
 bool JsonReader::IsNull(Value& value) { return HasType(value, ondemand::json_type::null) && Token(value) == "null"; }
 
+bool JsonReader::IsNumber(Value& value) { return HasType(value, ondemand::json_type::number); }
+
 absl::Status JsonReader::SyntaxError(simdjson::error_code error) {
   const char* position = nullptr;
   if (document_.current_location().get(position) != simdjson::SUCCESS) return input_.ErrorAtEnd(kTruncated);

@@ -35,6 +35,7 @@ class JsonReader {
   absl::StatusOr<std::string> ReadAsText(Value value, std::string_view what);
 
   static bool IsNull(Value& value);
+  static bool IsNumber(Value& value);
   static const char* Position(Value& value) { return value.raw_json_token().data(); }
 
  private:

@@ -1,8 +1,6 @@
 #include "client/formats/matrix_market.h"
 
 #include <algorithm>
-#include <charconv>
-#include <limits>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -10,50 +8,33 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
-#include "client/formats/text.h"
+#include "client/formats/numbered_edges.h"
 
 namespace knaster::formats {
 namespace {
-
-// "1 1\n". It bounds what a size line can make us reserve.
-constexpr size_t kShortestEntryBytes = 4;
 
 struct Banner {
   bool has_values = false;
   bool one_triangle = false;
 };
 
-bool IsSeparator(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';'; }
-
-std::string_view SkipSeparators(std::string_view text) {
-  while (!text.empty() && IsSeparator(text.front())) text.remove_prefix(1);
-  return text;
-}
-
 bool IsComment(std::string_view line) { return line.starts_with('%') || line.starts_with('#'); }
+
+bool HoldsData(const Words& words) { return !words.rest().empty() && !IsComment(words.rest()); }
 
 // The next line that is neither blank nor a comment.
 std::optional<std::string_view> NextDataLine(Lines& lines) {
   while (const std::optional<std::string_view> line = lines.Next()) {
-    const std::string_view text = SkipSeparators(*line);
-    if (!text.empty() && !IsComment(text)) return text;
+    if (HoldsData(Words(*line))) return line;
   }
   return std::nullopt;
-}
-
-// Takes a whole number, and the separators after it, from the front of `text`.
-bool TakeNumber(std::string_view& text, uint64_t& number) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || (end != text.end() && !IsSeparator(*end) && *end != '%')) return false;
-  text = SkipSeparators({end, text.end()});
-  return true;
 }
 
 // The banner from its first word on.
 std::optional<std::string_view> FindBanner(const Input& input) {
   Lines lines(input.text());
   while (const std::optional<std::string_view> line = lines.Next()) {
-    std::string_view text = SkipSeparators(*line);
+    std::string_view text = Words(*line).rest();
     if (!text.empty() && !IsComment(text)) break;
     if (!text.starts_with('%')) continue;
     text.remove_prefix(std::min(text.find_first_not_of("% "), text.size()));
@@ -97,10 +78,10 @@ struct Size {
 absl::StatusOr<Size> ReadSize(const Input& input, Lines& lines) {
   const std::optional<std::string_view> line = NextDataLine(lines);
   if (!line.has_value()) return input.ErrorAtEnd("the file is truncated: it ends before the line with the sizes");
-  std::string_view rest = *line;
+  Words words(*line);
   Size size;
   uint64_t columns = 0;
-  if (!TakeNumber(rest, size.nodes) || !TakeNumber(rest, columns) || !TakeNumber(rest, size.entries)) {
+  if (!words.TakeNumber(size.nodes) || !words.TakeNumber(columns) || !words.TakeNumber(size.entries)) {
     return input.ErrorAt(line->begin(),
                          absl::StrCat("expected the numbers of rows, columns and entries, but found ", Quoted(*line)));
   }
@@ -108,9 +89,7 @@ absl::StatusOr<Size> ReadSize(const Input& input, Lines& lines) {
     return input.ErrorAt(line->begin(), absl::StrCat("the matrix is not square (", size.nodes, " by ", columns,
                                                      "), so it is not a graph"));
   }
-  if (size.nodes > std::numeric_limits<uint32_t>::max()) {
-    return input.ErrorAt(line->begin(), absl::StrCat(size.nodes, " nodes are more than 32-bit ids can number"));
-  }
+  KNASTER_RETURN_IF_ERROR(CheckNodeCount(input, *line, size.nodes));
   return size;
 }
 
@@ -118,54 +97,39 @@ absl::StatusOr<Size> ReadSize(const Input& input, Lines& lines) {
 
 bool HasMatrixMarketBanner(const Input& input) { return FindBanner(input).has_value(); }
 
-absl::StatusOr<client::Graph> ReadMatrixMarket(const Input& input) {
+absl::StatusOr<GraphFile> ReadMatrixMarket(const Input& input) {
   KNASTER_ASSIGN_OR_RETURN(const Banner banner, ReadBanner(input));
   Lines lines(input.text());
   KNASTER_ASSIGN_OR_RETURN(const Size size, ReadSize(input, lines));
-  client::Graph graph{.node_count = size.nodes, .first_node_number = 1};
-  const uint64_t room =
-      std::min<uint64_t>(size.entries, input.text().size() / kShortestEntryBytes) * (banner.one_triangle ? 2 : 1);
-  graph.sources.reserve(room);
-  graph.targets.reserve(room);
-
-  uint64_t entries = 0;
-  while (const std::optional<std::string_view> line = NextDataLine(lines)) {
-    std::string_view rest = *line;
+  const char* const file_end = input.text().end();
+  EdgeShare edges = ReadEdgeLines(lines.rest(), banner.one_triangle ? 2 : 1, [&](std::string_view line, EdgeShare& share) {
+    Words words(line);
+    if (!HoldsData(words)) return;
     uint64_t row = 0;
     uint64_t column = 0;
-    const bool has_ids = TakeNumber(rest, row) && TakeNumber(rest, column);
-    if (rest.empty() && line->end() == input.text().end() && (!has_ids || banner.has_values)) {
-      return input.ErrorAtEnd("the file is truncated: it ends within an entry");
+    const bool has_ids = words.TakeNumber(row) && words.TakeNumber(column);
+    if (words.rest().empty() && line.end() == file_end && (!has_ids || banner.has_values)) {
+      return share.findings.Refuse(line.begin(), "the file is truncated: it ends within an entry");
     }
-    if (!has_ids) return input.ErrorAt(line->begin(), absl::StrCat("expected a row and a column, not ", Quoted(*line)));
-    if (std::min(row, column) == 0 || std::max(row, column) > size.nodes) {
-      return input.ErrorAt(line->begin(), absl::StrCat("entry (", row, ", ", column,
-                                                       ") is out of range: ids run from 1 to ", size.nodes));
-    }
-    if (++entries > size.entries) {
-      return input.ErrorAt(line->begin(), absl::StrCat("there are more entries than the ", size.entries, " announced"));
-    }
-    graph.sources.push_back(row - 1);
-    graph.targets.push_back(column - 1);
-    if (banner.one_triangle && row != column) {
-      graph.sources.push_back(column - 1);
-      graph.targets.push_back(row - 1);
-    }
+    if (has_ids) return share.Add(line, row, column, size.nodes, banner.one_triangle);
+    share.findings.Refuse(line.begin(), absl::StrCat("expected a row and a column, not ", Quoted(line)));
+  });
+  KNASTER_RETURN_IF_ERROR(edges.findings.Report(input, {}));
+  if (edges.entries == size.entries) return NumberedGraph(std::move(edges), size.nodes, banner.one_triangle);
+  if (edges.entries < size.entries) {
+    return input.ErrorAtEnd(
+        absl::StrCat("the file is truncated: it ends after ", edges.entries, " of ", size.entries, " entries"));
   }
-  if (entries == size.entries) return graph;
-  return input.ErrorAtEnd(
-      absl::StrCat("the file is truncated: it ends after ", entries, " of ", size.entries, " entries"));
+  for (uint64_t entry = 0; entry < size.entries; ++entry) NextDataLine(lines);
+  return input.ErrorAt(NextDataLine(lines).value_or(lines.rest()).begin(),
+                       absl::StrCat("there are more entries than the ", size.entries, " announced"));
 }
 
 void WriteMatrixMarket(const client::GraphView& graph, Output& output) {
-  const uint64_t nodes = graph.offsets.empty() ? 0 : graph.offsets.size() - 1;
+  const uint64_t nodes = NodeCountOfCsr(graph);
   output.Write("%%MatrixMarket matrix coordinate pattern general\n", nodes, " ", nodes, " ", graph.targets.size(),
                "\n");
-  for (uint64_t node = 0; node < nodes; ++node) {
-    for (uint64_t edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge) {
-      output.Write(node + 1, " ", uint64_t{graph.targets[edge]} + 1, "\n");
-    }
-  }
+  WriteNumberedEdges(graph, "", "\n", output);
 }
 
 }  // namespace knaster::formats

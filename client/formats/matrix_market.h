@@ -1,10 +1,7 @@
 // Matrix Market files in coordinate form. Entry (i, j) is the edge i -> j, whatever its value.
 #pragma once
 
-#include "absl/status/statusor.h"
-#include "client/cpp/columns.h"
-#include "client/formats/input.h"
-#include "client/formats/output.h"
+#include "client/formats/graph_file.h"
 
 namespace knaster::formats {
 
@@ -12,7 +9,7 @@ namespace knaster::formats {
 bool HasMatrixMarketBanner(const Input& input);
 
 // An edge list whose nodes are numbered from 1, with the other triangle of a symmetric matrix filled in.
-absl::StatusOr<client::Graph> ReadMatrixMarket(const Input& input);
+absl::StatusOr<GraphFile> ReadMatrixMarket(const Input& input);
 
 // `graph` is in CSR form. Node i becomes row i + 1. Names, kinds and sites are lost.
 void WriteMatrixMarket(const client::GraphView& graph, Output& output);

@@ -1,27 +1,33 @@
 #include "client/formats/merge_pairs.h"
 
-#include <algorithm>
-
-#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "client/formats/table.h"
+#include "client/formats/row_reader.h"
 
 namespace knaster::formats {
+namespace {
+
+constexpr std::string_view kPairFields[] = {"the first class", "the second class"};
+constexpr TableKind kPairTable = {
+    .required = kPairFields, .expected = "two classes", .columns_of_header = ColumnsOfEnds, .is_row = IsRowOfEnds};
+
+}  // namespace
 
 absl::StatusOr<MergePairs> ReadMergePairs(const Input& input, const ReadOptions& options) {
+  KNASTER_ASSIGN_OR_RETURN(const Table table, OpenTable(input, input.text(), options, kPairTable));
   MergePairs merges;
-  TableReader table(input, options);
-  while (true) {
-    KNASTER_ASSIGN_OR_RETURN(const bool has_row, table.Next());
-    if (!has_row) return merges;
-    if (table.field_count() > std::max<size_t>(2, table.header().size())) {
-      return input.ErrorAt(table.position(), absl::StrCat("expected two classes, but found ", table.field_count(),
-                                                          " fields; put a name that has separators in quotes"));
+  RowReader rows(table, table.rows);
+  bool has_heading = false;
+  while (rows.Next()) {
+    merges.pairs.left.names.emplace_back(rows.required(0));
+    merges.pairs.right.names.emplace_back(rows.required(1));
+    merges.positions.push_back(rows.position());
+    for (const size_t column : table.guessed_header.empty() ? Columns() : table.columns) {
+      has_heading |= rows.required(0) == table.header[column] || rows.required(1) == table.header[column];
     }
-    merges.pairs.left.names.emplace_back(table.from());
-    merges.pairs.right.names.emplace_back(table.to());
-    merges.positions.push_back(table.position());
   }
+  if (has_heading) return HeaderCouldBeRow(table);
+  KNASTER_RETURN_IF_ERROR(rows.findings().Report(input, options));
+  return merges;
 }
 
 }  // namespace knaster::formats

@@ -10,12 +10,23 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "client/formats/table.h"
+#include "client/formats/row_reader.h"
+#include "client/formats/text.h"
 
 namespace knaster::formats {
 namespace {
 
 constexpr Headings kCostHeadings[] = {{"op", "cost"}, {"operator", "cost"}, {"name", "cost"}};
+constexpr std::string_view kCostFields[] = {"the op", "the cost"};
+constexpr TableKind kCostTable = {
+    .required = kCostFields,
+    .names = 1,
+    .expected = "an op and a cost",
+    .other_format = "; write decimals with a point",
+    .columns_of_header = [](const Fields& header) { return ColumnsOfPair(header, kCostHeadings); },
+    .is_row = [](const Fields& fields) { return IsNumber(fields[1]) || ParseCost(fields[1]).has_value(); },
+    // `% 2` is the cost of the op `%`.
+    .percent_comments = false};
 
 std::string Complaint(std::string_view text, bool is_first) {
   const std::string_view hint = absl::StrContains(text, ',')  ? "; write decimals with a point"
@@ -42,22 +53,23 @@ std::string FormatCost(double cost) {
 }
 
 absl::StatusOr<std::vector<OpCostRow>> ReadOpCosts(const Input& input, const ReadOptions& options) {
-  std::vector<OpCostRow> rows;
-  absl::flat_hash_set<std::string> ops;
-  TableReader table(input, options, {.headings = kCostHeadings, .second_is_number = true});
-  while (true) {
-    KNASTER_ASSIGN_OR_RETURN(const bool has_row, table.Next());
-    if (!has_row) return rows;
-    const auto refuse = [&](std::string_view cause) { return input.ErrorAt(table.position(), cause); };
-    if (table.field_count() > std::max<size_t>(2, table.header().size())) {
-      return refuse(absl::StrCat("expected an op and a cost, but found ", table.field_count(),
-                                 " fields; put a name that has separators in quotes, and write decimals with a point"));
+  KNASTER_ASSIGN_OR_RETURN(const Table table, OpenTable(input, input.text(), options, kCostTable));
+  std::vector<OpCostRow> costs;
+  absl::flat_hash_set<std::string_view> ops;
+  RowReader rows(table, table.rows);
+  while (rows.Next()) {
+    const std::string_view op = rows.required(0);
+    const std::optional<double> cost = ParseCost(rows.required(1));
+    if (!cost.has_value()) {
+      rows.Refuse(Complaint(rows.required(1), costs.empty() && table.header.empty()));
+    } else if (!ops.insert(op).second) {
+      rows.Refuse(absl::StrCat(Quoted(op), " has a cost already"));
+    } else {
+      costs.push_back({std::string(op), *cost, rows.position()});
     }
-    const std::optional<double> cost = ParseCost(table.to());
-    if (!cost.has_value()) return refuse(Complaint(table.to(), rows.empty() && table.header().empty()));
-    if (!ops.emplace(table.from()).second) return refuse(absl::StrCat(Quoted(table.from()), " has a cost already"));
-    rows.push_back({std::string(table.from()), *cost, table.position()});
   }
+  KNASTER_RETURN_IF_ERROR(rows.findings().Report(input, options));
+  return costs;
 }
 
 }  // namespace knaster::formats

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -11,7 +10,7 @@
 #include <random>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "client/formats/compression.h"
 
 namespace knaster::formats {
 
@@ -19,16 +18,19 @@ absl::StatusOr<std::unique_ptr<Output>> Output::Open(const std::string& path) {
   std::unique_ptr<Output> output(new Output);
   output->name_ = path == "-" ? "standard output" : path;
   output->descriptor_ = output->OpenDescriptor(path);
-  // zlib's mode T writes the bytes as they are.
   if (output->descriptor_ >= 0) {
-    output->file_ = gzdopen(output->descriptor_, absl::EndsWithIgnoreCase(path, ".gz") ? "wb" : "wbT");
+    if (WithoutCompressionSuffix(path) == path) return output;
+    output->packer_ = Packer::Open(output->descriptor_, path);
+    if (output->packer_ != nullptr) return output;
   }
-  if (output->file_ != nullptr) return output;
   return absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", output->name_));
 }
 
+Output::Output() = default;
+
 Output::~Output() {
-  if (file_ != nullptr) gzclose(file_);
+  packer_.reset();
+  if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
 }
 
@@ -57,18 +59,27 @@ void Output::NoteFailure() {
                                 : absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", name_)));
 }
 
+bool Output::Send(std::string_view bytes) {
+  if (packer_ != nullptr) return packer_->Write(bytes);
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0) return false;
+    bytes.remove_prefix(count);
+  }
+  return true;
+}
+
 void Output::Flush() { WriteLong(""); }
 
 void Output::WriteLong(std::string_view text) {
   for (const std::string_view bytes : {std::string_view(buffer_), text}) {
-    if (status_.ok() && gzfwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) NoteFailure();
+    if (status_.ok() && !Send(bytes)) NoteFailure();
   }
   buffer_.clear();
 }
 
 absl::Status Output::WriteNow(std::string_view text) {
   WriteLong(text);
-  if (status_.ok() && gzflush(file_, Z_SYNC_FLUSH) != Z_OK) NoteFailure();
   return status_;
 }
 
@@ -76,8 +87,9 @@ absl::Status Output::Commit() {
   Flush();
   if (!status_.ok()) return status_;
   const bool replaces = !temporary_path_.empty();
-  if (gzflush(file_, Z_FINISH) != Z_OK || (replaces && fsync(descriptor_) != 0)) NoteFailure();
-  if (gzclose(std::exchange(file_, nullptr)) != Z_OK) NoteFailure();
+  if ((packer_ != nullptr && !packer_->Finish()) || (replaces && fsync(descriptor_) != 0)) NoteFailure();
+  packer_.reset();
+  if (close(std::exchange(descriptor_, -1)) != 0) NoteFailure();
   if (!status_.ok() || !replaces) return status_;
   if (std::rename(temporary_path_.c_str(), final_path_.c_str()) == 0) {
     temporary_path_.clear();

@@ -9,13 +9,13 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
-struct gzFile_s;
-
 namespace knaster::formats {
+
+class Packer;
 
 class Output {
  public:
-  // `-` is standard output. A name that ends in .gz is packed. Pipes and devices are written directly.
+  // `-` is standard output. A name with the suffix of a compression is packed. Pipes and devices are written directly.
   static absl::StatusOr<std::unique_ptr<Output>> Open(const std::string& path);
 
   Output(const Output&) = delete;
@@ -32,7 +32,7 @@ class Output {
   // The same for a long text, without a copy.
   void WriteLong(std::string_view text);
 
-  // Hands the text on at once, for a reader who is waiting. Fails as Commit does.
+  // Hands the text on at once, for a reader who is waiting, unless it is packed. Fails as Commit does.
   absl::Status WriteNow(std::string_view text);
 
   // Call it once, last. CANCELLED means that the reader of a pipe has gone.
@@ -41,9 +41,10 @@ class Output {
  private:
   static constexpr size_t kBufferBytes = 1 << 18;
 
-  Output() = default;
+  Output();
 
   int OpenDescriptor(const std::string& path);
+  bool Send(std::string_view bytes);
   void Flush();
   void NoteFailure();
 
@@ -52,7 +53,8 @@ class Output {
   std::string temporary_path_;
   std::string final_path_;
   int descriptor_ = -1;
-  gzFile_s* file_ = nullptr;
+  // Null unless the file is packed.
+  std::unique_ptr<Packer> packer_;
   std::string buffer_;
   absl::Status status_;
 };

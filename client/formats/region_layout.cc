@@ -2,20 +2,18 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "base/status_macros.h"
+#include "client/formats/dialect_choice.h"
 #include "client/formats/regions.h"
+#include "client/formats/text.h"
 
 namespace knaster::formats {
 namespace {
-
-using Fields = std::vector<std::string_view>;
-
-// How many lines may stand above a header.
-constexpr int kMostTitleLines = 32;
-constexpr std::array kSeparators = {'\t', ';', ',', FieldSplitter::kAnySeparator};
 
 std::optional<size_t> ColumnOf(const Fields& header, std::initializer_list<std::string_view> headings) {
   for (const std::string_view heading : headings) {
@@ -24,68 +22,136 @@ std::optional<size_t> ColumnOf(const Fields& header, std::initializer_list<std::
   return std::nullopt;
 }
 
-std::optional<std::array<size_t, 3>> ColumnsOf(const Fields& header) {
-  const auto pattern =
-      ColumnOf(header, {"pattern", "pattern_id", "chrom", "chromosome", "chr", "contig", "seqname", "seqnames"});
+std::optional<size_t> PatternColumn(const Fields& header) {
+  return ColumnOf(header, {"pattern", "pattern_id", "chrom", "chromosome", "chr", "contig", "seqname", "seqnames"});
+}
+
+std::optional<Columns> ColumnsOfRegions(const Fields& header) {
   const auto start = ColumnOf(header, {"start", "chromStart", "chrom_start", "begin"});
   const auto end = ColumnOf(header, {"end", "chromEnd", "chrom_end", "stop"});
   if (!start.has_value() || !end.has_value() || header.size() < 3) return std::nullopt;
   size_t first_other = 0;
   while (first_other == *start || first_other == *end) ++first_other;
-  return std::array{pattern.value_or(first_other), *start, *end};
+  return Columns{PatternColumn(header).value_or(first_other), *start, *end};
 }
 
-bool IsRow(const Fields& fields) { return fields.size() >= 3 && IsNumber(fields[1]) && IsNumber(fields[2]); }
+bool IsRegionRow(const Fields& fields) { return fields.size() >= 3 && IsNumber(fields[1]) && IsNumber(fields[2]); }
 
-std::string_view TextAfter(const Input& input, std::string_view line) { return {line.end(), input.text().end()}; }
+constexpr std::string_view kRegionFields[] = {"the pattern", "the start", "the end"};
+constexpr TableKind kRegionTable = {.required = kRegionFields,
+                                    .names = 1,
+                                    .expected = "a pattern, a start and an end",
+                                    .most_fields = SIZE_MAX,
+                                    .separators = "\t ;,",
+                                    .columns_of_header = ColumnsOfRegions,
+                                    .is_row = IsRegionRow,
+                                    .ignores = IsBrowserLine,
+                                    .percent_comments = false,
+                                    .all_text = false};
+
+Fields WordsOf(std::string_view line) { return absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty()); }
+
+bool IsGffRow(std::string_view line) {
+  const Fields fields = absl::StrSplit(line, '\t');
+  return fields.size() >= 8 && !IsNumber(fields[2]) && IsNumber(fields[3]) && IsNumber(fields[4]) &&
+         fields[6].size() == 1 && absl::StrContains("+-.?", fields[6]);
+}
+
+bool HasGffRows(const Sample& sample) { return !sample.lines.empty() && IsGffRow(sample.lines[0]); }
+
+// No node of an edge list with such rows would be both a source and a target.
+bool HasBedRows(const Sample& sample) {
+  absl::flat_hash_set<std::string_view> patterns;
+  std::vector<std::string_view> starts;
+  for (const std::string_view line : sample.lines) {
+    const Fields words = absl::StrSplit(line, absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
+    uint64_t start = 0;
+    uint64_t end = 0;
+    if (words.size() < 3 || !absl::SimpleAtoi(words[1], &start) || !absl::SimpleAtoi(words[2], &end) || start > end) return false;
+    patterns.insert(words[0]);
+    starts.push_back(words[1]);
+  }
+  return !starts.empty() && std::ranges::none_of(starts, [&](std::string_view start) { return patterns.contains(start); });
+}
+
+Format FormatOfRegions(const Input& input, const ReadOptions& options) {
+  if (options.format.has_value()) return IsRegions(*options.format) ? *options.format : Format::kRegions;
+  const std::optional<Format> banner = RegionsBanner(input);
+  if (banner.has_value() && banner != Format::kRegions) return *banner;
+  const std::optional<Format> named = FormatOfExtension(input.extension());
+  if (named.has_value() && IsRegions(*named)) return *named;
+  return HasGffRows(TakeSample(input.text(), kRegionTable)) ? Format::kGff : Format::kRegions;
+}
+
+// GFF3 may end with the sequences themselves.
+std::string_view WithoutFasta(std::string_view text) {
+  for (size_t at = text.find("##FASTA"); at != std::string_view::npos; at = text.find("##FASTA", at + 1)) {
+    if (at == 0 || text[at - 1] == '\n' || text[at - 1] == '\r') return text.substr(0, at);
+  }
+  return text;
+}
 
 }  // namespace
 
-bool HoldsNoRegion(std::string_view line) {
-  line = absl::StripLeadingAsciiWhitespace(line);
-  if (line.starts_with('#') || line.find_first_not_of(" \t,;\"") == std::string_view::npos) return true;
+bool IsBrowserLine(std::string_view line) {
   if (!absl::StartsWithIgnoreCase(line, "track") && !absl::StartsWithIgnoreCase(line, "browser")) return false;
-  // A pattern may have such a name too.
-  const Fields words = absl::StrSplit(line, absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
-  return (absl::EqualsIgnoreCase(words[0], "track") || absl::EqualsIgnoreCase(words[0], "browser")) &&
-         (words.size() < 2 || !IsNumber(words[1]));
+  // A pattern may have such a name too, or begin with one.
+  for (const char* separators : {"\t", ";", ",", " \t"}) {
+    const Fields fields = absl::StrSplit(line, absl::ByAnyChar(separators), absl::SkipEmpty());
+    if (IsRegionRow(fields) && !absl::StrContains(fields[0], '=')) return false;
+  }
+  const Fields words = WordsOf(line.substr(0, line.find_first_of(",;")));
+  const bool has_keyword = absl::EqualsIgnoreCase(words[0], "track") || absl::EqualsIgnoreCase(words[0], "browser");
+  const Fields cells = absl::StrSplit(line, absl::ByAnyChar("\t,;"));
+  return has_keyword && !ColumnsOfRegions(cells).has_value() && (words.size() < 2 || !IsNumber(words[1]));
 }
 
-// The first line that is a header or a row, under some separator, decides. Lines above it are a title only if it is a
-// header; above a row they are rows too, and are refused as such.
-RegionLayout FindRegionLayout(const Input& input, bool skip_header) {
-  RegionLayout layout{input.text()};
+std::optional<Format> RegionsBanner(const Input& input) {
   Lines lines(input.text());
-  if (absl::StartsWithIgnoreCase(input.text(), "sep=") && Lines(lines).Next().value_or("").size() == 5) {
-    layout.rows = TextAfter(input, lines.Next().value_or(""));
-  }
-  FieldSplitter splitter(/*comments=*/false);
-  Fields fields;
-  for (int titles = 0; titles <= kMostTitleLines;) {
-    const std::optional<std::string_view> line = lines.Next();
-    if (!line.has_value()) break;
-    const bool is_comment = HoldsNoRegion(*line);
-    for (const char separator : kSeparators) {
-      // A genome browser writes its header as a comment.
-      splitter.Split(is_comment ? absl::StripPrefix(*line, "#") : *line, separator, fields);
-      const auto columns = ColumnsOf(fields);
-      if (columns.has_value() && (!is_comment || separator != FieldSplitter::kAnySeparator)) {
-        return {TextAfter(input, *line), separator, *columns, true};
-      }
-      if (is_comment || fields.size() < 3) continue;
-      if (skip_header) return {TextAfter(input, *line), separator};
-      if (IsRow(fields)) return {layout.rows, separator};
+  for (auto line = lines.Next(); line.has_value(); line = lines.Next()) {
+    if (absl::StartsWithIgnoreCase(*line, "##fileformat=VCF") || absl::StartsWithIgnoreCase(*line, "#CHROM\tPOS\tID\tREF")) {
+      return Format::kVcf;
     }
-    titles += !is_comment;
+    if (absl::StartsWithIgnoreCase(*line, "##gff-version")) return Format::kGff;
+    const bool has_setting = line->starts_with("browser position ") || (line->starts_with("track ") && absl::StrContains(*line, '='));
+    if (has_setting && IsBrowserLine(*line)) return Format::kRegions;
+    if (!line->empty() && !line->starts_with('#')) break;
   }
-  return layout;
+  return std::nullopt;
 }
 
-// An edge list may have columns called start and end too.
-bool HasRegionsHeader(const Input& input) {
-  const RegionLayout layout = FindRegionLayout(input, false);
-  const std::string above = absl::AsciiStrToLower(std::string_view(input.text().begin(), layout.rows.begin()));
-  return layout.has_known_header && (absl::StrContains(above, "pattern") || absl::StrContains(above, "chr"));
+absl::StatusOr<RegionLayout> FindRegionLayout(const Input& input, const ReadOptions& options) {
+  const Format format = FormatOfRegions(input, options);
+  if (format != Format::kRegions) {
+    const std::string_view rows = format == Format::kGff ? WithoutFasta(input.text()) : input.text();
+    return RegionLayout{format, {.input = &input, .kind = &kRegionTable, .columns = {0, 1, 2}, .rows = rows}};
+  }
+  KNASTER_ASSIGN_OR_RETURN(Table table, OpenTable(input, input.text(), options, kRegionTable));
+  const Dialect& dialect = table.dialect;
+  const bool by_blanks = dialect.separator == '\t' || dialect.separator == Dialect::kBlanks;
+  const bool is_named_table = input.extension() == ".tsv" || input.extension() == ".csv";
+  // BED has no quotes, and no header but a comment.
+  const std::string_view first_row = Lines({table.first_row, table.rows.end()}).Next().value_or("");
+  const bool has_quotes = dialect.quotes == Dialect::Quotes::kAroundEveryName || (dialect.separator == Dialect::kBlanks && first_row.starts_with('"'));
+  const bool has_header = table.most_fields == table.header.size() || table.columns != Columns{0, 1, 2};
+  const bool is_bed = by_blanks && !dialect.stated && !has_quotes && !has_header && !(is_named_table && dialect.separator == '\t');
+  return RegionLayout{is_bed ? Format::kRegions : Format::kCsv, std::move(table)};
+}
+
+bool LooksLikeRegions(const Input& input, const ReadOptions& options) {
+  const Sample sample = TakeSample(input.text(), kRegionTable);
+  if (HasGffRows(sample)) return true;
+  const auto is_chromosome = [](std::string_view line) {
+    return line.size() > 3 && line.starts_with("chr") && !absl::ascii_islower(line[3]);
+  };
+  if (!options.format.has_value() && std::ranges::all_of(sample.lines, is_chromosome) && HasBedRows(sample)) return true;
+  // An edge list may have columns called start and end too.
+  const absl::StatusOr<Table> table = OpenTable(input, input.text(), {.format = options.format}, kRegionTable);
+  return table.ok() && PatternColumn(table->HeaderFields()).has_value() && !ColumnsOfEnds(table->HeaderFields()).has_value();
+}
+
+bool MayBeRegions(const Input& input) {
+  return FormatOfExtension(input.extension()) != Format::kEdgeList && HasBedRows(TakeSample(input.text(), kRegionTable));
 }
 
 }  // namespace knaster::formats

@@ -1,30 +1,22 @@
-// How a table of regions is laid out, which its first lines tell.
+// How a file of regions is laid out, which its name and its first lines tell. Internal.
 #pragma once
 
-#include <array>
-#include <optional>
 #include <string_view>
-#include <vector>
 
-#include "client/formats/input.h"
 #include "client/formats/table.h"
 
 namespace knaster::formats {
 
-inline constexpr std::array<size_t, 3> kBedColumns = {0, 1, 2};
-
 struct RegionLayout {
-  // The text after any header.
-  std::string_view rows;
-  char separator = FieldSplitter::kAnySeparator;
-  // Of the pattern, the start and the end.
-  std::array<size_t, 3> columns = kBedColumns;
-  bool has_known_header = false;
+  // kRegions for BED, kVcf, kGff, or kCsv for any other table.
+  Format format;
+  // For the first three, only its rows count.
+  Table table;
 };
 
-RegionLayout FindRegionLayout(const Input& input, bool skip_header);
+absl::StatusOr<RegionLayout> FindRegionLayout(const Input& input, const ReadOptions& options);
 
-// A blank line, a comment, or a genome browser's line.
-bool HoldsNoRegion(std::string_view line);
+// A genome browser's `track` or `browser` line.
+bool IsBrowserLine(std::string_view line);
 
 }  // namespace knaster::formats

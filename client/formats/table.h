@@ -1,116 +1,95 @@
-// Rows of at least two fields, as people type them and spreadsheets save them. docs/formats.md gives the rules.
+// A table's dialect and header, which are chosen once from its first lines. docs/formats.md gives the rules.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <deque>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/formats/dialect.h"
 #include "client/formats/input.h"
-#include "client/formats/text.h"
 
 namespace knaster::formats {
 
-// Cuts lines into fields. These point into the line, or into the splitter where quotes had to be undone.
-class FieldSplitter {
- public:
-  // Blanks, commas and semicolons all separate.
-  static constexpr char kAnySeparator = ' ';
+using Columns = std::vector<size_t>;
 
-  // With `comments`, a # at the start of a line or after a blank ends the line.
-  explicit FieldSplitter(bool comments = true) : comments_(comments) {}
-
-  // Leaves out a comment and empty fields at the end. False when a quote is not closed.
-  bool Split(std::string_view line, char separator, std::vector<std::string_view>& fields);
-
- private:
-  bool CommentBegins(std::string_view line, size_t i) const;
-  bool FieldEndsAt(std::string_view line, size_t i, char separator) const;
-  size_t EndOfPlainField(std::string_view line, size_t begin, char separator) const;
-  std::string_view Unquote(std::string_view inner);
-
-  bool comments_;
-  std::deque<std::string> unquoted_;
+// What tables of one kind hold.
+struct TableKind {
+  // What each field that every row has is called in a message, as in "the source". The first `names` fields hold
+  // names, which may be more than are required.
+  std::span<const std::string_view> required;
+  size_t names = 2;
+  // For a message, as in "two fields".
+  std::string_view expected;
+  // Without a header, a row may have this many fields, or with `open_ended` as many as the first row.
+  size_t most_fields = 2;
+  bool open_ended = false;
+  // What else a file may be whose rows have too few fields or too many. It follows a message.
+  std::string_view other_format;
+  // The separators to try, in order.
+  std::string_view separators = "\t;, ";
+  // Where the required fields stand, if these fields are a header. Null when there is never a header.
+  std::optional<Columns> (*columns_of_header)(const Fields&) = nullptr;
+  // Whether fields, of which there are enough, look like a row. Null when all do.
+  bool (*is_row)(const Fields&) = nullptr;
+  // Lines to skip, beside comments. May be null.
+  bool (*ignores)(std::string_view line) = nullptr;
+  // Whether `% ` begins a comment.
+  bool percent_comments = true;
+  // Whether all of a row must be UTF-8, and not only its required fields.
+  bool all_text = true;
 };
 
-// A name as a field that FieldSplitter reads back. With commas as the separator, no spreadsheet runs it.
-std::string AsField(std::string_view name, char separator);
-
-// Whether the table is one whose formulas are escaped. Its name may not say so, as on standard input.
-bool IsCsvTable(const Input& input, char separator);
-
-// What a header calls the two fields that every row has.
+// What a header calls the two fields of a row that is a pair.
 using Headings = std::pair<std::string_view, std::string_view>;
 
-inline constexpr Headings kEdgeHeadings[] = {{"from", "to"}, {"src", "dst"}, {"source", "target"}};
+// The columns of the leftmost pair of headings that `header` has.
+std::optional<Columns> ColumnsOfPair(const Fields& header, std::span<const Headings> headings);
 
-struct TableKind {
-  std::span<const Headings> headings = kEdgeHeadings;
-  // Then `% 2` is a row about the name `%`, and no comment.
-  bool second_is_number = false;
-};
-
-// Whether a first row of an edge list with this field might be a header.
-bool IsHeaderWord(std::string_view field);
+// For a table of edges or of pairs of classes.
+std::optional<Columns> ColumnsOfEnds(const Fields& header);
+bool IsRowOfEnds(const Fields& fields);
 
 // The column with this heading, in any letter case.
-std::optional<size_t> ColumnNamed(const std::vector<std::string_view>& header, std::string_view name);
+std::optional<size_t> ColumnNamed(const Fields& header, std::string_view name);
 
-// Fields stay valid for as long as both the reader and its input live.
-class TableReader {
- public:
-  // Chooses the separator, and moves past a header and any title above it.
-  TableReader(const Input& input, const ReadOptions& options, TableKind kind = {});
+struct Table {
+  const Input* input;
+  const TableKind* kind;
+  Dialect dialect;
+  // Whether formulas are escaped. Its name may not say so, as on standard input.
+  bool is_csv = false;
 
-  // Moves to the next row. False at the end.
-  absl::StatusOr<bool> Next();
+  // Empty when there is none.
+  std::vector<std::string> header;
+  // The header's line, if only its words say that it is one, so that it could be a row as well.
+  std::string_view guessed_header;
+  // Of the required fields.
+  Columns columns;
+  // The text after the header, and where the first row begins that has no # in front.
+  std::string_view rows;
+  const char* first_row = nullptr;
+  size_t most_fields = 0;
 
-  // Empty when the table has none.
-  const std::vector<std::string_view>& header() const { return header_; }
-  size_t field_count() const { return fields_.size(); }
-  // Empty past the end of the row.
-  std::string_view field(size_t column) const { return column < fields_.size() ? fields_[column] : ""; }
-  // The two fields that every row has: its first two, or those that the header calls from and to.
-  std::string_view from() const { return field(pair_columns_[0]); }
-  std::string_view to() const { return field(pair_columns_[1]); }
-  size_t column_after_pair() const { return std::max(pair_columns_[0], pair_columns_[1]) + 1; }
-  // Where the row begins in the input.
-  const char* position() const { return position_; }
+  // What the first rows are like, by which a comment is told from a row that begins with #.
+  size_t widest_row = 0;
+  bool names_are_numbers = false;
 
- private:
-  struct SampleRow {
-    std::string_view line;
-    Lines following;
-  };
-
-  std::optional<std::array<size_t, 2>> PairColumns(const std::vector<std::string_view>& header) const;
-  bool IsHeader(const std::vector<std::string_view>& fields) const;
-  bool IsPercentComment(std::string_view text) const;
-  std::optional<std::string_view> NextLine(Lines& lines);
-  std::vector<std::string_view> Fields(std::string_view line, char separator);
-  char ChooseSeparator(const std::vector<SampleRow>& sample);
-  void SkipHeader(const std::vector<SampleRow>& sample, const ReadOptions& options);
-  void WarnOfOddFirstRow(const std::vector<SampleRow>& sample, const ReadOptions& options);
-
-  const Input& input_;
-  TableKind kind_;
-  Lines lines_;
-  // If not, each row is checked, since comments may hold anything.
-  bool all_text_;
-  FieldSplitter splitter_;
-  char separator_ = FieldSplitter::kAnySeparator;
-  bool is_csv_ = false;
-  bool names_have_spaces_ = false;
-  std::array<size_t, 2> pair_columns_ = {0, 1};
-  std::vector<std::string_view> header_;
-  std::vector<std::string_view> fields_;
-  const char* position_ = nullptr;
+  Fields HeaderFields() const { return {header.begin(), header.end()}; }
+  // How many fields there are up to the last name.
+  size_t NameFields() const;
 };
+
+// `text` is the part of `input` that holds the table. Both it and `kind` must outlive the result.
+absl::StatusOr<Table> OpenTable(const Input& input, std::string_view text, const ReadOptions& options,
+                                const TableKind& kind);
+
+// The error for a guessed header whose words are names in other rows.
+absl::Status HeaderCouldBeRow(const Table& table);
+
+// Whether the line, less its padding, begins with # or is a comment of `kind` that begins with %.
+bool MayBeComment(std::string_view text, const TableKind& kind);
 
 }  // namespace knaster::formats

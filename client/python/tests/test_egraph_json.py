@@ -1,9 +1,14 @@
 """The reader and the writer, against those of the `knaster` command."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
+import re
 import subprocess
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,35 +17,38 @@ from support import COMMAND, MIB, ROOT
 import knaster
 
 DIVISION = (ROOT / "examples/division.json").read_bytes()
-NODE = '"a": {"op": "a", "eclass": "A"}'
+
+
+def zipped(*names):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, DIVISION)
+    return packed.getvalue()
+
+
+# The name of each shared case, its JSON, the words of its refusal, and what it holds.
+CASES = re.findall(
+    r"^== (.*)\n((?s:.*?))^--(?: refused: (.*))?\n((?:.+\n)*)",
+    (ROOT / "tests/client/egraph_json.txt").read_text(encoding="utf-8"),
+    re.MULTILINE,
+)
 GOOD = {
     "example": DIVISION,
     "windows": b"\xef\xbb\xbf" + DIVISION.replace(b"\n", b"\r\n"),
     "gzip": gzip.compress(DIVISION),
-    "empty": '{"nodes": {}, "root_eclasses": null, "class_data": null}',
-    "numbers as ids": '{"nodes": {"1.50": {"op": 1e3, "eclass": 7, "children": [1.50]}}, "root_eclasses": [7]}',
-    "costs and flags": """{"nodes": {"a": {"op": "λ\\u00e9\\n", "eclass": "A", "cost": null, "subsumed": true},
-        "b": {"op": "", "eclass": "A", "cost": -2e-3, "children": null, "subsumed": null, "other": [1]}}}""",
-    "classes without nodes": f"""{{"class_data": {{"D": {{"type": [1.0, "x y"]}}, "A": null}}, "root_eclasses": ["R"],
-        "nodes": {{{NODE}}}}}""",
-    "repeated keys": f"""{{"nodes": {{{NODE}}}, "root_eclasses": ["A"], "root_eclasses": ["B"],
-        "nodes": {{"b": {{"op": "x", "op": "b", "eclass": "B", "children": ["b"], "children": ["a"]}}}}}}""",
+    "bzip2": bz2.compress(DIVISION),
+    "xz": lzma.compress(DIVISION),
+    "zip": zipped("größe/e.json", "__MACOSX/größe/._e.json"),
+    **{name: text for name, text, refusal, _ in CASES if not refusal},
 }
 BAD = {
-    "no nodes": ('{"root_eclasses": []}', 'no "nodes"'),
-    "a list": ('{"nodes": []}', "must be an object"),
-    "cut off": (DIVISION[:-20], "not valid JSON"),
     "cut gzip": (gzip.compress(DIVISION)[:-20], "gzip"),
+    "cut xz": (lzma.compress(DIVISION)[:-20], "xz"),
+    "two files": (zipped("a.json", "b.json"), "2 files"),
     "latin-1": (DIVISION.replace(b'"op": "x"', b'"op": "\xe9"'), "UTF-8"),
-    "half a character": ('{"nodes": {"a": {"op": "\\ud800", "eclass": "A"}}}', "surrogate"),
-    "node twice": (f'{{"nodes": {{{NODE}, {NODE}}}}}', "twice"),
-    "no op": ('{"nodes": {"a": {"eclass": "A"}}}', 'node "a": "op" is missing'),
-    "class as child": ('{"nodes": {"a": {"op": "a", "eclass": "A", "children": ["A"]}}}', "not classes"),
-    "object as children": ('{"nodes": {"a": {"op": "a", "eclass": "A", "children": {}}}}', "must be a list"),
-    "cost as text": ('{"nodes": {"a": {"op": "a", "eclass": "A", "cost": "1"}}}', "finite number"),
-    "huge cost": ('{"nodes": {"a": {"op": "a", "eclass": "A", "cost": 1e999}}}', "finite number"),
     "NaN": ('{"nodes": {"a": {"op": "a", "eclass": "A", "cost": NaN}}}', "NaN"),
-    "flag as number": ('{"nodes": {"a": {"op": "a", "eclass": "A", "subsumed": 1}}}', "true or false"),
+    **{name: (text, re.escape(refusal)) for name, text, refusal, _ in CASES if refusal},
 }
 
 
@@ -57,6 +65,27 @@ def saved(folder: Path, content: str | bytes) -> Path:
 def columns(egraph: knaster.EGraph) -> list[object]:
     arrays = [*vars(egraph.rows).values(), egraph.roots, egraph.op_names, egraph.classes.ids, egraph.classes.names]
     return [*map(list, arrays), [text and json.loads(text) for text in egraph.classes.data]]
+
+
+@pytest.mark.parametrize(("text", "expected"), [(text, held) for _, text, refusal, held in CASES if not refusal])
+def test_the_shared_cases_are_read(text, expected):
+    egraph = knaster.EGraph.from_json(text)
+    rows, classes = egraph.rows, egraph.classes.names
+    lines = [" ".join(["classes", *classes])]
+    children = iter(rows.children.tolist())
+    for row, name in enumerate(rows.names):
+        own = " ".join(classes[next(children)] for _ in range(rows.children_len[row]))
+        cost = rows.cost[row] if len(rows.cost) else 1
+        flag = ", subsumed" if len(rows.subsumed) and rows.subsumed[row] else ""
+        op = egraph.op_names[rows.op[row]]
+        lines.append(f"node {name}: {op}({own}) in {classes[rows.eclass[row]]}, cost {cost:g}{flag}")
+    lines += [f"root {classes[root]}" for root in egraph.roots]
+    lines += [f"data {classes[eclass]} {data}" for eclass, data in enumerate(egraph.classes.data) if data]
+    assert lines == expected.splitlines()
+
+
+def test_no_shared_case_is_overlooked():
+    assert len(CASES) == (ROOT / "tests/client/egraph_json.txt").read_bytes().count(b"\n== ")
 
 
 @pytest.mark.parametrize("name", GOOD)
@@ -79,7 +108,7 @@ def test_both_refuse_the_same(client: knaster.Client, tmp_path: Path, name: str)
 
 
 def test_both_name_what_has_no_name(client: knaster.Client) -> None:
-    rows = knaster.Rows(eclass=[5, 9, 9], op=[0, 1, 2], children_len=[0, 1, 0], children=[5], names=["9.2", "9.2", ""])
+    rows = knaster.Rows(eclass=[5, 9, 9], op=[0, 1, 2], children_len=[0, 3, 0], children=[5, 7, 7], names=["9.2", "9.2", ""])
     classes = knaster.Classes(ids=[5], names=["9"], data=["not JSON"])
     egraph = client.upload_egraph("e", knaster.EGraph(rows=rows, roots=[9], op_names=["a"], classes=classes))
     assert egraph.download().to_json() == command(client, "download", "e", "-o", "-").stdout.decode()
@@ -92,8 +121,8 @@ def test_a_document_may_be_parsed_already() -> None:
 
 
 def test_what_json_cannot_hold_is_refused() -> None:
-    with pytest.raises(knaster.FailedPreconditionError, match="has no node"):
-        knaster.EGraph(rows=knaster.Rows(eclass=[0], op=[0], children_len=[1], children=[1])).to_json()
+    with pytest.raises(knaster.FailedPreconditionError, match="its cost is -inf"):
+        knaster.EGraph(rows=knaster.Rows(eclass=[0], op=[0], children_len=[0], cost=[float("-inf")])).to_json()
     with pytest.raises(knaster.InvalidArgumentError, match=r"rows\.children has 0"):
         knaster.EGraph(rows=knaster.Rows(eclass=[0], op=[0], children_len=[1])).to_json()
     with pytest.raises(knaster.InvalidArgumentError, match=r"rows\.op has 0"):

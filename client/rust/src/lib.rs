@@ -33,6 +33,8 @@ mod error;
 mod ids;
 mod pb;
 #[cfg(feature = "egraph-serialize")]
+mod egraph_json;
+#[cfg(feature = "egraph-serialize")]
 mod serialized;
 mod transport;
 

@@ -6,42 +6,35 @@ use egraph_serialize::{ClassData, Cost, Node, NodeId};
 use serde_json::{Map, Value};
 
 use crate::egraph::EGraph;
+use crate::egraph_json::{self, Document, INFINITE_COST};
 use crate::{Error, Result};
 
-/// Keeps node order, ids, costs, subsumed flags, roots and class data. Classes and ops are numbered in order of first
-/// appearance. It fails on a child that is no node.
+/// Keeps node order, ids, costs, subsumed flags, roots and class data, as [`EGraph::from_json`] does.
 impl TryFrom<&egraph_serialize::EGraph> for EGraph {
     type Error = Error;
 
     fn try_from(serialized: &egraph_serialize::EGraph) -> Result<Self> {
-        let (mut classes, mut ops) = (Numbering::default(), Numbering::default());
-        let row_classes: Vec<_> = serialized.nodes.values().map(|node| classes.number(node.eclass.as_ref())).collect();
-        let mut egraph = Self::default();
-        for ((id, node), eclass) in serialized.nodes.iter().zip(&row_classes) {
-            let class_of = |child: &NodeId| match serialized.nodes.get_index_of(child) {
-                Some(row) => Ok(row_classes[row]),
-                None => Err(Error::invalid(format!("node \"{id}\" has the child \"{child}\", which is no node"))),
-            };
-            let children = node.children.iter().map(class_of).collect::<Result<Vec<_>>>()?;
-            egraph.rows.push(*eclass, ops.number(&node.op), children);
-            egraph.rows.cost.push(node.cost.into_inner());
-            egraph.rows.subsumed.push(node.subsumed);
-            egraph.rows.names.push(id.to_string());
-        }
-        egraph.roots = serialized.root_eclasses.iter().map(|root| classes.number(root.as_ref())).collect();
-        for (id, data) in &serialized.class_data {
-            let eclass = classes.number(id.as_ref()) as usize;
-            egraph.classes.data.resize(classes.names.len(), String::new());
-            egraph.classes.data[eclass] = data_to_json(data);
-        }
-        egraph.classes.names = classes.names;
-        egraph.op_names = ops.names;
-        Ok(egraph)
+        let spell = |(id, node): (&NodeId, &Node)| egraph_json::Node {
+            id: id.to_string(),
+            op: node.op.clone(),
+            eclass: node.eclass.to_string(),
+            children: node.children.iter().map(NodeId::to_string).collect(),
+            cost: node.cost.into_inner(),
+            subsumed: node.subsumed,
+        };
+        let document = Document {
+            nodes: serialized.nodes.iter().map(spell).collect(),
+            roots: serialized.root_eclasses.iter().map(ToString::to_string).collect(),
+            class_data: serialized.class_data.iter().map(|(id, data)| (id.to_string(), data_to_json(data))).collect(),
+            children_are_numbers: false,
+        };
+        document.resolve()
     }
 }
 
-/// Spells each child as the first node of its class, and what has no name in decimal. It fails on a child whose class
-/// has no row, and on columns that do not fit each other.
+/// Spells each child as the first node of its class, and what has no name in decimal. An infinite cost becomes 1e300,
+/// since the crate cannot read its own JSON of one. A child without a row gets a node of that cost. It fails on columns
+/// that do not fit each other.
 impl TryFrom<&EGraph> for egraph_serialize::EGraph {
     type Error = Error;
 
@@ -59,23 +52,24 @@ impl TryFrom<&EGraph> for egraph_serialize::EGraph {
         for (index, name) in egraph.classes.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
             classes.by_id.insert(listed_class(index), take_free_name(name.clone(), &mut classes.taken));
         }
-        let node_ids = name_rows(egraph, &mut classes);
-        let first_rows: HashMap<_, _> = rows.eclass.iter().zip(&node_ids).rev().collect();
+        // The class of each node. Those past the rows stand in for the rows that a child lacks.
+        let mut node_classes = rows.eclass.clone();
+        let mut with_nodes: HashSet<_> = rows.eclass.iter().collect();
+        node_classes.extend(children.iter().copied().flatten().filter(|child| with_nodes.insert(child)));
+        let node_ids = name_nodes(egraph, &node_classes, &mut classes);
+        let first_nodes: HashMap<_, _> = node_classes.iter().zip(&node_ids).rev().collect();
 
         let mut serialized = Self::default();
         for (row, id) in node_ids.iter().enumerate() {
-            let refuse = |cause: String| Error::invalid(format!("egraph-serialize cannot hold node \"{id}\": {cause}"));
-            let spell = |child: &u32| match first_rows.get(child) {
-                Some(first) => Ok(NodeId::clone(first)),
-                None => Err(refuse(format!("its child \"{}\" has no node", classes.name(*child)))),
-            };
-            let op = rows.op[row];
+            let name_op = |op: &u32| egraph.op_names.get(*op as usize).cloned().unwrap_or_else(|| op.to_string());
+            let cost = rows.cost.get(row).copied().unwrap_or(if row < rows.len() { 1.0 } else { f64::INFINITY });
+            let own = children.get(row).copied().unwrap_or_default();
             let node = Node {
-                op: egraph.op_names.get(op as usize).cloned().unwrap_or_else(|| op.to_string()),
-                children: children[row].iter().map(spell).collect::<Result<_>>()?,
-                eclass: classes.name(rows.eclass[row]).into(),
-                cost: Cost::new(rows.cost.get(row).copied().unwrap_or(1.0))
-                    .map_err(|_| refuse("its cost is NaN".into()))?,
+                op: rows.op.get(row).map_or_else(|| "[...]".to_owned(), name_op),
+                children: own.iter().map(|child| first_nodes[child].clone()).collect(),
+                eclass: classes.name(node_classes[row]).into(),
+                cost: Cost::new(if cost == f64::INFINITY { INFINITE_COST } else { cost })
+                    .map_err(|_| Error::invalid(format!("egraph-serialize cannot hold node \"{id}\": its cost is NaN")))?,
                 subsumed: rows.subsumed.get(row) == Some(&true),
             };
             serialized.add_node(id.clone(), node);
@@ -85,21 +79,6 @@ impl TryFrom<&EGraph> for egraph_serialize::EGraph {
             serialized.class_data.insert(classes.name(listed_class(index)).into(), data_from_json(text));
         }
         Ok(serialized)
-    }
-}
-
-#[derive(Default)]
-struct Numbering<'a> {
-    numbers: HashMap<&'a str, u32>,
-    names: Vec<String>,
-}
-
-impl<'a> Numbering<'a> {
-    fn number(&mut self, name: &'a str) -> u32 {
-        *self.numbers.entry(name).or_insert_with(|| {
-            self.names.push(name.to_owned());
-            (self.names.len() - 1) as u32
-        })
     }
 }
 
@@ -116,14 +95,14 @@ impl ClassNames {
 }
 
 /// The first row that has a name keeps it. The others are named after their class.
-fn name_rows(egraph: &EGraph, classes: &mut ClassNames) -> Vec<NodeId> {
+fn name_nodes(egraph: &EGraph, node_classes: &[u32], classes: &mut ClassNames) -> Vec<NodeId> {
     let mut taken = HashSet::new();
     let keeps: Vec<_> = egraph.rows.names.iter().map(|name| !name.is_empty() && taken.insert(name.clone())).collect();
     let name_row = |(row, eclass): (usize, &u32)| match keeps.get(row) {
         Some(true) => egraph.rows.names[row].clone().into(),
         _ => take_free_name(format!("{}.{row}", classes.name(*eclass)), &mut taken).into(),
     };
-    egraph.rows.eclass.iter().enumerate().map(name_row).collect()
+    node_classes.iter().enumerate().map(name_row).collect()
 }
 
 fn take_free_name(mut name: String, taken: &mut HashSet<String>) -> String {

@@ -71,7 +71,7 @@ class EGraph:
 
     @staticmethod
     def read_json(file: StrPath | IO[str] | IO[bytes]) -> "EGraph":
-        """From a file of that JSON, which may be gzipped if it unpacks to at most 1 GiB."""
+        """From a file of that JSON, which may be gzip, bzip2, xz or zip if it unpacks to at most 1 GiB."""
         from .._formats.egraph_json_reader import read
 
         return read(file)

@@ -1,12 +1,10 @@
 """Reads the JSON of egraph-serialize as the `knaster` command does. docs/formats.md describes it."""
 
-import gzip
-import io
 import json
 import math
 import os
-import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
@@ -15,8 +13,8 @@ import numpy as np
 from .._data.egraph import Classes, EGraph, Rows
 from .._errors import InvalidArgumentError
 from .._settings import StrPath
-
-_MOST_UNPACKED_BYTES = 1 << 30
+from .compression import unpack
+from .egraph_json_writer import INFINITE_COST
 
 
 class _Number(str):
@@ -53,9 +51,10 @@ def parse(document: str | bytes | Mapping[str, Any]) -> EGraph:
             class_data += _entries(value, '"class_data"')
     classes: dict[str, int] = {}
     ops: dict[str, int] = {}
-    rows = _rows(nodes, classes, ops)
+    rows, children = _rows(nodes, classes, ops)
     roots = [_number_of(_name(root, "a root"), classes) for root in root_names]
     data = {_number_of(str(name), classes): _text(value) for name, value in class_data}
+    rows = replace(rows, children=_resolve(children, dict(zip(rows.names, rows.eclass.tolist(), strict=True)), classes))
     texts = [data.get(eclass, "") for eclass in range(len(classes))] if data else []
     try:
         "".join([*rows.names, *ops, *classes, *texts]).encode()
@@ -64,7 +63,8 @@ def parse(document: str | bytes | Mapping[str, Any]) -> EGraph:
     return EGraph(rows=rows, roots=roots, op_names=list(ops), classes=Classes(names=list(classes), data=texts))
 
 
-def _rows(nodes: list[tuple[Any, Any]], classes: dict[str, int], ops: dict[str, int]) -> Rows:
+def _rows(nodes: list[tuple[Any, Any]], classes: dict[str, int], ops: dict[str, int]) -> tuple[Rows, list[Any]]:
+    """The children come apart, and as they are spelled."""
     class_of: dict[str, int] = {}
     op, children_len, children, cost, subsumed = [], [], [], [], []
     for name, node in nodes:
@@ -74,44 +74,49 @@ def _rows(nodes: list[tuple[Any, Any]], classes: dict[str, int], ops: dict[str, 
             fields = dict(_entries(node, "a node"))
             class_of[str(name)] = _number_of(_name(fields.get("eclass"), '"eclass"'), classes)
             op.append(_number_of(_name(fields.get("op"), '"op"'), ops))
-            own = [_name(child, "a child") for child in _list(fields.get("children"), '"children"')]
+            own = _list(fields.get("children"), '"children"')
             children += own
             children_len.append(len(own))
             cost.append(_cost(fields.get("cost", 1)))
             subsumed.append(_flag(fields.get("subsumed")))
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f'node "{name}": {error}') from None
-    for child in children:
-        if child not in class_of:
-            hint = "; children name nodes, not classes" if child in classes else ""
-            raise InvalidArgumentError(f'child "{child}" is not the id of a node{hint}')
-    return Rows(
+    rows = Rows(
         eclass=list(class_of.values()),
         op=op,
         children_len=children_len,
-        children=[class_of[child] for child in children],
         cost=cost if any(value != 1 for value in cost) else (),
         subsumed=subsumed if any(subsumed) else (),
         names=list(class_of),
     )
+    return rows, children
 
 
-def _unpack(packed: bytes | bytearray) -> bytes:
-    """Measures first, so that a small file which unpacks without end takes no memory."""
-    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
-        while file.read(1 << 20):
-            if file.tell() > _MOST_UNPACKED_BYTES:
-                raise InvalidArgumentError(
-                    f"the gzip data unpacks to more than {_MOST_UNPACKED_BYTES >> 30} GiB, which is the limit; "
-                    "if that is meant, unpack it yourself"
-                )
-    return gzip.decompress(packed)
+def _resolve(children: list[Any], class_of_node: dict[str, int], classes: dict[str, int]) -> list[int]:
+    """All children are the ids of nodes, as egraph-serialize has it, or else all are those of classes."""
+    ids = [child if type(child) is str else _name(child, "a child") for child in children]
+    no_node = next((child for child in ids if child not in class_of_node), None)
+    no_class = next((child for child in ids if child not in classes), None)
+    if no_node is not None and no_class is not None:
+        if no_node not in classes:
+            raise InvalidArgumentError(f'child "{no_node}" is not the id of a node or of a class')
+        raise InvalidArgumentError(
+            f'child "{no_node}" is not the id of a node, and "{no_class}" is not that of a class; '
+            "children name only nodes, or only classes"
+        )
+    # The ids of nodes are keys, and so strings. Numbers may therefore be meant as those of classes.
+    if no_node is None and no_class is None and all(type(child) is not str for child in children):
+        for child in ids:
+            if class_of_node[child] != classes[child]:
+                raise InvalidArgumentError(f"child {child} could be a node or a class; write the ids of nodes as strings")
+    meaning = class_of_node if no_node is None else classes
+    return [meaning[child] for child in ids]
 
 
 def _load(content: str | bytes | bytearray) -> Any:
     try:
         if not isinstance(content, str):
-            content = (_unpack(content) if content.startswith(b"\x1f\x8b") else content).decode()
+            content = unpack(content).decode()
         return json.loads(
             content.removeprefix("\ufeff"),
             object_pairs_hook=_Object,
@@ -121,8 +126,6 @@ def _load(content: str | bytes | bytearray) -> Any:
         )
     except UnicodeError as error:
         raise InvalidArgumentError(f"the text is not UTF-8; save it as that ({error})") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InvalidArgumentError(f"the gzip data is damaged: {error}") from None
     except RecursionError:
         raise InvalidArgumentError("the JSON is nested too deeply") from None
     except json.JSONDecodeError as error:
@@ -171,7 +174,7 @@ def _cost(value: object) -> float:
     if isinstance(value, (_Number, int, float, np.number)) and not isinstance(value, bool):
         cost = float(value)
         if math.isfinite(cost) or (cost > 0 and not isinstance(value, _Number)):
-            return cost
+            return math.inf if cost == INFINITE_COST else cost
     raise _wrong(value, '"cost" (null for infinite)', "a finite number")
 
 

@@ -6,6 +6,9 @@ import math
 from .._data.egraph import EGraph
 from .._errors import FailedPreconditionError
 
+# egraph-serialize reads only finite costs, so this one stands for infinity.
+INFINITE_COST = 1e300
+
 
 def _string(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
@@ -30,33 +33,35 @@ class _ClassNames(dict[int, str]):
         return self.setdefault(eclass, _take_free(str(eclass), self._taken))
 
 
-def _row_names(egraph: EGraph, classes: _ClassNames) -> list[str]:
+def _node_names(egraph: EGraph, eclasses: list[int], classes: _ClassNames) -> list[str]:
     """The first row that has a name keeps it. The others are named after their class."""
     owners = {name: row for row, name in reversed(list(enumerate(egraph.rows.names))) if name}
     kept, taken = {row: name for name, row in owners.items()}, set(owners)
-    eclasses = egraph.rows.eclass.tolist()
     return [kept.get(row) or _take_free(f"{classes[eclass]}.{row}", taken) for row, eclass in enumerate(eclasses)]
 
 
 def _nodes(egraph: EGraph, classes: _ClassNames) -> list[str]:
     rows = egraph.rows
-    names = [_string(name) for name in _row_names(egraph, classes)]
     eclasses, children = rows.eclass.tolist(), rows.children.tolist()
+    spans = zip(rows._offsets().tolist(), rows.children_len.tolist(), strict=True)
+    owned = [children[offset : offset + count] for offset, count in spans]
+    # A child without a row gets a node that nobody would choose, under the name that egglog gives it.
+    with_rows = set(eclasses)
+    empty = list(dict.fromkeys(child for own in owned for child in own if child not in with_rows))
+    eclasses += empty
+    owned += [[]] * len(empty)
+    ops = [egraph._op_name(op) for op in rows.op.tolist()] + ["[...]"] * len(empty)
+    costs = (rows.cost.tolist() or [1.0] * len(rows)) + [math.inf] * len(empty)
+    flags = (rows.subsumed.tolist() or [False] * len(rows)) + [False] * len(empty)
+    names = [_string(name) for name in _node_names(egraph, eclasses, classes)]
     first_nodes = dict(zip(reversed(eclasses), reversed(names), strict=True))
-    costs = rows.cost.tolist() or [1.0] * len(rows)
-    flags = rows.subsumed.tolist() or [False] * len(rows)
-    columns = (rows.op.tolist(), rows._offsets().tolist(), rows.children_len.tolist(), costs, flags)
     lines = []
-    for name, eclass, op, offset, count, cost, subsumed in zip(names, eclasses, *columns, strict=True):
-        own = children[offset : offset + count]
-        for child in own:
-            if child not in first_nodes:
-                raise FailedPreconditionError(f'JSON cannot hold node {name}: its child "{classes[child]}" has no node')
+    for name, eclass, op, own, cost, subsumed in zip(names, eclasses, ops, owned, costs, flags, strict=True):
         if cost == -math.inf or math.isnan(cost):
             raise FailedPreconditionError(f"JSON cannot hold node {name}: its cost is {cost}")
         node = (
-            f'"op": {_string(egraph._op_name(op))}, "children": [{", ".join(first_nodes[child] for child in own)}], '
-            f'"eclass": {_string(classes[eclass])}, "cost": {"null" if cost == math.inf else cost}, '
+            f'"op": {_string(op)}, "children": [{", ".join(first_nodes[child] for child in own)}], '
+            f'"eclass": {_string(classes[eclass])}, "cost": {INFINITE_COST if cost == math.inf else cost}, '
             f'"subsumed": {"true" if subsumed else "false"}'
         )
         lines.append(f"\n    {name}: {{{node}}}")
