@@ -156,17 +156,20 @@ absl::Status CheckGuessedHeader(const Table& table, const Interner& nodes) {
   return absl::OkStatus();
 }
 
-// As in programming contests.
-void WarnOfCounts(const Table& table, const GraphFile& file, const ReadOptions& options) {
+// Whether the first row could be the numbers of nodes and of edges, as in programming contests.
+bool BeginsWithCounts(const GraphFile& file) {
+  const Interner& names = *file.nodes;
   const client::Graph& graph = file.graph;
-  uint64_t nodes = 0;
-  uint64_t edges = 0;
-  if (!table.names_are_numbers || options.header.has_value() || graph.targets.size() < 3 ||
-      !absl::SimpleAtoi((*file.nodes)[graph.sources[0]], &nodes) || !absl::SimpleAtoi((*file.nodes)[graph.targets[0]], &edges) ||
-      edges + 1 != graph.targets.size() || nodes + 2 < file.nodes->size()) {
-    return;
+  const auto number_of = [&](uint32_t node) {
+    uint64_t number = 0;
+    return absl::SimpleAtoi(names[node], &number) ? number : UINT64_MAX;
+  };
+  if (graph.targets.size() < 3 || number_of(graph.targets[0]) != graph.targets.size() - 1) return false;
+  const uint64_t nodes = number_of(graph.sources[0]);
+  for (uint32_t node = 2; node < names.size(); ++node) {
+    if (number_of(node) > nodes) return false;
   }
-  options.warn(table.input->MessageAt(table.first_row, "this row is read as an edge; if it counts the nodes and the edges, pass --header"));
+  return names.size() <= nodes + 2;
 }
 
 void TakeEnds(const std::deque<EdgeRows>& shares, GraphFile& file) {
@@ -217,7 +220,9 @@ absl::StatusOr<GraphFile> ReadEdges(const Input& input, const ReadOptions& optio
   if (!is_known && table.header.empty() && has_third_field && CouldBeAdjacencyList(table, file)) {
     return input.ErrorAt(table.first_row, "the third fields could be kinds, or further targets; pass --format edges or --format adjlist");
   }
-  WarnOfCounts(table, file, options);
+  if (table.names_are_numbers && !options.header.has_value() && BeginsWithCounts(file)) {
+    options.warn(input.MessageAt(table.first_row, "this row is read as an edge; if it counts the nodes and the edges, pass --header"));
+  }
   if (columns.weighted || (!has_labels && has_third_field)) {
     DropKinds(input.ErrorAt(table.first_row, "the column after the nodes holds weights, not kinds"), file);
   }

@@ -91,7 +91,12 @@ class HeaderFinder {
   // Above a header there may be a title, whose lines are no rows.
   absl::Status FindPlainHeader() {
     for (size_t row = 0; row < rows_.size(); ++row) {
-      if (rows_[row].size() < kind_.required.size()) continue;
+      if (rows_[row].size() < kind_.required.size()) {
+        // A header may be typed with another separator than the rows below it.
+        Fields words = absl::StrSplit(sample_.lines[row], absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
+        if (words.size() > Widest(row + 1) || !IsHeader(words, row + 1)) continue;
+        rows_[row] = std::move(words);
+      }
       if (options_.header.has_value() || IsHeader(rows_[row], row + 1)) {
         TakeRow(row);
         return absl::OkStatus();

@@ -14,7 +14,10 @@ cc_library(
 cc_library(
     name = "files",
     testonly = True,
-    hdrs = ["files.h"],
+    hdrs = [
+        "files.h",
+        "graphs.h",
+    ],
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":checks",
@@ -24,21 +27,29 @@ cc_library(
 
 cc_test(
     name = "formats_test",
-    size = "small",
     srcs = joined(
         name = "formats_test",
         srcs = [
             "array_formats_test.cc",
+            "compression_test.cc",
             "csv_test.cc",
             "dataflow_json_test.cc",
+            "dialect_test.cc",
+            "edge_list_test.cc",
             "egglog_formats_test.cc",
+            "egraph_json_test.cc",
             "formats_test.cc",
+            "graph_formats_test.cc",
+            "interner_test.cc",
+            "region_formats_test.cc",
         ],
     ),
+    data = ["egraph_json.txt"],
     deps = [
         ":checks",
         ":files",
         "//client/formats",
+        "@conda//:archive",
     ],
 )
 

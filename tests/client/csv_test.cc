@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/formats/edge_list.h"
 #include "client/formats/regions.h"
-#include "tests/client/files.h"
+#include "tests/client/graphs.h"
 
 namespace knaster::formats {
 namespace {
@@ -27,7 +27,7 @@ std::string Piped(Write write) {
 std::vector<std::string> AwkwardNames() {
   std::vector<std::string> names = {""};
   for (size_t next = 0; names[next].size() < 3; ++next) {
-    for (const char character : std::string_view("=+-@\t' \",;#5a")) names.push_back(names[next] + character);
+    for (const char character : std::string_view("=+-@\t' \",;#%5a")) names.push_back(names[next] + character);
   }
   names.erase(names.begin());
   return names;
@@ -48,10 +48,14 @@ TEST(Csv, AnEdgeListGivesTheSameNamesBack) {
     for (const client::Graph& graph :
          {client::Graph{.offsets = {0, 1, 1}, .targets = {1}, .node_names = {name, "node"}},
           client::Graph{.offsets = {0, 1, 1}, .targets = {1}, .node_names = {"node", name}}}) {
-      const std::string text = Piped([&](Output& output) { CHECK_OK(WriteEdgeList(graph, ',', output)); });
-      const absl::StatusOr<EdgeList> read = ReadEdgeList({"g.csv", text});
-      ASSERT_EQ(read.status(), absl::OkStatus()) << text;
-      ASSERT_EQ(read->graph.node_names, graph.node_names) << text;
+      for (const auto& [separator, file] : {std::pair(',', "g.csv"), std::pair('\t', "g.tsv")}) {
+        const std::string text = Piped([&](Output& output) { CHECK_OK(WriteEdgeList(graph, separator, output)); });
+        for (const char* under : {file, "standard input"}) {
+          const absl::StatusOr<GraphFile> read = ReadAnyGraph({under, text});
+          ASSERT_EQ(read.status(), absl::OkStatus()) << text;
+          ASSERT_EQ(read->graph.node_names, graph.node_names) << text;
+        }
+      }
     }
   }
 }
@@ -75,7 +79,7 @@ TEST(Csv, AnyTextIsUnescapedToItself) {
 }
 
 TEST(Csv, OtherTablesKeepTheirApostrophes) {
-  EXPECT_THAT(Must(ReadEdgeList(File("'+'\t'=a\n"))).graph.node_names, ::testing::ElementsAre("'+'", "'=a"));
+  EXPECT_THAT(EdgeGraph("'+'\t'=a\n").node_names, ::testing::ElementsAre("'+'", "'=a"));
 }
 
 TEST(Csv, ATextIsEscapedWhereverItIsCut) {

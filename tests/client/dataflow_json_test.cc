@@ -1,7 +1,7 @@
 #include "client/formats/dataflow_json.h"
 
 #include "absl/strings/str_replace.h"
-#include "client/formats/format.h"
+#include "client/formats/detection.h"
 #include "tests/client/files.h"
 
 namespace knaster::formats {

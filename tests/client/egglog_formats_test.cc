@@ -83,7 +83,7 @@ TEST_F(EgglogFiles, ReadsTextAsEditorsSaveIt) {
        "1\t2\r\n3\t4\r");
   const client::EgglogProgram program = Must(Load("\xEF\xBB\xBF; c\r(input\u00A0t \"t.tsv\")\r\n")).program;
   EXPECT_EQ(program.sources.at(0).text, "; c\n(input\u00A0t \"t.tsv\")\n");
-  EXPECT_THAT(program.files, ElementsAre(Pair("t.tsv", "1\t2\n3\t4\n")));
+  EXPECT_THAT(program.files, ElementsAre(Pair("t.tsv", "1\t2\r\n3\t4\r")));
   EXPECT_THAT(Load("(a)\n; caf\xE9\n"), Refused("main.egg:2: this is not UTF-8"));
 }
 

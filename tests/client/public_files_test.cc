@@ -10,12 +10,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "client/formats/edge_list.h"
 #include "client/formats/egraph_json.h"
-#include "client/formats/format.h"
 #include "client/formats/matrix_market.h"
 #include "client/formats/regions.h"
-#include "tests/client/files.h"
+#include "tests/client/graphs.h"
 #include "tests/client/test_daemon.h"
 #include "tests/reference/egraph.h"
 
@@ -198,9 +196,7 @@ TEST_F(PublicFiles, EGraphsCanonicalizeAsTheReferenceDoes) {
 TEST_F(PublicFiles, SearchesReachWhatSciPyDoes) {
   for (const Fields& row : Expected("graphs")) {
     const Input input = Must(Input::Read(DataFolder() / "graphs" / row[0]));
-    const bool is_matrix = formats::DetectFormat(input) == formats::Format::kMatrixMarket;
-    Must(daemon_.client.UploadGraph(
-        "g", is_matrix ? Must(formats::ReadMatrixMarket(input)) : Must(formats::ReadEdgeList(input)).graph));
+    Must(daemon_.client.UploadGraph("g", Must(formats::ReadAnyGraph(input)).graph));
     const client::ReachResult result = Must(daemon_.client.Reach("g", {.names = {row[1]}}, {.with_depths = true}));
     const uint64_t depth_sum = std::accumulate(result.depths.begin(), result.depths.end(), uint64_t{0});
     EXPECT_EQ(absl::StrCat(result.node_count, " ", result.max_depth, " ", depth_sum),

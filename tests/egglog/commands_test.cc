@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "tests/egglog/workspace.h"
 
@@ -300,25 +299,26 @@ TEST(CommandsTest, KeepsAnInputRowOfEmptyStrings) {
   EXPECT_EQ(workspace.files[""], "2\n");
 }
 
-// The expected rows are those of egglog 3.0.0.
 TEST(CommandsTest, InputAgreesWithEgglogOnBlanksAndFloats) {
-  const auto rows = [](const std::string& sorts, std::string_view contents) {
-    Program program = Workspace::ProgramOf("(relation r (" + sorts + ")) (input r \"r\") (print-function r :mode csv)");
+  // The number of rows, if `facts` are among them.
+  const auto rows = [](std::string_view sorts, std::string_view contents, std::string_view facts) {
+    const std::string text = absl::StrCat("(relation r (", sorts, ")) (input r \"r\") (check ", facts, ") (print-size r)");
+    Program program = Workspace::ProgramOf(text);
     program.inputs["r"] = contents;
     Workspace workspace;
     const Outcome outcome = workspace.Run(program);
-    if (outcome.error.has_value()) return std::string(outcome.error->ToStatus().message());
-    return absl::StrReplaceAll(workspace.files[""], {{"r,", ""}, {",\n", "|"}, {"\n", "|"}, {"\"", "'"}});
+    return outcome.error.has_value() ? std::string(outcome.error->ToStatus().message()) : workspace.files[""];
   };
-  EXPECT_EQ(rows("String String", "\u2003a\u00A0\t b c\u3000\r\n\t\n"), "");
-  EXPECT_EQ(rows("String", "a\n\nb\n"), "");
-  EXPECT_EQ(rows("String", "a\r\r\nb\rc\n"), "");
-  EXPECT_EQ(rows("String", ""), "");
-  EXPECT_EQ(rows("i64", "+1\r2\r"), "");
-  EXPECT_EQ(rows("f64", "nan\n-NAN\n+Infinity\n1e999\n-INF\n.5\n2.\n1e-999\n"), "");
+  EXPECT_EQ(rows("String String", "\u2003a\u00A0\t b c\u3000\r\n\t\n", R"((r "a" "b c") (r "" ""))"), "2\n");
+  EXPECT_EQ(rows("String", "a\n\nb\n", R"((r "a") (r "") (r "b"))"), "3\n");
+  EXPECT_EQ(rows("String", "a\r\r\nb\rc\n", R"((r "a"))"), "2\n");
+  EXPECT_EQ(rows("String", "", ""), "0\n");
+  EXPECT_EQ(rows("f64", "nan\n-NAN\n+Infinity\n1e999\n-INF\n.5\n2.\n1e-999\n", "(r NaN) (r inf) (r -inf) (r 0.5) (r 2.0) (r 0.0)"), "6\n");
   for (const char* text : {"0x10", "nan(1)", "infinit", "1e", "+-1", "1 2"}) {
-    EXPECT_THAT(rows("f64", text), ::testing::HasSubstr("expected an f64")) << text;
+    EXPECT_THAT(rows("f64", text, ""), HasSubstr("expected an f64")) << text;
   }
+  // egglog has no lines that end in CR.
+  EXPECT_EQ(rows("i64", "+1\r2\r", "(r 1) (r 2)"), "2\n");
 }
 
 TEST(CommandsTest, ReadsProgramsAsUsersSaveThem) {

@@ -6,12 +6,11 @@
 #include "base/status_macros.h"
 #include "client/formats/csr_json.h"
 #include "client/formats/dataflow_json.h"
-#include "client/formats/edge_list.h"
+#include "client/formats/detection.h"
 #include "client/formats/egglog_program.h"
 #include "client/formats/egraph_json.h"
 #include "client/formats/explode_rules.h"
-#include "client/formats/format.h"
-#include "client/formats/matrix_market.h"
+#include "client/formats/graph_file.h"
 #include "client/formats/merge_pairs.h"
 #include "client/formats/npy.h"
 #include "client/formats/op_costs.h"
@@ -75,7 +74,10 @@ TEST(FuzzFormats, EGraphJson) {
     EXPECT_THAT(egraph.rows.children, Each(Lt(egraph.classes.names.size())));
     const std::string text =
         Written([&](Output& output) { EXPECT_EQ(WriteEGraphJson(egraph, output), absl::OkStatus()); });
-    EXPECT_TRUE(ReadEGraphJson(File(text)).value_or(client::EGraph()) == egraph) << text;
+    // A child without a row comes back with one.
+    const client::EGraph again = Must(ReadEGraphJson(File(text)));
+    const auto has_row = [&](uint32_t child) { return std::ranges::count(egraph.rows.eclass, child) > 0; };
+    EXPECT_EQ(again == egraph, std::ranges::all_of(egraph.rows.children, has_row)) << text;
     return absl::OkStatus();
   });
 }
@@ -103,25 +105,37 @@ TEST(FuzzFormats, CsrJson) {
        [](const Input& input) { return ReadCsrJson(input).status(); });
 }
 
-TEST(FuzzFormats, MatrixMarket) {
-  Fuzz({"%%MatrixMarket matrix coordinate real general\n% note\n3 3 3\n1 2 0.5\n2 3 -1e3\n3 3 0\n",
-        "%%MatrixMarket matrix coordinate pattern symmetric\r\n4 4 2\r\n2 1\r\n4 3\r\n"},
-       kRounds, [](const Input& input) {
-         KNASTER_ASSIGN_OR_RETURN(const client::Graph graph, ReadMatrixMarket(input));
-         ExpectEdgesWithin(graph, graph.node_count.value_or(0));
-         return absl::OkStatus();
-       });
+void FuzzGraphs(Format format, const std::vector<std::string>& samples) {
+  Fuzz(samples, kRounds, [&](const Input& input) {
+    KNASTER_ASSIGN_OR_RETURN(const GraphFile file, ReadGraph(input, format, {.undirected = input.bytes().size() % 2 == 0}));
+    const client::Graph& graph = file.graph;
+    if (graph.offsets.empty()) {
+      ExpectEdgesWithin(graph, graph.node_count.value_or(0));
+    } else {
+      EXPECT_THAT(graph.targets, ::testing::AllOf(SizeIs(graph.offsets.back()), Each(Lt(graph.offsets.size() - 1))));
+    }
+    EXPECT_TRUE(file.nodes == nullptr || file.nodes->size() == graph.node_count);
+    EXPECT_THAT(graph.kinds.size(), ::testing::AnyOf(0, graph.targets.size()));
+    EXPECT_THAT(graph.sites.size(), ::testing::AnyOf(0, graph.targets.size()));
+    return absl::OkStatus();
+  });
 }
 
-TEST(FuzzFormats, EdgeList) {
-  Fuzz({Example("modules.csv"), "a b call 17 # note\nb a ret 17\n\"c \"\"d\"\"\" a 0x10\n",
-        "sep=;\nTitle\nkind;target;source\n1;New York;Rome\n0b10;Rome;Oslo\n"},
-       kRounds, [](const Input& input) {
-         KNASTER_ASSIGN_OR_RETURN(const EdgeList list, ReadEdgeList(input));
-         ExpectEdgesWithin(list.graph, list.graph.node_names.size());
-         EXPECT_THAT(list.graph.kinds.size(), ::testing::AnyOf(0, list.graph.targets.size()));
-         return absl::OkStatus();
-       });
+TEST(FuzzFormats, NumberedGraphs) {
+  FuzzGraphs(Format::kMatrixMarket,
+             {"%%MatrixMarket matrix coordinate real general\n% note\n3 3 3\n1 2 0.5\n2 3 -1e3\n3 3 0\n",
+              "%%MatrixMarket matrix coordinate pattern symmetric\r\n4 4 2\r\n2 1\r\n4 3\r\n"});
+  FuzzGraphs(Format::kDimacs, {"c note\np max 4 2\nn 1 s\na 1 2 7\ne 3 4\n"});
+  FuzzGraphs(Format::kMetis, {"% note\n4 2 11 1\n5 3 7\n5\n5 1 7 4 2\n5 3 2\n"});
+}
+
+TEST(FuzzFormats, NamedGraphs) {
+  FuzzGraphs(Format::kEdgeList,
+             {Example("modules.csv"), "a b call 17 # note\nb a ret 17\n\"c \"\"d\"\"\" a 0x10\n",
+              "sep=;\nTitle\nkind;target;source\n1;New York;Rome\n0b10;Rome;Oslo\n", "#a\t\"b\"\nf(a, b)\t#a\n# c\n",
+              "a -> b\n\"b c\" -> d # note\n", "a b {'kind': 'call', 'site': (1, '}')}\nb c {}\n"});
+  FuzzGraphs(Format::kKonect, {"% bip positive\n% 2 2 2\n1 1 5 9\n2 1 1 9\n"});
+  FuzzGraphs(Format::kAdjacencyList, {"#\n# GMT \n#\na b c\nb\n", "a 2\nb {}\nc {'kind': 'x'}\nb 0\n"});
 }
 
 TEST(FuzzFormats, MergePairs) {
@@ -142,7 +156,8 @@ TEST(FuzzFormats, OpCosts) {
 }
 
 TEST(FuzzFormats, Regions) {
-  Fuzz({Example("peaks.bed"), "Title\nend,chrom,start\n8e02,\"a b\",1.0\n9,c,0\n", "track name=x\nchr1 1 2 more\n"},
+  Fuzz({Example("peaks.bed"), "Title\nend,chrom,start\n8e02,\"a b\",1.0\n9,c,0\n", "track name=x\nchr1 1 2 more\n",
+        "##fileformat=VCF\n1\t9\t.\tAC\t<DEL>\t.\t.\tSVLEN=-5,7;END=20\n", "##gff-version 3\nc\t.\tx\t1\t5\t.\t+\t.\n##FASTA\n>c\n"},
        kRounds, [](const Input& input) {
          KNASTER_ASSIGN_OR_RETURN(const client::Regions regions, ReadRegions(input, {}));
          EXPECT_THAT(regions.pattern, Each(Lt(regions.pattern_names.size())));
