@@ -11,6 +11,9 @@ from pathlib import Path
 def main() -> None:
     bundle, prefix = Path(sys.argv[1]), Path(os.environ["CONDA_PREFIX"])
     libraries = {f"lib/{library.name}" for library in (bundle / "lib").iterdir()}
+    # The command has this one linked in.
+    if (bundle / "bin/knaster").exists():
+        libraries.add("lib/libarchive.a")
     for record in sorted((prefix / "conda-meta").glob("*.json")):
         package = json.loads(record.read_text())
         if libraries.isdisjoint(package["files"]):
