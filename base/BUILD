@@ -14,3 +14,10 @@ cc_library(
     hdrs = ["heap.h"],
     visibility = ["//:__subpackages__"],
 )
+
+cc_library(
+    name = "id_map",
+    hdrs = ["id_map.h"],
+    visibility = ["//:__subpackages__"],
+    deps = ["@conda//:absl"],
+)

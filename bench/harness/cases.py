@@ -93,7 +93,9 @@ def _dispatch(shape: str, length: int) -> Case:
 
 
 def _file_to_answer(variant: str, shape: str, edges: int) -> Case:
-    return Case(f"file-to-answer/{variant}", "reach-file", shape, edges, edges // 2_000, ("pyarrow+scipy",), (faster(2),))
+    return Case(
+        f"file-to-answer/{variant}", "reach-file", shape, edges, edges // 2_000, ("pyarrow+scipy",), (faster(2),)
+    )
 
 
 def _sdks(direction: str) -> Case:

@@ -32,7 +32,11 @@ from harness.workloads import Workloads
 
 CORES = len(os.sched_getaffinity(0))
 # The operations that time the knaster command, with its private daemon.
-_COMMANDS = {"merge-file": 'regions "$1/spans.bed"', "run-file": 'run "$1/program.egg"', "reach-file": 'reach "$1"/edges.* --from main',}
+_COMMANDS = {
+    "merge-file": 'regions "$1/spans.bed"',
+    "run-file": 'run "$1/program.egg"',
+    "reach-file": 'reach "$1"/edges.* --from main',
+}
 
 
 @dataclass(frozen=True)

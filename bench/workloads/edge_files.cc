@@ -34,7 +34,8 @@ std::string ReachedText(const std::vector<std::string>& names, const std::vector
   }
   std::string text;
   for (const uint32_t node : ends) {
-    if (depths[node] != kUnreached) absl::StrAppend(&text, names[node], "\t", std::exchange(depths[node], kUnreached), "\n");
+    if (depths[node] != kUnreached)
+      absl::StrAppend(&text, names[node], "\t", std::exchange(depths[node], kUnreached), "\n");
   }
   return text;
 }
@@ -61,7 +62,8 @@ void WriteEdgeFile(const EdgeFileShape& shape, uint32_t edges, Random& random, c
 
 void WriteSymbolEdges(uint32_t edges, Random& random, const Folder& folder) {
   const auto name_of = [](uint32_t node, uint64_t bits) {
-    return absl::StrFormat("lib%u::Class%u::method_%x(%s)", bits % 97, node / 16, node, bits >> 32 & 1 ? "int, char*" : "");
+    return absl::StrFormat("lib%u::Class%u::method_%x(%s)", bits % 97, node / 16, node,
+                           bits >> 32 & 1 ? "int, char*" : "");
   };
   WriteEdgeFile({"edges.tsv", "", '\t', 4, true, name_of}, edges, random, folder);
 }

@@ -58,8 +58,11 @@ class Commands {
                            "knaster --server 127.0.0.1:7470 upload calls.csv --as calls");
     AddInput(upload, "FILE", "An e-graph, a graph, a dataflow problem, regions, a program or an array", arguments_);
     AddImageName(upload, "--as", "The image's name; one of the same kind is replaced", arguments_.name)->required();
-    AddFormat(upload, "egraph, edges, adjlist, mtx, dimacs, metis, konect, csr, rules, dataflow, bed, vcf, gff, program, npy, raw, csv, tsv, blanks or arrows", [](Format) { return true; },
-              arguments_);
+    AddFormat(
+        upload,
+        "egraph, edges, adjlist, mtx, dimacs, metis, konect, csr, rules, dataflow, bed, vcf, gff, program, npy, raw, "
+        "csv, tsv, blanks or arrows",
+        [](Format) { return true; }, arguments_);
     AddHeader(upload, arguments_);
     AddUndirected(upload, arguments_);
     AddProblemOptions(upload, arguments_);
@@ -69,7 +72,9 @@ class Commands {
         Add("download", "Write a resident image to a file", Download, "knaster download calls -o a.csv");
     AddImageName(download, "NAME", "The image", arguments_.name)->required();
     AddOutput(download, "Where to write; - for standard output; .gz or .zst packs")->required();
-    AddFormat(download, "edges, csv, tsv, adjlist, mtx, dimacs, metis, konect or csr, for a graph", [](Format) { return true; }, arguments_);
+    AddFormat(
+        download, "edges, csv, tsv, adjlist, mtx, dimacs, metis, konect or csr, for a graph",
+        [](Format) { return true; }, arguments_);
 
     CLI::App& list = Add("ls", "List the resident images", List, "knaster ls");
     AddImageName(list, "PREFIX", "Only names that begin with this", arguments_.name);
@@ -268,7 +273,9 @@ class Commands {
         edit.add_option("--remove", arguments_.remove_file, "An edge list; a row removes every edge that equals it")
             ->type_name("FILE");
     edit.add_flag("--ignore-missing", arguments_.ignore_missing, "Let a row of --remove match no edge")->needs(remove);
-    AddFormat(edit, "edges, adjlist, konect, csv, tsv, blanks or arrows", [](Format format) { return HasNamedNodes(format) || IsDialect(format); }, arguments_);
+    AddFormat(
+        edit, "edges, adjlist, konect, csv, tsv, blanks or arrows",
+        [](Format format) { return HasNamedNodes(format) || IsDialect(format); }, arguments_);
     AddHeader(edit, arguments_);
     AddUndirected(edit, arguments_);
     AddNumber(edit, "--expected-version", "Fail unless the graph is at this version", arguments_.expected_version);
@@ -312,7 +319,10 @@ class Commands {
     command.add_flag("--sort-only", arguments_.sort_only, "Print every span, and merge none");
     AddImageName(command, "--keep", "Also keep the result as an image", arguments_.name);
     AddNewImageOptions(command, arguments_);
-    AddFormat(command, "bed, vcf, gff, csv, tsv or blanks", [](Format format) { return IsRegions(format) || (IsDialect(format) && format != Format::kArrows); }, arguments_);
+    AddFormat(
+        command, "bed, vcf, gff, csv, tsv or blanks",
+        [](Format format) { return IsRegions(format) || (IsDialect(format) && format != Format::kArrows); },
+        arguments_);
     AddHeader(command, arguments_);
     AddOutput(command, "Write here instead; .csv has commas, and .gz or .zst packs");
   }
@@ -365,7 +375,10 @@ class Commands {
     AddList(command, "--from", "A,B", "The nodes to start at; a name with a comma goes in \"quotes\"", arguments_.from)
         ->required();
     AddList(command, "--kinds", "MASK", "Follow only these kinds: a mask, or names with commas", arguments_.kinds);
-    AddFormat(command, "edges, adjlist, mtx, dimacs, metis, konect, csr, rules, csv, tsv, blanks or arrows", [](Format format) { return IsGraph(format) || IsDialect(format) || format == Format::kExplodeRules; }, arguments_);
+    AddFormat(
+        command, "edges, adjlist, mtx, dimacs, metis, konect, csr, rules, csv, tsv, blanks or arrows",
+        [](Format format) { return IsGraph(format) || IsDialect(format) || format == Format::kExplodeRules; },
+        arguments_);
     AddUndirected(command, arguments_);
     AddHeader(command, arguments_);
     return command;

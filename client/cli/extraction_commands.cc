@@ -84,8 +84,7 @@ absl::Status Extract(Session& session, const Arguments& arguments) {
   if (!arguments.cost_file.empty()) {
     KNASTER_ASSIGN_OR_RETURN(cost_file, session.Read(arguments.cost_file));
   }
-  KNASTER_ASSIGN_OR_RETURN(const auto cost_rows,
-                           formats::ReadOpCosts(cost_file, session.ReadOptions(arguments)));
+  KNASTER_ASSIGN_OR_RETURN(const auto cost_rows, formats::ReadOpCosts(cost_file, session.ReadOptions(arguments)));
   if (!arguments.cost_file.empty() && cost_rows.empty()) {
     session.Say(absl::StrCat("warning: ", cost_file.name(), " has no costs"));
   }

@@ -30,7 +30,8 @@ struct GraphSearch {
     client::Ids nodes;
     for (const std::string& name : names) {
       const std::optional<uint32_t> node = file_nodes->Find(name);
-      if (!node.has_value()) return absl::NotFoundError(absl::StrCat(arguments.input, ": there is no node ", Quoted(name)));
+      if (!node.has_value())
+        return absl::NotFoundError(absl::StrCat(arguments.input, ": there is no node ", Quoted(name)));
       nodes.ids.push_back(*node);
     }
     return nodes;
@@ -43,7 +44,8 @@ struct GraphSearch {
   }
 
   // Writes the nodes from `first` to `last`, each on a line after `before`, and followed by its depth if there are any.
-  void Write(std::string_view before, const client::IdsView& nodes, size_t first, size_t last, absl::Span<const uint32_t> depths, Output& output) const {
+  void Write(std::string_view before, const client::IdsView& nodes, size_t first, size_t last,
+             absl::Span<const uint32_t> depths, Output& output) const {
     formats::WriteInParallel(last - first, output, [&](size_t begin, size_t end, std::string& text) {
       for (size_t i = first + begin; i < first + end; ++i) {
         AppendNode(nodes, i, text += before);
@@ -100,7 +102,8 @@ absl::StatusOr<GraphSearch> PrepareSearch(Session& session, const Arguments& arg
   GraphSearch search{opened.image.name, opened.image.graph.value_or(client::GraphInfo()), std::move(opened.nodes)};
   if (arguments.matched_calls && HasKind(session, search.image, formats::kSitesDropped)) {
     return absl::FailedPreconditionError(absl::StrCat("graph ", Quoted(search.image),
-        " came from a file with a site on an edge that is neither a call nor a return, so --matched-calls cannot be used"));
+                                                      " came from a file with a site on an edge that is neither a call "
+                                                      "nor a return, so --matched-calls cannot be used"));
   }
   if (arguments.matched_calls && !search.graph.has_sites) {
     session.Say(
@@ -141,9 +144,8 @@ absl::Status ReachFromEach(Session& session, const Arguments& arguments, const G
   if (!arguments.sinks.empty()) options.sinks = sinks;
   if (arguments.counts) options.format = client::NodeSetFormat::kNone;
   if (arguments.table) options.format = client::NodeSetFormat::kBitset;
-  KNASTER_ASSIGN_OR_RETURN(
-      const client::BatchReachResult result,
-      NamingInput(arguments, session.client().BatchReach(search.image, search.sources, options)));
+  KNASTER_ASSIGN_OR_RETURN(const client::BatchReachResult result,
+                           NamingInput(arguments, session.client().BatchReach(search.image, search.sources, options)));
   session.Report(absl::StrCat("searched from ", Count(arguments.from.size(), "source")), result.statistics);
   return session.Print([&](Output& output) {
     if (arguments.table) return WriteTable(arguments, result.table, output);
@@ -179,7 +181,8 @@ absl::StatusOr<EdgeFile> ReadEdgeFile(Session& session, const Arguments& argumen
   const formats::ReadOptions options = session.ReadOptions(arguments);
   const formats::Format format = formats::DetectFormat(input, options);
   if (!HasNamedNodes(format)) {
-    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is not an edge list, but looks like ", Describe(format), "; if it is one, pass --format edges"));
+    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is not an edge list, but looks like ",
+                                                   Describe(format), "; if it is one, pass --format edges"));
   }
   EdgeFile file{.name = input.name()};
   KNASTER_ASSIGN_OR_RETURN(file.list, formats::ReadGraph(input, format, options));
@@ -241,7 +244,8 @@ absl::Status Reach(Session& session, const Arguments& arguments) {
                                      .matched_calls = arguments.matched_calls};
   KNASTER_ASSIGN_OR_RETURN(
       const client::ReachResult result,
-      NamingInput(arguments, session.client().Reach(search.image, {search.sources.ids, search.sources.names}, options)));
+      NamingInput(arguments,
+                  session.client().Reach(search.image, {search.sources.ids, search.sources.names}, options)));
   session.Report(
       absl::StrCat("reached ", Count(result.node_count, "node"),
                    arguments.matched_calls ? " by valid paths" : absl::StrCat(", to depth ", result.max_depth)),
@@ -255,8 +259,10 @@ absl::Status Path(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::Ids target, search.Find(arguments, {&arguments.to, 1}));
   const client::FindPathOptions options{
       .filter = search.filter, .as_names = search.graph.has_node_names, .call = session.CallOptions()};
-  KNASTER_ASSIGN_OR_RETURN(const client::FindPathResult result,
-                           NamingInput(arguments, session.client().FindPath(search.image, {search.sources.ids, search.sources.names}, {target.ids, target.names}, options)));
+  KNASTER_ASSIGN_OR_RETURN(
+      const client::FindPathResult result,
+      NamingInput(arguments, session.client().FindPath(search.image, {search.sources.ids, search.sources.names},
+                                                       {target.ids, target.names}, options)));
   if (!result.found) {
     return absl::NotFoundError(absl::StrCat("there is no path from ", Quoted(absl::StrJoin(arguments.from, ",")),
                                             " to ", Quoted(arguments.to)));

@@ -26,17 +26,17 @@ Format GraphFormatFor(const Arguments& arguments, const client::GraphInfo& graph
   if (arguments.format.has_value()) return arguments.format == Format::kEdgeList ? edge_list : *arguments.format;
   if (extension == ".json") return Format::kCsrJson;
   const Format named = formats::FormatOfExtension(extension).value_or(Format::kEdgeList);
-  // People call any edge list a .graph, and one is read back under that name.
-  if (IsGraph(named) && named != Format::kEdgeList && extension != ".graph") return named;
+  if (IsGraph(named) && named != Format::kEdgeList) return named;
   const bool came_as_matrix = !graph.has_node_names && graph.first_node_number == 1;
   return extension.empty() && came_as_matrix ? Format::kMatrixMarket : edge_list;
 }
 
-void WarnOfLosses(Session& session, const client::Graph& graph, Format format) {
+void WarnOfLosses(Session& session, const client::Graph& graph, const client::GraphInfo& info, Format format) {
   if (!IsDialect(format)) {
     const bool keeps_names = format == Format::kAdjacencyList;
-    if ((keeps_names || graph.node_names.empty()) && graph.kinds.empty() && graph.sites.empty()) return;
-    session.Say(absl::StrCat("warning: ", formats::Describe(format), " keeps no ", keeps_names ? "" : "names, ", "kinds or sites; .tsv does"));
+    if ((keeps_names || !info.has_node_names) && graph.kinds.empty() && graph.sites.empty()) return;
+    session.Say(absl::StrCat("warning: ", formats::Describe(format), " keeps no ", keeps_names ? "" : "names, ",
+                             "kinds or sites; .tsv does"));
     return;
   }
   std::vector<bool> is_target(graph.node_count.value_or(0));
@@ -56,10 +56,12 @@ absl::StatusOr<client::Statistics> DownloadGraph(Session& session, const Argumen
   if (!IsGraph(format) && format != Format::kCsv && format != Format::kTsv) {
     return WrongFormat(image, format);
   }
-  KNASTER_ASSIGN_OR_RETURN(const client::DownloadGraphResult result,
-                           session.client().DownloadGraph(image.name, {.call = session.CallOptions()}));
+  KNASTER_ASSIGN_OR_RETURN(
+      const client::DownloadGraphResult result,
+      session.client().DownloadGraph(image.name, {.omit_names = !IsDialect(format) && format != Format::kAdjacencyList,
+                                                  .call = session.CallOptions()}));
   KNASTER_RETURN_IF_ERROR(formats::WriteGraph(result.graph, format, output));
-  WarnOfLosses(session, result.graph, format);
+  WarnOfLosses(session, result.graph, info, format);
   return result.statistics;
 }
 
@@ -116,8 +118,8 @@ absl::Status Upload(Session& session, const Arguments& arguments) {
 
 absl::Status Download(Session& session, const Arguments& arguments) {
   KNASTER_ASSIGN_OR_RETURN(const client::ImageInfo image, FindImage(session, arguments, arguments.name));
-  const bool is_table = image.regions.has_value() ||
-                        (image.graph.has_value() && GraphFormatFor(arguments, *image.graph) == Format::kCsv);
+  const bool is_table =
+      image.regions.has_value() || (image.graph.has_value() && GraphFormatFor(arguments, *image.graph) == Format::kCsv);
   KNASTER_ASSIGN_OR_RETURN(const auto output, is_table ? Output::Open(arguments.output) : OpenOutput(arguments.output));
   KNASTER_ASSIGN_OR_RETURN(const client::Statistics statistics, DownloadInto(session, arguments, image, *output));
   KNASTER_RETURN_IF_ERROR(session.Commit(*output));

@@ -1,5 +1,6 @@
 #include "client/cli/images.h"
 
+#include <algorithm>
 #include <utility>
 #include <variant>
 
@@ -30,7 +31,8 @@ struct File {
   Content content;
 };
 
-absl::StatusOr<Content> ParseGraph(const Arguments& arguments, const formats::Input& input, Format format, const formats::ReadOptions& options) {
+absl::StatusOr<Content> ParseGraph(const Arguments& arguments, const formats::Input& input, Format format,
+                                   const formats::ReadOptions& options) {
   KNASTER_ASSIGN_OR_RETURN(formats::GraphFile file, formats::ReadGraph(input, format, options));
   if (!arguments.kinds.empty() && !file.kinds_status.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(file.kinds_status.message(), ", so --kinds cannot be used"));
@@ -45,7 +47,8 @@ absl::StatusOr<Content> Parse(Session& session, const Arguments& arguments, form
   const formats::ReadOptions options = session.ReadOptions(arguments);
   if (IsGraph(format)) return ParseGraph(arguments, input, format, options);
   if (arguments.undirected) {
-    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is ", Describe(format), ", so --undirected has no use"));
+    return absl::InvalidArgumentError(
+        absl::StrCat(input.name(), " is ", Describe(format), ", so --undirected has no use"));
   }
   if (IsRegions(format)) return formats::ReadRegions(input, options);
   if (format == Format::kEGraphJson) return formats::ReadEGraphJson(input);
@@ -65,15 +68,20 @@ absl::StatusOr<Content> Parse(Session& session, const Arguments& arguments, form
 // What a command takes where nothing but the rows tells a graph from regions.
 enum class Expected : uint8_t { kAnything, kGraph };
 
-absl::StatusOr<Format> FormatOf(Session& session, const Arguments& arguments, const formats::Input& input, Expected expected) {
+absl::StatusOr<Format> FormatOf(Session& session, const Arguments& arguments, const formats::Input& input,
+                                Expected expected) {
   const Format format = formats::DetectFormat(input, session.ReadOptions(arguments));
   if (expected == Expected::kGraph) {
     if (IsGraph(format) || format == Format::kExplodeRules) return format;
     if (arguments.format.has_value()) return Format::kEdgeList;
-    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is not a graph, but looks like ", Describe(format), "; if it is an edge list, pass --format edges"));
+    return absl::InvalidArgumentError(absl::StrCat(input.name(), " is not a graph, but looks like ", Describe(format),
+                                                   "; if it is an edge list, pass --format edges"));
   }
-  if (format != Format::kEdgeList || arguments.format.has_value() || arguments.undirected || !formats::MayBeRegions(input)) return format;
-  return absl::InvalidArgumentError(absl::StrCat(input.name(), ": the rows could be regions, or edges with a third number; pass --format bed or --format edges"));
+  if (format != Format::kEdgeList || arguments.format.has_value() || arguments.undirected ||
+      !formats::MayBeRegions(input))
+    return format;
+  return absl::InvalidArgumentError(absl::StrCat(
+      input.name(), ": the rows could be regions, or edges with a third number; pass --format bed or --format edges"));
 }
 
 // The text is freed once it has been parsed.
@@ -163,7 +171,14 @@ absl::StatusOr<client::ImageInfo> FindResident(Session& session, const Arguments
 
 absl::StatusOr<client::ImageInfo> OpenEGraph(Session& session, const Arguments& arguments) {
   if (arguments.input.starts_with('@')) return FindResident(session, arguments, "e-graph");
-  KNASTER_ASSIGN_OR_RETURN(const File file, ReadFile(session, arguments, Format::kEGraphJson));
+  KNASTER_ASSIGN_OR_RETURN(File file, ReadFile(session, arguments, Format::kEGraphJson));
+  // These take longer to send than the rest. Only JSON that is written again needs them, and the error of a negative
+  // cost.
+  client::EGraph& egraph = std::get<client::EGraph>(file.content);
+  if (arguments.output.empty() && std::ranges::none_of(egraph.rows.cost, [](double cost) { return cost < 0; })) {
+    egraph.rows.names = {};
+    egraph.classes.data = {};
+  }
   return SendAsTemporary(session, file);
 }
 

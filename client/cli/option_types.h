@@ -7,14 +7,13 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/ascii.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cli/arguments.h"
-#include "client/formats/op_costs.h"
 #include "client/formats/dialect.h"
+#include "client/formats/op_costs.h"
 #include "client/formats/text.h"
 
 namespace knaster::cli {
@@ -122,12 +121,13 @@ inline CLI::Option* AddImageName(CLI::App& app, const std::string& flag, const s
 
 // `names` lists those that `takes` accepts, less their other spellings.
 inline void AddFormat(CLI::App& app, const std::string& names, bool (*takes)(formats::Format), Arguments& arguments) {
-  AddValue(app, "--format", "F", names + " (default: as the file or its name says)", [&arguments, names, takes](const std::string& text) {
-    const auto format = formats::FormatsByName().find(absl::AsciiStrToLower(text));
-    if (format == formats::FormatsByName().end() || !takes(format->second)) return "is not one of " + names;
-    arguments.format = format->second;
-    return std::string();
-  });
+  AddValue(app, "--format", "F", names + " (default: as the file or its name says)",
+           [&arguments, names, takes](const std::string& text) {
+             const auto format = formats::FormatsByName().find(absl::AsciiStrToLower(text));
+             if (format == formats::FormatsByName().end() || !takes(format->second)) return "is not one of " + names;
+             arguments.format = format->second;
+             return std::string();
+           });
 }
 
 inline void AddInput(CLI::App& command, const std::string& name, const std::string& help, Arguments& arguments) {

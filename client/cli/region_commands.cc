@@ -45,9 +45,7 @@ absl::Status Regions(Session& session, const Arguments& arguments) {
                  result.statistics);
   NoteKept(session, result.kept);
   if (!arguments.name.empty()) session.WarnIfPrivate(arguments.name);
-  const auto write = [&](formats::Output& output) {
-    formats::WriteSortedRegions(result.regions, output, separator);
-  };
+  const auto write = [&](formats::Output& output) { formats::WriteSortedRegions(result.regions, output, separator); };
   return file == nullptr ? session.Print(write) : session.PrintInto(*file, write);
 }
 

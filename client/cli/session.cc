@@ -21,7 +21,10 @@ absl::StatusOr<formats::Input> Session::Read(const std::string& path, bool verba
 }
 
 formats::ReadOptions Session::ReadOptions(const Arguments& arguments) {
-  return {.format = arguments.format, .header = arguments.header, .undirected = arguments.undirected, .warn = [this](const std::string& message) { Say(absl::StrCat("warning: ", message)); }};
+  return {.format = arguments.format,
+          .header = arguments.header,
+          .undirected = arguments.undirected,
+          .warn = [this](const std::string& message) { Say(absl::StrCat("warning: ", message)); }};
 }
 
 absl::Status Session::Connect() {
@@ -188,7 +191,8 @@ absl::StatusOr<std::unique_ptr<formats::Output>> OpenOutput(const std::string& p
 absl::StatusOr<char> RegionSeparatorFor(const std::string& path) {
   const std::optional<formats::Format> named = formats::FormatOfExtension(formats::Extension(path));
   if (named != formats::Format::kVcf && named != formats::Format::kGff) return formats::IsCsvPath(path) ? ',' : '\t';
-  return absl::InvalidArgumentError(absl::StrCat("cannot write ", path, ": regions are written as BED or .csv, not as ", formats::Describe(*named)));
+  return absl::InvalidArgumentError(
+      absl::StrCat("cannot write ", path, ": regions are written as BED or .csv, not as ", formats::Describe(*named)));
 }
 
 std::string Count(uint64_t count, std::string_view noun) {

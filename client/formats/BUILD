@@ -16,6 +16,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//base:id_map",
         "//client/cpp:columns",
         "//proto:programs",
         "@conda//:absl",

@@ -93,7 +93,8 @@ void ReadMultilineRows(RowReader& rows, Interner::Share& nodes, EdgeLabels& labe
   share.findings = rows.findings();
 }
 
-absl::Status JoinRows(const Input& input, const ReadOptions& options, const std::vector<AdjacencyShare>& shares, GraphFile& file) {
+absl::Status JoinRows(const Input& input, const ReadOptions& options, const std::vector<AdjacencyShare>& shares,
+                      GraphFile& file) {
   Findings findings;
   for (const AdjacencyShare& share : shares) findings.Append(share.findings);
   KNASTER_RETURN_IF_ERROR(findings.Report(input, options));
@@ -121,7 +122,8 @@ bool HasNetworkXBanner(const Input& input) { return TextAfterBanner(input).has_v
 
 absl::StatusOr<GraphFile> ReadAdjacencyList(const Input& input, const ReadOptions& options) {
   if (input.text().empty()) return input.ErrorAtEnd("the file is empty");
-  KNASTER_ASSIGN_OR_RETURN(const Table table, OpenTable(input, TextAfterBanner(input).value_or(input.text()), options, kAdjacencyTable));
+  KNASTER_ASSIGN_OR_RETURN(const Table table,
+                           OpenTable(input, TextAfterBanner(input).value_or(input.text()), options, kAdjacencyTable));
   const bool is_multiline = IsMultiline(table);
   const std::vector<std::string_view> texts = is_multiline ? std::vector{table.rows} : CutIntoShares(table.rows);
   GraphFile file{.nodes = std::make_unique<Interner>(texts.size())};
@@ -143,8 +145,10 @@ absl::StatusOr<GraphFile> ReadAdjacencyList(const Input& input, const ReadOption
 absl::Status WriteAdjacencyList(const client::GraphView& graph, Output& output) {
   for (const std::string& name : graph.node_names) {
     // NetworkX splits at every blank and cuts at every #. The others would make the file's dialect doubtful.
-    if (!name.empty() && FitsALine(name) && name.find_first_of(" \t#,;\"") == std::string::npos && name != "%") continue;
-    return absl::FailedPreconditionError(absl::StrCat("an adjacency list cannot hold the name ", Quoted(name), "; .tsv can"));
+    if (!name.empty() && FitsALine(name) && name.find_first_of(" \t#,;\"") == std::string::npos && name != "%")
+      continue;
+    return absl::FailedPreconditionError(
+        absl::StrCat("an adjacency list cannot hold the name ", Quoted(name), "; .tsv can"));
   }
   const auto append = [&](uint64_t node, std::string& text) {
     if (graph.node_names.empty()) return absl::StrAppend(&text, node + graph.first_node_number);
@@ -153,7 +157,8 @@ absl::Status WriteAdjacencyList(const client::GraphView& graph, Output& output) 
   WriteInParallel(NodeCountOfCsr(graph), output, [&](size_t begin, size_t end, std::string& text) {
     for (size_t node = begin; node < end; ++node) {
       append(node, text);
-      for (uint64_t edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge) append(graph.targets[edge], text += ' ');
+      for (uint64_t edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge)
+        append(graph.targets[edge], text += ' ');
       text += '\n';
     }
   });

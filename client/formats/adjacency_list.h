@@ -1,5 +1,5 @@
-// NetworkX's adjacency lists: on each line a node and then its targets. In the multiline form, a line has a node and the
-// number of its targets, and each of those follows on a line of its own, with its attributes.
+// NetworkX's adjacency lists: on each line a node and then its targets. In the multiline form, a line has a node and
+// the number of its targets, and each of those follows on a line of its own, with its attributes.
 #pragma once
 
 #include "client/formats/graph_file.h"

@@ -6,7 +6,9 @@
 namespace knaster::formats {
 
 // Whether `text` is such a dictionary.
-inline bool IsAttributes(std::string_view text) { return text == "{}" || (text.starts_with("{'") && text.ends_with('}')); }
+inline bool IsAttributes(std::string_view text) {
+  return text == "{}" || (text.starts_with("{'") && text.ends_with('}'));
+}
 
 // The value of a key, without any quotes. Empty when there is none, or when it is None.
 std::string_view AttributeNamed(std::string_view attributes, std::string_view key);

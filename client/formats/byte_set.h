@@ -24,8 +24,15 @@ class ByteSet {
       const int index = _mm_cmpestri(members, count_, Load(at), kStep, _SIDD_CMP_EQUAL_ANY);
       if (index < kStep) return at + index;
     }
-    while (at != text.end() && std::memchr(members_.data(), *at, count_) == nullptr) ++at;
-    return at;
+    // The last step overlaps the one before it, or is taken on a copy.
+    const auto left = static_cast<int>(text.end() - at);
+    if (left == 0) return at;
+    std::array<char, kStep> copy{};
+    const bool overlaps = text.size() >= kStep;
+    if (!overlaps) std::memcpy(copy.data(), at, left);
+    const __m128i last = Load(overlaps ? text.end() - kStep : copy.data());
+    const int index = _mm_cmpestri(members, count_, last, overlaps ? kStep : left, _SIDD_CMP_EQUAL_ANY);
+    return index == kStep ? text.end() : (overlaps ? text.end() - kStep : at) + index;
   }
 
  private:

@@ -29,11 +29,13 @@ struct Compression {
   int (*add_filter)(archive*);
 };
 
-constexpr Compression kCompressions[] = {
-    {".gz", archive_write_add_filter_gzip}, {".bgz", archive_write_add_filter_gzip},
-    {".bz2", archive_write_add_filter_bzip2}, {".xz", archive_write_add_filter_xz},
-    {".zst", archive_write_add_filter_zstd}, {".zstd", archive_write_add_filter_zstd},
-    {".zip", nullptr}};
+constexpr Compression kCompressions[] = {{".gz", archive_write_add_filter_gzip},
+                                         {".bgz", archive_write_add_filter_gzip},
+                                         {".bz2", archive_write_add_filter_bzip2},
+                                         {".xz", archive_write_add_filter_xz},
+                                         {".zst", archive_write_add_filter_zstd},
+                                         {".zstd", archive_write_add_filter_zstd},
+                                         {".zip", nullptr}};
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 constexpr unsigned kInflateBytes = 1 << 18;
@@ -47,8 +49,9 @@ constexpr uint64_t kUsualUnpackRatio = 20;
 constexpr uint64_t kUsualUnpackedBytes = uint64_t{64} << 20;
 
 const Compression* CompressionOf(std::string_view path) {
-  const auto* found = std::ranges::find_if(
-      kCompressions, [&](const Compression& compression) { return absl::EndsWithIgnoreCase(path, compression.suffix); });
+  const auto* found = std::ranges::find_if(kCompressions, [&](const Compression& compression) {
+    return absl::EndsWithIgnoreCase(path, compression.suffix);
+  });
   return found == std::end(kCompressions) ? nullptr : found;
 }
 
@@ -245,7 +248,8 @@ std::unique_ptr<Packer> Packer::Open(int descriptor, std::string_view path) {
   if (const auto add_filter = CompressionOf(path)->add_filter) {
     add_filter(writer);
     archive_write_set_format_raw(writer);
-    // So that equal results give equal files. Only gzip has the option.
+    // Level 6 would take three times as long, and without a time equal results give equal files.
+    archive_write_set_filter_option(writer, "gzip", "compression-level", "3");
     archive_write_set_filter_option(writer, "gzip", "timestamp", nullptr);
   } else {
     archive_write_set_format_zip(writer);

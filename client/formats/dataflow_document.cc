@@ -7,8 +7,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "client/formats/interner.h"
 #include "client/formats/name_table.h"
 #include "client/formats/text.h"
+#include "client/formats/threads.h"
 
 namespace knaster::formats {
 namespace {
@@ -58,6 +60,29 @@ class FactNumbers {
   std::vector<std::vector<uint32_t>> local_spellings_;
 };
 
+// All at once, which is several times as fast as looking them up one by one.
+std::unique_ptr<Interner> NumberNodes(Document& document) {
+  std::vector<Name*> names;
+  names.reserve(document.nodes.size() + 2 * (document.edges.size() + document.calls.size()));
+  const auto add = [&](Document::Range range) {
+    for (uint32_t i = range.begin; i < range.end; ++i) names.push_back(&document.nodes[i]);
+  };
+  for (const Document::Procedure& procedure : document.procedures) add(procedure.nodes);
+  for (Document::Procedure& procedure : document.procedures) {
+    names.push_back(&procedure.entry);
+    add(procedure.exits);
+  }
+  for (Document::Edge& edge : document.edges) names.insert(names.end(), {&edge.from, &edge.to});
+  for (Document::Call& call : document.calls) names.insert(names.end(), {&call.site, &call.return_node});
+  for (size_t i = 0; i < document.seeds.size(); i += 2) names.push_back(&document.seeds[i]);
+  std::unique_ptr<Interner> nodes;
+  const std::vector<uint32_t> numbers = NumberNames(names.size(), [&](size_t i) { return names[i]->text; }, nodes);
+  InRanges(names.size(), [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) names[i]->number = numbers[i];
+  });
+  return nodes;
+}
+
 class Resolver {
  public:
   Resolver(const Document& document, const Input& input)
@@ -78,7 +103,6 @@ class Resolver {
     problem_.backward = document_.backward;
     problem_.unbalanced_returns = document_.unbalanced_returns;
     problem_.procedure_names = procedures_.CopyNames();
-    problem_.node_names = nodes_.CopyNames();
     facts_.Describe(problem_);
     return std::move(problem_);
   }
@@ -95,7 +119,7 @@ class Resolver {
   std::string Owner(uint32_t node) const { return Quoted(document_.procedures[procedure_of_[node]].name.text); }
 
   absl::StatusOr<uint32_t> NodeOf(const Name& name) const {
-    if (const std::optional<uint32_t> node = nodes_.Find(name.text)) return *node;
+    if (name.number < procedure_of_.size()) return name.number;
     return Refuse(name, "node ", Quoted(name.text), " is not in any procedure");
   }
 
@@ -103,11 +127,11 @@ class Resolver {
     const auto [id, is_new] = procedures_.Add(procedure.name.text);
     if (!is_new) return Refuse(procedure.name, "procedure ", Quoted(procedure.name.text), " is defined twice");
     for (const Name& name : Slice(document_.nodes, procedure.nodes)) {
-      if (const NameTable::Entry node = nodes_.Add(name.text); !node.is_new) {
-        if (procedure_of_[node.id] == id) {
-          return Refuse(name, "node ", Quoted(name.text), " is listed twice in procedure ", Owner(node.id));
+      if (name.number < procedure_of_.size()) {
+        if (procedure_of_[name.number] == id) {
+          return Refuse(name, "node ", Quoted(name.text), " is listed twice in procedure ", Owner(name.number));
         }
-        return Refuse(name, "node ", Quoted(name.text), " is in two procedures, ", Owner(node.id), " and ",
+        return Refuse(name, "node ", Quoted(name.text), " is in two procedures, ", Owner(name.number), " and ",
                       Quoted(procedure.name.text));
       }
       procedure_of_.push_back(id);
@@ -118,13 +142,13 @@ class Resolver {
   }
 
   absl::Status AddOwnNode(uint32_t procedure, std::string_view role, const Name& name, std::vector<uint32_t>& column) {
-    const std::optional<uint32_t> node = nodes_.Find(name.text);
-    if (!node.has_value() || procedure_of_[*node] != procedure) {
+    const bool is_node = name.number < procedure_of_.size();
+    if (!is_node || procedure_of_[name.number] != procedure) {
       return Refuse(name, role, " ", Quoted(name.text), " of procedure ",
                     Quoted(document_.procedures[procedure].name.text), " is not one of its nodes",
-                    node.has_value() ? "; it is in " + Owner(*node) : "");
+                    is_node ? "; it is in " + Owner(name.number) : "");
     }
-    column.push_back(*node);
+    column.push_back(name.number);
     return absl::OkStatus();
   }
 
@@ -194,7 +218,6 @@ class Resolver {
   const Input& input_;
   client::DataflowProblem problem_;
   NameTable procedures_;
-  NameTable nodes_;
   std::vector<uint32_t> procedure_of_;
   FactNumbers facts_;
   absl::flat_hash_map<Function, uint32_t> functions_;
@@ -203,8 +226,11 @@ class Resolver {
 
 }  // namespace
 
-absl::StatusOr<client::DataflowProblem> Resolve(const DataflowDocument& document, const Input& input) {
-  return Resolver(document, input).Resolve();
+absl::StatusOr<client::DataflowProblem> Resolve(DataflowDocument& document, const Input& input) {
+  const std::unique_ptr<Interner> nodes = NumberNodes(document);
+  KNASTER_ASSIGN_OR_RETURN(client::DataflowProblem problem, Resolver(document, input).Resolve());
+  problem.node_names = nodes->CopyNames();
+  return problem;
 }
 
 }  // namespace knaster::formats

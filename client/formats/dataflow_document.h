@@ -16,6 +16,8 @@ struct DataflowDocument {
     std::string_view text;
     // In the input. Null when the name was not given.
     const char* position = nullptr;
+    // Of a node, once Resolve has numbered them. The nodes that procedures list come first.
+    uint32_t number = 0;
   };
 
   // A stretch of `nodes` or of `facts`.
@@ -65,6 +67,6 @@ struct DataflowDocument {
 };
 
 // Numbers the names, and checks that they fit together.
-absl::StatusOr<client::DataflowProblem> Resolve(const DataflowDocument& document, const Input& input);
+absl::StatusOr<client::DataflowProblem> Resolve(DataflowDocument& document, const Input& input);
 
 }  // namespace knaster::formats

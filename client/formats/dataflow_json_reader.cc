@@ -45,6 +45,7 @@ class ProblemReader {
   ProblemReader(const Input& input, const ReadOptions& options) : input_(input), options_(options), json_(input) {}
 
   absl::StatusOr<client::DataflowProblem> Read() && {
+    ReserveForItems(input_, document_.edges, document_.nodes, document_.facts);
     uint32_t seen = 0;
     KNASTER_RETURN_IF_ERROR(json_.ReadDocument([&](std::string_view key, Value value) -> absl::Status {
       KNASTER_ASSIGN_OR_RETURN(const bool counts, NoteKey(kProblem, key, value, seen));

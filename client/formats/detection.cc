@@ -1,7 +1,8 @@
 #include "client/formats/detection.h"
 
+#include <cstring>
+
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/adjacency_list.h"
 #include "client/formats/byte_set.h"
@@ -23,7 +24,8 @@ bool BeginsJsonObject(std::string_view text) {
   return text.empty() || text.starts_with('"') || text == "}";
 }
 
-// By the first key that only one format has. It finds the strings itself, since a parser would first index all the text.
+// By the first key that only one format has. It finds the strings itself, since a parser would first index all the
+// text.
 Format FormatOfJson(std::string_view text) {
   const ByteSet in_string("\"\\");
   const ByteSet structure("\"{}[]");
@@ -47,8 +49,11 @@ Format FormatOfJson(std::string_view text) {
     if (depth != 1) continue;
     if (string == "num_procs") return Format::kExplodeRules;
     if (string == "row_ptr") return Format::kCsrJson;
+    if (string != "procedures") continue;
     // Rules may have a list of that name, which is ignored.
-    if (string == "procedures") return absl::StrContains(text, "\"num_procs\":") ? Format::kExplodeRules : Format::kDataflowJson;
+    constexpr std::string_view kKeyOfRules = "\"num_procs\":";
+    const bool is_rules = memmem(text.data(), text.size(), kKeyOfRules.data(), kKeyOfRules.size()) != nullptr;
+    return is_rules ? Format::kExplodeRules : Format::kDataflowJson;
   }
   return format;
 }

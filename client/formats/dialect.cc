@@ -24,20 +24,28 @@ size_t FindClosingQuote(std::string_view line, size_t opening) {
   return quote;
 }
 
-// How many more it opens than it closes: of (, [, { and a template's <.
-std::array<int64_t, 4> BracketBalances(std::string_view field) {
-  std::array<int64_t, 4> balances{};
+// How many quotes a field has, and how many more it opens than it closes of (, [, { and a template's <.
+std::array<int64_t, 5> CountPairs(std::string_view field) {
+  constexpr std::string_view kMarks = "\"()[]{}<>";
+  static constexpr std::array<bool, 256> kIsMark = [&] {
+    std::array<bool, 256> is_mark{};
+    for (const char mark : kMarks) is_mark[static_cast<uint8_t>(mark)] = true;
+    return is_mark;
+  }();
+  std::array<int64_t, 5> counts{};
   for (size_t i = 0; i < field.size(); ++i) {
     const char byte = field[i];
-    balances[0] += int{byte == '('} - int{byte == ')'};
-    balances[1] += int{byte == '['} - int{byte == ']'};
-    balances[2] += int{byte == '{'} - int{byte == '}'};
-    if (byte == '<' && i > 0 && field[i - 1] != '<' && i + 1 < field.size() && absl::ascii_isalnum(field[i + 1])) {
-      ++balances[3];
-    }
-    if (byte == '>' && (i == 0 || field[i - 1] != '-')) --balances[3];
+    if (!kIsMark[static_cast<uint8_t>(byte)]) continue;
+    const char before = i > 0 ? field[i - 1] : '<';
+    const bool opens_template =
+        byte == '<' && before != '<' && i + 1 < field.size() && absl::ascii_isalnum(field[i + 1]);
+    counts[0] += int{byte == '"'};
+    counts[1] += int{byte == '('} - int{byte == ')'};
+    counts[2] += int{byte == '['} - int{byte == ']'};
+    counts[3] += int{byte == '{'} - int{byte == '}'};
+    counts[4] += int{opens_template} - int{byte == '>' && before != '-'};
   }
-  return balances;
+  return counts;
 }
 
 }  // namespace
@@ -107,7 +115,7 @@ void FieldSplitter::SplitAtSeparators(Fields& fields) {
     const size_t field_end = is_quoted ? TakeQuoted(at, fields) : TakePlain(at, fields);
     at = SkipPadding(field_end);
     if (by_blanks) {
-      const bool has_tab = absl::StrContains(line_.substr(field_end, at - field_end), '\t');
+      const bool has_tab = std::ranges::count(line_.substr(field_end, at - field_end), '\t') > 0;
       if (has_tab && fields.size() <= 64) tabs_after_ |= uint64_t{1} << (fields.size() - 1);
     } else if (at < line_.size()) {
       at = SkipPadding(at + 1);
@@ -116,7 +124,8 @@ void FieldSplitter::SplitAtSeparators(Fields& fields) {
 }
 
 void FieldSplitter::SplitAtArrow(Fields& fields) {
-  if (const size_t arrow = line_.find(" -> "); dialect_.stated && arrow != kNowhere && line_.rfind(" -> ") == arrow) {
+  if (const size_t arrow = dialect_.stated ? line_.find(" -> ") : kNowhere;
+      arrow != kNowhere && line_.rfind(" -> ") == arrow) {
     fields = {absl::StripAsciiWhitespace(line_.substr(0, arrow)), absl::StripAsciiWhitespace(line_.substr(arrow + 4))};
     return;
   }
@@ -127,7 +136,8 @@ void FieldSplitter::SplitAtArrow(Fields& fields) {
     return;
   }
   const std::string_view word = fields.size() == 1 ? fields[0] : "";
-  if (const size_t arrow = word.find("->"); arrow != kNowhere && word.rfind("->") == arrow && (dialect_.stated || word.find_first_of(",;") == kNowhere)) {
+  if (const size_t arrow = word.find("->");
+      arrow != kNowhere && word.rfind("->") == arrow && (dialect_.stated || word.find_first_of(",;") == kNowhere)) {
     fields = {word.substr(0, arrow), word.substr(arrow + 2)};
     if (absl::StrContains(word, '"') && !dialect_.stated) Refuse("with quotes, the arrow needs a blank on each side");
     return;
@@ -143,8 +153,9 @@ void FieldSplitter::SplitAtArrow(Fields& fields) {
 size_t FieldSplitter::TakeQuoted(size_t at, Fields& fields) {
   const size_t closing = FindClosingQuote(line_, at);
   if (closing == kNowhere) {
-    Refuse(absl::StrCat("a quote is not closed on its line; write one within a name as \"a\"\"b\"",
-                        Separates(' ') || Separates('\t') ? absl::StrCat(", or pass --format ", dialect_.FormatName()) : ""));
+    Refuse(absl::StrCat(
+        "a quote is not closed on its line; write one within a name as \"a\"\"b\"",
+        Separates(' ') || Separates('\t') ? absl::StrCat(", or pass --format ", dialect_.FormatName()) : ""));
     // Looking for its end again at each later quote would take quadratic time.
     fields.push_back(line_.substr(at));
     return line_.size();
@@ -183,12 +194,13 @@ size_t FieldSplitter::TakePlain(size_t at, Fields& fields) {
 }
 
 size_t FieldSplitter::FindComment(size_t begin, size_t end, size_t column) {
+  if (Separates(' ')) return end;
   const std::string_view text = line_.substr(0, end);
   size_t mark = text.find('#', std::max<size_t>(begin, 1));
   while (mark != kNowhere && !(IsBlank(text[mark - 1]) && BeginsWithCommentMark(text.substr(mark)))) {
     mark = text.find('#', mark + 1);
   }
-  if (mark == kNowhere || Separates(' ')) return end;
+  if (mark == kNowhere) return end;
   if (dialect_.separator == '\t') {
     remark_ = "the # is read as part of a field, since with tabs a comment needs a line of its own";
   } else if (column < names_ || end < line_.size()) {
@@ -203,7 +215,8 @@ size_t FieldSplitter::FindComment(size_t begin, size_t end, size_t column) {
 void FieldSplitter::CheckPlain(std::string_view field, size_t column) {
   if (field.empty()) return;
   if (dialect_.quotes == Dialect::Quotes::kAroundEveryName && column < names_ && field != "NA" && !IsNumber(field)) {
-    Refuse(absl::StrCat(Quoted(field), " has no quotes, unlike the names of the first rows; pass --format tsv if quotes ",
+    Refuse(absl::StrCat(Quoted(field),
+                        " has no quotes, unlike the names of the first rows; pass --format tsv if quotes ",
                         "are part of the names, or --format csv if they are not"));
   }
   if (dialect_.quotes == Dialect::Quotes::kLiteral && column < names_ && field.size() > 1 && field.starts_with('"') &&
@@ -219,31 +232,34 @@ void FieldSplitter::CheckPlain(std::string_view field, size_t column) {
 // A separator between two brackets or two quotes may be part of a name. Tabs are in no names, so with them only a field
 // that begins like a quoted one is in doubt.
 void FieldSplitter::CheckPairs(std::string_view field) {
+  const std::array<int64_t, 5> counts = CountPairs(field);
+  if (((counts[0] & 1) | counts[1] | counts[2] | counts[3] | counts[4]) == 0) return;
   const bool by_tabs = dialect_.separator == '\t';
   const auto note = [&](size_t kind, bool opens, bool closes) {
     if (closes && opened_[kind] != nullptr && fault_.empty()) {
       cuts_a_name_ = true;
-      Refuse(absl::StrCat(Quoted({opened_[kind], field.end()}), " could be one name, or be cut at its ", dialect_.Noun(),
+      Refuse(absl::StrCat(Quoted({opened_[kind], field.end()}), " could be one name, or be cut at its ",
+                          dialect_.Noun(),
                           by_tabs ? "; pass --format csv if quotes protect tabs" : "; put one name in quotes",
                           ", or pass --format ", dialect_.FormatName(), " to cut it"));
     }
     if (opens) opened_[kind] = field.begin();
   };
-  const bool odd_quotes = std::ranges::count(field, '"') % 2 == 1;
+  const bool odd_quotes = counts[0] % 2 == 1;
   note(0, odd_quotes && (!by_tabs || field.starts_with('"')), odd_quotes && (!by_tabs || field.ends_with('"')));
   if (by_tabs) return;
-  const std::array<int64_t, 4> balances = BracketBalances(field);
-  const size_t kinds = dialect_.separator == ',' ? balances.size() : balances.size() - 1;
-  for (size_t kind = 0; kind < kinds; ++kind) note(kind + 1, balances[kind] > 0, balances[kind] < 0);
+  const size_t kinds = dialect_.separator == ',' ? counts.size() : counts.size() - 1;
+  for (size_t kind = 1; kind < kinds; ++kind) note(kind, counts[kind] > 0, counts[kind] < 0);
 }
 
 // In `New York<TAB>Rome`, the space may be part of a name.
 void FieldSplitter::CheckBlanks(const Fields& fields) {
-  if (fields.size() < 3 || (IsNumber(fields[0]) && IsNumber(fields[1]))) return;
+  if (tabs_after_ == 0 || fields.size() < 3 || (IsNumber(fields[0]) && IsNumber(fields[1]))) return;
   const uint64_t gaps = fields.size() > 64 ? ~uint64_t{0} : (uint64_t{1} << (fields.size() - 1)) - 1;
   if ((tabs_after_ & gaps) == 0 || (tabs_after_ & 3) == 3) return;
-  Refuse("this row has both tabs and spaces between its words; pass --format tsv if names hold the spaces, or "
-         "--format blanks if they separate");
+  Refuse(
+      "this row has both tabs and spaces between its words; pass --format tsv if names hold the spaces, or "
+      "--format blanks if they separate");
 }
 
 void FieldSplitter::Refuse(std::string_view cause) {
@@ -252,8 +268,8 @@ void FieldSplitter::Refuse(std::string_view cause) {
 
 void FieldSplitter::Doubt(std::string_view text, std::string_view other_meaning) {
   if (!fault_.empty()) return;
-  fault_ = absl::StrCat(Quoted(text), " could be data, or ", other_meaning, "; if it is data, put the field in quotes or ",
-                        "pass --format ", dialect_.FormatName());
+  fault_ = absl::StrCat(Quoted(text), " could be data, or ", other_meaning,
+                        "; if it is data, put the field in quotes or ", "pass --format ", dialect_.FormatName());
 }
 
 std::string AsCsvField(std::string_view name) {

@@ -78,7 +78,8 @@ struct Trial {
 };
 
 // A file whose extension names a separator that it does not have is judged by its content.
-std::string SeparatorsToTry(const Input& input, const Sample& sample, const ReadOptions& options, const TableKind& kind) {
+std::string SeparatorsToTry(const Input& input, const Sample& sample, const ReadOptions& options,
+                            const TableKind& kind) {
   if (options.format == Format::kTsv) return "\t";
   if (options.format == Format::kBlanks) return {Dialect::kBlanks};
   if (options.format == Format::kArrows) return {Dialect::kArrow};
@@ -94,7 +95,8 @@ std::string SeparatorsToTry(const Input& input, const Sample& sample, const Read
 
 absl::Status Ambiguous(const Input& input, const Sample& sample, const Dialect& one, const Dialect& other) {
   const auto way_out = [](const Dialect& dialect) {
-    return dialect.separator == ';' ? "begin the file with the line sep=;" : absl::StrCat("pass --format ", dialect.FormatName());
+    return dialect.separator == ';' ? "begin the file with the line sep=;"
+                                    : absl::StrCat("pass --format ", dialect.FormatName());
   };
   return input.ErrorAt(sample.lines[0].begin(), absl::StrCat("the fields could be separated by ", one.Noun(), " or by ",
                                                              other.Noun(), "; ", way_out(one), " or ", way_out(other)));
@@ -141,13 +143,16 @@ absl::StatusOr<Dialect> ChooseDialect(const Input& input, const Sample& sample, 
   for (size_t line = 0; line < sample.lines.size(); ++line) {
     rows += std::ranges::any_of(trials, [&](const Trial& trial) { return trial.is_row[line]; }) ? 1 : 0;
   }
-  auto best = std::ranges::find_if(trials, [&](const Trial& trial) { return trial.has_header || 2 * trial.rows > rows; });
+  auto best =
+      std::ranges::find_if(trials, [&](const Trial& trial) { return trial.has_header || 2 * trial.rows > rows; });
   if (best == trials.end()) {
     // The rows will be refused, and the separator that fits most of them gives the best message.
-    return std::ranges::max(trials, {}, [](const Trial& trial) { return std::pair(trial.rows, trial.splits_any); }).dialect;
+    return std::ranges::max(trials, {}, [](const Trial& trial) { return std::pair(trial.rows, trial.splits_any); })
+        .dialect;
   }
   // Names may hold commas and semicolons, but hardly tabs.
-  if (best->has_header || best->dialect.stated || !absl::StrContains(",;", best->dialect.separator)) return best->dialect;
+  if (best->has_header || best->dialect.stated || !absl::StrContains(",;", best->dialect.separator))
+    return best->dialect;
   for (auto rival = best + 1; rival != trials.end(); ++rival) {
     if (rival->has_header) return rival->dialect;
     if (rival->rows < rows) continue;

@@ -1,4 +1,5 @@
-// Chooses a table's dialect from --format, a `sep=` line or the extension, and only then from its first lines. Internal.
+// Chooses a table's dialect from --format, a `sep=` line or the extension, and only then from its first lines.
+// Internal.
 #pragma once
 
 #include <optional>

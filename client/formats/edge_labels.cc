@@ -27,7 +27,8 @@ int8_t DirectionOf(std::string_view kind) {
 // Appends a name for the lowest bit that has none and is not `taken`, and returns its mask. A bit that numbers use is
 // named by its own mask, which no real name can be.
 uint32_t NameNextBit(std::string_view name, uint32_t taken, std::vector<std::string>& names) {
-  while (names.size() < kKindBits && (taken >> names.size() & 1) != 0) names.push_back(absl::StrCat(1U << names.size()));
+  while (names.size() < kKindBits && (taken >> names.size() & 1) != 0)
+    names.push_back(absl::StrCat(1U << names.size()));
   if (names.size() == kKindBits) return 0;
   names.emplace_back(name);
   return 1U << (names.size() - 1);
@@ -38,7 +39,9 @@ void MarkSitesDropped(GraphFile& file) {
   uint32_t taken = graph.kinds.empty() && graph.kind_names.empty() ? kDefaultKind : 0;
   for (const uint32_t kind : graph.kinds) taken |= kind;
   if (NameNextBit(kSitesDropped, taken, graph.kind_names) != 0) return;
-  DropKinds(absl::InvalidArgumentError(absl::StrCat(file.sites_status.message(), ", and 32 kinds leave no room to say so")), file);
+  DropKinds(
+      absl::InvalidArgumentError(absl::StrCat(file.sites_status.message(), ", and 32 kinds leave no room to say so")),
+      file);
   graph.kind_names.emplace_back(kSitesDropped);
 }
 
@@ -104,16 +107,20 @@ std::vector<uint32_t> EdgeLabels::NameBits(std::span<const EdgeLabels* const> sh
       if (mask == 0 && !names.Find(OtherSpelling(text)).has_value() && names.Add(text).is_new) {
         for (const std::string& other : names.CopyNames()) {
           if (other == text || !absl::EqualsIgnoreCase(other, text)) continue;
-          options.warn(input.MessageAt(position, absl::StrCat(Quoted(text), " and ", Quoted(other), " are different kinds")));
+          options.warn(
+              input.MessageAt(position, absl::StrCat(Quoted(text), " and ", Quoted(other), " are different kinds")));
         }
       }
       if (names.size() + std::popcount(numeric_bits) <= kKindBits) continue;
-      DropKinds(input.ErrorAt(position, absl::StrCat("with ", Quoted(text), " there are more than 32 kinds, which is all a mask can hold")), file);
+      DropKinds(input.ErrorAt(position, absl::StrCat("with ", Quoted(text),
+                                                     " there are more than 32 kinds, which is all a mask can hold")),
+                file);
       return {};
     }
   }
   std::vector<uint32_t> masks;
-  for (const std::string& name : names.CopyNames()) masks.push_back(NameNextBit(name, numeric_bits, file.graph.kind_names));
+  for (const std::string& name : names.CopyNames())
+    masks.push_back(NameNextBit(name, numeric_bits, file.graph.kind_names));
   return masks;
 }
 
@@ -123,7 +130,8 @@ void EdgeLabels::Join(std::span<const EdgeLabels* const> shares, Interner& sites
   const auto has_kinds = [](const EdgeLabels* share) { return !share->kinds_.empty(); };
   NameTable names;
   const bool any_kind = file.kinds_status.ok() && std::ranges::any_of(shares, has_kinds);
-  const std::vector<uint32_t> masks = any_kind ? NameBits(shares, names, input, options, file) : std::vector<uint32_t>();
+  const std::vector<uint32_t> masks =
+      any_kind ? NameBits(shares, names, input, options, file) : std::vector<uint32_t>();
   if (any_kind && file.kinds_status.ok()) {
     ReserveHugePages(graph.kinds, graph.targets.size());
     for (const EdgeLabels* share : shares) {

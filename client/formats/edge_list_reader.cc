@@ -97,11 +97,13 @@ class EdgeRows {
   void CheckForOtherShapes(RowReader& rows) const {
     const Fields& fields = rows.fields();
     if (IsAttributes(fields.back())) {
-      rows.Refuse("there are more than two names before the attributes; if names hold blanks, write the file with tabs");
+      rows.Refuse(
+          "there are more than two names before the attributes; if names hold blanks, write the file with tabs");
     } else if (fields[1].size() <= 4 && !absl::ascii_isalnum(fields[1][0]) && !table_.dialect.stated &&
                std::ranges::count(kLinks, fields[1]) > 0) {
       rows.Refuse(absl::StrCat(Quoted(fields[1]), " could be a node, or join two; write every row as \"a -> b\", with ",
-                               "--undirected for both ways, or pass --format ", table_.dialect.FormatName(), " if it is a node"));
+                               "--undirected for both ways, or pass --format ", table_.dialect.FormatName(),
+                               " if it is a node"));
     } else if (fields.size() > kEdgeTable.most_fields) {
       rows.findings().Warn(rows.position(), "the fields after the fourth are ignored");
     }
@@ -143,7 +145,9 @@ bool CouldBeAdjacencyList(const Table& table, const GraphFile& file) {
 
 // A header with more words that only a header has is no row, but it may come twice where files were joined.
 absl::Status CheckGuessedHeader(const Table& table, const Interner& nodes) {
-  const auto is_node = [&](size_t column) { return column < table.header.size() && nodes.Find(table.header[column]).has_value(); };
+  const auto is_node = [&](size_t column) {
+    return column < table.header.size() && nodes.Find(table.header[column]).has_value();
+  };
   if (table.guessed_header.empty() || std::ranges::none_of(table.columns, is_node)) return absl::OkStatus();
   const Fields header = table.HeaderFields();
   if (!ColumnNamed(header, "kind") && !ColumnNamed(header, "site") && !ColumnNamed(header, "weight")) {
@@ -151,7 +155,9 @@ absl::Status CheckGuessedHeader(const Table& table, const Interner& nodes) {
   }
   Lines lines(table.rows);
   while (const std::optional<std::string_view> line = lines.Next()) {
-    if (*line == table.guessed_header) return table.input->ErrorAt(line->begin(), "the header comes again; remove it, or pass --header if this is an edge");
+    if (*line == table.guessed_header)
+      return table.input->ErrorAt(line->begin(),
+                                  "the header comes again; remove it, or pass --header if this is an edge");
   }
   return absl::OkStatus();
 }
@@ -190,7 +196,8 @@ void TakeEnds(const std::deque<EdgeRows>& shares, GraphFile& file) {
   } else {
     for (const size_t end : {0, 1}) take(end);
   }
-  for (size_t share = 0; share < shares.size(); ++share) std::vector<uint32_t>().swap(file.nodes->share(share).numbers());
+  for (size_t share = 0; share < shares.size(); ++share)
+    std::vector<uint32_t>().swap(file.nodes->share(share).numbers());
 }
 
 // `has_labels` is false where further columns are known to be no kinds.
@@ -218,10 +225,13 @@ absl::StatusOr<GraphFile> ReadEdges(const Input& input, const ReadOptions& optio
   const bool has_third_field = std::ranges::any_of(shares, &EdgeRows::has_third_field);
   const bool is_known = options.format.has_value() || FormatOfExtension(input.extension()) == Format::kEdgeList;
   if (!is_known && table.header.empty() && has_third_field && CouldBeAdjacencyList(table, file)) {
-    return input.ErrorAt(table.first_row, "the third fields could be kinds, or further targets; pass --format edges or --format adjlist");
+    return input.ErrorAt(
+        table.first_row,
+        "the third fields could be kinds, or further targets; pass --format edges or --format adjlist");
   }
   if (table.names_are_numbers && !options.header.has_value() && BeginsWithCounts(file)) {
-    options.warn(input.MessageAt(table.first_row, "this row is read as an edge; if it counts the nodes and the edges, pass --header"));
+    options.warn(input.MessageAt(table.first_row,
+                                 "this row is read as an edge; if it counts the nodes and the edges, pass --header"));
   }
   if (columns.weighted || (!has_labels && has_third_field)) {
     DropKinds(input.ErrorAt(table.first_row, "the column after the nodes holds weights, not kinds"), file);
@@ -231,7 +241,9 @@ absl::StatusOr<GraphFile> ReadEdges(const Input& input, const ReadOptions& optio
 }
 
 // SNAP lists each edge of such a graph once.
-bool HasUndirectedSnapBanner(const Input& input) { return absl::StartsWithIgnoreCase(input.text(), "# Undirected graph"); }
+bool HasUndirectedSnapBanner(const Input& input) {
+  return absl::StartsWithIgnoreCase(input.text(), "# Undirected graph");
+}
 
 // "sym", "asym" or "bip", or empty.
 std::string KonectStructure(const Input& input) {
@@ -266,7 +278,8 @@ void SeparateSides(GraphFile& file) {
 
 absl::StatusOr<GraphFile> ReadEdgeList(const Input& input, const ReadOptions& options) {
   if (!options.format.has_value() && FormatOfExtension(input.extension()) != Format::kEdgeList && IsMetis(input)) {
-    return input.ErrorAt(input.text().begin(), "this could be a METIS graph or an edge list; pass --format metis or --format edges");
+    return input.ErrorAt(input.text().begin(),
+                         "this could be a METIS graph or an edge list; pass --format metis or --format edges");
   }
   KNASTER_ASSIGN_OR_RETURN(GraphFile file, ReadEdges(input, options, /*has_labels=*/true));
   file.undirected = HasUndirectedSnapBanner(input) && file.graph.sites.empty();
@@ -279,7 +292,9 @@ bool HasKonectBanner(const Input& input) { return !KonectStructure(input).empty(
 absl::StatusOr<GraphFile> ReadKonect(const Input& input, const ReadOptions& options) {
   const std::string structure = KonectStructure(input);
   if (structure.empty()) {
-    return input.ErrorAt(input.text().begin(), "expected KONECT's first line, such as \"% sym unweighted\"; for a plain edge list, pass --format edges");
+    return input.ErrorAt(
+        input.text().begin(),
+        "expected KONECT's first line, such as \"% sym unweighted\"; for a plain edge list, pass --format edges");
   }
   const ReadOptions by_blanks = {.format = Format::kBlanks, .header = false, .warn = options.warn};
   KNASTER_ASSIGN_OR_RETURN(GraphFile file, ReadEdges(input, by_blanks, /*has_labels=*/false));

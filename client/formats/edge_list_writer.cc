@@ -19,7 +19,8 @@ using NameSpan = absl::Span<const std::string>;
 constexpr size_t kTriedEdges = 64;
 
 absl::Status CheckNamesFitALine(NameSpan names) {
-  const auto* bad = std::ranges::find_if(names, [](const std::string& name) { return name.empty() || !FitsALine(name); });
+  const auto* bad =
+      std::ranges::find_if(names, [](const std::string& name) { return name.empty() || !FitsALine(name); });
   if (bad == names.end()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat("an edge list cannot hold the name ", Quoted(*bad)));
 }
@@ -36,7 +37,8 @@ class EdgeSpelling {
   EdgeSpelling(const client::GraphView& graph, char separator) : graph_(graph), separator_(separator) {
     const auto needs_quotes = [](NameSpan names) { return std::ranges::any_of(names, NeedsQuotesAmongTabs); };
     // With tabs, quotes are read as such only if every name has them.
-    all_quoted_ = separator == '\t' && (needs_quotes(graph.node_names) || needs_quotes(graph.kind_names) || needs_quotes(graph.site_names));
+    all_quoted_ = separator == '\t' &&
+                  (needs_quotes(graph.node_names) || needs_quotes(graph.kind_names) || needs_quotes(graph.site_names));
     nodes_ = AsFields(graph.node_names);
     kinds_ = AsFields(graph.kinds.empty() ? NameSpan() : graph.kind_names);
     sites_ = AsFields(graph.site_names);
@@ -53,14 +55,16 @@ class EdgeSpelling {
     text += separator_;
     AppendNode(graph_.targets[edge], text);
     const int32_t site = graph_.sites.empty() ? 0 : graph_.sites[edge];
-    if (!graph_.kinds.empty() || site != 0) AppendKind(graph_.kinds.empty() ? 1 : graph_.kinds[edge], site, text += separator_);
+    if (!graph_.kinds.empty() || site != 0)
+      AppendKind(graph_.kinds.empty() ? 1 : graph_.kinds[edge], site, text += separator_);
     if (site != 0) AppendName(sites_, std::abs(int64_t{site}) - 1, 1, text += separator_);
     text += '\n';
   }
 
   // With a third heading, it is no edge even if nodes have these names.
   std::string Header() const {
-    std::string header = absl::StrCat(Word("from"), std::string(1, separator_), Word("to"), std::string(1, separator_), Word("kind"));
+    std::string header =
+        absl::StrCat(Word("from"), std::string(1, separator_), Word("to"), std::string(1, separator_), Word("kind"));
     if (!graph_.sites.empty()) absl::StrAppend(&header, std::string(1, separator_), Word("site"));
     return header + "\n";
   }
@@ -107,7 +111,8 @@ class EdgeSpelling {
 
 // Whether the first edges alone, in a file without a name, are read back as they are. If not, a header settles it.
 bool ReadsBackWithoutHeader(const client::GraphView& graph, const EdgeSpelling& spelling) {
-  if (std::ranges::any_of(graph.node_names, [](const std::string& name) { return name.starts_with('#'); })) return false;
+  if (std::ranges::any_of(graph.node_names, [](const std::string& name) { return name.starts_with('#'); }))
+    return false;
   const size_t count = std::min(graph.targets.size(), kTriedEdges);
   std::string text;
   std::vector<uint64_t> ends;
@@ -129,7 +134,8 @@ bool ReadsBackWithoutHeader(const client::GraphView& graph, const EdgeSpelling& 
 }  // namespace
 
 absl::Status WriteEdgeList(const client::GraphView& graph, char separator, Output& output) {
-  for (const NameSpan names : {graph.node_names, graph.site_names, graph.kinds.empty() ? NameSpan() : graph.kind_names}) {
+  for (const NameSpan names :
+       {graph.node_names, graph.site_names, graph.kinds.empty() ? NameSpan() : graph.kind_names}) {
     KNASTER_RETURN_IF_ERROR(CheckNamesFitALine(names));
   }
   const EdgeSpelling spelling(graph, separator);
@@ -138,7 +144,8 @@ absl::Status WriteEdgeList(const client::GraphView& graph, char separator, Outpu
   } else if (!ReadsBackWithoutHeader(graph, spelling)) {
     output.Write(spelling.Header());
   }
-  WriteEdges(graph, output, [&](uint64_t source, uint64_t edge, std::string& text) { spelling.AppendEdge(source, edge, text); });
+  WriteEdges(graph, output,
+             [&](uint64_t source, uint64_t edge, std::string& text) { spelling.AppendEdge(source, edge, text); });
   return absl::OkStatus();
 }
 

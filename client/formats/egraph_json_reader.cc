@@ -26,6 +26,7 @@ class EGraphReader {
   explicit EGraphReader(const Input& input) : input_(input), json_(input) {}
 
   absl::StatusOr<client::EGraph> Read() && {
+    ReserveForItems(input_, nodes_, node_classes_, children_, class_data_);
     KNASTER_RETURN_IF_ERROR(
         json_.ReadDocument([&](std::string_view key, Value value) { return ReadPart(key, value); }));
     if (!has_nodes_) return input_.ErrorAt(input_.text().begin(), "there is no \"nodes\", so this is not an e-graph");
@@ -154,16 +155,20 @@ class EGraphReader {
         for (size_t id = begin; id < end; ++id) named_classes[id] = classes_->Find((*ids)[id]);
       });
     }
-    const auto no_class = std::ranges::find_if(children, [&](uint32_t id) { return named_classes.empty() || !named_classes[id].has_value(); });
+    const auto no_class = std::ranges::find_if(
+        children, [&](uint32_t id) { return named_classes.empty() || !named_classes[id].has_value(); });
     const bool are_classes = no_class == children.end();
     if (!are_nodes && !are_classes) {
       const Id& no_node = children_[std::ranges::find(children, rows) - children.begin()];
       const Id& other = children_[no_class - children.begin()];
       if (!classes_->Find(no_node.text).has_value()) {
-        return input_.ErrorAt(no_node.position, absl::StrCat("child ", Quoted(no_node.text), " is not the id of a node or of a class"));
+        return input_.ErrorAt(no_node.position,
+                              absl::StrCat("child ", Quoted(no_node.text), " is not the id of a node or of a class"));
       }
-      return input_.ErrorAt(no_node.position, absl::StrCat("child ", Quoted(no_node.text), " is not the id of a node, and ", Quoted(other.text),
-                                                           " is not that of a class; children name only nodes, or only classes"));
+      return input_.ErrorAt(
+          no_node.position,
+          absl::StrCat("child ", Quoted(no_node.text), " is not the id of a node, and ", Quoted(other.text),
+                       " is not that of a class; children name only nodes, or only classes"));
     }
     client::Rows& columns = egraph_.rows;
     columns.children.reserve(children.size());
@@ -171,7 +176,9 @@ class EGraphReader {
       const uint32_t id = children[i];
       columns.children.push_back(are_nodes ? columns.eclass[id] : named_classes[id].value_or(0));
       if (!are_classes || columns.children.back() == named_classes[id]) continue;
-      return input_.ErrorAt(children_[i].position, absl::StrCat("child ", children_[i].text, " could be a node or a class; write the ids of nodes as strings"));
+      return input_.ErrorAt(
+          children_[i].position,
+          absl::StrCat("child ", children_[i].text, " could be a node or a class; write the ids of nodes as strings"));
     }
     columns.names = ids->CopyNames();
     columns.names.resize(rows);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/id_map.h"
 #include "client/formats/egraph_json.h"
 #include "client/formats/interner.h"
 #include "client/formats/text.h"
@@ -19,7 +19,8 @@ using JsonText = simdjson::builder::string_builder;
 std::string CostText(double cost) {
   if (cost == 1) return "1.0";
   char digits[32];
-  std::string text(digits, std::to_chars(std::begin(digits), std::end(digits), std::isinf(cost) ? kInfiniteJsonCost : cost).ptr);
+  std::string text(
+      digits, std::to_chars(std::begin(digits), std::end(digits), std::isinf(cost) ? kInfiniteJsonCost : cost).ptr);
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
@@ -27,7 +28,8 @@ std::string CostText(double cost) {
 class GivenNames {
  public:
   explicit GivenNames(absl::Span<const std::string> names) : names_(names), keeps_(names.size()) {
-    const std::vector<uint32_t> numbers = NumberNames(names.size(), [&](size_t i) -> std::string_view { return names[i]; }, taken_);
+    const std::vector<uint32_t> numbers =
+        NumberNames(names.size(), [&](size_t i) -> std::string_view { return names[i]; }, taken_);
     uint32_t distinct = 0;
     for (size_t i = 0; i < names.size(); ++i) {
       if (numbers[i] < distinct) continue;
@@ -37,7 +39,9 @@ class GivenNames {
   }
 
   // Null when the item needs a name made for it.
-  const std::string* Of(size_t index) const { return index < keeps_.size() && keeps_[index] ? &names_[index] : nullptr; }
+  const std::string* Of(size_t index) const {
+    return index < keeps_.size() && keeps_[index] ? &names_[index] : nullptr;
+  }
 
   // `name`, and after it as many primes as tell it from the given names. Names that are made never equal each other.
   std::string FreeName(std::string name) const {
@@ -54,16 +58,24 @@ class GivenNames {
 class EGraphWriter {
  public:
   EGraphWriter(const client::EGraphView& egraph, Output& output)
-      : egraph_(egraph), rows_(egraph.rows), output_(output), class_names_(egraph.classes.names), row_names_(egraph.rows.names) {}
+      : egraph_(egraph),
+        rows_(egraph.rows),
+        output_(output),
+        class_names_(egraph.classes.names),
+        row_names_(egraph.rows.names) {}
 
   absl::Status Write() {
     IndexClasses();
-    if (const auto* bad = std::ranges::find_if(rows_.cost, [](double cost) { return !(cost > -INFINITY); }); bad != rows_.cost.end()) {
+    if (const auto* bad = std::ranges::find_if(rows_.cost, [](double cost) { return !(cost > -INFINITY); });
+        bad != rows_.cost.end()) {
       const size_t row = bad - rows_.cost.begin();
-      return absl::FailedPreconditionError(absl::StrCat("JSON cannot hold node ", Quoted(NodeName(row, rows_.eclass[row])), ": its cost is ", *bad < 0 ? "minus infinity" : "NaN"));
+      return absl::FailedPreconditionError(absl::StrCat("JSON cannot hold node ",
+                                                        Quoted(NodeName(row, rows_.eclass[row])), ": its cost is ",
+                                                        *bad < 0 ? "minus infinity" : "NaN"));
     }
     output_.Write("{\n  \"nodes\": {");
-    WritePieces(rows_.eclass.size() + empty_classes_.size(), [&](size_t node, JsonText& json) { AppendNode(node, json); });
+    WritePieces(rows_.eclass.size() + empty_classes_.size(),
+                [&](size_t node, JsonText& json) { AppendNode(node, json); });
     output_.Write("\n  },\n  \"root_eclasses\": [");
     WritePieces(egraph_.roots.size(), [&](size_t i, JsonText& json) {
       json.append_raw(i == 0 ? "" : ", ");
@@ -88,7 +100,7 @@ class EGraphWriter {
   uint32_t ListedClass(size_t index) const { return egraph_.classes.ids.empty() ? index : egraph_.classes.ids[index]; }
 
   void IndexClasses() {
-    entries_.reserve(std::max(egraph_.classes.names.size(), egraph_.classes.data.size()));
+    offsets_.reserve(rows_.eclass.size());
     for (size_t index = 0; index < egraph_.classes.names.size(); ++index) {
       if (class_names_.Of(index) != nullptr) entries_[ListedClass(index)].index = index;
     }
@@ -109,13 +121,13 @@ class EGraphWriter {
     }
   }
 
-  absl::Span<const uint32_t> ChildrenOf(size_t row) const { return rows_.children.subspan(offsets_[row], rows_.children_len[row]); }
+  absl::Span<const uint32_t> ChildrenOf(size_t row) const {
+    return rows_.children.subspan(offsets_[row], rows_.children_len[row]);
+  }
 
   // Null when it goes by its id.
   const std::string* GivenClassName(uint32_t eclass) const {
-    if (egraph_.classes.names.empty()) return nullptr;
-    const auto entry = entries_.find(eclass);
-    return entry == entries_.end() ? nullptr : class_names_.Of(entry->second.index);
+    return egraph_.classes.names.empty() ? nullptr : class_names_.Of(entries_.Get(eclass).index);
   }
 
   std::string ClassName(uint32_t eclass) const {
@@ -129,10 +141,15 @@ class EGraphWriter {
     return given != nullptr ? *given : row_names_.FreeName(absl::StrCat(ClassName(eclass), ".", node));
   }
 
-  void AppendClassName(uint32_t eclass, JsonText& json) const { json.escape_and_append_with_quotes(std::string_view(ClassName(eclass))); }
+  void AppendClassName(uint32_t eclass, JsonText& json) const {
+    if (const std::string* given = GivenClassName(eclass))
+      return json.escape_and_append_with_quotes(std::string_view(*given));
+    json.escape_and_append_with_quotes(std::string_view(ClassName(eclass)));
+  }
 
   void AppendNodeName(size_t node, uint32_t eclass, JsonText& json) const {
-    if (const std::string* given = row_names_.Of(node)) return json.escape_and_append_with_quotes(std::string_view(*given));
+    if (const std::string* given = row_names_.Of(node))
+      return json.escape_and_append_with_quotes(std::string_view(*given));
     json.escape_and_append_with_quotes(std::string_view(NodeName(node, eclass)));
   }
 
@@ -160,7 +177,7 @@ class EGraphWriter {
     std::string_view comma;
     for (const uint32_t child : is_row ? ChildrenOf(node) : absl::Span<const uint32_t>()) {
       json.append_raw(std::exchange(comma, ", "));
-      AppendNodeName(entries_.at(child).first_node, child, json);
+      AppendNodeName(entries_.Get(child).first_node, child, json);
     }
     json.append_raw("], \"eclass\": ");
     AppendClassName(eclass, json);
@@ -175,11 +192,13 @@ class EGraphWriter {
     const size_t first = std::ranges::find_if_not(data, &std::string::empty) - data.begin();
     WritePieces(data.size(), [&](size_t index, JsonText& json) {
       thread_local simdjson::dom::parser checker;
+      thread_local std::string valid;
       if (data[index].empty()) return;
       json.append_raw(index == first ? "\n    " : ",\n    ");
       AppendClassName(ListedClass(index), json);
-      // Other clients may have stored any text.
-      if (checker.parse(data[index]).error() == simdjson::SUCCESS) {
+      // Other clients may have stored any text. Most classes have the same as the one before.
+      if (data[index] == valid || checker.parse(data[index]).error() == simdjson::SUCCESS) {
+        valid = data[index];
         json.append_raw(": ");
         return json.append_raw(data[index]);
       }
@@ -195,7 +214,7 @@ class EGraphWriter {
   Output& output_;
   const GivenNames class_names_;
   const GivenNames row_names_;
-  absl::flat_hash_map<uint32_t, ClassEntry> entries_;
+  IdMap<ClassEntry> entries_{2 * rows_.eclass.size()};
   std::vector<uint64_t> offsets_;
   // The children that have no row.
   std::vector<uint32_t> empty_classes_;

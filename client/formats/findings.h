@@ -22,7 +22,8 @@ class Findings {
 
   // Each text is kept once, at its first position.
   void Warn(const char* position, std::string_view text) {
-    if (ok() && std::ranges::count(warnings_, text, &Finding::text) == 0) warnings_.push_back({position, std::string(text)});
+    if (ok() && std::ranges::count(warnings_, text, &Finding::text) == 0)
+      warnings_.push_back({position, std::string(text)});
   }
 
   // Adds those of a later share.

@@ -30,7 +30,8 @@ absl::StatusOr<GraphFile> ReadAsWritten(const Input& input, Format format, const
 }
 
 absl::Status CsrToEdgeList(const Input& input, client::Graph& graph) {
-  if (graph.offsets.front() != 0 || graph.offsets.back() != graph.targets.size() || !std::ranges::is_sorted(graph.offsets)) {
+  if (graph.offsets.front() != 0 || graph.offsets.back() != graph.targets.size() ||
+      !std::ranges::is_sorted(graph.offsets)) {
     return absl::InvalidArgumentError(absl::StrCat(input.name(), ": row_ptr must rise from 0 to the number of edges"));
   }
   graph.node_count = graph.offsets.size() - 1;
@@ -51,7 +52,9 @@ absl::StatusOr<GraphFile> ReadGraph(const Input& input, Format format, const Rea
   if (!options.undirected || file.undirected) return file;
   if (!file.graph.offsets.empty()) KNASTER_RETURN_IF_ERROR(CsrToEdgeList(input, file.graph));
   if (!file.graph.sites.empty()) {
-    DropSites(absl::InvalidArgumentError(absl::StrCat(input.name(), ": an undirected edge is neither a call nor a return")), file);
+    DropSites(
+        absl::InvalidArgumentError(absl::StrCat(input.name(), ": an undirected edge is neither a call nor a return")),
+        file);
   }
   AddReverseEdges(file.graph);
   file.undirected = true;
@@ -59,7 +62,8 @@ absl::StatusOr<GraphFile> ReadGraph(const Input& input, Format format, const Rea
 }
 
 absl::Status CheckNameCount(const Input& input, const Interner& nodes) {
-  return nodes.size() < Interner::kMostNames ? absl::OkStatus() : input.ErrorAtEnd("there are more nodes than can have names");
+  return nodes.size() < Interner::kMostNames ? absl::OkStatus()
+                                             : input.ErrorAtEnd("there are more nodes than can have names");
 }
 
 void AddReverseEdges(client::Graph& graph) {

@@ -70,7 +70,8 @@ absl::StatusOr<std::string> ReadBytes(int descriptor, const std::string& name, c
 
 bool IsTar(std::string_view bytes) {
   constexpr size_t kMagicOffset = 257;
-  return bytes.size() > kMagicOffset && bytes[kMagicOffset - 1] == '\0' && bytes.substr(kMagicOffset).starts_with("ustar");
+  return bytes.size() > kMagicOffset && bytes[kMagicOffset - 1] == '\0' &&
+         bytes.substr(kMagicOffset).starts_with("ustar");
 }
 
 }  // namespace
@@ -87,7 +88,8 @@ absl::StatusOr<Input> Input::Read(const std::string& path, const InputOptions& o
   Input input(std::move(name), std::move(unpacked.has_value() ? unpacked->bytes : bytes));
   if (unpacked.has_value() && !unpacked->member.empty()) input.extension_ = Extension(unpacked->member);
   if (!IsTar(input.bytes())) return input;
-  return absl::InvalidArgumentError(absl::StrCat(input.name(), ": this is a tar archive; unpack the file that is meant"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(input.name(), ": this is a tar archive; unpack the file that is meant"));
 }
 
 Input::Input(std::string name, std::string bytes)

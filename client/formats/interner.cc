@@ -1,5 +1,6 @@
 #include "client/formats/interner.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -76,7 +77,8 @@ size_t Interner::Share::InsertBatch() {
       }
       if (slot != 0) {
         __builtin_prefetch(RecordIn(slot));
-        __builtin_prefetch(RecordIn(slot + sizeof(RecordHead) + batch_[next].size()));
+        // memcmp reads 32 bytes even of a shorter name.
+        __builtin_prefetch(RecordIn(slot + sizeof(RecordHead) + std::max<size_t>(batch_[next].size(), 32) - 1));
       }
     }
     if (const size_t now = i - 2 * kPrefetchDistance; now < count) {
@@ -111,7 +113,8 @@ const char* Interner::Share::NewRecord(std::string_view name) {
   const RecordHead head{static_cast<uint32_t>(next_number_), static_cast<uint32_t>(name.size())};
   const size_t bytes = sizeof head + name.size();
   if (blocks_.empty() || blocks_.back().capacity() - blocks_.back().size() < bytes) {
-    const size_t usual = blocks_.empty() ? kFirstBlockBytes : std::min(8 * blocks_.back().capacity(), kLargestBlockBytes);
+    const size_t usual =
+        blocks_.empty() ? kFirstBlockBytes : std::min(8 * blocks_.back().capacity(), kLargestBlockBytes);
     ReserveHugePages(blocks_.emplace_back(), std::max(usual, bytes));
   }
   std::vector<char>& block = blocks_.back();

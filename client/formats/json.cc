@@ -30,6 +30,9 @@ bool HasBrokenString(std::string_view line) {
 
 std::string_view Token(JsonReader::Value& value) { return absl::StripAsciiWhitespace(value.raw_json_token()); }
 
+// Text without one is used where it lies. The parser's first pass has checked it, and a copy would double the memory.
+bool HasEscape(std::string_view text) { return text.find('\\') != std::string_view::npos; }
+
 bool HasType(JsonReader::Value& value, ondemand::json_type wanted) {
   ondemand::json_type type{};
   return value.type().get(type) == simdjson::SUCCESS && type == wanted;
@@ -58,7 +61,10 @@ absl::Status JsonReader::ReadMembers(ondemand::object object, MemberVisitor visi
   for (auto member : object) {
     std::string_view key;
     Value value;
-    if (const auto error = member.unescaped_key().get(key)) return SyntaxError(error);
+    if (const auto error = member.escaped_key().get(key)) return SyntaxError(error);
+    if (HasEscape(key)) {
+      if (const auto error = member.unescaped_key().get(key)) return SyntaxError(error);
+    }
     if (const auto error = member.value().get(value)) return SyntaxError(error);
     KNASTER_RETURN_IF_ERROR(visit(key, value));
   }
@@ -77,6 +83,10 @@ absl::Status JsonReader::ReadArray(Value value, std::string_view what, absl::Fun
 }
 
 absl::StatusOr<std::string_view> JsonReader::ReadName(Value value, std::string_view what) {
+  if (std::string_view token = value.raw_json_token(); token.starts_with('"')) {
+    token = token.substr(0, token.rfind('"')).substr(1);
+    if (!HasEscape(token)) return token;
+  }
   if (HasType(value, ondemand::json_type::number)) {
     KNASTER_RETURN_IF_ERROR(ReadNumber(value, what).status());
     return Token(value);
@@ -111,11 +121,16 @@ absl::StatusOr<bool> JsonReader::ReadBool(Value value, std::string_view what) {
 absl::StatusOr<std::string> JsonReader::ReadAsText(Value value, std::string_view what) {
   std::string_view raw;
   if (const auto error = value.raw_json().get(raw)) return SyntaxError(error);
+  // Most classes have the same data as the one before.
+  if (!last_raw_.empty() && raw == last_raw_) return last_text_;
   std::string text(raw.size() + simdjson::SIMDJSON_PADDING, ' ');
   size_t size = 0;
   auto error = checker_.parse(raw.data(), raw.size()).error();
   if (error == simdjson::SUCCESS) error = simdjson::minify(raw.data(), raw.size(), text.data(), size);
-  if (error == simdjson::SUCCESS) return text.substr(0, size);
+  if (error == simdjson::SUCCESS) {
+    last_raw_ = raw;
+    return last_text_ = text.substr(0, size);
+  }
   return input_.ErrorAt(raw.begin(), absl::StrCat(what, " is not valid JSON: ", simdjson::error_message(error)));
 }
 

@@ -8,12 +8,13 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/huge_pages.h"
 #include "client/formats/input.h"
 #include "simdjson.h"
 
 namespace knaster::formats {
 
-// Reads one document front to back. The strings that it returns live as long as it does.
+// Reads one document front to back. The strings that it returns live as long as it and its input do.
 // Each `what` names the value for a message, as in `"children"`.
 class JsonReader {
  public:
@@ -48,6 +49,15 @@ class JsonReader {
   simdjson::ondemand::parser parser_;
   simdjson::ondemand::document document_;
   simdjson::dom::parser checker_;
+  std::string_view last_raw_;
+  std::string last_text_;
 };
+
+// Room for an item in every 64 bytes of a file, which spares a large list most of its growing. Pages that stay
+// untouched cost nothing.
+template <typename... Lists>
+void ReserveForItems(const Input& input, Lists&... lists) {
+  (ReserveHugePages(lists, input.text().size() / 64), ...);
+}
 
 }  // namespace knaster::formats

@@ -102,18 +102,19 @@ absl::StatusOr<GraphFile> ReadMatrixMarket(const Input& input) {
   Lines lines(input.text());
   KNASTER_ASSIGN_OR_RETURN(const Size size, ReadSize(input, lines));
   const char* const file_end = input.text().end();
-  EdgeShare edges = ReadEdgeLines(lines.rest(), banner.one_triangle ? 2 : 1, [&](std::string_view line, EdgeShare& share) {
-    Words words(line);
-    if (!HoldsData(words)) return;
-    uint64_t row = 0;
-    uint64_t column = 0;
-    const bool has_ids = words.TakeNumber(row) && words.TakeNumber(column);
-    if (words.rest().empty() && line.end() == file_end && (!has_ids || banner.has_values)) {
-      return share.findings.Refuse(line.begin(), "the file is truncated: it ends within an entry");
-    }
-    if (has_ids) return share.Add(line, row, column, size.nodes, banner.one_triangle);
-    share.findings.Refuse(line.begin(), absl::StrCat("expected a row and a column, not ", Quoted(line)));
-  });
+  EdgeShare edges =
+      ReadEdgeLines(lines.rest(), banner.one_triangle ? 2 : 1, [&](std::string_view line, EdgeShare& share) {
+        Words words(line);
+        if (!HoldsData(words)) return;
+        uint64_t row = 0;
+        uint64_t column = 0;
+        const bool has_ids = words.TakeNumber(row) && words.TakeNumber(column);
+        if (words.rest().empty() && line.end() == file_end && (!has_ids || banner.has_values)) {
+          return share.findings.Refuse(line.begin(), "the file is truncated: it ends within an entry");
+        }
+        if (has_ids) return share.Add(line, row, column, size.nodes, banner.one_triangle);
+        share.findings.Refuse(line.begin(), absl::StrCat("expected a row and a column, not ", Quoted(line)));
+      });
   KNASTER_RETURN_IF_ERROR(edges.findings.Report(input, {}));
   if (edges.entries == size.entries) return NumberedGraph(std::move(edges), size.nodes, banner.one_triangle);
   if (edges.entries < size.entries) {

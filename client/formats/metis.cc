@@ -48,7 +48,8 @@ void ReadNeighbours(const MetisHeader& header, std::string_view line, EdgeShare&
     const std::string_view word = words.rest();
     uint64_t neighbour = 0;
     if (!words.TakeNumber(neighbour) || neighbour - 1 >= header.nodes) {
-      return share.findings.Refuse(line.begin(), absl::StrCat(Quoted(Words(word).Take()), " is not a node from 1 to ", header.nodes, kOrEdgeList));
+      return share.findings.Refuse(line.begin(), absl::StrCat(Quoted(Words(word).Take()), " is not a node from 1 to ",
+                                                              header.nodes, kOrEdgeList));
     }
     if (header.has_edge_weights && words.Take().empty()) {
       return share.findings.Refuse(line.begin(), absl::StrCat("the last neighbour has no weight", kOrEdgeList));
@@ -96,7 +97,8 @@ bool IsMetis(const Input& input) {
   if (!header.has_value() || header->edges == 0) return false;
   // The sizes spare nearly every edge list a second reading.
   constexpr double kMostBytesPerNumber = 24;
-  const double numbers = static_cast<double>(header->nodes) * static_cast<double>(header->node_values + 1) + 4 * static_cast<double>(header->edges);
+  const double numbers = static_cast<double>(header->nodes) * static_cast<double>(header->node_values + 1) +
+                         4 * static_cast<double>(header->edges);
   const size_t bytes = lines.rest().size();
   if (header->edges > bytes / 4 + 1 || static_cast<double>(bytes) > kMostBytesPerNumber * numbers) return false;
   const size_t line_count = CountLines(lines.rest());
@@ -107,13 +109,17 @@ absl::StatusOr<GraphFile> ReadMetis(const Input& input) {
   Lines lines(input.text());
   const std::optional<MetisHeader> found = ReadMetisHeader(lines);
   if (!found.has_value()) {
-    return input.ErrorAt(input.text().begin(), absl::StrCat("expected a first line \"NODES EDGES [FORMAT [WEIGHTS]]\"", kOrEdgeList));
+    return input.ErrorAt(input.text().begin(),
+                         absl::StrCat("expected a first line \"NODES EDGES [FORMAT [WEIGHTS]]\"", kOrEdgeList));
   }
   const MetisHeader& header = *found;
-  const auto refuse = [&](const auto&... cause) { return input.ErrorAt(header.line.begin(), absl::StrCat(cause..., kOrEdgeList)); };
+  const auto refuse = [&](const auto&... cause) {
+    return input.ErrorAt(header.line.begin(), absl::StrCat(cause..., kOrEdgeList));
+  };
   KNASTER_RETURN_IF_ERROR(CheckNodeCount(input, header.line, header.nodes));
   const size_t degree = std::min<uint64_t>(header.edges / (header.nodes + 1), 32) * 2 + 2;
-  EdgeShare read = ReadEdgeLines(lines.rest(), degree, [&](std::string_view line, EdgeShare& share) { ReadNeighbours(header, line, share); });
+  EdgeShare read = ReadEdgeLines(lines.rest(), degree,
+                                 [&](std::string_view line, EdgeShare& share) { ReadNeighbours(header, line, share); });
   KNASTER_RETURN_IF_ERROR(read.findings.Report(input, {}));
 
   // A last node without neighbours has a blank line, which cannot be told from the blank lines that end many a file.
@@ -124,7 +130,8 @@ absl::StatusOr<GraphFile> ReadMetis(const Input& input) {
     return refuse("this line announces ", header.nodes, " nodes, but ", degrees.size(), " lines follow");
   }
   if (read.targets.size() % 2 != 0 || read.targets.size() / 2 != header.edges) {
-    return refuse("this line announces ", header.edges, " edges, each of which stands at both ends, but the nodes have ", read.targets.size(), " neighbours");
+    return refuse("this line announces ", header.edges,
+                  " edges, each of which stands at both ends, but the nodes have ", read.targets.size(), " neighbours");
   }
   GraphFile file{.graph = {.targets = std::move(read.targets), .first_node_number = 1}, .undirected = true};
   std::vector<uint64_t>& offsets = file.graph.offsets;
@@ -137,7 +144,8 @@ absl::StatusOr<GraphFile> ReadMetis(const Input& input) {
 
 absl::Status WriteMetis(const client::GraphView& graph, Output& output) {
   if (!IsSymmetricWithoutLoops(graph)) {
-    return absl::FailedPreconditionError("METIS holds only an undirected graph without loops; choose another format, such as .mtx");
+    return absl::FailedPreconditionError(
+        "METIS holds only an undirected graph without loops; choose another format, such as .mtx");
   }
   output.Write(NodeCountOfCsr(graph), " ", graph.targets.size() / 2, "\n");
   WriteInParallel(NodeCountOfCsr(graph), output, [&](size_t begin, size_t end, std::string& text) {

@@ -10,7 +10,8 @@
 namespace knaster::formats {
 
 void EdgeShare::RefuseRange(std::string_view line, uint64_t source, uint64_t target, uint64_t nodes) {
-  findings.Refuse(line.begin(), absl::StrCat("entry (", source, ", ", target, ") is out of range: ids run from 1 to ", nodes));
+  findings.Refuse(line.begin(),
+                  absl::StrCat("entry (", source, ", ", target, ") is out of range: ids run from 1 to ", nodes));
 }
 
 void EdgeShare::Reserve(size_t edges) {
@@ -48,7 +49,8 @@ GraphFile NumberedGraph(EdgeShare edges, uint64_t nodes, bool undirected) {
           .undirected = undirected};
 }
 
-void WriteNumberedEdges(const client::GraphView& graph, std::string_view before, std::string_view after, Output& output) {
+void WriteNumberedEdges(const client::GraphView& graph, std::string_view before, std::string_view after,
+                        Output& output) {
   WriteEdges(graph, output, [&](uint32_t source, size_t edge, std::string& text) {
     std::array<char, 32> ids;
     char* end = PutNumber(source + 1, ids.data());

@@ -15,7 +15,8 @@
 
 namespace knaster::formats {
 
-// The words of a line that lies in an Input. Blanks separate them, and so do the commas and semicolons of a spreadsheet.
+// The words of a line that lies in an Input. Blanks separate them, and so do the commas and semicolons of a
+// spreadsheet.
 class Words {
  public:
   explicit Words(std::string_view line) : rest_(line) { SkipSeparators(); }
@@ -91,7 +92,8 @@ EdgeShare ReadEdgeLines(std::string_view text, size_t edges_per_line, const Read
   InParallel(shares.size(), [&](size_t i) {
     shares[i].Reserve(edges_per_line * CountLines(texts[i]) * (i == 0 ? shares.size() + 1 : 1));
     Lines lines(texts[i]);
-    for (auto line = lines.Next(); line.has_value() && shares[i].findings.ok(); line = lines.Next()) read(*line, shares[i]);
+    for (auto line = lines.Next(); line.has_value() && shares[i].findings.ok(); line = lines.Next())
+      read(*line, shares[i]);
   });
   return JoinShares(shares);
 }
@@ -101,10 +103,13 @@ absl::Status CheckNodeCount(const Input& input, std::string_view line, uint64_t 
 
 GraphFile NumberedGraph(EdgeShare edges, uint64_t nodes, bool undirected);
 
-inline uint64_t NodeCountOfCsr(const client::GraphView& graph) { return graph.offsets.empty() ? 0 : graph.offsets.size() - 1; }
+inline uint64_t NodeCountOfCsr(const client::GraphView& graph) {
+  return graph.offsets.empty() ? 0 : graph.offsets.size() - 1;
+}
 
 // Writes `before`, the two ids from 1 with a blank between them, and `after` for each edge of a graph in CSR form.
-void WriteNumberedEdges(const client::GraphView& graph, std::string_view before, std::string_view after, Output& output);
+void WriteNumberedEdges(const client::GraphView& graph, std::string_view before, std::string_view after,
+                        Output& output);
 
 // Calls `append(source, edge, text)` for each edge of a graph in CSR form, on several threads, and writes the texts.
 template <typename Append>

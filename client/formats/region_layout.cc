@@ -67,11 +67,13 @@ bool HasBedRows(const Sample& sample) {
     const Fields words = absl::StrSplit(line, absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
     uint64_t start = 0;
     uint64_t end = 0;
-    if (words.size() < 3 || !absl::SimpleAtoi(words[1], &start) || !absl::SimpleAtoi(words[2], &end) || start > end) return false;
+    if (words.size() < 3 || !absl::SimpleAtoi(words[1], &start) || !absl::SimpleAtoi(words[2], &end) || start > end)
+      return false;
     patterns.insert(words[0]);
     starts.push_back(words[1]);
   }
-  return !starts.empty() && std::ranges::none_of(starts, [&](std::string_view start) { return patterns.contains(start); });
+  return !starts.empty() &&
+         std::ranges::none_of(starts, [&](std::string_view start) { return patterns.contains(start); });
 }
 
 Format FormatOfRegions(const Input& input, const ReadOptions& options) {
@@ -109,11 +111,13 @@ bool IsBrowserLine(std::string_view line) {
 std::optional<Format> RegionsBanner(const Input& input) {
   Lines lines(input.text());
   for (auto line = lines.Next(); line.has_value(); line = lines.Next()) {
-    if (absl::StartsWithIgnoreCase(*line, "##fileformat=VCF") || absl::StartsWithIgnoreCase(*line, "#CHROM\tPOS\tID\tREF")) {
+    if (absl::StartsWithIgnoreCase(*line, "##fileformat=VCF") ||
+        absl::StartsWithIgnoreCase(*line, "#CHROM\tPOS\tID\tREF")) {
       return Format::kVcf;
     }
     if (absl::StartsWithIgnoreCase(*line, "##gff-version")) return Format::kGff;
-    const bool has_setting = line->starts_with("browser position ") || (line->starts_with("track ") && absl::StrContains(*line, '='));
+    const bool has_setting =
+        line->starts_with("browser position ") || (line->starts_with("track ") && absl::StrContains(*line, '='));
     if (has_setting && IsBrowserLine(*line)) return Format::kRegions;
     if (!line->empty() && !line->starts_with('#')) break;
   }
@@ -132,9 +136,11 @@ absl::StatusOr<RegionLayout> FindRegionLayout(const Input& input, const ReadOpti
   const bool is_named_table = input.extension() == ".tsv" || input.extension() == ".csv";
   // BED has no quotes, and no header but a comment.
   const std::string_view first_row = Lines({table.first_row, table.rows.end()}).Next().value_or("");
-  const bool has_quotes = dialect.quotes == Dialect::Quotes::kAroundEveryName || (dialect.separator == Dialect::kBlanks && first_row.starts_with('"'));
+  const bool has_quotes = dialect.quotes == Dialect::Quotes::kAroundEveryName ||
+                          (dialect.separator == Dialect::kBlanks && first_row.starts_with('"'));
   const bool has_header = table.most_fields == table.header.size() || table.columns != Columns{0, 1, 2};
-  const bool is_bed = by_blanks && !dialect.stated && !has_quotes && !has_header && !(is_named_table && dialect.separator == '\t');
+  const bool is_bed =
+      by_blanks && !dialect.stated && !has_quotes && !has_header && !(is_named_table && dialect.separator == '\t');
   return RegionLayout{is_bed ? Format::kRegions : Format::kCsv, std::move(table)};
 }
 
@@ -144,14 +150,17 @@ bool LooksLikeRegions(const Input& input, const ReadOptions& options) {
   const auto is_chromosome = [](std::string_view line) {
     return line.size() > 3 && line.starts_with("chr") && !absl::ascii_islower(line[3]);
   };
-  if (!options.format.has_value() && std::ranges::all_of(sample.lines, is_chromosome) && HasBedRows(sample)) return true;
+  if (!options.format.has_value() && std::ranges::all_of(sample.lines, is_chromosome) && HasBedRows(sample))
+    return true;
   // An edge list may have columns called start and end too.
   const absl::StatusOr<Table> table = OpenTable(input, input.text(), {.format = options.format}, kRegionTable);
-  return table.ok() && PatternColumn(table->HeaderFields()).has_value() && !ColumnsOfEnds(table->HeaderFields()).has_value();
+  return table.ok() && PatternColumn(table->HeaderFields()).has_value() &&
+         !ColumnsOfEnds(table->HeaderFields()).has_value();
 }
 
 bool MayBeRegions(const Input& input) {
-  return FormatOfExtension(input.extension()) != Format::kEdgeList && HasBedRows(TakeSample(input.text(), kRegionTable));
+  return FormatOfExtension(input.extension()) != Format::kEdgeList &&
+         HasBedRows(TakeSample(input.text(), kRegionTable));
 }
 
 }  // namespace knaster::formats

@@ -38,12 +38,14 @@ std::array<std::string_view, kCount> CellsOf(std::string_view line) {
 // Spreadsheets and R write 800 as 800.0 and 8e02.
 absl::StatusOr<uint32_t> Position(std::string_view what, std::string_view field) {
   uint32_t whole = 0;
-  if (const auto [end, error] = std::from_chars(field.begin(), field.end(), whole); error == std::errc() && end == field.end()) {
+  if (const auto [end, error] = std::from_chars(field.begin(), field.end(), whole);
+      error == std::errc() && end == field.end()) {
     return whole;
   }
   if (field.empty()) return BadRecord("the cell of the ", what, " is empty");
   if (field.size() > 4 && field[field.size() - 4] == '.' && field.find_first_of("eE") == std::string_view::npos) {
-    return BadRecord("the point in the ", what, " ", Quoted(field), " may separate thousands; write a plain whole number");
+    return BadRecord("the point in the ", what, " ", Quoted(field),
+                     " may separate thousands; write a plain whole number");
   }
   double value = 0;
   if (absl::SimpleAtod(field, &value) && value >= 0 && value <= UINT32_MAX && value == std::floor(value)) {
@@ -108,15 +110,19 @@ absl::StatusOr<RegionRecord> RegionOfBedLine(std::string_view line) {
                      "; pass --format tsv for the first, or --format blanks for the second");
   }
   // An empty cell counts only if it stands before the third word.
-  const auto is_missing = [&](std::string_view cell) { return cell.empty() && (count < words.size() || cell.data() < words[2].data()); };
-  if (has_cells && (!by_words || std::ranges::any_of(cells, is_missing))) return RegionOfFields(cells[0], cells[1], cells[2]);
+  const auto is_missing = [&](std::string_view cell) {
+    return cell.empty() && (count < words.size() || cell.data() < words[2].data());
+  };
+  if (has_cells && (!by_words || std::ranges::any_of(cells, is_missing)))
+    return RegionOfFields(cells[0], cells[1], cells[2]);
   if (count == words.size()) return RegionOfFields(words[0], words[1], words[2]);
   return BadRecord("expected a pattern, a start and an end with tabs or spaces between them, but found ", Quoted(line));
 }
 
 absl::StatusOr<RegionRecord> RegionOfVcfLine(std::string_view line) {
   const auto [chromosome, position, id, reference, alternative, quality, filter, info] = CellsOf<8>(line);
-  if (reference.empty()) return BadRecord("expected VCF's CHROM, POS, ID and REF with tabs between them, but found ", Quoted(line));
+  if (reference.empty())
+    return BadRecord("expected VCF's CHROM, POS, ID and REF with tabs between them, but found ", Quoted(line));
   KNASTER_ASSIGN_OR_RETURN(const uint64_t start, StartFromOne(position));
   std::optional<uint64_t> end;
   if (alternative.starts_with("<INS")) {
@@ -130,7 +136,8 @@ absl::StatusOr<RegionRecord> RegionOfVcfLine(std::string_view line) {
 absl::StatusOr<RegionRecord> RegionOfGffLine(std::string_view line) {
   const auto [sequence, source, type, first, last] = CellsOf<5>(line);
   if (last.data() == nullptr) {
-    return BadRecord("expected GFF's sequence, source, type, start and end with tabs between them, but found ", Quoted(line));
+    return BadRecord("expected GFF's sequence, source, type, start and end with tabs between them, but found ",
+                     Quoted(line));
   }
   KNASTER_ASSIGN_OR_RETURN(const uint32_t start, StartFromOne(first));
   KNASTER_ASSIGN_OR_RETURN(const uint32_t end, Position("end", last));

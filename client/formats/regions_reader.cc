@@ -41,7 +41,8 @@ class RegionShare {
     end_ = regions.end.data() + first;
     const Table& table = layout_.table;
     const bool may_be_plain = (layout_.format == Format::kRegions || layout_.format == Format::kCsv) &&
-                              table.columns == Columns{0, 1, 2} && table.dialect.quotes != Dialect::Quotes::kAroundEveryName;
+                              table.columns == Columns{0, 1, 2} &&
+                              table.dialect.quotes != Dialect::Quotes::kAroundEveryName;
     // Under a header, a row with more fields has to be counted.
     const bool may_go_on = layout_.format == Format::kRegions || table.most_fields == SIZE_MAX;
     const ByteSet line_ends("\n\r");
@@ -97,7 +98,8 @@ class RegionShare {
     if (text.empty() || IsBrowserLine(text)) return std::nullopt;
     if (text.starts_with('#')) {
       if (layout_.format == Format::kRegions && !BeginsWithCommentMark(text) && RegionOfBedLine(text).ok()) {
-        findings().Warn(line.begin(), "this line is skipped as a comment, though it could be a row; if it is one, pass --format tsv");
+        findings().Warn(line.begin(),
+                        "this line is skipped as a comment, though it could be a row; if it is one, pass --format tsv");
       }
       return std::nullopt;
     }
@@ -111,12 +113,20 @@ class RegionShare {
     const absl::StatusOr<RegionRecord>& record = *found;
     if (!record.ok()) {
       const Table& table = layout_.table;
-      const bool may_be_header = line.begin() == table.first_row && table.header.empty() && absl::StrContains(record.status().message(), "whole number from");
-      return findings().Refuse(line.begin(), !IsText(line) ? kNotText : absl::StrCat(record.status().message(), may_be_header ? "; if this line is a header, pass --header, or for VCF or GFF, --format" : ""));
+      const bool may_be_header = line.begin() == table.first_row && table.header.empty() &&
+                                 absl::StrContains(record.status().message(), "whole number from");
+      return findings().Refuse(
+          line.begin(),
+          !IsText(line)
+              ? kNotText
+              : absl::StrCat(
+                    record.status().message(),
+                    may_be_header ? "; if this line is a header, pass --header, or for VCF or GFF, --format" : ""));
     }
     const auto [id, is_new] = names_.Add(record->pattern);
     if (is_new && !IsText(record->pattern)) findings().Refuse(line.begin(), kNotText);
-    if (is_new && layout_.format == Format::kRegions && record->pattern.size() > 1 && record->pattern.starts_with('"') && record->pattern.ends_with('"')) {
+    if (is_new && layout_.format == Format::kRegions && record->pattern.size() > 1 &&
+        record->pattern.starts_with('"') && record->pattern.ends_with('"')) {
       findings().Warn(line.begin(), "the quotes are read as part of the pattern; pass --format csv if they are not");
     }
     Add(id, record->start, record->end);

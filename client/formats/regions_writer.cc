@@ -2,9 +2,9 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
-#include "client/formats/regions.h"
 #include "client/formats/dialect.h"
 #include "client/formats/digits.h"
+#include "client/formats/regions.h"
 #include "client/formats/text.h"
 #include "client/formats/threads.h"
 

@@ -11,10 +11,11 @@ namespace knaster::formats {
 namespace {
 
 ByteSet StopsOf(const Dialect& dialect) {
-  std::string stops = {dialect.separator, '\n', '\r', '\t', '"', '#'};
+  const bool by_blanks = dialect.separator == Dialect::kBlanks || dialect.separator == Dialect::kArrow;
+  std::string stops = {by_blanks ? ' ' : dialect.separator, '\n', '\r', '\t', '"', '#'};
   if (dialect.separator != '\t') stops += dialect.stated ? "{" : "{([";
   if (dialect.separator == ',' && !dialect.stated) stops += '<';
-  if (dialect.separator == Dialect::kBlanks && !dialect.stated) stops += ",;";
+  if (by_blanks && !dialect.stated) stops += ",;";
   return ByteSet(stops);
 }
 
@@ -29,8 +30,8 @@ RowReader::RowReader(const Table& table, std::string_view text)
       splitter_(table.dialect, table.NameFields()) {}
 
 bool RowReader::Next() {
-  const bool may_be_plain = table_.dialect.separator != Dialect::kArrow && table_.kind->ignores == nullptr &&
-                            table_.dialect.quotes != Dialect::Quotes::kAroundEveryName;
+  const bool may_be_plain =
+      table_.kind->ignores == nullptr && table_.dialect.quotes != Dialect::Quotes::kAroundEveryName;
   while (!rest_.empty() && findings_.ok()) {
     position_ = rest_.begin();
     if (may_be_plain && SplitPlainRow()) return CheckRow({position_, fields_.back().end()});
@@ -53,6 +54,11 @@ bool RowReader::SplitPlainRow() {
     if (end == rest_.end() || end == begin || *begin == ' ' || end[-1] == ' ') return false;
     fields_.emplace_back(begin, end - begin);
     begin = end + 1;
+    if (dialect.separator == Dialect::kArrow && *end == ' ') {
+      if (fields_.size() > 1 || !std::string_view(end, rest_.end()).starts_with(" -> ")) return false;
+      begin += 3;
+      continue;
+    }
     if (*end == dialect.separator || *end == other_separator) continue;
     if ((*end != '\n' && *end != '\r') || fields_.size() < 2) return false;
     if (*end == '\r' && begin != rest_.end() && *begin == '\n') ++begin;
@@ -75,14 +81,15 @@ bool RowReader::Take(std::string_view line) {
   return CheckRow(line);
 }
 
-// A line that could be a row as well is never skipped in silence, except among the comments at the top when it is unlike
-// the rows below. It also returns true for a line that it refuses.
+// A line that could be a row as well is never skipped in silence, except among the comments at the top when it is
+// unlike the rows below. It also returns true for a line that it refuses.
 bool RowReader::IsComment(std::string_view text) {
   const Dialect& dialect = table_.dialect;
   const TableKind& kind = *table_.kind;
   const bool by_blanks = dialect.separator == Dialect::kBlanks || dialect.separator == Dialect::kArrow;
   const size_t after_marks = std::min(text.find_first_not_of(text[0]), text.size());
-  const bool has_blank = after_marks == text.size() || text[after_marks] == ' ' || (by_blanks && text[after_marks] == '\t');
+  const bool has_blank =
+      after_marks == text.size() || text[after_marks] == ' ' || (by_blanks && text[after_marks] == '\t');
   if ((has_blank && by_blanks) || fields_.size() < least_fields_ || fields_.size() > table_.most_fields) return true;
   Fields required;
   for (const size_t column : table_.columns) required.push_back(fields_[column]);
@@ -92,12 +99,14 @@ bool RowReader::IsComment(std::string_view text) {
   if (!is_like_rows && position_ < table_.first_row) return true;
   if (dialect.stated) return false;
   if (has_blank || !is_like_rows) {
-    findings_.Warn(position_, absl::StrCat("this line is skipped as a comment, though it could be a row; if it is one, ",
-                                           "pass --format ", dialect.FormatName()));
+    findings_.Warn(position_,
+                   absl::StrCat("this line is skipped as a comment, though it could be a row; if it is one, ",
+                                "pass --format ", dialect.FormatName()));
     return true;
   }
   if (by_blanks) {
-    Refuse(absl::StrCat(Quoted(fields_[0]), " could be a name, or begin a comment, which needs a blank after its #; if ",
+    Refuse(absl::StrCat(Quoted(fields_[0]),
+                        " could be a name, or begin a comment, which needs a blank after its #; if ",
                         "it is a name, put it in quotes or pass --format ", dialect.FormatName()));
     return true;
   }
@@ -130,9 +139,10 @@ bool RowReader::RefuseWidth(std::string_view line) {
                                "; give all rows one separator, and begin a title with \"# \"", kind.other_format));
   }
   const bool by_header = table_.most_fields == table_.header.size();
-  return Refuse(absl::StrCat("expected ", by_header ? "no more fields than the header's " : "at most ", table_.most_fields,
-                             by_header ? "" : " fields", ", but found ", fields_.size(), "; put a name that holds ", noun,
-                             " in quotes, or give every column a heading", kind.other_format));
+  return Refuse(absl::StrCat("expected ", by_header ? "no more fields than the header's " : "at most ",
+                             table_.most_fields, by_header ? "" : " fields", ", but found ", fields_.size(),
+                             "; put a name that holds ", noun, " in quotes, or give every column a heading",
+                             kind.other_format));
 }
 
 bool RowReader::Refuse(std::string_view cause) {

@@ -1,5 +1,5 @@
-// Reads the rows of a table, or of one thread's share of it. Every line is a row that fits the dialect, a comment, or an
-// error.
+// Reads the rows of a table, or of one thread's share of it. Every line is a row that fits the dialect, a comment, or
+// an error.
 #pragma once
 
 #include <string_view>

@@ -40,7 +40,8 @@ class HeaderFinder {
     table_.widest_row = std::max({Widest(first_row_), table_.header.size(), kind_.required.size()});
     table_.names_are_numbers = table_.header.empty() && !rows.empty() && std::ranges::all_of(rows, HasNumbers);
     if (table_.most_fields == 0) {
-      table_.most_fields = std::max({kind_.most_fields, table_.header.size(), kind_.open_ended && !rows.empty() ? rows[0].size() : 0});
+      table_.most_fields =
+          std::max({kind_.most_fields, table_.header.size(), kind_.open_ended && !rows.empty() ? rows[0].size() : 0});
     }
     return absl::OkStatus();
   }
@@ -58,7 +59,8 @@ class HeaderFinder {
   bool IsHeader(const Fields& fields, size_t next_row) const {
     const std::optional<Columns> columns = kind_.columns_of_header(fields);
     if (!columns.has_value()) return false;
-    return table_.dialect.separator != Dialect::kBlanks || *columns == table_.columns || fields.size() <= Widest(next_row);
+    return table_.dialect.separator != Dialect::kBlanks || *columns == table_.columns ||
+           fields.size() <= Widest(next_row);
   }
 
   void Take(const Fields& header, std::string_view line) {
@@ -131,7 +133,8 @@ class HeaderFinder {
   // An edge from `source` to `target` is connected to others, and a header is not.
   bool SharesAName(size_t row) const {
     for (size_t other = 0; other < rows_.size(); ++other) {
-      const std::span<const std::string_view> names = std::span(rows_[other]).first(std::min(kind_.names, rows_[other].size()));
+      const std::span<const std::string_view> names =
+          std::span(rows_[other]).first(std::min(kind_.names, rows_[other].size()));
       if (other != row && std::ranges::find_first_of(names, rows_[row]) != names.end()) return true;
     }
     return false;
@@ -178,9 +181,10 @@ size_t Table::NameFields() const {
 }
 
 absl::Status HeaderCouldBeRow(const Table& table) {
-  return table.input->ErrorAt(table.guessed_header.begin(),
-                              absl::StrCat(Quoted(table.guessed_header), " could be a header or a row, since other rows ",
-                                           "have such a name; pass --header or --no-header"));
+  return table.input->ErrorAt(
+      table.guessed_header.begin(),
+      absl::StrCat(Quoted(table.guessed_header), " could be a header or a row, since other rows ",
+                   "have such a name; pass --header or --no-header"));
 }
 
 // Network archives begin comments with "% ". Without the blank it is a name, as in LLVM's %1.

@@ -35,7 +35,8 @@ void AppendPrintable(std::string_view text, std::string& printable) {
   // Without an early exit, this is vectorised.
   uint8_t suspect = 0;
   for (const char byte : text) {
-    suspect |= static_cast<int>(static_cast<uint8_t>(byte) < ' ') | static_cast<int>(byte == 0x7F) | static_cast<int>(byte == '\xC2');
+    suspect |= static_cast<int>(static_cast<uint8_t>(byte) < ' ') | static_cast<int>(byte == 0x7F) |
+               static_cast<int>(byte == '\xC2');
   }
   if (suspect == 0) printable += text;
   for (size_t i = 0; suspect != 0 && i < text.size(); ++i) {

@@ -13,7 +13,9 @@ constexpr size_t kItemsPerPiece = 1 << 15;
 
 }  // namespace
 
-size_t ThreadsFor(size_t count) { return count < 2 * kItemsPerPiece ? 1 : std::min(ThreadCount(), count / kItemsPerPiece); }
+size_t ThreadsFor(size_t count) {
+  return count < 2 * kItemsPerPiece ? 1 : std::min(ThreadCount(), count / kItemsPerPiece);
+}
 
 void InParallel(size_t count, absl::FunctionRef<void(size_t)> work) {
   std::vector<std::future<void>> others;

@@ -20,6 +20,7 @@ cc_library(
     ),
     deps = [
         "//base",
+        "//base:id_map",
         "//kernels/extraction",
         "//kernels/saturation",
         "//server/text",

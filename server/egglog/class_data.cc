@@ -10,14 +10,25 @@ namespace knaster::egglog {
 
 ClassData::ClassData(AnyDevice& device, std::shared_ptr<const State> state, const egraph::ExportedRows& rows,
                      std::span<const egraph::ClassId> roots)
-    : state_(std::move(state)) {
+    : state_(std::move(state)), sorts_(2 * rows.columns.eclass.size()) {
+  const Scope& scope = *state_->contents().scope;
+  for (SortId sort = 0; sort < scope.sort_count(); ++sort) {
+    json_of_sort_.push_back(server::WithJsonMembers("", {{"type", scope.sort(sort).name}}));
+  }
   NoteSorts(device, rows);
-  for (const Global& global : state_->contents().scope->globals()) {
+  for (const Global& global : scope.globals()) {
     if (global.root >= roots.size()) continue;
-    sorts_.try_emplace(roots[global.root], global.sort);
+    NoteSort(roots[global.root], global.sort);
     std::string& names = globals_[roots[global.root]];
     absl::StrAppend(&names, names.empty() ? "" : ", ", global.name);
   }
+}
+
+void ClassData::NoteSort(egraph::ClassId eclass, SortId sort) {
+  uint32_t& noted = sorts_[eclass];
+  if (noted != 0) return;
+  noted = sort + 1;
+  classes_.push_back(eclass);
 }
 
 void ClassData::NoteSorts(AnyDevice& device, const egraph::ExportedRows& rows) {
@@ -35,30 +46,24 @@ void ClassData::NoteSorts(AnyDevice& device, const egraph::ExportedRows& rows) {
     const uint64_t first = offsets.empty() ? end : offsets[row];
     end = first + lengths[row];
     if (!literal_types.empty() && literal_types[row] != 0) {
-      sorts_.try_emplace(classes[row], SortOf(static_cast<Type>(literal_types[row])));
+      NoteSort(classes[row], SortOf(static_cast<Type>(literal_types[row])));
     } else if (const Table* table = scope.TableOfOp(ops[row]);
                table != nullptr && table->inputs.size() == end - first) {
-      sorts_.try_emplace(classes[row], table->output);
+      NoteSort(classes[row], table->output);
       // Only its uses tell the sort of a class whose rows were all deleted.
       for (uint64_t child = first; child < end; ++child) {
-        sorts_.try_emplace(children[child], table->inputs[child - first]);
+        NoteSort(children[child], table->inputs[child - first]);
       }
     }
   }
 }
 
-std::vector<egraph::ClassId> ClassData::Classes() const {
-  std::vector<egraph::ClassId> classes;
-  classes.reserve(sorts_.size());
-  for (const auto& [eclass, sort] : sorts_) classes.push_back(eclass);
-  return classes;
-}
-
 std::string ClassData::JsonOf(egraph::ClassId eclass, std::string_view uploaded) const {
-  const auto sort = sorts_.find(eclass);
-  if (sort == sorts_.end()) return std::string(uploaded);
+  const uint32_t noted = sorts_.Get(eclass);
+  if (noted == 0) return std::string(uploaded);
   const auto globals = globals_.find(eclass);
-  return server::WithJsonMembers(uploaded, {{"type", state_->contents().scope->sort(sort->second).name},
+  if (uploaded.empty() && globals == globals_.end()) return json_of_sort_[noted - 1];
+  return server::WithJsonMembers(uploaded, {{"type", state_->contents().scope->sort(noted - 1).name},
                                             {"let", globals == globals_.end() ? std::string_view() : globals->second}});
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/id_map.h"
 #include "kernels/egraph/egraph.h"
 #include "server/egglog/state.h"
 
@@ -20,18 +21,22 @@ class ClassData {
             std::span<const egraph::ClassId> roots);
 
   // The classes of which it has something to say, in no order.
-  std::vector<egraph::ClassId> Classes() const;
+  const std::vector<egraph::ClassId>& classes() const { return classes_; }
 
   // A JSON object. It keeps the other members of `uploaded`, which is the data that the class came with, or empty.
   // Uploaded data that is no object is left as it is.
   std::string JsonOf(egraph::ClassId eclass, std::string_view uploaded) const;
 
  private:
+  void NoteSort(egraph::ClassId eclass, uint32_t sort);
   void NoteSorts(AnyDevice& device, const egraph::ExportedRows& rows);
 
   std::shared_ptr<const State> state_;
-  // A SortId. The sort of a plain state has no name.
-  absl::flat_hash_map<egraph::ClassId, uint32_t> sorts_;
+  std::vector<egraph::ClassId> classes_;
+  // A SortId and 1, or 0. The sort of a plain state has no name.
+  IdMap<uint32_t> sorts_;
+  // By SortId: all the data of most classes.
+  std::vector<std::string> json_of_sort_;
   absl::flat_hash_map<egraph::ClassId, std::string> globals_;
 };
 

@@ -29,7 +29,7 @@ absl::Status AddClassTable(Call& call, const EGraphImage& image, const Buffer<Cl
   KNASTER_ASSIGN_OR_RETURN(const std::vector<ClassId> heirs, RepresentativesOf(call, image, donors));
   std::ranges::copy(heirs, std::back_inserter(listed));
   std::ranges::copy(call.device().Download(unmentioned), std::back_inserter(listed));
-  if (declared != nullptr) std::ranges::copy(declared->Classes(), std::back_inserter(listed));
+  if (declared != nullptr) std::ranges::copy(declared->classes(), std::back_inserter(listed));
   KNASTER_RETURN_IF_ERROR(call.device().status());
   std::ranges::sort(listed);
   listed.erase(std::ranges::unique(listed).begin(), listed.end());

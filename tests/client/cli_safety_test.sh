@@ -221,10 +221,14 @@ test_a_csv_holds_no_formula() {
   is_at e 1
 }
 
-test_a_gzip_bomb_is_refused() {
+test_a_compressed_bomb_is_refused() {
   head -c 64M /dev/zero | gzip >zeros.gz
   for _ in {1..16}; do cat zeros.gz; done >bomb.gz
   exits 1 'bomb.gz: the gzip data unpacks to more than its limit' knaster upload bomb.gz --as b
+  knaster upload <(gunzip <zeros.gz) --as zeros --format raw
+  knaster download zeros -o zeros.zst
+  for _ in {1..16}; do cat zeros.zst; done >bomb.zst
+  exits 1 'bomb.zst: the zstd data unpacks to more than its limit' knaster upload bomb.zst --as b
   # As dense, and within the limit.
   { gzip <<<'a b' && printf '#' | gzip && cat zeros.gz && gzip <<<$'\nb c'; } >sparse.gz
   prints 'a:0|b:1|c:2|' knaster reach sparse.gz --from a

@@ -171,6 +171,51 @@ test_returns_match_their_calls() {
   mentions 'every path is valid' knaster reach "$examples/modules.csv" --from app --matched-calls
 }
 
+test_return_is_ret_and_other_kinds_have_no_site() {
+  printf 'a\tx\tcall\ts1\nb\tx\tcall\ts2\nx\ty\ny\tra\treturn\ts1\ny\trb\treturn\ts2\n' >flow.tsv
+  prints 'a|x|y|ra|' knaster reach flow.tsv --from a --matched-calls
+  mentions 'version 1' knaster upload flow.tsv --as g
+  prints 'ra|rb|' knaster step @g --from y --kinds ret
+  mentions '4 edges' knaster edit g --remove - <<<'y rb ret s2'
+  exits 1 'input:1: the site "s3" stands on the kind "invoke"' knaster edit g --add - <<<'c x invoke s3'
+
+  sed s/return/leave/ flow.tsv >other.tsv
+  exits 1 'other.tsv:4: the site "s1" stands on the kind "leave"' knaster reach other.tsv --from a --matched-calls
+  mentions 'version 1' knaster upload other.tsv --as other
+  exits 1 '--matched-calls cannot be used' knaster reach @other --from a --matched-calls
+  prints 'ra|rb|' knaster step @other --from y --kinds leave
+}
+
+test_files_of_other_tools_are_read_and_written() {
+  local file
+  printf 'c note\np sp 3 2\na 2 1 70\na 3 2 15\n' >roads.txt
+  prints '1:0|' knaster reach roads.txt --from 1
+  prints '1:0|2:1|3:2|' knaster reach roads.txt --from 1 --undirected
+  mentions '3 nodes, 4 edges' knaster upload roads.txt --as g --undirected
+  exits 2 'pass it to upload' knaster reach @g --from 1 --undirected
+  for file in g.metis.zst g.gr.xz g.konect.bz2 g.adjlist.zip g.graph; do
+    prints '' knaster download g -o "$file"
+    prints '1:0|2:1|3:2|' knaster reach "$file" --from 1
+  done
+  knaster download g -o g.txt --format METIS
+  exits 1 '--format adjlist or --format metis' knaster reach g.txt --from 1
+  prints '3|2|' knaster path g.txt --from 3 --to 2 --format metis
+  exits 1 '--format blanks' knaster step - --from a <<<'a #x'
+  prints '#x|' knaster step - --from a --format blanks <<<'a #x'
+  prints 'target|' knaster step - --from source --no-header <<<'source target'
+}
+
+test_regions_are_not_taken_for_a_graph() {
+  printf '1\t10\t20\tp\t0\t.\t5.1\t-1\t-1\t4\n' >peaks.narrowPeak
+  mentions 'regions, 1 row' knaster upload peaks.narrowPeak --as r
+  exits 1 'is not a graph' knaster reach peaks.narrowPeak --from 1
+  exits 1 'pass --format bed or --format edges' knaster upload - --as r <peaks.narrowPeak
+  mentions 'regions, 6 rows' knaster upload - --as r <"$examples/peaks.bed"
+  prints '1:99:101|' knaster regions - --format vcf <<<$'1\t100\t15041\tAC\tA'
+  exits 1 'not as VCF' knaster regions @r -o r.vcf
+  exits 2 'is not one of bed' knaster regions peaks.narrowPeak --format mtx
+}
+
 test_edits_are_whole_and_leave_forks_alone() {
   printf 'a x call s1\nx y copy\ny ra ret s1\n' >flow.txt
   mentions 'version 1' knaster upload flow.txt --as g

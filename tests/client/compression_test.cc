@@ -95,7 +95,8 @@ TEST(Files, AZipHoldsOneFileWhoseNameTellsTheFormat) {
   Written([](Output& output) { output.Write("x"); }, "größe.csv.zip");
   fs::rename(TemporaryPath("größe.csv.zip"), TemporaryPath("data"));
   EXPECT_EQ(Must(Input::Read(TemporaryPath("data"))).extension(), ".csv");
-  EXPECT_THAT(Unpacking(Archive(archive_write_set_format_zip, {"a", "b"})).status(), Refused("several files, such as \"a\" and \"b\""));
+  EXPECT_THAT(Unpacking(Archive(archive_write_set_format_zip, {"a", "b"})).status(),
+              Refused("several files, such as \"a\" and \"b\""));
   EXPECT_THAT(Unpacking(Archive(archive_write_set_format_zip, {"d/"})).status(), Refused("holds no file"));
   EXPECT_THAT(Unpacking(Archive(archive_write_set_format_ustar, {"a"})).status(), Refused("tar archive"));
 }

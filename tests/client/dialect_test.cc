@@ -7,15 +7,32 @@ namespace knaster::formats {
 namespace {
 
 TEST(Dialect, ATableReadsTheSameHoweverItWasSaved) {
-  for (const char* text :
-       {"a b\nb c\n", "a\tb\r\nb\tc", "a,b\rb,c\r", "a;b\n\n;;\nb;c;\n", "  a  b\n b \t c \n", "a, b\nb ,c\n",
-        "a,\tb\nb,\tc\n", "a \t b\n\t\t\nb\tc\t\n", "\"a\",\"b\"\n\"\",\"\"\n\"b\",\"c\"\n", "\"a\" \"b\"\nb \"c\"\n",
-        "\"from\"\t\"to\"\n\"a\"\t\"b\"\n\"b\"\t\"c\"\n", "\uFEFFFrom,TO\na,b\nb,c\n",
-        "# note\nsrc dst\na b # why\n% note\nb c\n", "My graph, exported;;\n\nSource;Target\na;b\nb;c\n",
-        "to,id,from\nb,1,a\nc,2,b\n", "target,source\nb,a\nc,b\n", ",src,dst\n0,a,b\n1,b,c\n", "sep=;\na;b\nb;c\n",
-        "from to\na\tb\nb\tc\n", "Title\nfrom to\na b\nb c\n", "#from,to\na,b\nb,c\n", "#src dst\na b\nb c\n",
-        "#edges from one to another\na b\n#-----\n## more\nb c\n", "a,\"b\"  # why\n#note\nb,c\n", "a -> b\nb->c\n",
-        "from -> to\n\"a\" --> \"b\" # why\n  b → c\n"}) {
+  for (const char* text : {"a b\nb c\n",
+                           "a\tb\r\nb\tc",
+                           "a,b\rb,c\r",
+                           "a;b\n\n;;\nb;c;\n",
+                           "  a  b\n b \t c \n",
+                           "a, b\nb ,c\n",
+                           "a,\tb\nb,\tc\n",
+                           "a \t b\n\t\t\nb\tc\t\n",
+                           "\"a\",\"b\"\n\"\",\"\"\n\"b\",\"c\"\n",
+                           "\"a\" \"b\"\nb \"c\"\n",
+                           "\"from\"\t\"to\"\n\"a\"\t\"b\"\n\"b\"\t\"c\"\n",
+                           "\uFEFFFrom,TO\na,b\nb,c\n",
+                           "# note\nsrc dst\na b # why\n% note\nb c\n",
+                           "My graph, exported;;\n\nSource;Target\na;b\nb;c\n",
+                           "to,id,from\nb,1,a\nc,2,b\n",
+                           "target,source\nb,a\nc,b\n",
+                           ",src,dst\n0,a,b\n1,b,c\n",
+                           "sep=;\na;b\nb;c\n",
+                           "from to\na\tb\nb\tc\n",
+                           "Title\nfrom to\na b\nb c\n",
+                           "#from,to\na,b\nb,c\n",
+                           "#src dst\na b\nb c\n",
+                           "#edges from one to another\na b\n#-----\n## more\nb c\n",
+                           "a,\"b\"  # why\n#note\nb,c\n",
+                           "a -> b\nb->c\n",
+                           "from -> to\n\"a\" --> \"b\" # why\n  b → c\n"}) {
     EXPECT_EQ(Outcome("f", text), "a>b b>c") << text;
   }
   for (const char* name : {"f.txt", "f.CSV", "f.tsv.gz"}) {
@@ -26,10 +43,11 @@ TEST(Dialect, ATableReadsTheSameHoweverItWasSaved) {
 }
 
 TEST(Dialect, TabsCarryEveryNameLiterally) {
-  for (const char* name : {"main::{lambda #1}", "call @check() #1", "f(a, b)", "a;b", "\"x", "x\"y\"", "5\" pipe", "#rust",
-                           "%1", "'=a", "{'k': 1}", "a -> b", "New York", "1 2x", "map<int, int>"}) {
+  for (const char* name : {"main::{lambda #1}", "call @check() #1", "f(a, b)", "a;b", "\"x", "x\"y\"", "5\" pipe",
+                           "#rust", "%1", "'=a", "{'k': 1}", "a -> b", "New York", "1 2x", "map<int, int>"}) {
     EXPECT_EQ(Outcome("f", absl::StrCat("a\t", name, "\nb\tc\n")), absl::StrCat("a>", name, " b>c"));
-    EXPECT_THAT(Outcome("f.tsv", absl::StrCat("b\tc\n", name, "\ta\n")), ::testing::StartsWith(absl::StrCat("b>c ", name, ">a")));
+    EXPECT_THAT(Outcome("f.tsv", absl::StrCat("b\tc\n", name, "\ta\n")),
+                ::testing::StartsWith(absl::StrCat("b>c ", name, ">a")));
   }
 }
 
@@ -65,7 +83,8 @@ TEST(Dialect, EveryRowMustFitIt) {
 }
 
 TEST(Dialect, ASeparatorThatCouldBePartOfANameIsRefused) {
-  EXPECT_THAT(Outcome("f", "Ann Lee,Bob Ray\nBob Ray,Cy Young\n"), Fails(1, "pass --format csv or pass --format blanks"));
+  EXPECT_THAT(Outcome("f", "Ann Lee,Bob Ray\nBob Ray,Cy Young\n"),
+              Fails(1, "pass --format csv or pass --format blanks"));
   EXPECT_EQ(Outcome("f.csv", "Ann Lee,Bob Ray\n"), "Ann Lee>Bob Ray");
   EXPECT_THAT(Outcome("f.csv", "Lee, A;Ray, B\n"), Fails(1, "sep=;"));
   EXPECT_EQ(Outcome("f.csv", "sep=;\nLee, A;Ray, B\n"), "Lee, A>Ray, B");

@@ -61,10 +61,10 @@ TEST(EdgeList, ASiteOnAnUnknownKindLeavesAMark) {
 
 TEST(EdgeList, NetworkXAttributesGiveOnlyKindsAndSites) {
   for (const char* gap : {" ", ",", "\t"}) {
-    const client::Graph graph = EdgeGraph(absl::StrCat(
-        "a", gap, "b", gap, "{'weight': 3, 'label': \"it's, 'kind': {\", 'kind': 'call', 'site': 7}\n",  //
-        "b", gap, "c", gap, "{}\n",                                                                      //
-        "c", gap, "d", gap, "{'pos': (1, {'kind': 2}), 'site': '7', 'kind': 'ret'}\n"));
+    const client::Graph graph = EdgeGraph(
+        absl::StrCat("a", gap, "b", gap, "{'weight': 3, 'label': \"it's, 'kind': {\", 'kind': 'call', 'site': 7}\n",  //
+                     "b", gap, "c", gap, "{}\n",                                                                      //
+                     "c", gap, "d", gap, "{'pos': (1, {'kind': 2}), 'site': '7', 'kind': 'ret'}\n"));
     EXPECT_EQ(Edges(graph), "a>b b>c c>d");
     EXPECT_THAT(graph.kind_names, ElementsAre("1", "call", "ret"));
     EXPECT_THAT(graph.sites, ElementsAre(1, 0, -1));
@@ -84,7 +84,8 @@ TEST(EdgeList, WhatCouldBeAnotherFormatIsNotTakenForOne) {
 
 TEST(EdgeList, SnapAndKonectSayWhetherItIsDirected) {
   const std::string rest = "# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n1\t2\n2\t2\n";
-  EXPECT_EQ(Outcome("f.txt", "# Directed graph (each unordered pair of nodes is saved once): f.txt\n" + rest), "1>2 2>2");
+  EXPECT_EQ(Outcome("f.txt", "# Directed graph (each unordered pair of nodes is saved once): f.txt\n" + rest),
+            "1>2 2>2");
   EXPECT_EQ(Outcome("f.txt", "# Undirected graph: f.txt\n" + rest), "1>2 2>1 2>2");
   EXPECT_EQ(Outcome("out.f", "% asym positive\n% 2 3 3\n1 2\t5 1200\n2\t3 1 1300 \n"), "1>2 2>3");
   EXPECT_EQ(Outcome("out.f", "% sym unweighted\n1 2\n", {.undirected = true}), "1>2 2>1");
@@ -123,11 +124,13 @@ TEST(EdgeList, ThreadsNumberNamesInOrderOfFirstAppearance) {
     const std::string site = absl::StrCat("s", random() % 5'000);
     const int direction = row == 0 ? 1 : row == 1 ? -1 : static_cast<int>(random() % 3) - 1;
     const char* kind = direction > 0 ? "call" : row < kRows / 2 ? "return" : "ret";
-    absl::StrAppend(&text, source, ",", AsQuotedField(target), direction == 0 ? "" : absl::StrCat(",", kind, ",", site), "\r\n");
+    absl::StrAppend(&text, source, ",", AsQuotedField(target), direction == 0 ? "" : absl::StrCat(",", kind, ",", site),
+                    "\r\n");
     expected.sources.push_back(number(source, nodes, expected.node_names));
     expected.targets.push_back(number(target, nodes, expected.node_names));
     expected.kinds.push_back(direction == 0 ? 1 : direction > 0 ? 2 : 4);
-    expected.sites.push_back(direction == 0 ? 0 : direction * static_cast<int>(number(site, sites, expected.site_names) + 1));
+    expected.sites.push_back(
+        direction == 0 ? 0 : direction * static_cast<int>(number(site, sites, expected.site_names) + 1));
   }
   expected.node_count = nodes.size();
   ASSERT_GT(text.size(), 2 << 20);
@@ -156,7 +159,8 @@ TEST(EdgeList, RoundTripsAwkwardNames) {
 
 TEST(EdgeList, WithTabsNamesAreWrittenAsTheyAre) {
   const client::Graph graph = {.offsets = {0, 1, 1}, .targets = {1}, .node_names = {"f(a, \"b\")", "{lambda #1}"}};
-  EXPECT_EQ(Written([&](Output& output) { CHECK_OK(WriteEdgeList(graph, '\t', output)); }), "f(a, \"b\")\t{lambda #1}\n");
+  EXPECT_EQ(Written([&](Output& output) { CHECK_OK(WriteEdgeList(graph, '\t', output)); }),
+            "f(a, \"b\")\t{lambda #1}\n");
 }
 
 }  // namespace

@@ -130,7 +130,8 @@ TEST(EGraphJson, TheSharedCasesAreRead) {
 }
 
 TEST(EGraphJson, WritesOnlyFiniteCostsAndANodeForEveryChild) {
-  const client::EGraph egraph = {.rows = {.eclass = {0}, .op = {0}, .children_len = {2}, .children = {4, 4}, .cost = {kInfinity}}};
+  const client::EGraph egraph = {
+      .rows = {.eclass = {0}, .op = {0}, .children_len = {2}, .children = {4, 4}, .cost = {kInfinity}}};
   const std::string json = AsJson(egraph);
   EXPECT_THAT(json, ::testing::AllOf(HasSubstr("1e+300"), ::testing::Not(HasSubstr("null"))));
   EXPECT_EQ(Described(Must(ReadEGraphJson(File(json)))),

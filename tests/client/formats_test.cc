@@ -38,7 +38,8 @@ TEST(ExplodeRules, ErrorsNameTheLineTheListAndTheIndex) {
 
 TEST(Format, ABannerDecidesBeforeTheExtensionAndThatBeforeTheContent) {
   EXPECT_EQ(DetectFormat({"a.json", "\n% c\n%%matrixmarket matrix"}), Format::kMatrixMarket);
-  EXPECT_EQ(DetectFormat({"a.txt", R"({"x": "\"row_ptr\":", "nodes": {"procedures": {"op": "OP_X", "eclass": 1}}})"}), Format::kEGraphJson);
+  EXPECT_EQ(DetectFormat({"a.txt", R"({"x": "\"row_ptr\":", "nodes": {"procedures": {"op": "OP_X", "eclass": 1}}})"}),
+            Format::kEGraphJson);
   EXPECT_EQ(DetectFormat({"a", R"({"num_procs": 1})"}), Format::kExplodeRules);
   EXPECT_EQ(DetectFormat({"a", R"({"row_ptr": [0]})"}), Format::kCsrJson);
   EXPECT_EQ(DetectFormat({"A.MTX.gz", "3 3 0"}), Format::kMatrixMarket);

@@ -11,7 +11,8 @@ namespace {
 using test::Must;
 
 absl::StatusOr<client::Graph> Matrix(const std::string& kind, const std::string& body) {
-  KNASTER_ASSIGN_OR_RETURN(GraphFile file, ReadMatrixMarket(File("%%MatrixMarket matrix coordinate " + kind + "\n" + body)));
+  KNASTER_ASSIGN_OR_RETURN(GraphFile file,
+                           ReadMatrixMarket(File("%%MatrixMarket matrix coordinate " + kind + "\n" + body)));
   return std::move(file.graph);
 }
 
@@ -45,8 +46,9 @@ TEST(CsrFormats, RoundTrip) {
   const std::string json = Written([&](Output& output) { WriteCsrJson(graph, output); });
   EXPECT_EQ(json, "{\"row_ptr\": [0, 2, 2, 3], \"col_idx\": [1, 1, 0]}\n");
   EXPECT_EQ(Must(ReadCsrJson(File(json))), graph);
-  EXPECT_EQ(Edges(Must(ReadMatrixMarket(File(Written([&](Output& output) { WriteMatrixMarket(graph, output); })))).graph),
-            "1>2 1>2 3>1");
+  EXPECT_EQ(
+      Edges(Must(ReadMatrixMarket(File(Written([&](Output& output) { WriteMatrixMarket(graph, output); })))).graph),
+      "1>2 1>2 3>1");
 }
 
 TEST(Dimacs, ArcsLeadOneWayAndEdgesBoth) {
@@ -78,7 +80,8 @@ TEST(Metis, ALineHasTheNeighboursOfItsNode) {
 }
 
 TEST(Metis, AFileThatDoesNotAddUpIsRefused) {
-  EXPECT_THAT(Outcome("f.graph", "4 4\n1 2\n2 3\n3 4\n4 1\n"), Fails(1, "one that does not list it; if this is an edge list"));
+  EXPECT_THAT(Outcome("f.graph", "4 4\n1 2\n2 3\n3 4\n4 1\n"),
+              Fails(1, "one that does not list it; if this is an edge list"));
   EXPECT_THAT(Outcome("f.graph", "3 2\n2\n1\n\n"), Fails(1, "announces 2 edges"));
   EXPECT_THAT(Outcome("f.graph", "4000000000 1\n2\n1\n"), Fails(1, "but 2 lines follow"));
   EXPECT_THAT(Outcome("f.graph", "2 1\n2\n0\n"), Fails(3, "\"0\" is not a node from 1 to 2"));
@@ -116,8 +119,8 @@ TEST(GraphFormats, EachReadsWhatItWrites) {
     graph.offsets.push_back(graph.targets.size());
   }
   const std::string edges = Edges(graph);
-  for (const Format format : {Format::kTsv, Format::kCsv, Format::kAdjacencyList, Format::kKonect, Format::kMatrixMarket,
-                              Format::kDimacs, Format::kMetis}) {
+  for (const Format format : {Format::kTsv, Format::kCsv, Format::kAdjacencyList, Format::kKonect,
+                              Format::kMatrixMarket, Format::kDimacs, Format::kMetis}) {
     const std::string text = Written([&](Output& output) { CHECK_OK(WriteGraph(graph, format, output)); });
     EXPECT_TRUE(Outcome("f", text, {.format = format}) == edges) << Describe(format);
   }

@@ -52,7 +52,8 @@ inline auto Fails(int line, const std::string& words) {
 
 inline auto Warns(const std::string& edges, int line, const std::string& words) {
   using ::testing::HasSubstr;
-  return ::testing::AllOf(::testing::StartsWith(edges + " ! "), HasSubstr(absl::StrCat(":", line, ": ")), HasSubstr(words));
+  return ::testing::AllOf(::testing::StartsWith(edges + " ! "), HasSubstr(absl::StrCat(":", line, ": ")),
+                          HasSubstr(words));
 }
 
 }  // namespace knaster::formats

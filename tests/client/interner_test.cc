@@ -17,7 +17,8 @@ TEST(Interner, NumbersAsOnePassWithAMapDoes) {
     std::vector<std::vector<std::string>> names(shares);
     for (std::vector<std::string>& share : names) {
       share.resize(random() % 20'000);
-      for (std::string& name : share) name = random() % 500 == 0 ? std::string(random() % 3 * 5'000, 'x') : absl::StrCat(random() % 30'000);
+      for (std::string& name : share)
+        name = random() % 500 == 0 ? std::string(random() % 3 * 5'000, 'x') : absl::StrCat(random() % 30'000);
     }
     Interner interner(shares);
     InParallel(shares, [&](size_t i) {
@@ -33,7 +34,8 @@ TEST(Interner, NumbersAsOnePassWithAMapDoes) {
       ASSERT_TRUE(interner.share(i).numbers() == numbers) << shares;
     }
     ASSERT_EQ(interner.size(), expected.size());
-    for (const auto& [name, number] : expected) ASSERT_TRUE(interner[number] == name && interner.Find(name) == number) << name;
+    for (const auto& [name, number] : expected)
+      ASSERT_TRUE(interner[number] == name && interner.Find(name) == number) << name;
     EXPECT_EQ(interner.Find("none"), std::nullopt);
   }
 }

@@ -84,8 +84,10 @@ TEST(RegionsFile, IsToldFromAnEdgeList) {
   EXPECT_EQ(DetectFormat(File("##fileformat=VCFv4.3\n")), Format::kVcf);
   EXPECT_EQ(DetectFormat(File("chris 1 2\n")), Format::kEdgeList);
   EXPECT_EQ(DetectFormat(File("track field\nfield track\n")), Format::kEdgeList);
-  for (const char* rows : {"secret\t0\t4\n", "1\t100\t200\n2\t10\t20\n", "a,1,2\n"}) EXPECT_TRUE(MayBeRegions(File(rows))) << rows;
-  for (const char* rows : {"1 2 70\n2 3 15\n", "a b 3\n", "a 5 1\n", "1 2\n"}) EXPECT_FALSE(MayBeRegions(File(rows))) << rows;
+  for (const char* rows : {"secret\t0\t4\n", "1\t100\t200\n2\t10\t20\n", "a,1,2\n"})
+    EXPECT_TRUE(MayBeRegions(File(rows))) << rows;
+  for (const char* rows : {"1 2 70\n2 3 15\n", "a b 3\n", "a 5 1\n", "1 2\n"})
+    EXPECT_FALSE(MayBeRegions(File(rows))) << rows;
 }
 
 // As in "a:1:2|b:3:4|", or the error. Warnings go in front.
@@ -99,7 +101,8 @@ std::string Spans(const std::string& name, const std::string& text, std::optiona
 
 TEST(RegionsFile, BedTakesAnyBlanksAndCommasInLaterColumns) {
   for (const char* name : {"f.bed", "f"}) {
-    EXPECT_EQ(Spans(name, "chr1 100 200 a 0 + 100 200 255,0,0\nchr2 10 20 c 0 - 10 20 0,0,255\n"), "chr1:100:200|chr2:10:20|");
+    EXPECT_EQ(Spans(name, "chr1 100 200 a 0 + 100 200 255,0,0\nchr2 10 20 c 0 - 10 20 0,0,255\n"),
+              "chr1:100:200|chr2:10:20|");
     EXPECT_EQ(Spans(name, "a\t1\t2\na 3  4\t5\t6x\na \t5 6\tmy \"name (\t\t+\n"), "a:1:2|a:3:4|a:5:6|");
     EXPECT_EQ(Spans(name, "\"a b\"\t1\t2\n\"c\"\t3\t4\n"), "a b:1:2|c:3:4|");
   }
@@ -108,12 +111,14 @@ TEST(RegionsFile, BedTakesAnyBlanksAndCommasInLaterColumns) {
 }
 
 TEST(RegionsFile, NoColumnShifts) {
-  EXPECT_THAT(Spans("f.bed", "chr1\t\t200\t500\nchr1\t900\t950\t1\n"), HasSubstr("f.bed:1: the cell of the start is empty"));
+  EXPECT_THAT(Spans("f.bed", "chr1\t\t200\t500\nchr1\t900\t950\t1\n"),
+              HasSubstr("f.bed:1: the cell of the start is empty"));
   EXPECT_THAT(Spans("f.bed", "a\t1\t2\na\t5\t\t9\n"), HasSubstr("f.bed:2: the cell of the end is empty"));
   EXPECT_THAT(Spans("f.bed", "a\t1\t2\n\t5\t7\t9\n"), HasSubstr("f.bed:2: the cell of the pattern is empty"));
   EXPECT_THAT(Spans("f.csv", "a,1,2\na,,5,9\n"), HasSubstr("f.csv:2: the start, field 2, is empty"));
   EXPECT_THAT(Spans("f", "chrom,start,end\na,1,2\na,1,200,2,400\n"), HasSubstr("f:3: expected no more fields"));
-  EXPECT_THAT(Spans("f", "a,1,2\nb,1,2\nc 1 2\n"), HasSubstr("f:3: expected a pattern, a start and an end with commas"));
+  EXPECT_THAT(Spans("f", "a,1,2\nb,1,2\nc 1 2\n"),
+              HasSubstr("f:3: expected a pattern, a start and an end with commas"));
   const std::string mixed = "chr1\t1\t5\nchr1 2\t7\t9\n";
   EXPECT_THAT(Spans("f.bed", mixed), HasSubstr("f.bed:2: tabs and spaces are mixed"));
   EXPECT_EQ(Spans("f.bed", mixed, Format::kBlanks), "chr1:1:5|chr1:2:7|");
@@ -121,7 +126,8 @@ TEST(RegionsFile, NoColumnShifts) {
 }
 
 TEST(RegionsFile, ACommentThatCouldBeARowIsNotSkippedInSilence) {
-  EXPECT_THAT(Spans("f.bed", "a\t1\t2\n#b\t3\t4\n"), ::testing::MatchesRegex("f.bed:2: this line is skipped.*tsva:1:2\\|"));
+  EXPECT_THAT(Spans("f.bed", "a\t1\t2\n#b\t3\t4\n"),
+              ::testing::MatchesRegex("f.bed:2: this line is skipped.*tsva:1:2\\|"));
   EXPECT_EQ(Spans("f.bed", "# note\na\t1\t2\n#b\t3\t4\n", Format::kTsv), "a:1:2|#b:3:4|");
   EXPECT_THAT(Spans("f.csv", "a,1,2\n#b,3,4\n"), ::testing::EndsWith("a:1:2|#b:3:4|"));
 }
@@ -129,8 +135,9 @@ TEST(RegionsFile, ACommentThatCouldBeARowIsNotSkippedInSilence) {
 // The expected spans are those of bedtools 2.30, except where it fails.
 TEST(RegionsFile, AVariantSpansItsReferenceOrWhatItsInfoSays) {
   const auto span = [](const std::string& reference, const std::string& alternative, const std::string& info) {
-    return Spans("f", absl::StrCat("##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n1\t100\t15041\t",
-                                   reference, "\t", alternative, "\t.\t.\t", info, "\n"));
+    return Spans("f",
+                 absl::StrCat("##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n1\t100\t15041\t",
+                              reference, "\t", alternative, "\t.\t.\t", info, "\n"));
   };
   EXPECT_EQ(span("AC", "A", "."), "1:99:101|");
   EXPECT_EQ(span("ACG", "A,<NON_REF>", "END=200"), "1:99:102|");
@@ -146,8 +153,10 @@ TEST(RegionsFile, AVariantSpansItsReferenceOrWhatItsInfoSays) {
 }
 
 TEST(RegionsFile, GffCountsFromOneAndIncludesItsEnd) {
-  const std::string rows = "chr1\tmy lab\texon\t100\t200\t.\t+\t.\tgene_id \"a\"; n \"#1\"\n###\nchr1\t.\tgene\t5\t5\t.\t.\t.\tID=b\n";
-  for (const auto& [name, text] : {std::pair("f.gtf", rows), std::pair("f", rows), std::pair("f", "##gff-version 3\n" + rows + "##FASTA\n>chr1\nACGT\n")}) {
+  const std::string rows =
+      "chr1\tmy lab\texon\t100\t200\t.\t+\t.\tgene_id \"a\"; n \"#1\"\n###\nchr1\t.\tgene\t5\t5\t.\t.\t.\tID=b\n";
+  for (const auto& [name, text] : {std::pair("f.gtf", rows), std::pair("f", rows),
+                                   std::pair("f", "##gff-version 3\n" + rows + "##FASTA\n>chr1\nACGT\n")}) {
     EXPECT_EQ(Spans(name, text), "chr1:99:200|chr1:4:5|") << name;
     EXPECT_TRUE(IsRegions(DetectFormat({name, text})));
   }

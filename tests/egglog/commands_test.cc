@@ -302,7 +302,8 @@ TEST(CommandsTest, KeepsAnInputRowOfEmptyStrings) {
 TEST(CommandsTest, InputAgreesWithEgglogOnBlanksAndFloats) {
   // The number of rows, if `facts` are among them.
   const auto rows = [](std::string_view sorts, std::string_view contents, std::string_view facts) {
-    const std::string text = absl::StrCat("(relation r (", sorts, ")) (input r \"r\") (check ", facts, ") (print-size r)");
+    const std::string text =
+        absl::StrCat("(relation r (", sorts, ")) (input r \"r\") (check ", facts, ") (print-size r)");
     Program program = Workspace::ProgramOf(text);
     program.inputs["r"] = contents;
     Workspace workspace;
@@ -313,7 +314,9 @@ TEST(CommandsTest, InputAgreesWithEgglogOnBlanksAndFloats) {
   EXPECT_EQ(rows("String", "a\n\nb\n", R"((r "a") (r "") (r "b"))"), "3\n");
   EXPECT_EQ(rows("String", "a\r\r\nb\rc\n", R"((r "a"))"), "2\n");
   EXPECT_EQ(rows("String", "", ""), "0\n");
-  EXPECT_EQ(rows("f64", "nan\n-NAN\n+Infinity\n1e999\n-INF\n.5\n2.\n1e-999\n", "(r NaN) (r inf) (r -inf) (r 0.5) (r 2.0) (r 0.0)"), "6\n");
+  EXPECT_EQ(rows("f64", "nan\n-NAN\n+Infinity\n1e999\n-INF\n.5\n2.\n1e-999\n",
+                 "(r NaN) (r inf) (r -inf) (r 0.5) (r 2.0) (r 0.0)"),
+            "6\n");
   for (const char* text : {"0x10", "nan(1)", "infinit", "1e", "+-1", "1 2"}) {
     EXPECT_THAT(rows("f64", text, ""), HasSubstr("expected an f64")) << text;
   }

@@ -107,7 +107,8 @@ TEST(FuzzFormats, CsrJson) {
 
 void FuzzGraphs(Format format, const std::vector<std::string>& samples) {
   Fuzz(samples, kRounds, [&](const Input& input) {
-    KNASTER_ASSIGN_OR_RETURN(const GraphFile file, ReadGraph(input, format, {.undirected = input.bytes().size() % 2 == 0}));
+    KNASTER_ASSIGN_OR_RETURN(const GraphFile file,
+                             ReadGraph(input, format, {.undirected = input.bytes().size() % 2 == 0}));
     const client::Graph& graph = file.graph;
     if (graph.offsets.empty()) {
       ExpectEdgesWithin(graph, graph.node_count.value_or(0));
@@ -157,7 +158,8 @@ TEST(FuzzFormats, OpCosts) {
 
 TEST(FuzzFormats, Regions) {
   Fuzz({Example("peaks.bed"), "Title\nend,chrom,start\n8e02,\"a b\",1.0\n9,c,0\n", "track name=x\nchr1 1 2 more\n",
-        "##fileformat=VCF\n1\t9\t.\tAC\t<DEL>\t.\t.\tSVLEN=-5,7;END=20\n", "##gff-version 3\nc\t.\tx\t1\t5\t.\t+\t.\n##FASTA\n>c\n"},
+        "##fileformat=VCF\n1\t9\t.\tAC\t<DEL>\t.\t.\tSVLEN=-5,7;END=20\n",
+        "##gff-version 3\nc\t.\tx\t1\t5\t.\t+\t.\n##FASTA\n>c\n"},
        kRounds, [](const Input& input) {
          KNASTER_ASSIGN_OR_RETURN(const client::Regions regions, ReadRegions(input, {}));
          EXPECT_THAT(regions.pattern, Each(Lt(regions.pattern_names.size())));

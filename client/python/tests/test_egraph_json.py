@@ -108,7 +108,9 @@ def test_both_refuse_the_same(client: knaster.Client, tmp_path: Path, name: str)
 
 
 def test_both_name_what_has_no_name(client: knaster.Client) -> None:
-    rows = knaster.Rows(eclass=[5, 9, 9], op=[0, 1, 2], children_len=[0, 3, 0], children=[5, 7, 7], names=["9.2", "9.2", ""])
+    rows = knaster.Rows(
+        eclass=[5, 9, 9], op=[0, 1, 2], children_len=[0, 3, 0], children=[5, 7, 7], names=["9.2", "9.2", ""]
+    )
     classes = knaster.Classes(ids=[5], names=["9"], data=["not JSON"])
     egraph = client.upload_egraph("e", knaster.EGraph(rows=rows, roots=[9], op_names=["a"], classes=classes))
     assert egraph.download().to_json() == command(client, "download", "e", "-o", "-").stdout.decode()

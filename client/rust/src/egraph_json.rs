@@ -48,7 +48,9 @@ impl EGraph {
                 "nodes" => {
                     for (id, node) in object(value, "\"nodes\"")? {
                         let node = read_node(&id, node, &mut document.children_are_numbers);
-                        document.nodes.push(node.map_err(|error| Error::invalid(format!("node \"{id}\": {}", error.message())))?);
+                        document
+                            .nodes
+                            .push(node.map_err(|error| Error::invalid(format!("node \"{id}\": {}", error.message())))?);
                     }
                 }
                 "root_eclasses" => {
@@ -77,7 +79,8 @@ impl Document {
                 return Err(Error::invalid(format!("node \"{}\" is defined twice", node.id)));
             }
         }
-        let mut egraph = EGraph { roots: self.roots.iter().map(|root| classes.number(root)).collect(), ..EGraph::default() };
+        let mut egraph =
+            EGraph { roots: self.roots.iter().map(|root| classes.number(root)).collect(), ..EGraph::default() };
         for (name, data) in &self.class_data {
             let eclass = classes.number(name) as usize;
             egraph.classes.data.resize(classes.names.len(), String::new());
@@ -101,10 +104,14 @@ impl Document {
         let children = || self.nodes.iter().flat_map(|node| &node.children).map(String::as_str);
         let first_missing = |ids: &Numbers| children().find(|child| !ids.contains_key(child));
         let message = match (first_missing(nodes), first_missing(classes)) {
-            (None, None) if self.children_are_numbers => match children().find(|child| nodes[child] != classes[child]) {
-                Some(child) => format!("child {child} could be a node or a class; write the ids of nodes as strings"),
-                None => return Ok(nodes),
-            },
+            (None, None) if self.children_are_numbers => {
+                match children().find(|child| nodes[child] != classes[child]) {
+                    Some(child) => {
+                        format!("child {child} could be a node or a class; write the ids of nodes as strings")
+                    }
+                    None => return Ok(nodes),
+                }
+            }
             (None, _) => return Ok(nodes),
             (Some(_), None) => return Ok(classes),
             (Some(child), Some(other)) if classes.contains_key(child) => format!(

@@ -29,11 +29,11 @@ pub mod search;
 
 mod client;
 mod config;
+#[cfg(feature = "egraph-serialize")]
+mod egraph_json;
 mod error;
 mod ids;
 mod pb;
-#[cfg(feature = "egraph-serialize")]
-mod egraph_json;
 #[cfg(feature = "egraph-serialize")]
 mod serialized;
 mod transport;

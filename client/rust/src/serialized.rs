@@ -68,8 +68,9 @@ impl TryFrom<&EGraph> for egraph_serialize::EGraph {
                 op: rows.op.get(row).map_or_else(|| "[...]".to_owned(), name_op),
                 children: own.iter().map(|child| first_nodes[child].clone()).collect(),
                 eclass: classes.name(node_classes[row]).into(),
-                cost: Cost::new(if cost == f64::INFINITY { INFINITE_COST } else { cost })
-                    .map_err(|_| Error::invalid(format!("egraph-serialize cannot hold node \"{id}\": its cost is NaN")))?,
+                cost: Cost::new(if cost == f64::INFINITY { INFINITE_COST } else { cost }).map_err(|_| {
+                    Error::invalid(format!("egraph-serialize cannot hold node \"{id}\": its cost is NaN"))
+                })?,
                 subsumed: rows.subsumed.get(row) == Some(&true),
             };
             serialized.add_node(id.clone(), node);

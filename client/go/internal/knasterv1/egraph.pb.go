@@ -587,7 +587,8 @@ type DownloadEGraphResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Image *ImageInfo             `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
 	// `classes` lists the representatives that have a name or data, or neither a row nor a use. A merged class has
-	// the data of its smallest id that had any.
+	// the data of its smallest id that had any. With egglog's declarations, and unless rows are left out, every class
+	// has a JSON object with its sort as "type" and its globals as "let".
 	Egraph        *EGraph     `protobuf:"bytes,2,opt,name=egraph,proto3" json:"egraph,omitempty"`
 	Statistics    *Statistics `protobuf:"bytes,14,opt,name=statistics,proto3" json:"statistics,omitempty"`
 	Framing       *Framing    `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`

@@ -122,7 +122,10 @@ fn the_crate_loads_what_the_command_writes() {
         (union $e $f) (set (lo $e) 0.5) (seen $e) (delete (Num 1))"#;
     std::fs::write(&program, text).unwrap();
     let mut run = Command::new(command());
-    run.args(["--quiet", "--server", &daemon.folder.address(), "run", "--keep", "e"]).arg(&program).arg("-o").arg(&json);
+    run.args(["--quiet", "--server", &daemon.folder.address(), "run", "--keep", "e"])
+        .arg(&program)
+        .arg("-o")
+        .arg(&json);
     assert!(run.status().unwrap().success());
 
     let loaded = Serialized::from_json_file(&json).unwrap();

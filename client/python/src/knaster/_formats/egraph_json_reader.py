@@ -108,7 +108,9 @@ def _resolve(children: list[Any], class_of_node: dict[str, int], classes: dict[s
     if no_node is None and no_class is None and all(type(child) is not str for child in children):
         for child in ids:
             if class_of_node[child] != classes[child]:
-                raise InvalidArgumentError(f"child {child} could be a node or a class; write the ids of nodes as strings")
+                raise InvalidArgumentError(
+                    f"child {child} could be a node or a class; write the ids of nodes as strings"
+                )
     meaning = class_of_node if no_node is None else classes
     return [meaning[child] for child in ids]
 

@@ -317,7 +317,8 @@ export type DownloadEGraphResponse = Message<"knaster.v1.DownloadEGraphResponse"
 
   /**
    * `classes` lists the representatives that have a name or data, or neither a row nor a use. A merged class has
-   * the data of its smallest id that had any.
+   * the data of its smallest id that had any. With egglog's declarations, and unless rows are left out, every class
+   * has a JSON object with its sort as "type" and its globals as "let".
    *
    * @generated from field: knaster.v1.EGraph egraph = 2;
    */
