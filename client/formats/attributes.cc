@@ -1,5 +1,6 @@
 #include "client/formats/attributes.h"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "absl/strings/ascii.h"
@@ -33,6 +34,13 @@ std::string_view TakeItem(std::string_view& rest) {
 }
 
 }  // namespace
+
+bool IsAttributes(std::string_view text) {
+  if (!text.starts_with('{') || !text.ends_with('}')) return false;
+  if (text[1] != '\'' && text[1] != '"') return text.size() == 2;
+  const size_t end_of_key = text.find(text[1], 2);
+  return end_of_key != std::string_view::npos && text[end_of_key + 1] == ':';
+}
 
 std::string_view AttributeNamed(std::string_view attributes, std::string_view key) {
   if (!absl::StrContains(attributes, key)) return "";

@@ -5,10 +5,8 @@
 
 namespace knaster::formats {
 
-// Whether `text` is such a dictionary.
-inline bool IsAttributes(std::string_view text) {
-  return text == "{}" || (text.starts_with("{'") && text.ends_with('}'));
-}
+// Whether `text` is such a dictionary, or one in JSON.
+bool IsAttributes(std::string_view text);
 
 // The value of a key, without any quotes. Empty when there is none, or when it is None.
 std::string_view AttributeNamed(std::string_view attributes, std::string_view key);

@@ -186,6 +186,10 @@ size_t FieldSplitter::TakePlain(size_t at, Fields& fields) {
   std::string_view field = line_.substr(at, comment - at);
   while (!field.empty() && IsPadding(field.back())) field.remove_suffix(1);
   if (!dialect_.stated) {
+    const bool is_padded = at + field.size() < end || (at > 0 && line_[at - 1] == ' ');
+    if (dialect_.separator == '\t' && is_padded && !field.empty() && fields.size() < names_) {
+      remark_ = "the blanks around a name are dropped; pass --format tsv if they are part of it";
+    }
     CheckPlain(field, fields.size());
     CheckPairs(field);
   }
@@ -219,8 +223,8 @@ void FieldSplitter::CheckPlain(std::string_view field, size_t column) {
                         " has no quotes, unlike the names of the first rows; pass --format tsv if quotes ",
                         "are part of the names, or --format csv if they are not"));
   }
-  if (dialect_.quotes == Dialect::Quotes::kLiteral && column < names_ && field.size() > 1 && field.starts_with('"') &&
-      field.ends_with('"')) {
+  if (dialect_.quotes == Dialect::Quotes::kLiteral && column < names_ && field.starts_with('"') &&
+      (field.ends_with('"') || field.rfind('"') == 0)) {
     remark_ = "the quotes are read as part of the name; pass --format csv if they are not, or --format tsv if they are";
   }
   const auto is_separator = [](char byte) { return byte == ',' || byte == ';'; };

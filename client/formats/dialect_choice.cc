@@ -55,7 +55,7 @@ struct Trial {
     for (const std::string_view line : sample.lines) {
       const bool clean = splitter.Split(line, fields);
       const bool enough = fields.size() >= std::max<size_t>(2, kind.required.size());
-      splits_any |= enough;
+      widest = std::max(widest, fields.size());
       has_header |= enough && rows == 0 && kind.columns_of_header != nullptr && kind.columns_of_header(fields);
       const bool fits = enough && !splitter.cuts_a_name() && (kind.is_row == nullptr || kind.is_row(fields)) &&
                         !(dialect.separator == ',' && HasOnlyDecimalCommas(line)) &&
@@ -74,7 +74,8 @@ struct Trial {
   // Whether all those rows have that width, and no fault.
   bool even = true;
   bool has_header = false;
-  bool splits_any = false;
+  // Of any line.
+  size_t widest = 0;
 };
 
 // A file whose extension names a separator that it does not have is judged by its content.
@@ -147,8 +148,7 @@ absl::StatusOr<Dialect> ChooseDialect(const Input& input, const Sample& sample, 
       std::ranges::find_if(trials, [&](const Trial& trial) { return trial.has_header || 2 * trial.rows > rows; });
   if (best == trials.end()) {
     // The rows will be refused, and the separator that fits most of them gives the best message.
-    return std::ranges::max(trials, {}, [](const Trial& trial) { return std::pair(trial.rows, trial.splits_any); })
-        .dialect;
+    return std::ranges::max(trials, {}, [](const Trial& trial) { return std::pair(trial.rows, trial.widest); }).dialect;
   }
   // Names may hold commas and semicolons, but hardly tabs.
   if (best->has_header || best->dialect.stated || !absl::StrContains(",;", best->dialect.separator))

@@ -56,7 +56,8 @@ std::string_view OtherSpelling(std::string_view kind) {
 }
 
 void EdgeLabels::Add(size_t edge, std::string_view kind, std::string_view site, const char* position) {
-  if (!kind.empty() && names_.size() <= kKindBits) {
+  // Past this the kinds will be dropped, even if two pairs of names are spellings of one kind.
+  if (!kind.empty() && names_.size() <= kKindBits + 2) {
     has_default_kind_ |= kinds_.size() < edge;
     kinds_.resize(edge, kDefaultKind);
     is_named_.resize(edge);

@@ -150,9 +150,9 @@ absl::Status CheckGuessedHeader(const Table& table, const Interner& nodes) {
   };
   if (table.guessed_header.empty() || std::ranges::none_of(table.columns, is_node)) return absl::OkStatus();
   const Fields header = table.HeaderFields();
-  if (!ColumnNamed(header, "kind") && !ColumnNamed(header, "site") && !ColumnNamed(header, "weight")) {
-    return HeaderCouldBeRow(table);
-  }
+  const bool has_more_words =
+      ColumnNamed(header, "kind") || ColumnNamed(header, "site") || ColumnNamed(header, "weight");
+  if (!has_more_words || !ColumnsOfEnds(header).has_value()) return HeaderCouldBeRow(table);
   Lines lines(table.rows);
   while (const std::optional<std::string_view> line = lines.Next()) {
     if (*line == table.guessed_header)

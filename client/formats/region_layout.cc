@@ -59,20 +59,21 @@ bool IsGffRow(std::string_view line) {
 
 bool HasGffRows(const Sample& sample) { return !sample.lines.empty() && IsGffRow(sample.lines[0]); }
 
-// No node of an edge list with such rows would be both a source and a target.
+// Whether the rows could be regions, and as edges would not join: no target is the source of another.
 bool HasBedRows(const Sample& sample) {
   absl::flat_hash_set<std::string_view> patterns;
   std::vector<std::string_view> starts;
   for (const std::string_view line : sample.lines) {
-    const Fields words = absl::StrSplit(line, absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
+    Fields words = absl::StrSplit(line, '\t');
+    if (!IsRegionRow(words)) words = absl::StrSplit(line, absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
     uint64_t start = 0;
     uint64_t end = 0;
     if (words.size() < 3 || !absl::SimpleAtoi(words[1], &start) || !absl::SimpleAtoi(words[2], &end) || start > end)
       return false;
     patterns.insert(words[0]);
-    starts.push_back(words[1]);
+    if (words[1] != words[0]) starts.push_back(words[1]);
   }
-  return !starts.empty() &&
+  return !patterns.empty() &&
          std::ranges::none_of(starts, [&](std::string_view start) { return patterns.contains(start); });
 }
 

@@ -117,7 +117,11 @@ bool RowReader::IsComment(std::string_view text) {
 bool RowReader::CheckRow(std::string_view line) {
   const TableKind& kind = *table_.kind;
   if (!all_text_ && kind.all_text && !IsText(line)) return Refuse(kNotText);
-  if (fields_.size() < kind.required.size() || fields_.size() > table_.most_fields) return RefuseWidth(line);
+  // A row that ends in a separator has an empty field, unless it is a title that a spreadsheet has padded.
+  const bool is_short =
+      fields_.size() < kind.required.size() &&
+      (position_ == table_.first_row || !line.ends_with(table_.dialect.separator) || line.ends_with(' '));
+  if (is_short || fields_.size() > table_.most_fields) return RefuseWidth(line);
   for (size_t index = 0; index < table_.columns.size(); ++index) {
     const size_t column = table_.columns[index];
     if (field(column).empty()) return Refuse(absl::StrCat(kind.required[index], ", field ", column + 1, ", is empty"));

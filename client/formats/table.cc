@@ -86,7 +86,8 @@ class HeaderFinder {
   void TakeRow(size_t row) {
     Take(rows_[row], sample_.lines[row]);
     first_row_ = row + 1;
-    table_.most_fields = std::max(table_.header.size(), kind_.required.size());
+    // Other words may be a title, which says nothing of the columns.
+    if (kind_.columns_of_header(rows_[row]).has_value()) table_.most_fields = table_.header.size();
     if (!options_.header.has_value()) table_.guessed_header = sample_.lines[row];
   }
 
@@ -109,25 +110,31 @@ class HeaderFinder {
   }
 
   absl::Status LookBelowFirstRow(size_t first) {
-    const std::span<const Fields> below = std::span(rows_).subspan(first + 1);
     for (size_t row = first + 1; row < rows_.size(); ++row) {
       if (!IsHeader(rows_[row], row + 1) || SharesAName(row)) continue;
       return table_.input->ErrorAt(sample_.lines[row].begin(),
                                    "this looks like a header, but has rows above it; if those are a title, begin each "
                                    "with \"# \", and otherwise pass --no-header");
     }
-    const Fields& top = rows_[first];
-    if (kind_.names > 1 && below.size() >= 2 && !IsNumber(top[0]) && !IsNumber(top[1]) &&
-        std::ranges::all_of(below, HasNumbers) && !table_.dialect.stated) {
+    if (kind_.names > 1 && !table_.dialect.stated && HasUnknownHeadings(first)) {
       TakeRow(first);
-      // It may be a title, whose words say nothing of the columns.
-      table_.most_fields = 0;
       options_.warn(table_.input->MessageAt(
           sample_.lines[first].begin(),
-          absl::StrCat(Quoted(sample_.lines[first]), " is skipped as a header, since the rows below it hold numbers; ",
+          absl::StrCat(Quoted(sample_.lines[first]), " is skipped as a header, since it is unlike the rows below it; ",
                        "--header or --no-header says whether it is one")));
     }
     return absl::OkStatus();
+  }
+
+  // As in `u,v` above numbers, or `caller,callee,kind`.
+  bool HasUnknownHeadings(size_t first) const {
+    const Fields& top = rows_[first];
+    const std::span<const Fields> below = std::span(rows_).subspan(first + 1);
+    if (below.empty() || IsNumber(top[0]) || IsNumber(top[1])) return false;
+    if (below.size() >= 2 && std::ranges::all_of(below, HasNumbers)) return true;
+    const auto has_it_too = [&](const Fields& row) { return row.size() > 2 && row[2] == top[2]; };
+    return top.size() > 2 && (ColumnNamed(top, "kind") == 2 || ColumnNamed(top, "weight") == 2) &&
+           !SharesAName(first) && std::ranges::none_of(below, has_it_too);
   }
 
   // An edge from `source` to `target` is connected to others, and a header is not.

@@ -198,7 +198,7 @@ test_files_of_other_tools_are_read_and_written() {
     prints '1:0|2:1|3:2|' knaster reach "$file" --from 1
   done
   knaster download g -o g.txt --format METIS
-  exits 1 '--format adjlist or --format metis' knaster reach g.txt --from 1
+  exits 1 '--format metis or --format edges' knaster reach g.txt --from 1
   prints '3|2|' knaster path g.txt --from 3 --to 2 --format metis
   exits 1 '--format blanks' knaster step - --from a <<<'a #x'
   prints '#x|' knaster step - --from a --format blanks <<<'a #x'

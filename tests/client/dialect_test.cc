@@ -14,7 +14,7 @@ TEST(Dialect, ATableReadsTheSameHoweverItWasSaved) {
                            "  a  b\n b \t c \n",
                            "a, b\nb ,c\n",
                            "a,\tb\nb,\tc\n",
-                           "a \t b\n\t\t\nb\tc\t\n",
+                           "a\tb\n\t\t\nb\tc\t\n",
                            "\"a\",\"b\"\n\"\",\"\"\n\"b\",\"c\"\n",
                            "\"a\" \"b\"\nb \"c\"\n",
                            "\"from\"\t\"to\"\n\"a\"\t\"b\"\n\"b\"\t\"c\"\n",
@@ -45,7 +45,8 @@ TEST(Dialect, ATableReadsTheSameHoweverItWasSaved) {
 TEST(Dialect, TabsCarryEveryNameLiterally) {
   for (const char* name : {"main::{lambda #1}", "call @check() #1", "f(a, b)", "a;b", "\"x", "x\"y\"", "5\" pipe",
                            "#rust", "%1", "'=a", "{'k': 1}", "a -> b", "New York", "1 2x", "map<int, int>"}) {
-    EXPECT_EQ(Outcome("f", absl::StrCat("a\t", name, "\nb\tc\n")), absl::StrCat("a>", name, " b>c"));
+    EXPECT_THAT(Outcome("f", absl::StrCat("a\t", name, "\nb\tc\n")),
+                ::testing::StartsWith(absl::StrCat("a>", name, " b>c")));
     EXPECT_THAT(Outcome("f.tsv", absl::StrCat("b\tc\n", name, "\ta\n")),
                 ::testing::StartsWith(absl::StrCat("b>c ", name, ">a")));
   }
@@ -72,6 +73,7 @@ TEST(Dialect, EveryRowMustFitIt) {
   EXPECT_THAT(Outcome("f", "a b\nb c\nNew York\tRome\n"), Fails(3, "--format tsv"));
   EXPECT_THAT(Outcome("f", "New York,Los Angeles\nSan Jose,New York\nNew York\n"), Fails(3, "expected two fields"));
   EXPECT_THAT(Outcome("f", "My graph\na,b\nb,c\n"), Fails(1, "begin a title with \"# \""));
+  EXPECT_THAT(Outcome("f", "a,b\na,\n"), Fails(2, "the target, field 2, is empty"));
   EXPECT_THAT(Outcome("f", "a,b\na,,c\n"), Fails(2, "the target, field 2, is empty"));
   EXPECT_THAT(Outcome("f", "a\tb\nb\tc\n\tc\td\n"), Fails(3, "the source, field 1, is empty"));
   EXPECT_THAT(Outcome("f", "from,to\na,b\nSmith, J,b\n"), Fails(3, "no more fields than the header's 2"));
@@ -101,6 +103,8 @@ TEST(Dialect, ASeparatorThatCouldBePartOfANameIsRefused) {
 TEST(Dialect, QuotesAmongTabsAreDataUnlessEveryNameHasThem) {
   EXPECT_THAT(Outcome("f.tsv", "a\t\"x\"\nb\tx\n"), Warns("a>\"x\" b>x", 1, "quotes"));
   EXPECT_EQ(Outcome("f", "a\t\"x\"\n b\tx \n", {.format = Format::kTsv}), "a>\"x\"  b>x ");
+  EXPECT_THAT(Outcome("f.tsv", "a\t\"b\nc\td\n"), Warns("a>\"b c>d", 1, "quotes"));
+  EXPECT_THAT(Outcome("f.tsv", "a\tb\nb \t c\n"), Warns("a>b b>c", 2, "blanks around a name are dropped"));
   std::string quoted;
   for (int row = 0; row < 40; ++row) quoted += "\"x\"\t\"y\"\t1\n";
   EXPECT_THAT(EdgeGraph(quoted).node_names, ::testing::ElementsAre("x", "y"));
@@ -138,7 +142,9 @@ TEST(Dialect, AHeaderThatCouldBeARowIsRefused) {
   EXPECT_THAT(Outcome("f", "from,to,kind\na,b,x\nfrom,to,kind\nb,c,x\n"), Fails(3, "the header comes again"));
   EXPECT_THAT(Outcome("f", "Exported,today\nto,from\nb,a\n"), Fails(2, "this looks like a header"));
   EXPECT_THAT(Outcome("f", "u,v\n1,2\n2,3\n"), Warns("1>2 2>3", 1, "is skipped as a header"));
-  EXPECT_EQ(Outcome("f", "Title\nu,v\n1,2\n", {.header = true}), "1>2");
+  EXPECT_THAT(Outcome("f", "caller,callee,kind,site\na,b,call,7\n"), Warns("a>b", 1, "is skipped as a header"));
+  EXPECT_EQ(Outcome("f", "ann bo kind\nbo cy rude\n"), "ann>bo bo>cy");
+  EXPECT_EQ(Outcome("f", "Title\nu,v\n1,2,0.5\n", {.header = true}), "1>2");
 }
 
 TEST(Dialect, ArrowsJoinExactlyTwoNames) {

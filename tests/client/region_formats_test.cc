@@ -84,7 +84,7 @@ TEST(RegionsFile, IsToldFromAnEdgeList) {
   EXPECT_EQ(DetectFormat(File("##fileformat=VCFv4.3\n")), Format::kVcf);
   EXPECT_EQ(DetectFormat(File("chris 1 2\n")), Format::kEdgeList);
   EXPECT_EQ(DetectFormat(File("track field\nfield track\n")), Format::kEdgeList);
-  for (const char* rows : {"secret\t0\t4\n", "1\t100\t200\n2\t10\t20\n", "a,1,2\n"})
+  for (const char* rows : {"secret\t0\t4\n", "1\t100\t200\n2\t10\t20\n", "a,1,2\n", "1\t1\t5\n", "my rule\t1\t5\n"})
     EXPECT_TRUE(MayBeRegions(File(rows))) << rows;
   for (const char* rows : {"1 2 70\n2 3 15\n", "a b 3\n", "a 5 1\n", "1 2\n"})
     EXPECT_FALSE(MayBeRegions(File(rows))) << rows;
