@@ -1,6 +1,8 @@
 // E-graphs in the JSON of egraph-serialize.
 #pragma once
 
+#include <limits>
+
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/cpp/columns.h"
@@ -9,6 +11,7 @@
 
 namespace knaster::formats {
 
+inline constexpr double kInfiniteCost = std::numeric_limits<double>::infinity();
 // egraph-serialize reads only finite costs, so this one stands for infinity. Sums of it stay finite.
 inline constexpr double kInfiniteJsonCost = 1e300;
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
@@ -17,8 +16,6 @@ namespace knaster::formats {
 namespace {
 
 using Value = JsonReader::Value;
-
-constexpr double kInfinite = std::numeric_limits<double>::infinity();
 
 // Children, roots and class data may name what comes later in the file, so they are resolved after it has been read.
 class EGraphReader {
@@ -92,14 +89,14 @@ class EGraphReader {
     node_classes_.push_back(*node.eclass);
     rows.op.push_back(ops_.Add(*node.op).id);
     rows.children_len.push_back(children_.size() - first_child);
-    rows.cost.push_back(node.cost == kInfiniteJsonCost ? kInfinite : node.cost);
+    rows.cost.push_back(node.cost == kInfiniteJsonCost ? kInfiniteCost : node.cost);
     rows.subsumed.push_back(node.subsumed ? 1 : 0);
     return absl::OkStatus();
   }
 
   absl::Status ReadField(std::string_view key, Value value, Node& node) {
     if (JsonReader::IsNull(value)) {
-      if (key == "cost") node.cost = kInfinite;
+      if (key == "cost") node.cost = kInfiniteCost;
     } else if (key == "op") {
       KNASTER_ASSIGN_OR_RETURN(node.op, json_.ReadName(value, "\"op\""));
     } else if (key == "eclass") {

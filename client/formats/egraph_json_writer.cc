@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "base/id_map.h"
@@ -66,7 +66,7 @@ class EGraphWriter {
 
   absl::Status Write() {
     IndexClasses();
-    if (const auto* bad = std::ranges::find_if(rows_.cost, [](double cost) { return !(cost > -INFINITY); });
+    if (const auto* bad = std::ranges::find_if(rows_.cost, [](double cost) { return !(cost > -kInfiniteCost); });
         bad != rows_.cost.end()) {
       const size_t row = bad - rows_.cost.begin();
       return absl::FailedPreconditionError(absl::StrCat("JSON cannot hold node ",
@@ -161,7 +161,21 @@ class EGraphWriter {
     });
   }
 
+  // The names of children lie all over memory. Each is fetched in two steps: the string, and then its text.
+  void PrefetchChildNames(size_t row) const {
+    constexpr size_t kAhead = 8;
+    if (row + 2 * kAhead >= rows_.names.size()) return;
+    for (const size_t ahead : {2 * kAhead, kAhead}) {
+      for (const uint32_t child : ChildrenOf(row + ahead)) {
+        const uint32_t first = entries_.Get(child).first_node;
+        if (first >= rows_.names.size()) continue;
+        __builtin_prefetch(ahead == kAhead ? static_cast<const void*>(rows_.names[first].data()) : &rows_.names[first]);
+      }
+    }
+  }
+
   void AppendNode(size_t node, JsonText& json) const {
+    PrefetchChildNames(node);
     const bool is_row = node < rows_.eclass.size();
     const uint32_t eclass = is_row ? rows_.eclass[node] : empty_classes_[node - rows_.eclass.size()];
     json.append_raw(node == 0 ? "\n    " : ",\n    ");
@@ -182,7 +196,7 @@ class EGraphWriter {
     json.append_raw("], \"eclass\": ");
     AppendClassName(eclass, json);
     json.append_raw(", \"cost\": ");
-    json.append_raw(CostText(!is_row ? INFINITY : rows_.cost.empty() ? 1 : rows_.cost[node]));
+    json.append_raw(CostText(!is_row ? kInfiniteCost : rows_.cost.empty() ? 1 : rows_.cost[node]));
     const bool subsumed = is_row && !rows_.subsumed.empty() && rows_.subsumed[node] != 0;
     json.append_raw(subsumed ? ", \"subsumed\": true}" : ", \"subsumed\": false}");
   }
