@@ -19,7 +19,7 @@ import knaster
 DIVISION = (ROOT / "examples/division.json").read_bytes()
 
 
-def zipped(*names):
+def zipped(*names: str) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in names:
@@ -68,7 +68,7 @@ def columns(egraph: knaster.EGraph) -> list[object]:
 
 
 @pytest.mark.parametrize(("text", "expected"), [(text, held) for _, text, refusal, held in CASES if not refusal])
-def test_the_shared_cases_are_read(text, expected):
+def test_the_shared_cases_are_read(text: str, expected: str) -> None:
     egraph = knaster.EGraph.from_json(text)
     rows, classes = egraph.rows, egraph.classes.names
     lines = [" ".join(["classes", *classes])]
@@ -84,7 +84,7 @@ def test_the_shared_cases_are_read(text, expected):
     assert lines == expected.splitlines()
 
 
-def test_no_shared_case_is_overlooked():
+def test_no_shared_case_is_overlooked() -> None:
     assert len(CASES) == (ROOT / "tests/client/egraph_json.txt").read_bytes().count(b"\n== ")
 
 
