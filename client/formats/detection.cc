@@ -71,13 +71,12 @@ std::optional<Format> FormatOfBanner(const Input& input) {
 
 Format DetectFormat(const Input& input, const ReadOptions& options) {
   const bool is_table = options.format.has_value() && IsDialect(*options.format);
-  if (!is_table) {
-    if (options.format.has_value()) return *options.format;
-    if (const std::optional<Format> format = FormatOfBanner(input)) return *format;
-  }
+  if (options.format.has_value() && !is_table) return *options.format;
+  // A dialect says how rows are written, and not what they mean.
+  if (const std::optional<Format> format = FormatOfBanner(input)) return *format;
   const std::string& extension = input.extension();
   const std::optional<Format> named = FormatOfExtension(extension);
-  if (is_table && named != Format::kRegions && named != Format::kAdjacencyList) {
+  if (is_table && !IsRegions(named.value_or(Format::kEdgeList)) && named != Format::kAdjacencyList) {
     return LooksLikeRegions(input, options) ? Format::kRegions : Format::kEdgeList;
   }
   // People call any edge list a .graph.

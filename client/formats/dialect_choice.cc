@@ -64,6 +64,7 @@ struct Trial {
       if (!fits) continue;
       if (rows++ == 0) width = fields.size();
       even &= clean && fields.size() == width;
+      readable &= clean && fields.size() <= kind.most_fields;
     }
   }
 
@@ -73,6 +74,8 @@ struct Trial {
   size_t width = 0;
   // Whether all those rows have that width, and no fault.
   bool even = true;
+  // Whether they would all be read without a header.
+  bool readable = true;
   bool has_header = false;
   // Of any line.
   size_t widest = 0;
@@ -95,9 +98,10 @@ std::string SeparatorsToTry(const Input& input, const Sample& sample, const Read
 }
 
 absl::Status Ambiguous(const Input& input, const Sample& sample, const Dialect& one, const Dialect& other) {
-  const auto way_out = [](const Dialect& dialect) {
-    return dialect.separator == ';' ? "begin the file with the line sep=;"
-                                    : absl::StrCat("pass --format ", dialect.FormatName());
+  // --format csv tries commas first.
+  const auto way_out = [&](const Dialect& dialect) {
+    return dialect.separator == ';' && other.separator == ',' ? "begin the file with the line sep=;"
+                                                              : absl::StrCat("pass --format ", dialect.FormatName());
   };
   return input.ErrorAt(sample.lines[0].begin(), absl::StrCat("the fields could be separated by ", one.Noun(), " or by ",
                                                              other.Noun(), "; ", way_out(one), " or ", way_out(other)));
@@ -158,7 +162,7 @@ absl::StatusOr<Dialect> ChooseDialect(const Input& input, const Sample& sample, 
     if (rival->rows < rows) continue;
     if (rival->dialect.separator == ',' && rival->even != (best->even && best->rows == rows)) {
       if (rival->even) best = rival;
-    } else if (rival->dialect.separator == ',' || rival->even) {
+    } else if (rival->dialect.separator == ',' || rival->even || rival->readable) {
       return Ambiguous(input, sample, best->dialect, rival->dialect);
     }
   }

@@ -112,13 +112,19 @@ class EGraphWriter {
       offset += rows_.children_len[row];
     }
     for (size_t row = 0; row < rows_.eclass.size(); ++row) {
-      for (const uint32_t child : ChildrenOf(row)) {
-        uint32_t& first = entries_[child].first_node;
-        if (first != kAbsent) continue;
-        first = rows_.eclass.size() + empty_classes_.size();
-        empty_classes_.push_back(child);
-      }
+      for (const uint32_t child : ChildrenOf(row)) GiveANode(child);
     }
+    // Extractors expect a root to have a node. One with a name came from a file without any, and stays as it was.
+    for (const uint32_t root : egraph_.roots) {
+      if (GivenClassName(root) == nullptr) GiveANode(root);
+    }
+  }
+
+  void GiveANode(uint32_t eclass) {
+    uint32_t& first = entries_[eclass].first_node;
+    if (first != kAbsent) return;
+    first = rows_.eclass.size() + empty_classes_.size();
+    empty_classes_.push_back(eclass);
   }
 
   absl::Span<const uint32_t> ChildrenOf(size_t row) const {
@@ -230,7 +236,7 @@ class EGraphWriter {
   const GivenNames row_names_;
   IdMap<ClassEntry> entries_{2 * rows_.eclass.size()};
   std::vector<uint64_t> offsets_;
-  // The children that have no row.
+  // The children and roots that have no row.
   std::vector<uint32_t> empty_classes_;
 };
 

@@ -5,10 +5,10 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "client/formats/dialect_choice.h"
+#include "client/formats/region_records.h"
 #include "client/formats/regions.h"
 #include "client/formats/text.h"
 
@@ -59,26 +59,29 @@ bool IsGffRow(std::string_view line) {
 
 bool HasGffRows(const Sample& sample) { return !sample.lines.empty() && IsGffRow(sample.lines[0]); }
 
-// Whether the rows could be regions, and as edges would not join: no target is the source of another.
+// Whether the rows could be regions, and as edges would not join: no target is the source of another. A few bad rows do
+// not make a graph of them.
 bool HasBedRows(const Sample& sample) {
   absl::flat_hash_set<std::string_view> patterns;
   std::vector<std::string_view> starts;
+  size_t rows = 0;
+  size_t regions = 0;
   for (const std::string_view line : sample.lines) {
     Fields words = absl::StrSplit(line, '\t');
-    if (!IsRegionRow(words)) words = absl::StrSplit(line, absl::ByAnyChar(" \t,;"), absl::SkipEmpty());
-    uint64_t start = 0;
-    uint64_t end = 0;
-    if (words.size() < 3 || !absl::SimpleAtoi(words[1], &start) || !absl::SimpleAtoi(words[2], &end) || start > end)
-      return false;
+    if (!IsRegionRow(words)) words = absl::StrSplit(line, absl::ByAnyChar(" \t,;\""), absl::SkipEmpty());
+    if (rows == 0 && ColumnsOfRegions(words) == Columns{0, 1, 2}) continue;
+    ++rows;
+    if (words.size() < 3) continue;
     patterns.insert(words[0]);
     if (words[1] != words[0]) starts.push_back(words[1]);
+    regions += RegionOfFields(words[0], words[1], words[2]).ok() ? 1 : 0;
   }
-  return !patterns.empty() &&
+  return regions > 0 && 4 * regions >= 3 * rows &&
          std::ranges::none_of(starts, [&](std::string_view start) { return patterns.contains(start); });
 }
 
 Format FormatOfRegions(const Input& input, const ReadOptions& options) {
-  if (options.format.has_value()) return IsRegions(*options.format) ? *options.format : Format::kRegions;
+  if (options.format.has_value() && IsRegions(*options.format)) return *options.format;
   const std::optional<Format> banner = RegionsBanner(input);
   if (banner.has_value() && banner != Format::kRegions) return *banner;
   const std::optional<Format> named = FormatOfExtension(input.extension());

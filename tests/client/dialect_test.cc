@@ -71,7 +71,8 @@ TEST(Dialect, EveryRowMustFitIt) {
   EXPECT_THAT(Outcome("f", "a,b\nb,c\nc d\n"), Fails(3, "with commas between them"));
   EXPECT_THAT(Outcome("f", "a\tb\nb\tc\nc d\n"), Fails(3, "with tabs between them"));
   EXPECT_THAT(Outcome("f", "a b\nb c\nNew York\tRome\n"), Fails(3, "--format tsv"));
-  EXPECT_THAT(Outcome("f", "New York,Los Angeles\nSan Jose,New York\nNew York\n"), Fails(3, "expected two fields"));
+  EXPECT_THAT(Outcome("f", "New York,Los Angeles\nSan Jose,Rome\nRome,Oslo\nNew York\n"),
+              Fails(4, "expected two fields"));
   EXPECT_THAT(Outcome("f", "My graph\na,b\nb,c\n"), Fails(1, "begin a title with \"# \""));
   EXPECT_THAT(Outcome("f", "a,b\na,\n"), Fails(2, "the target, field 2, is empty"));
   EXPECT_THAT(Outcome("f", "a,b\na,,c\n"), Fails(2, "the target, field 2, is empty"));
@@ -87,6 +88,7 @@ TEST(Dialect, EveryRowMustFitIt) {
 TEST(Dialect, ASeparatorThatCouldBePartOfANameIsRefused) {
   EXPECT_THAT(Outcome("f", "Ann Lee,Bob Ray\nBob Ray,Cy Young\n"),
               Fails(1, "pass --format csv or pass --format blanks"));
+  EXPECT_THAT(Outcome("f", "La;f Lb;g call\nLa;h Lb;g\n"), Fails(1, "by semicolons or by blanks"));
   EXPECT_EQ(Outcome("f.csv", "Ann Lee,Bob Ray\n"), "Ann Lee>Bob Ray");
   EXPECT_THAT(Outcome("f.csv", "Lee, A;Ray, B\n"), Fails(1, "sep=;"));
   EXPECT_EQ(Outcome("f.csv", "sep=;\nLee, A;Ray, B\n"), "Lee, A>Ray, B");

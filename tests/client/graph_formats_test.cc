@@ -97,6 +97,7 @@ TEST(AdjacencyList, ARowHasANodeAndItsTargets) {
     EXPECT_EQ(EdgeGraph(rows, {.format = Format::kAdjacencyList}).node_count, 4) << rows;
   }
   EXPECT_EQ(Outcome("f.adjlist", "1 2\n2 0\n0\n", {.undirected = true}), "1>2 2>1 2>0 0>2");
+  EXPECT_EQ(Outcome("f", banner + "a b,c d,e f\n", {.format = Format::kCsv}), "a b>c d a b>e f");
   EXPECT_EQ(Outcome("f.adjlist", "d 0\na 1\nb {}\n"), "a>b");
   EXPECT_THAT(Outcome("f.adjlist", "a 2\nb {}\n"), Fails(2, "truncated"));
   EXPECT_THAT(Outcome("f.adjlist", "a b {}\n"), Fails(1, "--format edges"));

@@ -84,7 +84,8 @@ TEST(RegionsFile, IsToldFromAnEdgeList) {
   EXPECT_EQ(DetectFormat(File("##fileformat=VCFv4.3\n")), Format::kVcf);
   EXPECT_EQ(DetectFormat(File("chris 1 2\n")), Format::kEdgeList);
   EXPECT_EQ(DetectFormat(File("track field\nfield track\n")), Format::kEdgeList);
-  for (const char* rows : {"secret\t0\t4\n", "1\t100\t200\n2\t10\t20\n", "a,1,2\n", "1\t1\t5\n", "my rule\t1\t5\n"})
+  for (const char* rows : {"secret\t0\t4\n", "1\t100\t200\n2\t10\t20\n", "a,1,2\n", "1\t1\t5\n", "my rule\t1\t5\n",
+                           "seq,start,end\n\"a\",8e02,900\n", "a 1 2\na 3 4\na 9 5\nb 6 7\n"})
     EXPECT_TRUE(MayBeRegions(File(rows))) << rows;
   for (const char* rows : {"1 2 70\n2 3 15\n", "a b 3\n", "a 5 1\n", "1 2\n"})
     EXPECT_FALSE(MayBeRegions(File(rows))) << rows;
@@ -148,6 +149,7 @@ TEST(RegionsFile, AVariantSpansItsReferenceOrWhatItsInfoSays) {
   EXPECT_EQ(span("A", "<DEL>", "SVLEN=.;END=300"), "1:99:300|");
   EXPECT_EQ(span("A", "<*>", "DP=3"), "1:99:100|");
   EXPECT_THAT(span("A", "<INV>", "END=50"), HasSubstr("f:3: the start 99 is past the end 50"));
+  EXPECT_EQ(Spans("f.vcf", "1\t5\t77\tA\tC\n", Format::kTsv), "1:4:5|");
   EXPECT_THAT(Spans("f.vcf", "1\t0\t.\tA\tC\n"), HasSubstr("counts from 1"));
   EXPECT_THAT(Spans("f", "1 5 . A C\n", Format::kVcf), HasSubstr("with tabs"));
 }

@@ -112,7 +112,7 @@ def test_both_name_what_has_no_name(client: knaster.Client) -> None:
         eclass=[5, 9, 9], op=[0, 1, 2], children_len=[0, 3, 0], children=[5, 7, 7], names=["9.2", "9.2", ""]
     )
     classes = knaster.Classes(ids=[5], names=["9"], data=["not JSON"])
-    egraph = client.upload_egraph("e", knaster.EGraph(rows=rows, roots=[9], op_names=["a"], classes=classes))
+    egraph = client.upload_egraph("e", knaster.EGraph(rows=rows, roots=[9, 11], op_names=["a"], classes=classes))
     assert egraph.download().to_json() == command(client, "download", "e", "-o", "-").stdout.decode()
 
 

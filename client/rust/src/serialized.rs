@@ -52,10 +52,13 @@ impl TryFrom<&EGraph> for egraph_serialize::EGraph {
         for (index, name) in egraph.classes.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
             classes.by_id.insert(listed_class(index), take_free_name(name.clone(), &mut classes.taken));
         }
-        // The class of each node. Those past the rows stand in for the rows that a child lacks.
+        // The class of each node. Those past the rows stand in for the rows that a child or a root lacks.
         let mut node_classes = rows.eclass.clone();
         let mut with_nodes: HashSet<_> = rows.eclass.iter().collect();
         node_classes.extend(children.iter().copied().flatten().filter(|child| with_nodes.insert(child)));
+        // A root with a name came from a file without a node, and stays as it was.
+        node_classes
+            .extend(egraph.roots.iter().filter(|root| !classes.by_id.contains_key(root) && with_nodes.insert(root)));
         let node_ids = name_nodes(egraph, &node_classes, &mut classes);
         let first_nodes: HashMap<_, _> = node_classes.iter().zip(&node_ids).rev().collect();
 

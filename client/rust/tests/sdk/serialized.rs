@@ -119,7 +119,8 @@ fn the_crate_loads_what_the_command_writes() {
     let text = r#"(datatype M (Num i64) (Add M M)) (constructor Secret (String) M :unextractable)
         (function lo (M) f64 :merge (max old new)) (relation seen (M))
         (let $e (Add (Num 1) (Num 2))) (let $f (Secret "a")) (let $n 2)
-        (union $e $f) (set (lo $e) 0.5) (seen $e) (delete (Num 1))"#;
+        (union $e $f) (set (lo $e) 0.5) (seen $e) (delete (Num 1))
+        (let $gone (Add $e $e)) (delete (Add $e $e))"#;
     std::fs::write(&program, text).unwrap();
     let mut run = Command::new(command());
     run.args(["--quiet", "--server", &daemon.folder.address(), "run", "--keep", "e"])
@@ -145,6 +146,7 @@ fn the_crate_loads_what_the_command_writes() {
         "Add 1e0 M [$e, $f] 2",
         "Num 1e0 M [] 1",
         "Secret 1e300 M [$e, $f] 1",
+        "[...] 1e300 M [$gone] 0",
         "[...] 1e300 M [] 0",
         "lo 1e300 f64 [] 1",
         "seen 1e0 @seenSort [] 1",

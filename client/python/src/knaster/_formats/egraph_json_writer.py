@@ -45,9 +45,11 @@ def _nodes(egraph: EGraph, classes: _ClassNames) -> list[str]:
     eclasses, children = rows.eclass.tolist(), rows.children.tolist()
     spans = zip(rows._offsets().tolist(), rows.children_len.tolist(), strict=True)
     owned = [children[offset : offset + count] for offset, count in spans]
-    # A child without a row gets a node that nobody would choose, under the name that egglog gives it.
-    with_rows = set(eclasses)
-    empty = list(dict.fromkeys(child for own in owned for child in own if child not in with_rows))
+    # A child without a row gets a node that nobody would choose, under the name that egglog gives it. So does a root,
+    # unless its name shows that it came from a file that way.
+    with_rows, named = set(eclasses), egraph.classes._by_id(egraph.classes.names)
+    used = [child for own in owned for child in own] + [root for root in egraph.roots.tolist() if root not in named]
+    empty = list(dict.fromkeys(eclass for eclass in used if eclass not in with_rows))
     eclasses += empty
     owned += [[]] * len(empty)
     ops = [egraph._op_name(op) for op in rows.op.tolist()] + ["[...]"] * len(empty)
