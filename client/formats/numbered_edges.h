@@ -1,6 +1,7 @@
 // What the formats with nodes that are numbered from 1 share. Internal.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <span>
@@ -90,7 +91,9 @@ EdgeShare ReadEdgeLines(std::string_view text, size_t edges_per_line, const Read
   const std::vector<std::string_view> texts = CutIntoShares(text);
   std::vector<EdgeShare> shares(texts.size());
   InParallel(shares.size(), [&](size_t i) {
-    shares[i].Reserve(edges_per_line * CountLines(texts[i]) * (i == 0 ? shares.size() + 1 : 1));
+    // No edge takes less than two bytes, whatever a header says.
+    const size_t edges = std::min(edges_per_line * CountLines(texts[i]), texts[i].size() / 2);
+    shares[i].Reserve(edges * (i == 0 ? shares.size() + 1 : 1));
     Lines lines(texts[i]);
     for (auto line = lines.Next(); line.has_value() && shares[i].findings.ok(); line = lines.Next())
       read(*line, shares[i]);

@@ -1,6 +1,7 @@
 //! Reads the JSON of egraph-serialize as the `knaster` command does. That crate itself refuses files that other tools
 //! write: those with numbers as ids, classes as children, or `null` as a cost.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
@@ -15,20 +16,20 @@ pub(crate) const INFINITE_COST: f64 = 1e300;
 
 /// An e-graph as its JSON spells it, before any id is looked up.
 #[derive(Default)]
-pub(crate) struct Document {
-    pub(crate) nodes: Vec<Node>,
-    pub(crate) roots: Vec<String>,
+pub(crate) struct Document<'a> {
+    pub(crate) nodes: Vec<Node<'a>>,
+    pub(crate) roots: Vec<Cow<'a, str>>,
     /// A class, and the JSON of its data.
     pub(crate) class_data: Vec<(String, String)>,
     /// The ids of nodes are keys, and so strings. Numbers may therefore be meant as those of classes.
     pub(crate) children_are_numbers: bool,
 }
 
-pub(crate) struct Node {
-    pub(crate) id: String,
-    pub(crate) op: String,
-    pub(crate) eclass: String,
-    pub(crate) children: Vec<String>,
+pub(crate) struct Node<'a> {
+    pub(crate) id: Cow<'a, str>,
+    pub(crate) op: Cow<'a, str>,
+    pub(crate) eclass: Cow<'a, str>,
+    pub(crate) children: Vec<Cow<'a, str>>,
     pub(crate) cost: f64,
     pub(crate) subsumed: bool,
 }
@@ -69,13 +70,14 @@ impl EGraph {
     }
 }
 
-impl Document {
+impl Document<'_> {
     /// Numbers classes and ops in order of first appearance.
     pub(crate) fn resolve(&self) -> Result<EGraph> {
         let (mut classes, mut ops) = (Numbering::default(), Numbering::default());
         let mut class_of_node = HashMap::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            if class_of_node.insert(node.id.as_str(), classes.number(&node.eclass)).is_some() {
+        let node_classes: Vec<_> = self.nodes.iter().map(|node| classes.number(&node.eclass)).collect();
+        for (node, eclass) in self.nodes.iter().zip(&node_classes) {
+            if class_of_node.insert(&*node.id, *eclass).is_some() {
                 return Err(Error::invalid(format!("node \"{}\" is defined twice", node.id)));
             }
         }
@@ -86,13 +88,12 @@ impl Document {
             egraph.classes.data.resize(classes.names.len(), String::new());
             egraph.classes.data[eclass].clone_from(data);
         }
-        let class_of_child = self.meaning_of_children(&class_of_node, &classes.numbers)?;
-        for node in &self.nodes {
-            let children = node.children.iter().map(|child| class_of_child[child.as_str()]);
-            egraph.rows.push(class_of_node[node.id.as_str()], ops.number(&node.op), children);
+        let mut children = self.classes_of_children(&class_of_node, &classes.numbers)?.into_iter();
+        for (node, eclass) in self.nodes.iter().zip(node_classes) {
+            egraph.rows.push(eclass, ops.number(&node.op), children.by_ref().take(node.children.len()));
             egraph.rows.cost.push(if node.cost == INFINITE_COST { f64::INFINITY } else { node.cost });
             egraph.rows.subsumed.push(node.subsumed);
-            egraph.rows.names.push(node.id.clone());
+            egraph.rows.names.push(node.id.to_string());
         }
         egraph.classes.names = classes.names;
         egraph.op_names = ops.names;
@@ -100,25 +101,27 @@ impl Document {
     }
 
     /// All children are the ids of nodes, as egraph-serialize has it, or else all are those of classes.
-    fn meaning_of_children<'a, 'b>(&self, nodes: &'a Numbers<'b>, classes: &'a Numbers<'b>) -> Result<&'a Numbers<'b>> {
-        let children = || self.nodes.iter().flat_map(|node| &node.children).map(String::as_str);
-        let first_missing = |ids: &Numbers| children().find(|child| !ids.contains_key(child));
-        let message = match (first_missing(nodes), first_missing(classes)) {
-            (None, None) if self.children_are_numbers => {
+    fn classes_of_children(&self, nodes: &Numbers, classes: &Numbers) -> Result<Vec<u32>> {
+        let children = || self.nodes.iter().flat_map(|node| &node.children).map(|child| &**child);
+        // The error is the first child that is not among the ids.
+        let look_up = |ids: &Numbers| -> std::result::Result<Vec<_>, _> {
+            children().map(|child| ids.get(child).copied().ok_or(child)).collect()
+        };
+        let message = match (look_up(nodes), look_up(classes)) {
+            (Ok(as_nodes), Ok(_)) if self.children_are_numbers => {
                 match children().find(|child| nodes[child] != classes[child]) {
                     Some(child) => {
                         format!("child {child} could be a node or a class; write the ids of nodes as strings")
                     }
-                    None => return Ok(nodes),
+                    None => return Ok(as_nodes),
                 }
             }
-            (None, _) => return Ok(nodes),
-            (Some(_), None) => return Ok(classes),
-            (Some(child), Some(other)) if classes.contains_key(child) => format!(
+            (Ok(found), _) | (Err(_), Ok(found)) => return Ok(found),
+            (Err(child), Err(other)) if classes.contains_key(child) => format!(
                 "child \"{child}\" is not the id of a node, and \"{other}\" is not that of a class; \
                  children name only nodes, or only classes"
             ),
-            (Some(child), Some(_)) => format!("child \"{child}\" is not the id of a node or of a class"),
+            (Err(child), Err(_)) => format!("child \"{child}\" is not the id of a node or of a class"),
         };
         Err(Error::invalid(message))
     }
@@ -141,7 +144,7 @@ impl<'a> Numbering<'a> {
     }
 }
 
-fn read_node(id: &str, node: &RawValue, children_are_numbers: &mut bool) -> Result<Node> {
+fn read_node<'a>(id: &str, node: &'a RawValue, children_are_numbers: &mut bool) -> Result<Node<'a>> {
     let members = object(node, "a node")?;
     // Of a repeated key, the last counts.
     let member = |key: &str| members.iter().rev().find(|(found, _)| found == key).map(|(_, value)| *value);
@@ -158,7 +161,7 @@ fn read_node(id: &str, node: &RawValue, children_are_numbers: &mut bool) -> Resu
     };
     let subsumed = or_null("subsumed");
     Ok(Node {
-        id: id.to_owned(),
+        id: id.to_owned().into(),
         op: name(or_null("op"), "\"op\"")?,
         eclass: name(or_null("eclass"), "\"eclass\"")?,
         children: children.into_iter().map(|child| name(child, "a child")).collect::<Result<_>>()?,
@@ -181,11 +184,11 @@ fn is_number(value: &RawValue) -> bool {
 }
 
 /// A string, or a number as it is spelled.
-fn name(value: &RawValue, what: &str) -> Result<String> {
+fn name<'a>(value: &'a RawValue, what: &str) -> Result<Cow<'a, str>> {
     if is_number(value) {
-        return Ok(value.get().to_owned());
+        return Ok(value.get().into());
     }
-    serde_json::from_str(value.get()).map_err(|_| wrong(value, what, "a valid string"))
+    serde_json::from_str(value.get()).map(Cow::Owned).map_err(|_| wrong(value, what, "a valid string"))
 }
 
 /// `null` is an empty one.

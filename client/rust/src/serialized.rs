@@ -14,17 +14,17 @@ impl TryFrom<&egraph_serialize::EGraph> for EGraph {
     type Error = Error;
 
     fn try_from(serialized: &egraph_serialize::EGraph) -> Result<Self> {
-        let spell = |(id, node): (&NodeId, &Node)| egraph_json::Node {
-            id: id.to_string(),
-            op: node.op.clone(),
-            eclass: node.eclass.to_string(),
-            children: node.children.iter().map(NodeId::to_string).collect(),
+        let nodes = serialized.nodes.iter().map(|(id, node)| egraph_json::Node {
+            id: id.as_ref().into(),
+            op: node.op.as_str().into(),
+            eclass: node.eclass.as_ref().into(),
+            children: node.children.iter().map(|child| child.as_ref().into()).collect(),
             cost: node.cost.into_inner(),
             subsumed: node.subsumed,
-        };
+        });
         let document = Document {
-            nodes: serialized.nodes.iter().map(spell).collect(),
-            roots: serialized.root_eclasses.iter().map(ToString::to_string).collect(),
+            nodes: nodes.collect(),
+            roots: serialized.root_eclasses.iter().map(|root| root.as_ref().into()).collect(),
             class_data: serialized.class_data.iter().map(|(id, data)| (id.to_string(), data_to_json(data))).collect(),
             children_are_numbers: false,
         };
