@@ -11,6 +11,7 @@
 
 #include "absl/log/initialize.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "base/heap.h"
 #include "server/daemon.h"
 #include "server/exit_status.h"
@@ -19,6 +20,9 @@ namespace {
 
 // Calls in progress can then only report their errors.
 constexpr absl::Duration kGraceAfterFault = absl::Seconds(1);
+// gRPC closes a connection with its last call. A client that is still writing then sees a broken pipe, and never reads
+// the error that names the fault.
+constexpr absl::Duration kTimeToReadFault = absl::Milliseconds(250);
 
 // In one write, so that no line of the log can land inside it.
 void Say(std::string_view message) { std::cerr << absl::StrCat("knasterd: ", message, "\n"); }
@@ -77,6 +81,7 @@ int main(int argc, char** argv) {
   for (const std::string& line : (*daemon)->report()) Say(line);
   std::cout << "listening on " << (*daemon)->address() << '\n' << std::flush;
   const absl::Duration grace = WaitForEnd(signals, *options, **daemon);
+  if (!(*daemon)->fault().ok()) absl::SleepFor(kTimeToReadFault);
   (*daemon)->Shutdown((*daemon)->fault().ok() ? grace : std::min(grace, kGraceAfterFault));
   const absl::Status fault = (*daemon)->fault();
   daemon->reset();
