@@ -92,8 +92,7 @@ bool FieldSplitter::IsPadding(char byte) const {
 }
 
 bool FieldSplitter::Separates(char byte) const {
-  const bool by_blanks = dialect_.separator == Dialect::kBlanks || dialect_.separator == Dialect::kArrow;
-  return by_blanks ? IsBlank(byte) : byte == dialect_.separator;
+  return dialect_.SplitsAtBlanks() ? IsBlank(byte) : byte == dialect_.separator;
 }
 
 size_t FieldSplitter::SkipPadding(size_t at) const {
@@ -102,7 +101,7 @@ size_t FieldSplitter::SkipPadding(size_t at) const {
 }
 
 void FieldSplitter::SplitAtSeparators(Fields& fields) {
-  const bool by_blanks = Separates(' ');
+  const bool by_blanks = dialect_.SplitsAtBlanks();
   const size_t end = absl::StripTrailingAsciiWhitespace(line_).size();
   for (size_t at = SkipPadding(0); at < line_.size();) {
     const std::string_view rest = line_.substr(0, std::max(at, end)).substr(at);
@@ -153,9 +152,10 @@ void FieldSplitter::SplitAtArrow(Fields& fields) {
 size_t FieldSplitter::TakeQuoted(size_t at, Fields& fields) {
   const size_t closing = FindClosingQuote(line_, at);
   if (closing == kNowhere) {
-    Refuse(absl::StrCat(
-        "a quote is not closed on its line; write one within a name as \"a\"\"b\"",
-        Separates(' ') || Separates('\t') ? absl::StrCat(", or pass --format ", dialect_.FormatName()) : ""));
+    Refuse(absl::StrCat("a quote is not closed on its line; write one within a name as \"a\"\"b\"",
+                        dialect_.SplitsAtBlanks() || Separates('\t')
+                            ? absl::StrCat(", or pass --format ", dialect_.FormatName())
+                            : ""));
     // Looking for its end again at each later quote would take quadratic time.
     fields.push_back(line_.substr(at));
     return line_.size();
@@ -177,7 +177,7 @@ size_t FieldSplitter::TakeQuoted(size_t at, Fields& fields) {
 
 size_t FieldSplitter::TakePlain(size_t at, Fields& fields) {
   size_t end = at;
-  if (Separates(' ')) {
+  if (dialect_.SplitsAtBlanks()) {
     while (end < line_.size() && !IsBlank(line_[end])) ++end;
   } else {
     end = std::min(line_.find(dialect_.separator, at), line_.size());
@@ -198,7 +198,7 @@ size_t FieldSplitter::TakePlain(size_t at, Fields& fields) {
 }
 
 size_t FieldSplitter::FindComment(size_t begin, size_t end, size_t column) {
-  if (Separates(' ')) return end;
+  if (dialect_.SplitsAtBlanks()) return end;
   const std::string_view text = line_.substr(0, end);
   size_t mark = text.find('#', std::max<size_t>(begin, 1));
   while (mark != kNowhere && !(IsBlank(text[mark - 1]) && BeginsWithCommentMark(text.substr(mark)))) {
@@ -228,7 +228,7 @@ void FieldSplitter::CheckPlain(std::string_view field, size_t column) {
     remark_ = "the quotes are read as part of the name; pass --format csv if they are not, or --format tsv if they are";
   }
   const auto is_separator = [](char byte) { return byte == ',' || byte == ';'; };
-  if (Separates(' ') && column < names_ && (is_separator(field.front()) || is_separator(field.back()))) {
+  if (dialect_.SplitsAtBlanks() && column < names_ && (is_separator(field.front()) || is_separator(field.back()))) {
     Doubt(field, "end or begin with a separator, which the first rows lack");
   }
 }

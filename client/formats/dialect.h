@@ -20,6 +20,7 @@ struct Dialect {
 
   enum class Quotes : uint8_t { kLiteral, kOptional, kAroundEveryName };
 
+  bool SplitsAtBlanks() const { return separator == kBlanks || separator == kArrow; }
   // As in "commas".
   std::string_view Noun() const;
   // The value of --format that states it.

@@ -55,6 +55,13 @@ LabelColumns FindLabelColumns(const Table& table) {
   return columns;
 }
 
+// As in `Smith, J,b`: of the first two commas only one has a blank after it, as one within a name would.
+bool HasOnePaddedComma(const Fields& fields) {
+  const char* first = fields[0].end();
+  const char* second = fields[1].end();
+  return first[0] == ',' && second[0] == ',' && (first[1] == ' ') != (second[1] == ' ') && *fields[2].end() != ' ';
+}
+
 // One thread's rows.
 class EdgeRows {
  public:
@@ -104,6 +111,10 @@ class EdgeRows {
       rows.Refuse(absl::StrCat(Quoted(fields[1]), " could be a node, or join two; write every row as \"a -> b\", with ",
                                "--undirected for both ways, or pass --format ", table_.dialect.FormatName(),
                                " if it is a node"));
+    } else if (table_.dialect.separator == ',' && !table_.dialect.stated && HasOnePaddedComma(fields)) {
+      rows.Refuse(
+          "the comma before the blank could be part of a name; put that name in quotes, or pass --format csv to cut "
+          "it");
     } else if (fields.size() > kEdgeTable.most_fields) {
       rows.findings().Warn(rows.position(), "the fields after the fourth are ignored");
     }

@@ -11,7 +11,7 @@ namespace knaster::formats {
 namespace {
 
 ByteSet StopsOf(const Dialect& dialect) {
-  const bool by_blanks = dialect.separator == Dialect::kBlanks || dialect.separator == Dialect::kArrow;
+  const bool by_blanks = dialect.SplitsAtBlanks();
   std::string stops = {by_blanks ? ' ' : dialect.separator, '\n', '\r', '\t', '"', '#'};
   if (dialect.separator != '\t') stops += dialect.stated ? "{" : "{([";
   if (dialect.separator == ',' && !dialect.stated) stops += '<';
@@ -86,7 +86,7 @@ bool RowReader::Take(std::string_view line) {
 bool RowReader::IsComment(std::string_view text) {
   const Dialect& dialect = table_.dialect;
   const TableKind& kind = *table_.kind;
-  const bool by_blanks = dialect.separator == Dialect::kBlanks || dialect.separator == Dialect::kArrow;
+  const bool by_blanks = dialect.SplitsAtBlanks();
   const size_t after_marks = std::min(text.find_first_not_of(text[0]), text.size());
   const bool has_blank =
       after_marks == text.size() || text[after_marks] == ' ' || (by_blanks && text[after_marks] == '\t');

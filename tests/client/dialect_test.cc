@@ -90,6 +90,10 @@ TEST(Dialect, ASeparatorThatCouldBePartOfANameIsRefused) {
               Fails(1, "pass --format csv or pass --format blanks"));
   EXPECT_THAT(Outcome("f", "La;f Lb;g call\nLa;h Lb;g\n"), Fails(1, "by semicolons or by blanks"));
   EXPECT_EQ(Outcome("f.csv", "Ann Lee,Bob Ray\n"), "Ann Lee>Bob Ray");
+  EXPECT_THAT(Outcome("f.csv", "a,b\nSmith, J,b\n"), Fails(2, "could be part of a name"));
+  EXPECT_THAT(Outcome("f.csv", "a,b\nb,Smith, J\n"), Fails(2, "could be part of a name"));
+  EXPECT_EQ(Outcome("f.csv", "a, b, x\nb, c ,x\nc,d, x \n\"d\", e,x\n"), "a>b b>c c>d d>e");
+  EXPECT_EQ(Outcome("f.csv", "a,b, x\n", {.format = Format::kCsv}), "a>b");
   EXPECT_THAT(Outcome("f.csv", "Lee, A;Ray, B\n"), Fails(1, "sep=;"));
   EXPECT_EQ(Outcome("f.csv", "sep=;\nLee, A;Ray, B\n"), "Lee, A>Ray, B");
   for (const char* name : {"f(a,b)", "m[i,j]", "{a,b}", "map<int,int>", "puts \"a,b\""}) {
