@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from backports import zstd
 from support import COMMAND, MIB, ROOT
 
 import knaster
@@ -39,12 +40,17 @@ GOOD = {
     "gzip": gzip.compress(DIVISION),
     "bzip2": bz2.compress(DIVISION),
     "xz": lzma.compress(DIVISION),
+    "zstd": zstd.compress(DIVISION),
+    "two frames of zstd": zstd.compress(DIVISION[:99]) + zstd.compress(DIVISION[99:]),
+    "pzstd": b"\x50\x2a\x4d\x18\4\0\0\0\0\0\0\0" + zstd.compress(DIVISION),
     "zip": zipped("größe/e.json", "__MACOSX/größe/._e.json"),
     **{name: text for name, text, refusal, _ in CASES if not refusal},
 }
 BAD = {
     "cut gzip": (gzip.compress(DIVISION)[:-20], "gzip"),
     "cut xz": (lzma.compress(DIVISION)[:-20], "xz"),
+    "cut zstd": (zstd.compress(DIVISION)[:-20], "zstd"),
+    "damaged zstd": (zstd.compress(DIVISION)[:4] + b"\xff" * 20, "zstd"),
     "two files": (zipped("a.json", "b.json"), "2 files"),
     "latin-1": (DIVISION.replace(b'"op": "x"', b'"op": "\xe9"'), "UTF-8"),
     "NaN": ('{"nodes": {"a": {"op": "a", "eclass": "A", "cost": NaN}}}', "NaN"),

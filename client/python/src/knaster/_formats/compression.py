@@ -1,12 +1,14 @@
-"""Unpacks what Python's own library can: gzip, bzip2, xz and a zip of one file."""
+"""Unpacks gzip, bzip2, xz, zstd and a zip of one file."""
 
 import bz2
 import gzip
 import io
 import lzma
+import sys
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .._errors import InvalidArgumentError
@@ -23,8 +25,18 @@ def _open_only_file(packed: io.BytesIO) -> Any:
     return archive.open(names[0])
 
 
-def _refuse_zstd(_: io.BytesIO) -> Any:
-    raise InvalidArgumentError("the data is packed with zstd; unpack it first, or upload it with the knaster command")
+@contextmanager
+def _open_zstd(packed: io.BytesIO) -> Iterator[Any]:
+    # Few programs need the library, so the others do not load it.
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.open(packed) as file:
+            yield file
+    except zstd.ZstdError as error:
+        raise OSError(error) from None
 
 
 _METHODS: dict[bytes, tuple[str, Callable[[io.BytesIO], Any]]] = {
@@ -32,7 +44,9 @@ _METHODS: dict[bytes, tuple[str, Callable[[io.BytesIO], Any]]] = {
     b"BZh": ("bzip2", bz2.open),
     b"\xfd7zXZ": ("xz", lzma.open),
     b"PK\x03\x04": ("zip", _open_only_file),
-    b"\x28\xb5\x2f\xfd": ("zstd", _refuse_zstd),
+    b"\x28\xb5\x2f\xfd": ("zstd", _open_zstd),
+    # pzstd begins with a frame that holds only a size.
+    b"\x50\x2a\x4d\x18": ("zstd", _open_zstd),
 }
 
 
