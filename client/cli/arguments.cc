@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "base/version.h"
 #include "client/cli/argument_conflicts.h"
 #include "client/cli/commands.h"
@@ -61,7 +62,7 @@ class Commands {
     AddFormat(
         upload,
         "egraph, edges, adjlist, mtx, dimacs, metis, konect, csr, rules, dataflow, bed, vcf, gff, program, npy, raw, "
-        "csv, tsv, blanks or arrows",
+        "csv, tsv, pipes, blanks or arrows",
         [](Format) { return true; }, arguments_);
     AddHeader(upload, arguments_);
     AddUndirected(upload, arguments_);
@@ -274,7 +275,7 @@ class Commands {
             ->type_name("FILE");
     edit.add_flag("--ignore-missing", arguments_.ignore_missing, "Let a row of --remove match no edge")->needs(remove);
     AddFormat(
-        edit, "edges, adjlist, konect, csv, tsv, blanks or arrows",
+        edit, "edges, adjlist, konect, csv, tsv, pipes, blanks or arrows",
         [](Format format) { return HasNamedNodes(format) || IsDialect(format); }, arguments_);
     AddHeader(edit, arguments_);
     AddUndirected(edit, arguments_);
@@ -376,7 +377,7 @@ class Commands {
         ->required();
     AddList(command, "--kinds", "MASK", "Follow only these kinds: a mask, or names with commas", arguments_.kinds);
     AddFormat(
-        command, "edges, adjlist, mtx, dimacs, metis, konect, csr, rules, csv, tsv, blanks or arrows",
+        command, "edges, adjlist, mtx, dimacs, metis, konect, csr, rules, csv, tsv, pipes, blanks or arrows",
         [](Format format) { return IsGraph(format) || IsDialect(format) || format == Format::kExplodeRules; },
         arguments_);
     AddUndirected(command, arguments_);
@@ -393,7 +394,8 @@ class Commands {
 };
 
 std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
-  if (!app.get_subcommands().empty()) return error.what();
+  // CLI11 begins some messages with the program's name, which the caller prints too.
+  if (!app.get_subcommands().empty()) return std::string(absl::StripPrefix(error.what(), "knaster: "));
   const std::vector<std::string> unknown = app.remaining();
   if (unknown.empty()) return error.get_name() == "RequiredError" ? "a command is required" : error.what();
   return absl::StrCat("there is no ", unknown[0].starts_with('-') ? "option " : "command ", Quoted(unknown[0]));

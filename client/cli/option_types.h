@@ -142,7 +142,7 @@ inline void AddHeader(CLI::App& command, Arguments& arguments) {
 
 // For a command whose only table is a file of an option.
 inline void AddTableOptions(CLI::App& command, Arguments& arguments) {
-  AddFormat(command, "csv, tsv, blanks or arrows", formats::IsDialect, arguments);
+  AddFormat(command, "csv, tsv, pipes, blanks or arrows", formats::IsDialect, arguments);
   AddHeader(command, arguments);
 }
 

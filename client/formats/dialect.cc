@@ -1,6 +1,7 @@
 #include "client/formats/dialect.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -17,6 +18,12 @@ constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kArrows[] = {"->", "-->", "=>", "→"};
 
 bool IsBlank(char byte) { return byte == ' ' || byte == '\t'; }
+
+bool HasArrow(std::string_view text) {
+  return std::ranges::any_of(kArrows, [&](std::string_view arrow) { return absl::StrContains(text, arrow); });
+}
+
+bool NeedsQuotes(std::string_view name) { return name.find_first_of(" \t\f\v,;|#\"([{<") != kNowhere || name == "%"; }
 
 size_t FindClosingQuote(std::string_view line, size_t opening) {
   size_t quote = line.find('"', opening + 1);
@@ -36,14 +43,16 @@ std::array<int64_t, 5> CountPairs(std::string_view field) {
   for (size_t i = 0; i < field.size(); ++i) {
     const char byte = field[i];
     if (!kIsMark[static_cast<uint8_t>(byte)]) continue;
-    const char before = i > 0 ? field[i - 1] : '<';
+    const char before = i > 0 ? field[i - 1] : ' ';
+    const char after = i + 1 < field.size() ? field[i + 1] : ' ';
+    // At the start, as in Java's `<C: void m()>`, only before a letter: `<5` is a range.
     const bool opens_template =
-        byte == '<' && before != '<' && i + 1 < field.size() && absl::ascii_isalnum(field[i + 1]);
+        byte == '<' && before != '<' && (i > 0 ? absl::ascii_isalnum(after) : absl::ascii_isalpha(after));
     counts[0] += int{byte == '"'};
     counts[1] += int{byte == '('} - int{byte == ')'};
     counts[2] += int{byte == '['} - int{byte == ']'};
     counts[3] += int{byte == '{'} - int{byte == '}'};
-    counts[4] += int{opens_template} - int{byte == '>' && before != '-'};
+    counts[4] += int{opens_template} - int{byte == '>' && before != '-' && before != '='};
   }
   return counts;
 }
@@ -54,12 +63,14 @@ std::string_view Dialect::Noun() const {
   if (separator == kBlanks) return "blanks";
   if (separator == kArrow) return "an arrow";
   if (separator == '\t') return "tabs";
+  if (separator == '|') return "pipes";
   return separator == ',' ? "commas" : "semicolons";
 }
 
 std::string_view Dialect::FormatName() const {
   if (separator == kBlanks) return "blanks";
   if (separator == kArrow) return "arrows";
+  if (separator == '|') return "pipes";
   return separator == '\t' ? "tsv" : "csv";
 }
 
@@ -152,10 +163,9 @@ void FieldSplitter::SplitAtArrow(Fields& fields) {
 size_t FieldSplitter::TakeQuoted(size_t at, Fields& fields) {
   const size_t closing = FindClosingQuote(line_, at);
   if (closing == kNowhere) {
-    Refuse(absl::StrCat("a quote is not closed on its line; write one within a name as \"a\"\"b\"",
-                        dialect_.SplitsAtBlanks() || Separates('\t')
-                            ? absl::StrCat(", or pass --format ", dialect_.FormatName())
-                            : ""));
+    Refuse(
+        absl::StrCat("a quote is not closed on its line; write one within a name as \"a\"\"b\"",
+                     dialect_.FormatName() != "csv" ? absl::StrCat(", or pass --format ", dialect_.FormatName()) : ""));
     // Looking for its end again at each later quote would take quadratic time.
     fields.push_back(line_.substr(at));
     return line_.size();
@@ -169,6 +179,12 @@ size_t FieldSplitter::TakeQuoted(size_t at, Fields& fields) {
       Refuse("text follows a closing quote; put the whole name in quotes, and double those within it");
     }
     return TakePlain(at, fields);
+  }
+  const bool is_name = fields.size() < names_ || dialect_.separator == Dialect::kArrow;
+  if (dialect_.has_bare_names && is_name && !NeedsQuotes(inner)) {
+    remark_ = dialect_.separator == Dialect::kArrow
+                  ? "the quotes are taken off the name; pass --format arrows if they are part of it"
+                  : "the quotes are taken off the name; pass --format blanks if they are part of it";
   }
   const bool has_quotes = absl::StrContains(inner, '"');
   fields.push_back(has_quotes ? unquoted_.emplace_back(absl::StrReplaceAll(inner, {{"\"\"", "\""}})) : inner);
@@ -218,7 +234,8 @@ size_t FieldSplitter::FindComment(size_t begin, size_t end, size_t column) {
 
 void FieldSplitter::CheckPlain(std::string_view field, size_t column) {
   if (field.empty()) return;
-  if (dialect_.quotes == Dialect::Quotes::kAroundEveryName && column < names_ && field != "NA" && !IsNumber(field)) {
+  if (dialect_.quotes == Dialect::Quotes::kAroundEveryName && column < names_ && field != "NA" && !IsNumber(field) &&
+      !(dialect_.SplitsAtBlanks() && std::ranges::count(kArrows, field) > 0)) {
     Refuse(absl::StrCat(Quoted(field),
                         " has no quotes, unlike the names of the first rows; pass --format tsv if quotes ",
                         "are part of the names, or --format csv if they are not"));
@@ -240,20 +257,24 @@ void FieldSplitter::CheckPairs(std::string_view field) {
   if (((counts[0] & 1) | counts[1] | counts[2] | counts[3] | counts[4]) == 0) return;
   const bool by_tabs = dialect_.separator == '\t';
   const auto note = [&](size_t kind, bool opens, bool closes) {
-    if (closes && opened_[kind] != nullptr && fault_.empty()) {
-      cuts_a_name_ = true;
-      Refuse(absl::StrCat(Quoted({opened_[kind], field.end()}), " could be one name, or be cut at its ",
-                          dialect_.Noun(),
-                          by_tabs ? "; pass --format csv if quotes protect tabs" : "; put one name in quotes",
-                          ", or pass --format ", dialect_.FormatName(), " to cut it"));
-    }
+    if (closes && opened_[kind] != nullptr) RefuseCutName({std::exchange(opened_[kind], nullptr), field.end()});
     if (opens) opened_[kind] = field.begin();
   };
   const bool odd_quotes = counts[0] % 2 == 1;
   note(0, odd_quotes && (!by_tabs || field.starts_with('"')), odd_quotes && (!by_tabs || field.ends_with('"')));
   if (by_tabs) return;
-  const size_t kinds = dialect_.separator == ',' ? counts.size() : counts.size() - 1;
-  for (size_t kind = 1; kind < kinds; ++kind) note(kind, counts[kind] > 0, counts[kind] < 0);
+  for (size_t kind = 1; kind < counts.size(); ++kind) note(kind, counts[kind] > 0, counts[kind] < 0);
+}
+
+void FieldSplitter::RefuseCutName(std::string_view name) {
+  const bool by_arrow = dialect_.separator == Dialect::kArrow;
+  // Blanks on one side of an arrow have a message of their own.
+  if (!fault_.empty() || (by_arrow && !HasArrow(name))) return;
+  cuts_a_name_ = true;
+  Refuse(absl::StrCat(
+      Quoted(name), " could be one name, or be cut at its ", by_arrow ? "arrow" : dialect_.Noun(),
+      dialect_.separator == '\t' ? "; pass --format csv if quotes protect tabs" : "; put one name in quotes",
+      ", or pass --format ", dialect_.FormatName(), " to cut it"));
 }
 
 // In `New York<TAB>Rome`, the space may be part of a name.
@@ -278,8 +299,7 @@ void FieldSplitter::Doubt(std::string_view text, std::string_view other_meaning)
 
 std::string AsCsvField(std::string_view name) {
   std::string field = EscapeFormula(name);
-  const bool is_plain = field.find_first_of(" \t\f\v,;#\"([{<") == std::string::npos && field != "%";
-  return is_plain ? field : AsQuotedField(field);
+  return NeedsQuotes(field) ? AsQuotedField(field) : field;
 }
 
 std::string AsQuotedField(std::string_view name) {

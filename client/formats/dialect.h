@@ -26,11 +26,13 @@ struct Dialect {
   // The value of --format that states it.
   std::string_view FormatName() const;
 
-  // One of the above, a tab, a comma or a semicolon.
+  // One of the above, a tab, a comma, a semicolon or a pipe.
   char separator = kBlanks;
   Quotes quotes = Quotes::kOptional;
   // By --format. Whatever could mean two things is then data. Otherwise it is refused.
   bool stated = false;
+  // Whether the first rows have names without quotes, so that quotes which protect nothing may be part of a name.
+  bool has_bare_names = false;
 };
 
 // Whether `text` begins with a run of # that a blank or the end follows.
@@ -66,6 +68,7 @@ class FieldSplitter {
   size_t FindComment(size_t begin, size_t end, size_t column);
   void CheckPlain(std::string_view field, size_t column);
   void CheckPairs(std::string_view field);
+  void RefuseCutName(std::string_view name);
   void CheckBlanks(const Fields& fields);
   void Refuse(std::string_view cause);
   // The same, where --format would make `text` part of a name.

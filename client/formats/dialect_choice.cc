@@ -16,12 +16,12 @@ namespace {
 constexpr size_t kSampleLines = 32;
 
 // R and some spreadsheets put every name in quotes. Taking those off cannot make two names one.
-bool QuotesEveryName(const Sample& sample) {
-  FieldSplitter splitter({.separator = '\t', .quotes = Dialect::Quotes::kAroundEveryName}, SIZE_MAX);
+bool QuotesEveryName(char separator, const Sample& sample) {
+  FieldSplitter splitter({.separator = separator, .quotes = Dialect::Quotes::kAroundEveryName}, SIZE_MAX);
   Fields fields;
   bool any = false;
   for (const std::string_view line : sample.lines) {
-    if (!absl::StrContains(line, '\t')) continue;
+    if (separator == '\t' && !absl::StrContains(line, '\t')) continue;
     if (!splitter.Split(line, fields)) return false;
     any |= absl::StrContains(line, '"');
   }
@@ -32,8 +32,9 @@ Dialect DialectWith(char separator, const Sample& sample, const ReadOptions& opt
   Dialect dialect{.separator = separator, .stated = options.format.has_value() && IsDialect(*options.format)};
   if (dialect.stated && options.format != Format::kCsv) dialect.quotes = Dialect::Quotes::kLiteral;
   if (!dialect.stated && separator == '\t') {
-    dialect.quotes = QuotesEveryName(sample) ? Dialect::Quotes::kAroundEveryName : Dialect::Quotes::kLiteral;
+    dialect.quotes = QuotesEveryName(separator, sample) ? Dialect::Quotes::kAroundEveryName : Dialect::Quotes::kLiteral;
   }
+  dialect.has_bare_names = dialect.SplitsAtBlanks() && !QuotesEveryName(Dialect::kBlanks, sample);
   return dialect;
 }
 
@@ -54,12 +55,16 @@ struct Trial {
     Fields fields;
     for (const std::string_view line : sample.lines) {
       const bool clean = splitter.Split(line, fields);
-      const bool enough = fields.size() >= std::max<size_t>(2, kind.required.size());
+      // Pipes at the start of a line draw a table, with rules that are no rows.
+      const bool is_drawn = dialect.separator == '|' && absl::StripLeadingAsciiWhitespace(line).starts_with('|');
+      const bool enough = !is_drawn && fields.size() >= std::max<size_t>(2, kind.required.size());
       widest = std::max(widest, fields.size());
       has_header |= enough && rows == 0 && kind.columns_of_header != nullptr && kind.columns_of_header(fields);
       const bool fits = enough && !splitter.cuts_a_name() && (kind.is_row == nullptr || kind.is_row(fields)) &&
                         !(dialect.separator == ',' && HasOnlyDecimalCommas(line)) &&
-                        !(dialect.separator == '\t' && fields[0].ends_with(','));
+                        !(dialect.separator == '\t' && fields[0].ends_with(',')) &&
+                        // Accessions such as `sp|P69905|HBA_HUMAN` have more pipes than a row without a header.
+                        !(dialect.separator == '|' && !has_header && fields.size() > kind.most_fields);
       is_row.push_back(fits);
       if (!fits) continue;
       if (rows++ == 0) width = fields.size();
@@ -85,6 +90,7 @@ struct Trial {
 std::string SeparatorsToTry(const Input& input, const Sample& sample, const ReadOptions& options,
                             const TableKind& kind) {
   if (options.format == Format::kTsv) return "\t";
+  if (options.format == Format::kPipes) return "|";
   if (options.format == Format::kBlanks) return {Dialect::kBlanks};
   if (options.format == Format::kArrows) return {Dialect::kArrow};
   if (sample.separator.has_value()) return {*sample.separator};
@@ -114,7 +120,7 @@ Sample TakeSample(std::string_view text, const TableKind& kind) {
   Lines lines(text);
   // Spreadsheets name their separator in such a line.
   if (const std::string_view first = Lines(text).Next().value_or("");
-      first.size() == 5 && absl::StartsWithIgnoreCase(first, "sep=") && absl::StrContains("\t;, ", first[4])) {
+      first.size() == 5 && absl::StartsWithIgnoreCase(first, "sep=") && absl::StrContains("\t;,| ", first[4])) {
     sample.separator = first[4];
     lines.Next();
     sample.text = lines.rest();
@@ -154,8 +160,8 @@ absl::StatusOr<Dialect> ChooseDialect(const Input& input, const Sample& sample, 
     // The rows will be refused, and the separator that fits most of them gives the best message.
     return std::ranges::max(trials, {}, [](const Trial& trial) { return std::pair(trial.rows, trial.widest); }).dialect;
   }
-  // Names may hold commas and semicolons, but hardly tabs.
-  if (best->has_header || best->dialect.stated || !absl::StrContains(",;", best->dialect.separator))
+  // Names may hold commas, semicolons and pipes, but hardly tabs.
+  if (best->has_header || best->dialect.stated || !absl::StrContains(",;|", best->dialect.separator))
     return best->dialect;
   for (auto rival = best + 1; rival != trials.end(); ++rival) {
     if (rival->has_header) return rival->dialect;

@@ -16,14 +16,6 @@ namespace {
 constexpr size_t kKindBits = 32;
 constexpr uint32_t kDefaultKind = 1;
 
-int8_t DirectionOf(std::string_view kind) {
-  const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [&](std::string_view word) { return absl::EqualsIgnoreCase(kind, word); });
-  };
-  if (is_one_of({"call", "call_i"})) return 1;
-  return is_one_of({"ret", "ret_i", "return", "return_i"}) ? -1 : 0;
-}
-
 // Appends a name for the lowest bit that has none and is not `taken`, and returns its mask. A bit that numbers use is
 // named by its own mask, which no real name can be.
 uint32_t NameNextBit(std::string_view name, uint32_t taken, std::vector<std::string>& names) {
@@ -46,6 +38,14 @@ void MarkSitesDropped(GraphFile& file) {
 }
 
 }  // namespace
+
+int8_t DirectionOf(std::string_view kind) {
+  const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return absl::EqualsIgnoreCase(kind, word); });
+  };
+  if (is_one_of({"call", "call_i"})) return 1;
+  return is_one_of({"ret", "ret_i", "return", "return_i"}) ? -1 : 0;
+}
 
 std::string_view OtherSpelling(std::string_view kind) {
   constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {{"ret", "return"}, {"ret_i", "return_i"}};

@@ -14,6 +14,9 @@ namespace knaster::formats {
 // The other spelling of a kind, as "return" is of "ret", or empty.
 std::string_view OtherSpelling(std::string_view kind);
 
+// 1 for a call, -1 for a return, and 0 for any other kind.
+int8_t DirectionOf(std::string_view kind);
+
 // Gathers those of one thread's edges. Names get their bits at the end, from those that no numeric mask uses.
 class EdgeLabels {
  public:

@@ -27,7 +27,7 @@ constexpr TableKind kEdgeTable = {.required = kEdgeFields,
                                   .most_fields = 4,
                                   .open_ended = true,
                                   .other_format = "; for a list of neighbours, pass --format adjlist or --format metis",
-                                  .separators = "\t>;, ",
+                                  .separators = "\t>;,| ",
                                   .columns_of_header = ColumnsOfEnds,
                                   .is_row = IsRowOfEnds};
 
@@ -62,6 +62,15 @@ bool HasOnePaddedComma(const Fields& fields) {
   return first[0] == ',' && second[0] == ',' && (first[1] == ' ') != (second[1] == ' ') && *fields[2].end() != ' ';
 }
 
+bool IsWord(std::string_view field) { return !field.empty() && !absl::ascii_isdigit(field[0]) && !IsNumber(field); }
+
+// Among blanks, a third word that is no number, call or return. In `New York Boston` it is no kind either.
+struct ThirdWord {
+  std::string_view text;
+  const char* position = nullptr;
+  bool another_follows = false;
+};
+
 // One thread's rows.
 class EdgeRows {
  public:
@@ -83,13 +92,15 @@ class EdgeRows {
   }
 
   size_t edges() const { return edges_; }
-  bool has_third_field() const { return has_third_field_; }
+  bool has_third_field() const { return long_rows_ > 0; }
+  bool has_short_row() const { return long_rows_ < edges_; }
+  const ThirdWord& first_third_word() const { return first_third_word_; }
   const EdgeLabels& labels() const { return labels_; }
   const Findings& findings() const { return findings_; }
 
  private:
   void ReadLabels(RowReader& rows, const LabelColumns& columns) {
-    has_third_field_ = true;
+    ++long_rows_;
     std::string_view kind = rows.field(columns.kind);
     std::string_view site = rows.field(columns.site);
     if (IsAttributes(kind)) {
@@ -97,8 +108,15 @@ class EdgeRows {
       kind = AttributeNamed(kind, "kind");
     } else if (table_.header.empty()) {
       CheckForOtherShapes(rows);
+      if (first_third_word_.position == nullptr) NoteThirdWord(rows);
     }
     labels_.Add(edges_, kind, site, rows.position());
+  }
+
+  void NoteThirdWord(const RowReader& rows) {
+    if (table_.dialect.separator != Dialect::kBlanks) return;
+    if (!IsWord(rows.field(2)) || DirectionOf(rows.field(2)) != 0) return;
+    first_third_word_ = {rows.field(2), rows.position(), IsWord(rows.field(3))};
   }
 
   void CheckForOtherShapes(RowReader& rows) const {
@@ -128,7 +146,9 @@ class EdgeRows {
   std::optional<RowReader> rows_;
   EdgeLabels labels_;
   size_t edges_ = 0;
-  bool has_third_field_ = false;
+  // Those with more than two fields.
+  size_t long_rows_ = 0;
+  ThirdWord first_third_word_;
   Findings findings_;
 };
 
@@ -152,6 +172,21 @@ bool CouldBeAdjacencyList(const Table& table, const GraphFile& file) {
     all_numbers = all_numbers && IsNumber(rows.field(2));
   }
   return 2 * nodes >= thirds && nodes > 0 && !(all_numbers && one_width);
+}
+
+// NetworkX writes names with blanks as they are. Real kinds tend to stand in every row, and to be no nodes.
+void WarnOfCutNames(const Input& input, const ReadOptions& options, const std::deque<EdgeRows>& shares,
+                    const Interner& nodes) {
+  const auto share =
+      std::ranges::find_if(shares, [](const EdgeRows& rows) { return rows.first_third_word().position != nullptr; });
+  if (share == shares.end()) return;
+  const ThirdWord& word = share->first_third_word();
+  if (word.another_follows || nodes.Find(word.text).has_value() ||
+      std::ranges::any_of(shares, &EdgeRows::has_short_row)) {
+    options.warn(input.MessageAt(
+        word.position, absl::StrCat(Quoted(word.text), " is read as a kind; if names hold blanks, write the file with ",
+                                    "tabs, and otherwise pass --format edges")));
+  }
 }
 
 // A header with more words that only a header has is no row, but it may come twice where files were joined.
@@ -240,6 +275,7 @@ absl::StatusOr<GraphFile> ReadEdges(const Input& input, const ReadOptions& optio
         table.first_row,
         "the third fields could be kinds, or further targets; pass --format edges or --format adjlist");
   }
+  if (!options.format.has_value()) WarnOfCutNames(input, options, shares, *file.nodes);
   if (table.names_are_numbers && !options.header.has_value() && BeginsWithCounts(file)) {
     options.warn(input.MessageAt(table.first_row,
                                  "this row is read as an edge; if it counts the nodes and the edges, pass --header"));

@@ -39,6 +39,7 @@ constexpr FormatEntry kFormatEntries[] = {
     {Format::kGff, "GFF", "gff gff3 gtf", ".gff .gff2 .gff3 .gtf"},
     {Format::kCsv, "a table with commas", "csv", ""},
     {Format::kTsv, "a table with tabs", "tsv", ""},
+    {Format::kPipes, "a table with pipes", "pipes", ""},
     {Format::kBlanks, "a table with blanks", "blanks", ""},
     {Format::kArrows, "a list of arrows", "arrows", ""},
 };

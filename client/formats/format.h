@@ -31,6 +31,7 @@ enum class Format : uint8_t {
   // These say only how a table is written. What it holds depends on the command.
   kCsv,
   kTsv,
+  kPipes,
   kBlanks,
   kArrows,
 };

@@ -13,8 +13,7 @@ namespace {
 ByteSet StopsOf(const Dialect& dialect) {
   const bool by_blanks = dialect.SplitsAtBlanks();
   std::string stops = {by_blanks ? ' ' : dialect.separator, '\n', '\r', '\t', '"', '#'};
-  if (dialect.separator != '\t') stops += dialect.stated ? "{" : "{([";
-  if (dialect.separator == ',' && !dialect.stated) stops += '<';
+  if (dialect.separator != '\t') stops += dialect.stated ? "{" : "{([<";
   if (by_blanks && !dialect.stated) stops += ",;";
   return ByteSet(stops);
 }

@@ -60,6 +60,8 @@ test_run_points_at_what_failed() {
   exits 2 'need --scheduler backoff' knaster run header.egg --ban-length 2
   exits 2 'fork it first' knaster run header.egg --on @a --keep b
   exits 2 'write --on @a' knaster run @a
+  exits 2 'not expected: --nothing' knaster run header.egg --nothing
+  [[ $(<stderr) == 'knaster: The '* ]] || fail "the program is named twice: $(<stderr)"
 }
 
 test_run_reads_and_writes_files() {

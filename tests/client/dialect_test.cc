@@ -16,7 +16,11 @@ TEST(Dialect, ATableReadsTheSameHoweverItWasSaved) {
                            "a,\tb\nb,\tc\n",
                            "a\tb\n\t\t\nb\tc\t\n",
                            "\"a\",\"b\"\n\"\",\"\"\n\"b\",\"c\"\n",
-                           "\"a\" \"b\"\nb \"c\"\n",
+                           "\"a\" \"b\"\n\"b\" \"c\"\n",
+                           "\"a\" -> \"b\"\n\"b\" -> \"c\"\n",
+                           "a|b\nb|c\n",
+                           "id|source|target|w|x\n0|a|b|1|2\n1|b|c|1|2\n",
+                           "sep=|\n\"a\"|b\nb | c\n",
                            "\"from\"\t\"to\"\n\"a\"\t\"b\"\n\"b\"\t\"c\"\n",
                            "\uFEFFFrom,TO\na,b\nb,c\n",
                            "# note\nsrc dst\na b # why\n% note\nb c\n",
@@ -32,7 +36,7 @@ TEST(Dialect, ATableReadsTheSameHoweverItWasSaved) {
                            "#edges from one to another\na b\n#-----\n## more\nb c\n",
                            "a,\"b\"  # why\n#note\nb,c\n",
                            "a -> b\nb->c\n",
-                           "from -> to\n\"a\" --> \"b\" # why\n  b → c\n"}) {
+                           "from -> to\na --> b # why\n  b → c\n"}) {
     EXPECT_EQ(Outcome("f", text), "a>b b>c") << text;
   }
   for (const char* name : {"f.txt", "f.CSV", "f.tsv.gz"}) {
@@ -117,6 +121,38 @@ TEST(Dialect, QuotesAmongTabsAreDataUnlessEveryNameHasThem) {
   EXPECT_THAT(Outcome("f", quoted + "x\t\"y\"\n"), Fails(41, "has no quotes"));
 }
 
+TEST(Dialect, QuotesAmongBlanksThatProtectNothingAreReported) {
+  EXPECT_THAT(Outcome("f", "a \"x\"\nx b\n"), Warns("a>x x>b", 1, "--format blanks"));
+  EXPECT_THAT(Outcome("f", "a x\n\"x\" \"b\"\n"), Warns("a>x x>b", 2, "quotes are taken off"));
+  EXPECT_THAT(Outcome("f", "a -> \"x\"\nx -> b\n"), Warns("a>x x>b", 1, "--format arrows"));
+  EXPECT_THAT(Outcome("f.adjlist", "a x \"x\"\n"), Warns("a>x a>x", 1, "quotes are taken off"));
+  EXPECT_EQ(Outcome("f", "a \"x\"\nx b\n", {.format = Format::kBlanks}), "a>\"x\" x>b");
+  EXPECT_EQ(Outcome("f", "\"New York\" Rome\nRome \"#1\"\n"), "New York>Rome Rome>#1");
+}
+
+TEST(Dialect, NoNameIsCutAtABlankInSilence) {
+  EXPECT_THAT(Outcome("f", "a b\nset<long int> g\n"), Fails(2, "could be one name"));
+  EXPECT_THAT(Outcome("f.adjlist", "a b\n<C: void m()> a\n"), Fails(2, "could be one name"));
+  EXPECT_THAT(Outcome("f", "Rome Oslo\nRome New York\n"), Warns("Rome>Oslo Rome>New", 2, "\"York\" is read as a kind"));
+  EXPECT_THAT(Outcome("f", "Ann Lee Bo Ray\nAnn Lee Cy Fox\n"), Warns("Ann>Lee Ann>Lee", 1, "if names hold blanks"));
+  EXPECT_THAT(Outcome("f", "Block 1 Block 2\nBlock 2 Block 3\n"), Warns("Block>1 Block>2", 1, "if names hold blanks"));
+  EXPECT_EQ(Outcome("f", "a b\na c jump\n", {.format = Format::kEdgeList}), "a>b a>c");
+  EXPECT_EQ(Outcome("f", "a b load\na c store 0.5\n"), "a>b a>c");
+  EXPECT_EQ(Outcome("f", "a b\na c call x\na d 0x10\n"), "a>b a>c a>d");
+  EXPECT_EQ(Outcome("f", "<a:b> set<int>\nx<y y\n"), "<a:b>>set<int> x<y>y");
+  EXPECT_EQ(Outcome("f", "x<y => z\n"), "x<y>z");
+}
+
+TEST(Dialect, PipesSeparateUnlessTheyCouldBePartOfNames) {
+  EXPECT_EQ(Outcome("f", "San Jose|Rome\nRome|Oslo\n"), "San Jose>Rome Rome>Oslo");
+  EXPECT_EQ(Outcome("f", "sp|P1|A sp|P2|B\n"), "sp|P1|A>sp|P2|B");
+  EXPECT_EQ(Outcome("f", "a b\nb operator|(int)\n"), "a>b b>operator|(int)");
+  EXPECT_EQ(Outcome("f.csv", "a|b,c|d\n"), "a|b>c|d");
+  EXPECT_THAT(Outcome("f", "San Jose|Rome\n"), Fails(1, "pass --format pipes or pass --format blanks"));
+  EXPECT_EQ(Outcome("f", "San Jose|\"Rome\"\n", {.format = Format::kPipes}), "San Jose>\"Rome\"");
+  EXPECT_THAT(Outcome("f", "| from | to |\n|---|---|\n| a | b |\n"), Fails(2, "expected two fields"));
+}
+
 TEST(Dialect, NoLineThatCouldBeARowIsSkippedInSilence) {
   EXPECT_THAT(Outcome("f.csv", "ann,#rust\n#rust,bo\n"), Warns("ann>#rust #rust>bo", 2, "is read as a row"));
   EXPECT_THAT(Outcome("f", "#a,#b\n#b,#c\n"), Warns("#a>#b #b>#c", 1, "is read as a row"));
@@ -159,6 +195,9 @@ TEST(Dialect, ArrowsJoinExactlyTwoNames) {
   EXPECT_THAT(Outcome("f", "a -> b\nb c\nc -> d\n"), Fails(2, "two names and one arrow"));
   EXPECT_THAT(Outcome("f", "a -> New York\n"), Fails(1, "--format arrows"));
   EXPECT_EQ(Outcome("f", "a -> New York\nf(a, b) -> p->x\n", {.format = Format::kArrows}), "a>New York f(a, b)>p->x");
+  EXPECT_THAT(Outcome("f", "<C: void m()> -> f(long int)\n"), Fails(1, "--format arrows"));
+  EXPECT_EQ(Outcome("f", "f(a -> b),c\n"), "f(a -> b)>c");
+  EXPECT_THAT(Outcome("f", "a -> b\nb -> c\nf(a -> b)\n"), Fails(3, "be cut at its arrow"));
   EXPECT_THAT(Outcome("f", "a -- b\n"), Fails(1, "--undirected"));
   EXPECT_THAT(Outcome("f", "a b\nb c\nc -> d\n"), Fails(3, "could be a node, or join two"));
 }

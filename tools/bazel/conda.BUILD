@@ -189,7 +189,6 @@ cc_library(
         "-llzma",
         "-lzstd",
         "-lz",
-        "-liconv",
         "-lcrypto",
     ],
 )
