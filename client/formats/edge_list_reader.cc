@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/huge_pages.h"
@@ -12,6 +11,7 @@
 #include "client/formats/attributes.h"
 #include "client/formats/edge_labels.h"
 #include "client/formats/edge_list.h"
+#include "client/formats/edge_list_doubts.h"
 #include "client/formats/metis.h"
 #include "client/formats/row_reader.h"
 #include "client/formats/text.h"
@@ -152,28 +152,6 @@ class EdgeRows {
   Findings findings_;
 };
 
-// An adjacency list has one row a node, and what would be kinds are nodes. Weights may be the numbers of nodes too, but
-// then all rows have one.
-bool CouldBeAdjacencyList(const Table& table, const GraphFile& file) {
-  std::vector<bool> has_row(file.nodes->size());
-  for (const uint32_t source : file.graph.sources) {
-    if (has_row[source]) return false;
-    has_row[source] = true;
-  }
-  size_t thirds = 0;
-  size_t nodes = 0;
-  bool all_numbers = true;
-  bool one_width = true;
-  for (RowReader rows(table, table.rows); rows.Next();) {
-    one_width &= rows.fields().size() == table.widest_row;
-    if (rows.field(2).empty()) continue;
-    ++thirds;
-    nodes += file.nodes->Find(rows.field(2)).has_value() ? 1 : 0;
-    all_numbers = all_numbers && IsNumber(rows.field(2));
-  }
-  return 2 * nodes >= thirds && nodes > 0 && !(all_numbers && one_width);
-}
-
 // NetworkX writes names with blanks as they are. Real kinds tend to stand in every row, and to be no nodes.
 void WarnOfCutNames(const Input& input, const ReadOptions& options, const std::deque<EdgeRows>& shares,
                     const Interner& nodes) {
@@ -187,41 +165,6 @@ void WarnOfCutNames(const Input& input, const ReadOptions& options, const std::d
         word.position, absl::StrCat(Quoted(word.text), " is read as a kind; if names hold blanks, write the file with ",
                                     "tabs, and otherwise pass --format edges")));
   }
-}
-
-// A header with more words that only a header has is no row, but it may come twice where files were joined.
-absl::Status CheckGuessedHeader(const Table& table, const Interner& nodes) {
-  const auto is_node = [&](size_t column) {
-    return column < table.header.size() && nodes.Find(table.header[column]).has_value();
-  };
-  if (table.guessed_header.empty() || std::ranges::none_of(table.columns, is_node)) return absl::OkStatus();
-  const Fields header = table.HeaderFields();
-  const bool has_more_words =
-      ColumnNamed(header, "kind") || ColumnNamed(header, "site") || ColumnNamed(header, "weight");
-  if (!has_more_words || !ColumnsOfEnds(header).has_value()) return HeaderCouldBeRow(table);
-  Lines lines(table.rows);
-  while (const std::optional<std::string_view> line = lines.Next()) {
-    if (*line == table.guessed_header)
-      return table.input->ErrorAt(line->begin(),
-                                  "the header comes again; remove it, or pass --header if this is an edge");
-  }
-  return absl::OkStatus();
-}
-
-// Whether the first row could be the numbers of nodes and of edges, as in programming contests.
-bool BeginsWithCounts(const GraphFile& file) {
-  const Interner& names = *file.nodes;
-  const client::Graph& graph = file.graph;
-  const auto number_of = [&](uint32_t node) {
-    uint64_t number = 0;
-    return absl::SimpleAtoi(names[node], &number) ? number : UINT64_MAX;
-  };
-  if (graph.targets.size() < 3 || number_of(graph.targets[0]) != graph.targets.size() - 1) return false;
-  const uint64_t nodes = number_of(graph.sources[0]);
-  for (uint32_t node = 2; node < names.size(); ++node) {
-    if (number_of(node) > nodes) return false;
-  }
-  return names.size() <= nodes + 2;
 }
 
 void TakeEnds(const std::deque<EdgeRows>& shares, GraphFile& file) {
