@@ -321,7 +321,7 @@ class Commands {
     AddImageName(command, "--keep", "Also keep the result as an image", arguments_.name);
     AddNewImageOptions(command, arguments_);
     AddFormat(
-        command, "bed, vcf, gff, csv, tsv or blanks",
+        command, "bed, vcf, gff, csv, tsv, pipes or blanks",
         [](Format format) { return IsRegions(format) || (IsDialect(format) && format != Format::kArrows); },
         arguments_);
     AddHeader(command, arguments_);

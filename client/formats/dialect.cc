@@ -19,11 +19,18 @@ constexpr std::string_view kArrows[] = {"->", "-->", "=>", "→"};
 
 bool IsBlank(char byte) { return byte == ' ' || byte == '\t'; }
 
+bool IsArrow(std::string_view field) { return std::ranges::count(kArrows, field) > 0; }
+
 bool HasArrow(std::string_view text) {
   return std::ranges::any_of(kArrows, [&](std::string_view arrow) { return absl::StrContains(text, arrow); });
 }
 
 bool NeedsQuotes(std::string_view name) { return name.find_first_of(" \t\f\v,;|#\"([{<") != kNowhere || name == "%"; }
+
+// What stays bare even in a file that quotes every name: numbers, R's missing value, and the arrow between two names.
+bool IsNeverQuoted(std::string_view field, const Dialect& dialect) {
+  return field == "NA" || IsNumber(field) || (dialect.SplitsAtBlanks() && IsArrow(field));
+}
 
 size_t FindClosingQuote(std::string_view line, size_t opening) {
   size_t quote = line.find('"', opening + 1);
@@ -45,7 +52,7 @@ std::array<int64_t, 5> CountPairs(std::string_view field) {
     if (!kIsMark[static_cast<uint8_t>(byte)]) continue;
     const char before = i > 0 ? field[i - 1] : ' ';
     const char after = i + 1 < field.size() ? field[i + 1] : ' ';
-    // At the start, as in Java's `<C: void m()>`, only before a letter: `<5` is a range.
+    // At the start, as in Java's `<C: void m()>`, it opens only before a letter, since `<5` is a comparison.
     const bool opens_template =
         byte == '<' && before != '<' && (i > 0 ? absl::ascii_isalnum(after) : absl::ascii_isalpha(after));
     counts[0] += int{byte == '"'};
@@ -140,7 +147,7 @@ void FieldSplitter::SplitAtArrow(Fields& fields) {
     return;
   }
   SplitAtSeparators(fields);
-  if (fields.size() == 3 && std::ranges::count(kArrows, fields[1]) > 0) {
+  if (fields.size() == 3 && IsArrow(fields[1])) {
     fields.erase(fields.begin() + 1);
     if (!dialect_.stated) CheckPlain(fields[1], 1);
     return;
@@ -163,6 +170,7 @@ void FieldSplitter::SplitAtArrow(Fields& fields) {
 size_t FieldSplitter::TakeQuoted(size_t at, Fields& fields) {
   const size_t closing = FindClosingQuote(line_, at);
   if (closing == kNowhere) {
+    // Stating any other dialect makes quotes data.
     Refuse(
         absl::StrCat("a quote is not closed on its line; write one within a name as \"a\"\"b\"",
                      dialect_.FormatName() != "csv" ? absl::StrCat(", or pass --format ", dialect_.FormatName()) : ""));
@@ -234,8 +242,7 @@ size_t FieldSplitter::FindComment(size_t begin, size_t end, size_t column) {
 
 void FieldSplitter::CheckPlain(std::string_view field, size_t column) {
   if (field.empty()) return;
-  if (dialect_.quotes == Dialect::Quotes::kAroundEveryName && column < names_ && field != "NA" && !IsNumber(field) &&
-      !(dialect_.SplitsAtBlanks() && std::ranges::count(kArrows, field) > 0)) {
+  if (dialect_.quotes == Dialect::Quotes::kAroundEveryName && column < names_ && !IsNeverQuoted(field, dialect_)) {
     Refuse(absl::StrCat(Quoted(field),
                         " has no quotes, unlike the names of the first rows; pass --format tsv if quotes ",
                         "are part of the names, or --format csv if they are not"));

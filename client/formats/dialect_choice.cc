@@ -55,22 +55,28 @@ struct Trial {
     Fields fields;
     for (const std::string_view line : sample.lines) {
       const bool clean = splitter.Split(line, fields);
-      // Pipes at the start of a line draw a table, with rules that are no rows.
+      // A leading pipe marks a table as in Markdown, whose line `|---|---|` would pass for a row.
       const bool is_drawn = dialect.separator == '|' && absl::StripLeadingAsciiWhitespace(line).starts_with('|');
       const bool enough = !is_drawn && fields.size() >= std::max<size_t>(2, kind.required.size());
       widest = std::max(widest, fields.size());
       has_header |= enough && rows == 0 && kind.columns_of_header != nullptr && kind.columns_of_header(fields);
       const bool fits = enough && !splitter.cuts_a_name() && (kind.is_row == nullptr || kind.is_row(fields)) &&
-                        !(dialect.separator == ',' && HasOnlyDecimalCommas(line)) &&
-                        !(dialect.separator == '\t' && fields[0].ends_with(',')) &&
-                        // Accessions such as `sp|P69905|HBA_HUMAN` have more pipes than a row without a header.
-                        !(dialect.separator == '|' && !has_header && fields.size() > kind.most_fields);
+                        !SplitsWithinFields(line, fields, kind);
       is_row.push_back(fits);
       if (!fits) continue;
       if (rows++ == 0) width = fields.size();
       even &= clean && fields.size() == width;
       readable &= clean && fields.size() <= kind.most_fields;
     }
+  }
+
+  // Whether the separator is more likely part of the line's fields, or of the space between them.
+  bool SplitsWithinFields(std::string_view line, const Fields& fields, const TableKind& kind) const {
+    if (dialect.separator == ',') return HasOnlyDecimalCommas(line);
+    // As in `a,<TAB>b`.
+    if (dialect.separator == '\t') return fields[0].ends_with(',');
+    // Two names such as `sp|P69905|HBA_HUMAN` have more pipes than any row without a header.
+    return dialect.separator == '|' && !has_header && fields.size() > kind.most_fields;
   }
 
   Dialect dialect;

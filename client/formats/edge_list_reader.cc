@@ -64,11 +64,11 @@ bool HasOnePaddedComma(const Fields& fields) {
 
 bool IsWord(std::string_view field) { return !field.empty() && !absl::ascii_isdigit(field[0]) && !IsNumber(field); }
 
-// Among blanks, a third word that is no number, call or return. In `New York Boston` it is no kind either.
+// A row's third field that could be a kind, or the rest of names that were cut at blanks, as in `New York Boston`.
 struct ThirdWord {
   std::string_view text;
   const char* position = nullptr;
-  bool another_follows = false;
+  bool fourth_is_word = false;
 };
 
 // One thread's rows.
@@ -114,9 +114,9 @@ class EdgeRows {
   }
 
   void NoteThirdWord(const RowReader& rows) {
-    if (table_.dialect.separator != Dialect::kBlanks) return;
-    if (!IsWord(rows.field(2)) || DirectionOf(rows.field(2)) != 0) return;
-    first_third_word_ = {rows.field(2), rows.position(), IsWord(rows.field(3))};
+    const std::string_view third = rows.field(2);
+    if (table_.dialect.separator != Dialect::kBlanks || DirectionOf(third) != 0 || !IsWord(third)) return;
+    first_third_word_ = {third, rows.position(), IsWord(rows.field(3))};
   }
 
   void CheckForOtherShapes(RowReader& rows) const {
@@ -159,7 +159,7 @@ void WarnOfCutNames(const Input& input, const ReadOptions& options, const std::d
       std::ranges::find_if(shares, [](const EdgeRows& rows) { return rows.first_third_word().position != nullptr; });
   if (share == shares.end()) return;
   const ThirdWord& word = share->first_third_word();
-  if (word.another_follows || nodes.Find(word.text).has_value() ||
+  if (word.fourth_is_word || nodes.Find(word.text).has_value() ||
       std::ranges::any_of(shares, &EdgeRows::has_short_row)) {
     options.warn(input.MessageAt(
         word.position, absl::StrCat(Quoted(word.text), " is read as a kind; if names hold blanks, write the file with ",
