@@ -7,7 +7,7 @@
 
 #include "server/observe/log.h"
 #include "server/options.h"
-#include "server/rpc/state.h"
+#include "server/runtime/state.h"
 
 namespace knaster::server {
 

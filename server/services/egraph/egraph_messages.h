@@ -1,0 +1,53 @@
+// Between the messages of egraph.proto and what the e-graph kernels take and give.
+#pragma once
+
+#include "kernels/egraph/egraph.h"
+#include "knaster/v1/egraph.pb.h"
+#include "server/services/ids.h"
+
+namespace knaster::server {
+
+// It knows egglog's globals too, and takes a turn on the device to find them.
+Naming ClassNaming(Call& call, const EGraphImage& image);
+
+// The representative of each of the e-graph's roots.
+absl::StatusOr<Buffer<egraph::ClassId>> RootsOf(Call& call, const EGraphImage& image);
+
+// Takes back the names added since it was made, unless they are kept.
+class PendingNames {
+ public:
+  explicit PendingNames(EGraphImage& image);
+  PendingNames(const PendingNames&) = delete;
+  PendingNames& operator=(const PendingNames&) = delete;
+  ~PendingNames();
+
+  void Keep() { sizes_.clear(); }
+
+ private:
+  std::vector<std::pair<NameTable*, size_t>> sizes_;
+};
+
+// Adds the names of the `EGraph` at `path` to `image`, and returns the rest.
+absl::StatusOr<egraph::Additions> TakeAdditions(Call& call, const v1::EGraph& message, const std::string& path,
+                                                EGraphImage& image);
+
+// A new image of the `EGraph` at `path`. It takes a turn on the device.
+absl::StatusOr<EGraphImage> TakeEGraph(Call& call, const v1::EGraph& message, const std::string& path);
+
+// INVALID_ARGUMENT unless a request has just one of the fields `name` and `egraph`.
+absl::Status CheckOneSource(const std::string& name, bool has_egraph);
+
+absl::StatusOr<egraph::ClassList> TakeClasses(Call& call, const v1::Ids& ids, const std::string& path,
+                                              const Naming& naming);
+absl::StatusOr<egraph::ClassPairs> TakePairs(Call& call, const v1::ClassPairs& pairs, const std::string& path,
+                                             const Naming& naming);
+
+// These fill the message at `path` of the reply.
+void AddPairs(Call& call, const std::string& path, egraph::ClassPairs pairs, v1::IdFormat format,
+              const Spelling& spelling);
+void AddRewrites(Call& call, egraph::ClassPairs rewrites, v1::IdFormat format, const Spelling& spelling);
+// `names` may be null.
+void AddRowColumns(Call& call, const std::string& path, egraph::ExportedRows rows,
+                   std::shared_ptr<const NameTable> names);
+
+}  // namespace knaster::server
