@@ -3,7 +3,7 @@
 #include "base/status_macros.h"
 #include "kernels/egraph/egraph.h"
 #include "server/catalog/resident_problem.h"
-#include "server/egglog/state.h"
+#include "server/egglog/run/state.h"
 #include "server/program/checked_program.h"
 
 namespace knaster::server {

@@ -38,6 +38,25 @@ cc_library(
 )
 
 cc_library(
+    name = "stored_state",
+    srcs = joined(
+        name = "stored_state",
+        srcs = glob(["stored_*.cc"]),
+    ),
+    hdrs = [
+        "stored_records.h",
+        "stored_scope.h",
+        "stored_state.h",
+    ],
+    deps = [
+        ":egraph_tables",
+        "//kernels/saturation:restore",
+        "//server/egglog",
+        "//server/storage:sections",
+    ],
+)
+
+cc_library(
     name = "codec",
     srcs = joined(
         name = "codec",
@@ -59,8 +78,8 @@ cc_library(
         ":columns",
         ":egraph_tables",
         ":headers",
+        ":stored_state",
         "//server/catalog:image",
-        "//server/egglog:stored_state",
         "//server/storage:sections",
     ],
 )

@@ -9,35 +9,14 @@ cc_library(
     name = "egglog",
     srcs = joined(
         name = "egglog",
-        srcs = glob(
-            ["*.cc"],
-            exclude = ["stored_*"],
-        ),
+        srcs = glob(["*/*.cc"]),
     ),
-    hdrs = glob(
-        ["*.h"],
-        exclude = ["stored_*"],
-    ),
+    hdrs = glob(["*/*.h"]),
     deps = [
         "//base",
         "//base:id_map",
         "//kernels/extraction",
         "//kernels/saturation",
         "//server/text",
-    ],
-)
-
-cc_library(
-    name = "stored_state",
-    srcs = joined(
-        name = "stored_state",
-        srcs = glob(["stored_*.cc"]),
-    ),
-    hdrs = glob(["stored_*.h"]),
-    deps = [
-        ":egglog",
-        "//kernels/saturation:restore",
-        "//server/codec:egraph_tables",
-        "//server/storage:sections",
     ],
 )

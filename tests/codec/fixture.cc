@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "kernels/graph/graph.h"
 #include "server/catalog/resident_problem.h"
-#include "server/egglog/session.h"
+#include "server/egglog/run/session.h"
 #include "server/program/checked_program.h"
 
 namespace knaster::testing {

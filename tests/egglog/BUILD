@@ -17,7 +17,7 @@ cc_library(
     deps = [
         "//server/codec:egraph_tables",
         "//server/egglog",
-        "//server/egglog:stored_state",
+        "//server/codec:stored_state",
         "//tests/kernels:harness",
     ],
 )

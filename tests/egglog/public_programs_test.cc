@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "server/egglog/reader.h"
+#include "server/egglog/syntax/reader.h"
 #include "server/text/digest.h"
 #include "tests/egglog/reloading.h"
 

@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "server/codec/egraph_tables.h"
-#include "server/egglog/stored_state.h"
+#include "server/codec/stored_state.h"
 
 namespace knaster::egglog {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "server/egglog/reader.h"
+#include "server/egglog/syntax/reader.h"
 #include "server/storage/sections.h"
 #include "tests/egglog/reloading.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/egraph/egraph.h"
-#include "server/egglog/session.h"
+#include "server/egglog/run/session.h"
 #include "tests/kernels/harness.h"
 
 namespace knaster::egglog {

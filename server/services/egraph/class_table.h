@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "server/catalog/image.h"
-#include "server/egglog/class_data.h"
+#include "server/egglog/run/class_data.h"
 #include "server/runtime/call.h"
 
 namespace knaster::server {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "server/egglog/state.h"
+#include "server/egglog/run/state.h"
 
 namespace knaster::server {
 namespace {

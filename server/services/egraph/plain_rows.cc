@@ -7,7 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "server/egglog/state.h"
+#include "server/egglog/run/state.h"
 
 namespace knaster::server {
 namespace {

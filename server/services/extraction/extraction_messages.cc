@@ -4,7 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "kernels/extraction/extract.h"
-#include "server/egglog/state.h"
+#include "server/egglog/run/state.h"
 #include "server/services/egraph/egraph_messages.h"
 #include "server/text/quote.h"
 

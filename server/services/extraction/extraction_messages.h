@@ -6,7 +6,7 @@
 
 #include "kernels/egraph/egraph.h"
 #include "knaster/v1/extraction.pb.h"
-#include "server/egglog/overtime.h"
+#include "server/egglog/run/overtime.h"
 #include "server/runtime/call.h"
 
 namespace knaster::server {

@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/crc/crc32c.h"
 #include "knaster/v1/saturation.pb.h"
-#include "server/egglog/session.h"
+#include "server/egglog/run/session.h"
 #include "server/runtime/call.h"
 
 namespace knaster::server {

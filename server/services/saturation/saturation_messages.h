@@ -5,8 +5,8 @@
 
 #include "kernels/egraph/egraph.h"
 #include "knaster/v1/saturation.pb.h"
-#include "server/egglog/overtime.h"
-#include "server/egglog/session.h"
+#include "server/egglog/run/overtime.h"
+#include "server/egglog/run/session.h"
 #include "server/runtime/call.h"
 
 namespace knaster::server {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "knaster/v1/egraph.pb.h"
-#include "server/egglog/session.h"
+#include "server/egglog/run/session.h"
 #include "server/runtime/call.h"
 
 namespace knaster::server {

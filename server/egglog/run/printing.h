@@ -1,0 +1,17 @@
+// Runs the commands that print, with egglog's formats.
+#pragma once
+
+#include "server/egglog/run/runtime.h"
+
+namespace knaster::egglog {
+
+absl::Status Print(Runtime& runtime, const Tree& tree, const Extract& extract);
+absl::Status Print(Runtime& runtime, const Tree& tree, const WriteOutput& output);
+absl::Status Print(Runtime& runtime, const Tree& tree, const PrintFunction& print);
+absl::Status Print(Runtime& runtime, const Tree& tree, const PrintSize& print);
+absl::Status Print(Runtime& runtime, const Tree& tree, const PrintStats& print);
+
+// An error at run time, as in egglog, if there is none.
+absl::StatusOr<const Table*> TableNamed(const Scope& scope, const Tree& tree, ItemId name);
+
+}  // namespace knaster::egglog

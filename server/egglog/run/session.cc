@@ -1,0 +1,136 @@
+#include "server/egglog/run/session.h"
+
+#include <deque>
+
+#include "base/status_macros.h"
+#include "server/egglog/check/actions.h"
+#include "server/egglog/check/form_reader.h"
+#include "server/egglog/check/guards.h"
+#include "server/egglog/run/interpreter.h"
+#include "server/egglog/check/rules.h"
+#include "server/egglog/run/scheduler.h"
+
+namespace knaster::egglog {
+namespace {
+
+class EngineSession final : public Session {
+ public:
+  EngineSession(AnyDevice& device, egraph::EGraph& egraph, State& state, OpNames& op_names, RuleCache* cache)
+      : runtime_(device, egraph, state, op_names, cache) {}
+
+  absl::Status OpenEngine() { return runtime_.OpenEngine(); }
+
+  absl::StatusOr<Outcome> Run(const Program& program, const Options& options) override {
+    runtime_.Begin(options);
+    return OutcomeOf(RunProgram(runtime_, program));
+  }
+
+  absl::StatusOr<Outcome> Saturate(const Saturation& saturation, const Options& options) override {
+    runtime_.Begin(options);
+    return OutcomeOf(RunToEnd(saturation));
+  }
+
+  absl::StatusOr<std::vector<Value>> Add(const TermsForm& terms) override {
+    runtime_.Begin({});
+    KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, terms));
+    KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kAdded));
+    Builder builder(runtime_.scope());
+    ActionLowering lowering(form.tree, ActionLowering::Lookups::kAllowed, builder);
+    for (const ItemId root : form.roots) {
+      KNASTER_ASSIGN_OR_RETURN(const Variable value, lowering.Evaluate(root));
+      builder.Effect(Step::Kind::kDefineGlobal, 0, {{value}});
+      builder.rule().outputs.push_back(value);
+    }
+    for (const Action& action : form.syntax.actions) KNASTER_RETURN_IF_ERROR(lowering.Lower(action));
+    return runtime_.Execute(builder.compiled(), form.tree.origin);
+  }
+
+  absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const saturation::Limits& limits) override {
+    KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, query, {}));
+    return Find(form, most, limits);
+  }
+
+  absl::StatusOr<Found> Search(const Source& facts, uint64_t most, const saturation::Limits& limits) override {
+    KNASTER_ASSIGN_OR_RETURN(ReadForm form, ReadFacts(runtime_, facts));
+    return Find(form, most, limits);
+  }
+
+ private:
+  absl::StatusOr<Outcome> OutcomeOf(const absl::Status& status) {
+    Outcome outcome = std::move(runtime_.outcome());
+    outcome.error = DiagnosticOf(status);
+    if (const std::optional<StopReason> limit = LimitOf(status)) {
+      outcome.stop_reason = *limit;
+    } else if (!outcome.error.has_value()) {
+      KNASTER_RETURN_IF_ERROR(status);
+    }
+    outcome.size = runtime_.engine().size();
+    return outcome;
+  }
+
+  absl::Status RunToEnd(const Saturation& saturation) {
+    RuleList rules;
+    const Origin rulesets = {.file = "rulesets"};
+    KNASTER_RETURN_IF_ERROR(rules.AddRulesets(runtime_.scope(), saturation.rulesets, rulesets, {}));
+    GuardCheck guards(runtime_, saturation);
+    std::deque<ActiveRule> own_rules;
+    Reservation memory(runtime_.budget());
+    for (const RuleForm& rule : saturation.rules) {
+      KNASTER_RETURN_IF_ERROR(runtime_.device().PollStop());
+      KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, rule.query, rule.actions));
+      if (!saturation.guards_passed) KNASTER_RETURN_IF_ERROR(guards.Check(form, GuardCheck::Use::kRule));
+      KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kAdded));
+      KNASTER_ASSIGN_OR_RETURN(auto compiled, CompileRule(runtime_, form.tree, form.syntax, IdentityOf(form)));
+      KNASTER_RETURN_IF_ERROR(memory.Add(compiled->bytes()));
+      rules.Add(own_rules.emplace_back(NamedRule{rule.name.empty() ? rule.query.field : rule.name,
+                                                 KeptOrigin(form.tree.origin), std::move(compiled)}));
+    }
+    Builder goal(runtime_.scope());
+    if (saturation.until.has_value()) {
+      KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, *saturation.until, {}));
+      KNASTER_RETURN_IF_ERROR(guards.Check(form, GuardCheck::Use::kGoal));
+      KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kUnmatched));
+      KNASTER_RETURN_IF_ERROR(LowerQuery(form.tree, form.syntax.facts, Shadowing::kRefused, goal).status());
+      goal.rule().matches_subsumed = true;
+    }
+    const Origin all_rules = {.file = "rules"};
+    const std::string_view name = saturation.rulesets.size() == 1 ? saturation.rulesets[0] : std::string_view();
+    const egglog::Run run = {rules, name, saturation.until.has_value() ? &goal.rule() : nullptr, all_rules, nullptr};
+    for (bool changed = true; changed;) {
+      KNASTER_ASSIGN_OR_RETURN(changed, RunOnce(runtime_, run));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Found> Find(ReadForm& form, uint64_t most, const saturation::Limits& limits) {
+    const Saturation no_rules;
+    KNASTER_RETURN_IF_ERROR(GuardCheck(runtime_, no_rules).Check(form, GuardCheck::Use::kSearch));
+    KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kUnmatched));
+    Builder builder(runtime_.scope());
+    KNASTER_ASSIGN_OR_RETURN(const Bindings bindings,
+                             LowerQuery(form.tree, form.syntax.facts, Shadowing::kRefused, builder));
+    Found found;
+    const auto add_column = [&](std::string_view name, Variable variable) {
+      const Sort& sort = runtime_.scope().sort(builder.SortAt(variable));
+      found.columns.push_back({std::string(name), sort.name, sort.type});
+      builder.rule().outputs.push_back(variable);
+    };
+    for (const Variable row : bindings.rows) add_column("", row);
+    for (const auto& [name, variable] : bindings.names) add_column(name, variable);
+    KNASTER_ASSIGN_OR_RETURN(found.matches, runtime_.engine().Search(builder.rule(), most, limits));
+    return found;
+  }
+
+  Runtime runtime_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Session>> Session::Open(AnyDevice& device, egraph::EGraph& egraph, State& state,
+                                                       OpNames& op_names, RuleCache* cache) {
+  auto session = std::make_unique<EngineSession>(device, egraph, state, op_names, cache);
+  KNASTER_RETURN_IF_ERROR(session->OpenEngine());
+  return session;
+}
+
+}  // namespace knaster::egglog

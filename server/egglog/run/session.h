@@ -1,0 +1,174 @@
+// One request's work on an e-graph, in the language of docs/saturation.md. It belongs to one thread.
+//
+// A session changes the e-graph, its state and its op names in place, so a caller who wants a change whole or absent
+// gives it copies. After a limit they are consistent. After any error they must be discarded.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "kernels/saturation/engine.h"
+#include "server/egglog/syntax/forms.h"
+#include "server/egglog/syntax/source.h"
+#include "server/egglog/run/state.h"
+
+namespace knaster::egglog {
+
+// The e-graph's op names. A table's op is the one with its name, which stays when `pop` forgets the table.
+class OpNames {
+ public:
+  virtual ~OpNames() = default;
+  virtual std::optional<uint32_t> OpOf(std::string_view name) const = 0;
+  virtual std::optional<std::string> NameOf(uint32_t op) const = 0;
+  // One more than the greatest op with a name. A session asks once.
+  virtual uint64_t Bound() const = 0;
+  virtual absl::Status Add(uint32_t op, std::string_view name) = 0;
+};
+
+struct CompiledRule;
+
+// Compiled rules, by a digest of the rule and of the declarations before it.
+class RuleCache {
+ public:
+  virtual ~RuleCache() = default;
+  // Null when it is not there.
+  virtual std::shared_ptr<const CompiledRule> Find(const std::string& digest) = 0;
+  virtual void Insert(const std::string& digest, std::shared_ptr<const CompiledRule> rule, uint64_t bytes) = 0;
+};
+
+struct Program {
+  std::vector<Source> sources;
+  // The contents of the files that `input` names, by the name as the program spells it.
+  absl::flat_hash_map<std::string, std::string> inputs;
+};
+
+struct Output {
+  // Empty for what egglog prints. Otherwise as the program spells it.
+  std::string_view file;
+  // Whether the file is emptied first. Long text comes in pieces, of which only the first may say so.
+  bool replace = false;
+  std::string_view text;
+};
+
+struct RuleProgress {
+  std::string_view name;
+  saturation::RuleReport report;
+};
+
+struct Progress {
+  // From 1, within the session.
+  uint64_t iteration = 0;
+  std::string_view ruleset;
+  saturation::Size size;
+  bool changed = false;
+  absl::Duration match_time;
+  absl::Duration merge_time;
+  absl::Duration rebuild_time;
+  std::vector<RuleProgress> rules;
+};
+
+struct Options {
+  saturation::Limits limits;
+  // How long checks and extractions may go on after `limits.deadline` has stopped the rules. See overtime.h.
+  absl::Duration allowance = absl::InfiniteDuration();
+  // Of all schedules together.
+  uint64_t iterations = UINT64_MAX;
+  std::optional<saturation::BackOff> back_off;
+  // Any may be empty. An error from one ends the work, and is returned.
+  std::function<absl::Status(const Output&)> on_output;
+  std::function<absl::Status(const Progress&)> on_progress;
+  // Is asked before each iteration, with the rows of the e-graph. A session on the CPU goes on with the device that
+  // this returns, unless that is null.
+  std::function<absl::StatusOr<AnyDevice*>(uint64_t)> next_device;
+};
+
+enum class StopReason : uint8_t {
+  // A program ran to its end, and its last iteration, if any, changed something.
+  kFinished,
+  // The last iteration changed nothing.
+  kSaturated,
+  // The facts of the last :until held.
+  kGoalReached,
+  // A limit ends a schedule and skips the later ones. A program's other commands still run.
+  kIterationLimit,
+  kRowLimit,
+  kMemoryLimit,
+  kTimeLimit,
+};
+
+struct Outcome {
+  // What the program or the rules did wrong. Output before it has been delivered.
+  std::optional<Diagnostic> error;
+  StopReason stop_reason = StopReason::kFinished;
+  // The command that met a limit.
+  std::optional<Location> stopped_at;
+  uint64_t iterations = 0;
+  saturation::Size size;
+  uint64_t rules_compiled = 0;
+  uint64_t rules_from_cache = 0;
+};
+
+struct Saturation {
+  // Used for this call alone.
+  std::vector<RuleForm> rules;
+  // Declared by programs, where "" is the default one. They run together with `rules`.
+  std::vector<std::string> rulesets;
+  std::optional<QueryForm> until;
+
+  // For a batch, whose guards are checked once. This visits the terms of all its problems, and may be empty.
+  std::function<void(absl::FunctionRef<void(const TermsForm&)>)> for_each_problem;
+  // Whether the guards of `rules` have passed in such a call.
+  bool guards_passed = false;
+};
+
+struct Column {
+  // Empty for the value of a fact.
+  std::string variable;
+  std::string sort;
+  egraph::Type type = egraph::Type::kClass;
+};
+
+struct Found {
+  // The value of each fact that is a table's call and no equation, and then the variables in order of appearance.
+  std::vector<Column> columns;
+  saturation::Matches matches;
+};
+
+struct Value {
+  egraph::Type type = egraph::Type::kClass;
+  // The id of a class's representative, or a literal's bits.
+  uint64_t bits = 0;
+};
+
+class Session {
+ public:
+  // Restores congruence, as Engine::Open does. The arguments must outlive the session, and `cache` may be null.
+  static absl::StatusOr<std::unique_ptr<Session>> Open(AnyDevice& device, egraph::EGraph& egraph, State& state,
+                                                       OpNames& op_names, RuleCache* cache);
+
+  virtual ~Session() = default;
+
+  // A constructor whose name is an op with uploaded rows stands for those rows, and may have only declared sorts.
+  // FAILED_PRECONDITION if an uploaded op has no name.
+  virtual absl::StatusOr<Outcome> Run(const Program& program, const Options& options) = 0;
+
+  // Iterates until nothing changes, the goal holds, or a limit is met. In a plain state, an unknown name is a new op.
+  virtual absl::StatusOr<Outcome> Saturate(const Saturation& saturation, const Options& options) = 0;
+
+  // Inserts terms, runs the actions, makes the roots the e-graph's next roots, and gives the value of each.
+  virtual absl::StatusOr<std::vector<Value>> Add(const TermsForm& terms) = 0;
+
+  // The first `most` matches. They add no row, class or name. The text is one or more facts.
+  virtual absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const saturation::Limits& limits) = 0;
+  virtual absl::StatusOr<Found> Search(const Source& facts, uint64_t most, const saturation::Limits& limits) = 0;
+};
+
+}  // namespace knaster::egglog
