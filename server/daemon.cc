@@ -15,8 +15,8 @@
 #include "server/devices.h"
 #include "server/health_port.h"
 #include "server/image_store.h"
-#include "server/transport/router.h"
 #include "server/services/services.h"
+#include "server/transport/router.h"
 
 namespace knaster::server {
 namespace {

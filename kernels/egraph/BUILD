@@ -10,9 +10,9 @@ cc_library(
     srcs = ["egraph.cc"],
     hdrs = [
         "egraph.h",
-        "literals.h",
-        "tables.h",
-        "touched.h",
+        "store/literals.h",
+        "store/tables.h",
+        "store/touched.h",
     ],
     visibility = ["//kernels:__subpackages__"],
     deps = [
@@ -24,18 +24,18 @@ cc_library(
 kernel_library(
     name = "egraph",
     srcs = glob(
-        ["*.cc"],
+        ["**/*.cc"],
         exclude = [
             "egraph.cc",
-            "restore.cc",
+            "store/restore.cc",
         ],
     ),
     hdrs = ["egraph.h"],
     private_hdrs = glob(
-        ["*.h"],
+        ["**/*.h"],
         exclude = [
             "egraph.h",
-            "restore.h",
+            "store/restore.h",
         ],
     ),
     deps = [":interface"],
@@ -45,8 +45,8 @@ kernel_library(
 cc_library(
     name = "internals",
     hdrs = glob(
-        ["*.h"],
-        exclude = ["restore.h"],
+        ["**/*.h"],
+        exclude = ["store/restore.h"],
     ),
     visibility = [
         "//kernels:__subpackages__",
@@ -57,7 +57,7 @@ cc_library(
 
 kernel_library(
     name = "restore",
-    srcs = ["restore.cc"],
-    hdrs = ["restore.h"],
+    srcs = ["store/restore.cc"],
+    hdrs = ["store/restore.h"],
     deps = [":internals"],
 )

@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/device/device.h"
-#include "kernels/egraph/tables.h"
-#include "kernels/egraph/touched.h"
+#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/touched.h"
 
 namespace knaster::egraph {
 

@@ -1,10 +1,10 @@
 // Turns the tables back into the packed form.
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
-#include "kernels/egraph/class_ids.h"
 #include "kernels/egraph/egraph.h"
-#include "kernels/egraph/literals.h"
-#include "kernels/egraph/view.h"
+#include "kernels/egraph/store/class_ids.h"
+#include "kernels/egraph/store/literals.h"
+#include "kernels/egraph/store/view.h"
 
 namespace knaster::egraph {
 namespace {

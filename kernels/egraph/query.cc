@@ -1,11 +1,11 @@
 // Questions about an e-graph whose cost follows the question.
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "kernels/egraph/append.h"
-#include "kernels/egraph/class_ids.h"
+#include "kernels/egraph/edit/append.h"
+#include "kernels/egraph/edit/pairs.h"
 #include "kernels/egraph/egraph.h"
-#include "kernels/egraph/hash_cons.h"
-#include "kernels/egraph/pairs.h"
+#include "kernels/egraph/store/class_ids.h"
+#include "kernels/egraph/store/hash_cons.h"
 
 namespace knaster::egraph {
 

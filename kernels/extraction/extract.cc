@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
-#include "kernels/egraph/class_ids.h"
+#include "kernels/egraph/store/class_ids.h"
 #include "kernels/extraction/settle.h"
 #include "kernels/extraction/sharing.h"
 #include "kernels/extraction/terms.h"

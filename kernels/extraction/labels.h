@@ -4,8 +4,8 @@
 #include <cfloat>
 #include <cmath>
 
-#include "kernels/egraph/literals.h"
-#include "kernels/egraph/view.h"
+#include "kernels/egraph/store/literals.h"
+#include "kernels/egraph/store/view.h"
 
 namespace knaster::extraction {
 

@@ -16,7 +16,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/synchronization/notification.h"
-#include "kernels/egraph/touched.h"
+#include "kernels/egraph/store/touched.h"
 #include "server/catalog/quotas.h"
 #include "server/catalog/request_history.h"
 #include "server/catalog/version.h"

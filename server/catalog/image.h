@@ -5,7 +5,7 @@
 #include <memory>
 #include <variant>
 
-#include "kernels/egraph/tables.h"
+#include "kernels/egraph/store/tables.h"
 #include "kernels/graph/tables.h"
 #include "kernels/regions/regions.h"
 #include "knaster/v1/common.pb.h"

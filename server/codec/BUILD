@@ -50,7 +50,7 @@ cc_library(
     ],
     deps = [
         ":egraph_tables",
-        "//kernels/saturation:restore",
+        "//kernels/rules:restore",
         "//server/egglog",
         "//server/storage:sections",
     ],

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "kernels/egraph/touched.h"
+#include "kernels/egraph/store/touched.h"
 #include "server/catalog/image.h"
 #include "server/storage/sections.h"
 

@@ -1,9 +1,9 @@
 // The host checks what one entry shows as it passes on its way to the device, and egraph::Restore checks the rest.
 #include <cmath>
 
-#include "kernels/egraph/literals.h"
-#include "kernels/egraph/restore.h"
-#include "kernels/egraph/view.h"
+#include "kernels/egraph/store/literals.h"
+#include "kernels/egraph/store/restore.h"
+#include "kernels/egraph/store/view.h"
 #include "server/codec/columns.h"
 #include "server/codec/egraph_tables.h"
 #include "server/codec/headers.pb.h"

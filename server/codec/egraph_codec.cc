@@ -4,8 +4,8 @@
 #include "server/codec/headers.pb.h"
 #include "server/codec/kinds.h"
 #include "server/codec/names.h"
-#include "server/egglog/run/contents.h"
 #include "server/codec/stored_state.h"
+#include "server/egglog/run/contents.h"
 
 namespace knaster::server {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/device/device.h"
-#include "kernels/egraph/touched.h"
+#include "kernels/egraph/store/touched.h"
 #include "server/storage/sections.h"
 
 namespace knaster::server {

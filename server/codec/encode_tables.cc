@@ -1,5 +1,5 @@
-#include "kernels/egraph/id_map.h"
-#include "kernels/egraph/literals.h"
+#include "kernels/egraph/store/id_map.h"
+#include "kernels/egraph/store/literals.h"
 #include "server/codec/columns.h"
 #include "server/codec/egraph_tables.h"
 #include "server/codec/headers.pb.h"

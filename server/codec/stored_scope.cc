@@ -1,9 +1,9 @@
 #include "server/codec/stored_scope.h"
 
 #include "server/egglog/check/declarations.h"
+#include "server/egglog/check/rules.h"
 #include "server/egglog/syntax/parser.h"
 #include "server/egglog/syntax/reader.h"
-#include "server/egglog/check/rules.h"
 #include "server/storage/section_io.h"
 #include "server/text/quote.h"
 
@@ -22,7 +22,7 @@ constexpr uint64_t kGlobal = 1;
 
 class Redeclarer {
  public:
-  Redeclarer(const RecordSource& source, OpOfName op_of_name, Scope& scope, saturation::Database& database)
+  Redeclarer(const RecordSource& source, OpOfName op_of_name, Scope& scope, rules::Database& database)
       : source_(source), op_of_name_(op_of_name), scope_(scope), database_(database) {}
 
   absl::Status Add(Record record) {
@@ -91,19 +91,19 @@ class Redeclarer {
   const RecordSource& source_;
   OpOfName op_of_name_;
   Scope& scope_;
-  saturation::Database& database_;
+  rules::Database& database_;
   Tree tree_;
 };
 
-absl::Status RestoreRuleTimes(const RecordSource& source, std::string_view name, saturation::Epoch now, Scope& scope) {
-  std::vector<saturation::RuleState*> states;
+absl::Status RestoreRuleTimes(const RecordSource& source, std::string_view name, rules::Epoch now, Scope& scope) {
+  std::vector<rules::RuleState*> states;
   for (Ruleset& ruleset : scope.rulesets()) {
     for (ActiveRule& rule : ruleset.rules) states.push_back(&rule.state);
   }
   size_t count = 0;
   KNASTER_RETURN_IF_ERROR(source.ForEach(name, [&](Record record) {
     if (count == states.size()) return Malformed("it has more records than there are rules");
-    saturation::RuleState& state = *states[count++];
+    rules::RuleState& state = *states[count++];
     KNASTER_RETURN_IF_ERROR(record.TakeRest(state.last_run, state.bans, state.banned_for));
     return state.last_run < now ? absl::OkStatus() : Malformed("a rule last ran in the future");
   }));
@@ -134,7 +134,7 @@ void StoreScope(const Scope& scope, std::string_view prefix, storage::SectionWri
 }
 
 absl::Status RestoreScope(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
-                          saturation::Database& database) {
+                          rules::Database& database) {
   Redeclarer redeclarer(source, op_of_name, scope, database);
   KNASTER_RETURN_IF_ERROR(
       source.ForEach(absl::StrCat(prefix, kDeclarations), [&](Record record) { return redeclarer.Add(record); }));

@@ -2,9 +2,9 @@
 // stored does not depend on the engine, and no input gives a scope that a program could not have declared.
 #pragma once
 
-#include "server/egglog/check/scope.h"
 #include "server/codec/stored_records.h"
 #include "server/codec/stored_state.h"
+#include "server/egglog/check/scope.h"
 
 namespace knaster::egglog {
 
@@ -12,6 +12,6 @@ void StoreScope(const Scope& scope, std::string_view prefix, storage::SectionWri
 
 // Into an empty scope. `database` must have its time, and gets the functions.
 absl::Status RestoreScope(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
-                          saturation::Database& database);
+                          rules::Database& database);
 
 }  // namespace knaster::egglog

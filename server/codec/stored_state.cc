@@ -1,15 +1,15 @@
 #include "server/codec/stored_state.h"
 
-#include "kernels/saturation/restore.h"
+#include "kernels/rules/restore.h"
 #include "server/codec/egraph_tables.h"
-#include "server/egglog/run/contents.h"
 #include "server/codec/stored_scope.h"
+#include "server/egglog/run/contents.h"
 #include "server/storage/section_io.h"
 
 namespace knaster::egglog {
 namespace {
 
-using saturation::Database;
+using rules::Database;
 using storage::Malformed;
 
 constexpr std::string_view kCurrent = "egglog.";
@@ -28,9 +28,9 @@ std::string PrefixOfPushed(size_t place) { return absl::StrCat("egglog.push.", p
 std::string PrefixOfTables(std::string_view prefix) { return absl::StrCat(prefix, "egraph."); }
 
 // The table tells only its bytes, of which each string has its length and those of an empty one.
-uint64_t CountOf(const saturation::Strings& strings) {
+uint64_t CountOf(const rules::Strings& strings) {
   MemoryBudget unlimited(UINT64_MAX, "");
-  saturation::Strings empty(unlimited);
+  rules::Strings empty(unlimited);
   empty.Intern("").IgnoreError();
   uint64_t count = 0;
   for (uint64_t bytes = 0; bytes < strings.size_bytes(); ++count) bytes += strings[count].size() + empty.size_bytes();
@@ -51,13 +51,12 @@ void StoreLevel(AnyDevice& device, const Scope& scope, const Database& database,
 }
 
 // Returns their number.
-absl::StatusOr<uint64_t> RestoreStrings(const RecordSource& source, std::string_view name,
-                                        saturation::Strings& strings) {
+absl::StatusOr<uint64_t> RestoreStrings(const RecordSource& source, std::string_view name, rules::Strings& strings) {
   uint64_t count = 0;
   KNASTER_RETURN_IF_ERROR(source.ForEach(name, [&](Record record) {
     std::string_view text;
     KNASTER_RETURN_IF_ERROR(record.TakeRest(text));
-    if (const absl::Status fits = saturation::Strings::CheckLength(text.size()); !fits.ok()) {
+    if (const absl::Status fits = rules::Strings::CheckLength(text.size()); !fits.ok()) {
       return Malformed(fits.message());
     }
     KNASTER_ASSIGN_OR_RETURN(const uint64_t number, strings.Intern(text));
@@ -66,8 +65,8 @@ absl::StatusOr<uint64_t> RestoreStrings(const RecordSource& source, std::string_
   return count;
 }
 
-saturation::Schema SchemaOf(const Scope& scope, uint64_t strings) {
-  saturation::Schema schema = {.strings = strings};
+rules::Schema SchemaOf(const Scope& scope, uint64_t strings) {
+  rules::Schema schema = {.strings = strings};
   for (const auto& table : scope.tables()) {
     schema.tables.push_back({table->op, static_cast<uint32_t>(table->inputs.size()), schema.inputs.size(),
                              scope.sort(table->output).type, table->kind == TableKind::kFunction});
@@ -92,7 +91,7 @@ absl::Status RestoreLevel(const RecordSource& source, std::string_view prefix, O
   KNASTER_ASSIGN_OR_RETURN(database.row_stamps, read_column(kRowTimes));
   KNASTER_ASSIGN_OR_RETURN(database.root_stamps, read_column(kRootTimes));
   const absl::Status status = On(source.device, [&](auto& device) {
-    return saturation::CompleteDatabase(device, tables, SchemaOf(scope, strings), database);
+    return rules::CompleteDatabase(device, tables, SchemaOf(scope, strings), database);
   });
   return absl::IsDataLoss(status) ? Malformed("sections ", prefix, "*: ", status.message()) : status;
 }

@@ -16,7 +16,7 @@ cc_library(
         "//base",
         "//base:id_map",
         "//kernels/extraction",
-        "//kernels/saturation",
+        "//kernels/rules",
         "//server/text",
     ],
 )

@@ -9,8 +9,8 @@
 #include "base/status_macros.h"
 #include "kernels/device/crew/crew.h"
 #include "server/access/caller.h"
-#include "server/transport/columns.h"
 #include "server/runtime/site.h"
+#include "server/transport/columns.h"
 
 namespace knaster::server {
 

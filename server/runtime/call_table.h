@@ -7,9 +7,9 @@
 
 #include "knaster/v1/daemon.pb.h"
 #include "server/access/caller.h"
-#include "server/transport/channel.h"
 #include "server/scheduler/hold.h"
 #include "server/scheduler/memory_arbiter.h"
+#include "server/transport/channel.h"
 
 namespace knaster::server {
 

@@ -7,9 +7,9 @@
 
 #include "absl/strings/cord.h"
 #include "kernels/device/device.h"
+#include "server/storage/spool.h"
 #include "server/transport/request_digest.h"
 #include "server/transport/request_parts.h"
-#include "server/storage/spool.h"
 
 namespace knaster::server {
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/strings/cord.h"
-#include "server/transport/channel.h"
 #include "server/scheduler/memory_arbiter.h"
 #include "server/storage/medium.h"
+#include "server/transport/channel.h"
 
 namespace knaster::server {
 

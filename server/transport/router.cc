@@ -9,8 +9,8 @@
 #include "proto/call_headers.h"
 #include "server/access/admission.h"
 #include "server/observe/profiler_range.h"
-#include "server/transport/reactor.h"
 #include "server/runtime/serve.h"
+#include "server/transport/reactor.h"
 
 namespace knaster::server {
 namespace {

@@ -16,8 +16,8 @@ cc_library(
     ],
     deps = [
         "//server/codec:egraph_tables",
-        "//server/egglog",
         "//server/codec:stored_state",
+        "//server/egglog",
         "//tests/kernels:harness",
     ],
 )

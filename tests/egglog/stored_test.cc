@@ -108,7 +108,7 @@ TEST(StoredTest, KeepsBans) {
   std::string text = "(relation n (i64)) (n 0) (n 100) (n 200) (rule ((n x)) ((n (+ x 1)) (n (+ x 2))))";
   absl::StrAppend(&text, "(relation m (i64)) (m 0) (rule ((m x)) ((m (+ x 1))))");
   for (int i = 0; i < 12; ++i) text += "(run 1)";
-  ExpectReloadingChangesNothing(CommandsOf(text), 1, {.back_off = saturation::BackOff{2, 2}});
+  ExpectReloadingChangesNothing(CommandsOf(text), 1, {.back_off = rules::BackOff{2, 2}});
 }
 
 TEST(StoredTest, KeepsUploadedRowsOfAnyArityAndLiteralsWithoutDeclarations) {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/status_macros.h"
-#include "kernels/egraph/literals.h"
+#include "kernels/egraph/store/literals.h"
 #include "kernels/extraction/extract.h"
 #include "tests/kernels/egraph_harness.h"
 

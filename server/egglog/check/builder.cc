@@ -40,7 +40,7 @@ Variable Builder::Row(uint32_t op, std::span<const Variable> arguments, SortId o
 }
 
 Variable Builder::Apply(const Overload& overload, std::span<const Variable> arguments, uint32_t site, Bound bound) {
-  using saturation::Primitive;
+  using rules::Primitive;
   constexpr SortId kBool = SortOf(Type::kBool);
   const auto has = [&](uint32_t flags) { return (overload.flags & flags) != 0; };
   const auto emit = [&](Primitive primitive, std::span<const Variable> inputs, SortId sort, bool last) {

@@ -13,8 +13,8 @@
 
 namespace knaster::egglog {
 
-using saturation::Step;
-using saturation::Variable;
+using rules::Step;
+using rules::Variable;
 
 // The variable that a step of a query must agree with, if it has one already.
 using Bound = std::optional<Variable>;
@@ -46,7 +46,7 @@ class Builder {
 
   const Scope& scope() const { return *scope_; }
   CompiledRule& compiled() { return compiled_; }
-  saturation::Rule& rule() { return compiled_.rule; }
+  rules::Rule& rule() { return compiled_.rule; }
 
  private:
   using Key = absl::InlinedVector<uint32_t, 6>;

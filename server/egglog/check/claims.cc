@@ -7,9 +7,9 @@
 namespace knaster::egglog {
 namespace {
 
-using saturation::Primitive;
-using saturation::Step;
-using saturation::Variable;
+using rules::Primitive;
+using rules::Step;
+using rules::Variable;
 
 // What the rules of a scope can do to the e-graph. Tables go by their ops.
 struct Changes {
@@ -41,14 +41,14 @@ bool Applies(const Step& step, Primitive primitive) {
   return step.kind == Step::Kind::kPrimitive && step.target == static_cast<uint32_t>(primitive);
 }
 
-bool TakesClass(const saturation::Rule& query, const Step& step) {
+bool TakesClass(const rules::Rule& query, const Step& step) {
   return std::ranges::any_of(step.arguments,
                              [&](Variable argument) { return query.variables[argument] == Type::kClass; });
 }
 
 }  // namespace
 
-bool MayLoseMatches(const Scope& scope, const saturation::Rule& query) {
+bool MayLoseMatches(const Scope& scope, const rules::Rule& query) {
   const Changes changes(scope);
   std::vector<uint32_t> mentions(query.variables.size());
   std::vector<bool> negated(query.variables.size());
@@ -71,7 +71,7 @@ bool MayLoseMatches(const Scope& scope, const saturation::Rule& query) {
   });
 }
 
-bool MayGainMatches(const Scope& scope, const saturation::Rule& query) {
+bool MayGainMatches(const Scope& scope, const rules::Rule& query) {
   const Changes changes(scope);
   return std::ranges::any_of(query.query, [&](const Step& step) {
     const Table* table = step.kind == Step::Kind::kRow ? scope.TableOfOp(step.target) : nullptr;

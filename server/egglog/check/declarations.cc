@@ -69,7 +69,7 @@ absl::StatusOr<CompiledRule> CompileMerge(const Scope& scope, const Tree& tree, 
   return std::move(builder.compiled());
 }
 
-absl::Status DeclareTable(Scope& scope, saturation::Database& database, const Tree& tree, const TableSyntax& syntax,
+absl::Status DeclareTable(Scope& scope, rules::Database& database, const Tree& tree, const TableSyntax& syntax,
                           OpOfTable op_of_table) {
   KNASTER_ASSIGN_OR_RETURN(Table table, SignatureOf(scope, tree, syntax));
   KNASTER_ASSIGN_OR_RETURN(table.op, op_of_table(syntax, table));
@@ -88,8 +88,8 @@ absl::Status DeclareTable(Scope& scope, saturation::Database& database, const Tr
   table.merge_uses_tables = std::ranges::any_of(steps, is_row);
   // egglog merges equal values too, unless the merge is a call of a table.
   const bool skips_equal = steps.empty() || is_row(steps.back());
-  database.functions.push_back(std::make_shared<const saturation::Function>(saturation::Function{
-      table.op, scope.sort(table.output).type, table.has_merge, std::move(merge.rule), skips_equal}));
+  database.functions.push_back(std::make_shared<const rules::Function>(
+      rules::Function{table.op, scope.sort(table.output).type, table.has_merge, std::move(merge.rule), skips_equal}));
   return scope.AddTable(std::move(table), merge_bytes);
 }
 
@@ -105,7 +105,7 @@ absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareTypes& typ
                  [&](const TableSyntax& syntax, const Table& table) { return ChooseOp(runtime, tree, syntax, table); });
 }
 
-absl::Status Declare(Scope& scope, saturation::Database& database, const Tree& tree, const DeclareTypes& types,
+absl::Status Declare(Scope& scope, rules::Database& database, const Tree& tree, const DeclareTypes& types,
                      OpOfTable op_of_table) {
   for (const ItemId sort : types.sorts) {
     KNASTER_RETURN_IF_ERROR(CheckTypeName(scope, tree, sort));

@@ -10,7 +10,7 @@ using OpOfTable = absl::FunctionRef<absl::StatusOr<uint32_t>(const TableSyntax& 
 
 absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareTypes& types);
 // The same without a look at the e-graph.
-absl::Status Declare(Scope& scope, saturation::Database& database, const Tree& tree, const DeclareTypes& types,
+absl::Status Declare(Scope& scope, rules::Database& database, const Tree& tree, const DeclareTypes& types,
                      OpOfTable op_of_table);
 absl::Status Declare(Scope& scope, const Tree& tree, const DeclareRuleset& ruleset);
 

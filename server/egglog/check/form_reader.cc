@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "server/egglog/check/terms.h"
 #include "server/egglog/syntax/characters.h"
 #include "server/egglog/syntax/reader.h"
 #include "server/egglog/syntax/rule_parser.h"
-#include "server/egglog/check/terms.h"
 
 namespace knaster::egglog {
 namespace {

@@ -12,7 +12,7 @@ namespace {
 using Overloads = absl::flat_hash_map<std::string_view, std::vector<Overload>>;
 
 Overloads MakeOverloads() {
-  using enum saturation::Primitive;
+  using enum rules::Primitive;
   constexpr SortId kAny = Overload::kAny;
   constexpr SortId kUnit = SortOf(Type::kUnit);
   constexpr SortId kBool = SortOf(Type::kBool);

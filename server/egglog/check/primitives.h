@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/saturation/primitive.h"
+#include "kernels/rules/primitive.h"
 #include "server/egglog/check/scope.h"
 
 namespace knaster::egglog {
@@ -30,7 +30,7 @@ struct Overload {
   uint32_t arity;
   SortId input;
   SortId output;
-  saturation::Primitive primitive;
+  rules::Primitive primitive;
   uint32_t flags = 0;
 };
 

@@ -21,7 +21,7 @@ constexpr uint64_t kBytesPerName = 192;
 uint64_t CompiledRule::bytes() const {
   uint64_t total = sizeof *this + rule.variables.size();
   for (const auto* steps : {&rule.query, &rule.actions}) {
-    for (const saturation::Step& step : *steps) total += sizeof step + step.arguments.size() * sizeof step.result;
+    for (const rules::Step& step : *steps) total += sizeof step + step.arguments.size() * sizeof step.result;
   }
   for (const std::string& text : rule.strings) total += sizeof(std::string) + text.size();
   for (const Site& site : sites) total += sizeof site + site.message.size();
@@ -29,7 +29,7 @@ uint64_t CompiledRule::bytes() const {
 }
 
 ActiveRule::ActiveRule(NamedRule named) : rule(std::make_shared<const NamedRule>(std::move(named))) {
-  state.rule = std::shared_ptr<const saturation::Rule>(rule->compiled, &rule->compiled->rule);
+  state.rule = std::shared_ptr<const rules::Rule>(rule->compiled, &rule->compiled->rule);
 }
 
 Scope::Scope(MemoryBudget& budget) : memory_(budget) {

@@ -11,7 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
-#include "kernels/saturation/engine.h"
+#include "kernels/rules/engine.h"
 #include "server/egglog/syntax/commands.h"
 
 namespace knaster::egglog {
@@ -36,7 +36,7 @@ struct Site {
 struct CompiledRule {
   uint64_t bytes() const;
 
-  saturation::Rule rule;
+  rules::Rule rule;
   // By Step::site.
   std::vector<Site> sites;
 };
@@ -74,7 +74,7 @@ struct ActiveRule {
   explicit ActiveRule(NamedRule named);
 
   std::shared_ptr<const NamedRule> rule;
-  saturation::RuleState state;
+  rules::RuleState state;
 };
 
 struct Ruleset {

@@ -105,12 +105,12 @@ absl::Status Batch::Flush() {
   Block block = *std::move(block_);
   block_.reset();
   if (block.builder.rule().actions.empty()) return absl::OkStatus();
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Executed executed, runtime_.engine().Execute(block.builder.rule()));
+  KNASTER_ASSIGN_OR_RETURN(const rules::Executed executed, runtime_.engine().Execute(block.builder.rule()));
   return executed.fault.has_value() ? FaultError(block, *executed.fault) : absl::OkStatus();
 }
 
-absl::Status Batch::FaultError(Block& block, const saturation::Fault& fault) const {
-  if (fault.kind == saturation::Fault::Kind::kStep) {
+absl::Status Batch::FaultError(Block& block, const rules::Fault& fault) const {
+  if (fault.kind == rules::Fault::Kind::kStep) {
     return StepError(block.builder.compiled(), fault.site, block.origins.at(fault.site));
   }
   const Table& function = runtime_.FunctionAt(fault.index);

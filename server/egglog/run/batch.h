@@ -57,7 +57,7 @@ class Batch {
   bool Admits(const Needs& needs);
   absl::Status Accept(const Origin& origin, const Needs& needs);
   absl::Status FlushIfFull();
-  absl::Status FaultError(Block& block, const saturation::Fault& fault) const;
+  absl::Status FaultError(Block& block, const rules::Fault& fault) const;
 
   Runtime& runtime_;
   std::optional<Block> block_;

@@ -15,13 +15,13 @@ inline constexpr uint64_t kBytesPerSnapshot = 4096;
 // What `push` saves. It never changes while it is shared.
 struct Snapshot {
   std::unique_ptr<Scope> scope;
-  saturation::Database database;
+  rules::Database database;
   egraph::EGraph egraph;
   // For these objects themselves, which even an empty state has.
   Reservation memory;
 };
 
-absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const saturation::Database& database,
+absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const rules::Database& database,
                                       const egraph::EGraph& egraph);
 
 struct State::Contents {
@@ -38,7 +38,7 @@ struct State::Contents {
 
   MemoryBudget& budget;
   std::unique_ptr<Scope> scope;
-  saturation::Database database;
+  rules::Database database;
   std::vector<Pushed> stack;
   Statistics statistics;
 };

@@ -3,16 +3,16 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "server/egglog/run/batch.h"
 #include "server/egglog/check/claims.h"
 #include "server/egglog/check/declarations.h"
+#include "server/egglog/check/queries.h"
+#include "server/egglog/check/rules.h"
+#include "server/egglog/run/batch.h"
+#include "server/egglog/run/printing.h"
+#include "server/egglog/run/scheduler.h"
 #include "server/egglog/syntax/input.h"
 #include "server/egglog/syntax/parser.h"
-#include "server/egglog/run/printing.h"
-#include "server/egglog/check/queries.h"
 #include "server/egglog/syntax/reader.h"
-#include "server/egglog/check/rules.h"
-#include "server/egglog/run/scheduler.h"
 
 namespace knaster::egglog {
 namespace {
@@ -101,9 +101,9 @@ class Interpreter {
     const Scope& scope = runtime_.scope();
     Builder builder(scope);
     KNASTER_RETURN_IF_ERROR(LowerQuery(tree, check.facts, Shadowing::kRefused, builder).status());
-    saturation::Rule& query = builder.rule();
+    rules::Rule& query = builder.rule();
     query.matches_subsumed = true;
-    KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, runtime_.Find(query, 1));
+    KNASTER_ASSIGN_OR_RETURN(const rules::Matches matches, runtime_.Find(query, 1));
     const bool holds = matches.count > 0;
     if (holds != (fails % 2 == 0)) {
       if (fails > 0) return UnexpectedSuccess(tree);

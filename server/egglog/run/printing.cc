@@ -31,13 +31,13 @@ absl::StatusOr<std::vector<Value>> Evaluate(Runtime& runtime, const Tree& tree, 
 // For each row, its arguments and its value.
 absl::StatusOr<std::vector<Value>> RowsOf(Runtime& runtime, const Table& table, uint64_t most, Reservation& memory) {
   Builder builder(runtime.scope());
-  saturation::Rule& query = builder.rule();
+  rules::Rule& query = builder.rule();
   for (const SortId input : table.inputs) query.outputs.push_back(builder.NewVariable(input));
   builder.BeginQuery();
   const Variable value = builder.Row(table.op, query.outputs, table.output);
   query.outputs.push_back(value);
   query.matches_subsumed = true;
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, runtime.Find(query, most));
+  KNASTER_ASSIGN_OR_RETURN(const rules::Matches matches, runtime.Find(query, most));
   KNASTER_RETURN_IF_ERROR(memory.Add(matches.values.size() * (sizeof(Value) + sizeof(uint64_t))));
   std::vector<Value> values;
   values.reserve(matches.values.size());

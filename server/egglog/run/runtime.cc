@@ -7,7 +7,7 @@
 namespace knaster::egglog {
 namespace {
 
-using saturation::Fault;
+using rules::Fault;
 
 absl::Status CheckOpBound(uint64_t bound) {
   if (bound <= kMostOps) return absl::OkStatus();
@@ -17,15 +17,15 @@ absl::Status CheckOpBound(uint64_t bound) {
 
 }  // namespace
 
-absl::Status StatusOf(saturation::Cut cut) {
+absl::Status StatusOf(rules::Cut cut) {
   switch (cut) {
-    case saturation::Cut::kRows:
+    case rules::Cut::kRows:
       return LimitMet(StopReason::kRowLimit);
-    case saturation::Cut::kMemory:
+    case rules::Cut::kMemory:
       return LimitMet(StopReason::kMemoryLimit);
-    case saturation::Cut::kTime:
+    case rules::Cut::kTime:
       return LimitMet(StopReason::kTimeLimit);
-    case saturation::Cut::kNone:
+    case rules::Cut::kNone:
       break;
   }
   return absl::OkStatus();
@@ -37,7 +37,7 @@ absl::Status StepError(const CompiledRule& compiled, uint32_t site, const Origin
 
 absl::Status Runtime::OpenEngine() {
   row_counts_.reset();
-  KNASTER_ASSIGN_OR_RETURN(engine_, saturation::Engine::Open(*device_, egraph_, state_.database()));
+  KNASTER_ASSIGN_OR_RETURN(engine_, rules::Engine::Open(*device_, egraph_, state_.database()));
   return absl::OkStatus();
 }
 
@@ -63,7 +63,7 @@ absl::Status Runtime::MoveIfOutgrown() {
 }
 
 absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, const Origin& origin) {
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Executed executed, engine_->Execute(block.rule));
+  KNASTER_ASSIGN_OR_RETURN(const rules::Executed executed, engine_->Execute(block.rule));
   if (const std::optional<Fault>& fault = executed.fault) {
     return fault->kind == Fault::Kind::kStep ? StepError(block, fault->site, origin) : MergeError(*fault, origin);
   }
@@ -75,15 +75,15 @@ absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, c
   return values;
 }
 
-absl::StatusOr<bool> Runtime::Holds(const saturation::Rule& query, const saturation::Limits& limits) {
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Matches matches, engine_->Search(query, 1, limits));
+absl::StatusOr<bool> Runtime::Holds(const rules::Rule& query, const rules::Limits& limits) {
+  KNASTER_ASSIGN_OR_RETURN(const rules::Matches matches, engine_->Search(query, 1, limits));
   if (matches.count == 0) KNASTER_RETURN_IF_ERROR(StatusOf(matches.cut));
   return matches.count > 0;
 }
 
-absl::StatusOr<saturation::Matches> Runtime::Find(const saturation::Rule& query, uint64_t most) {
-  KNASTER_ASSIGN_OR_RETURN(saturation::Matches matches, engine_->Search(query, most, {.deadline = overtime_.end()}));
-  if (matches.cut != saturation::Cut::kNone) return overtime_.Error();
+absl::StatusOr<rules::Matches> Runtime::Find(const rules::Rule& query, uint64_t most) {
+  KNASTER_ASSIGN_OR_RETURN(rules::Matches matches, engine_->Search(query, most, {.deadline = overtime_.end()}));
+  if (matches.cut != rules::Cut::kNone) return overtime_.Error();
   return matches;
 }
 

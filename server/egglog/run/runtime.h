@@ -38,12 +38,12 @@ class Runtime {
 
   // Gives the block's outputs.
   absl::StatusOr<std::vector<Value>> Execute(const CompiledRule& block, const Origin& origin);
-  absl::StatusOr<bool> Holds(const saturation::Rule& query, const saturation::Limits& limits);
+  absl::StatusOr<bool> Holds(const rules::Rule& query, const rules::Limits& limits);
   // For a command, which needs all of the first `most` matches, and fails when the overtime ends.
-  absl::StatusOr<saturation::Matches> Find(const saturation::Rule& query, uint64_t most);
+  absl::StatusOr<rules::Matches> Find(const rules::Rule& query, uint64_t most);
 
   // For any fault but kStep. A conflict between two values of a function is blamed on `origin`.
-  absl::Status MergeError(const saturation::Fault& fault, const Origin& origin) const;
+  absl::Status MergeError(const rules::Fault& fault, const Origin& origin) const;
   const Table& FunctionAt(uint32_t index) const;
 
   absl::Status Push(uint64_t levels);
@@ -64,7 +64,7 @@ class Runtime {
 
   AnyDevice& device() { return *device_; }
   const egraph::EGraph& egraph() const { return egraph_; }
-  saturation::Engine& engine() { return *engine_; }
+  rules::Engine& engine() { return *engine_; }
   State& state() { return state_; }
   // `pop` replaces it.
   Scope& scope() const { return *state_.contents().scope; }
@@ -83,7 +83,7 @@ class Runtime {
   State& state_;
   OpNames& op_names_;
   RuleCache* cache_;
-  std::unique_ptr<saturation::Engine> engine_;
+  std::unique_ptr<rules::Engine> engine_;
   Options options_;
   Overtime overtime_;
   Outcome outcome_;
@@ -95,7 +95,7 @@ class Runtime {
 };
 
 // OK for Cut::kNone.
-absl::Status StatusOf(saturation::Cut cut);
+absl::Status StatusOf(rules::Cut cut);
 
 // For a step of `compiled`, whose text is `origin`.
 absl::Status StepError(const CompiledRule& compiled, uint32_t site, const Origin& origin);

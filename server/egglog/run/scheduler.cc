@@ -58,7 +58,7 @@ absl::StatusOr<std::vector<Reached>> ReachRulesets(Scope& scope, std::span<const
   return reached;
 }
 
-absl::Status Report(Runtime& runtime, const Run& run, const saturation::Iteration& iteration) {
+absl::Status Report(Runtime& runtime, const Run& run, const rules::Iteration& iteration) {
   Progress progress = {.iteration = runtime.outcome().iterations,
                        .ruleset = run.ruleset,
                        .size = runtime.engine().size(),
@@ -118,7 +118,7 @@ class ScheduleRunner {
 
   Runtime& runtime_;
   const Tree& tree_;
-  absl::flat_hash_map<const Schedule*, saturation::Rule> goals_;
+  absl::flat_hash_map<const Schedule*, rules::Rule> goals_;
 };
 
 }  // namespace
@@ -160,14 +160,14 @@ absl::StatusOr<bool> RunOnce(Runtime& runtime, const Run& run) {
   if (absl::Now() >= options.limits.deadline) return LimitMet(StopReason::kTimeLimit);
   KNASTER_RETURN_IF_ERROR(runtime.Poll());
   KNASTER_RETURN_IF_ERROR(runtime.MoveIfOutgrown());
-  KNASTER_ASSIGN_OR_RETURN(const saturation::Iteration iteration,
+  KNASTER_ASSIGN_OR_RETURN(const rules::Iteration iteration,
                            runtime.engine().Iterate(run.rules.states(), options.limits, options.back_off));
   ++outcome.iterations;
   outcome.stop_reason =
       iteration.changed || iteration.fault.has_value() ? StopReason::kFinished : StopReason::kSaturated;
   KNASTER_RETURN_IF_ERROR(Report(runtime, run, iteration));
-  if (const std::optional<saturation::Fault>& fault = iteration.fault) {
-    if (fault->kind != saturation::Fault::Kind::kStep) return runtime.MergeError(*fault, run.origin);
+  if (const std::optional<rules::Fault>& fault = iteration.fault) {
+    if (fault->kind != rules::Fault::Kind::kStep) return runtime.MergeError(*fault, run.origin);
     const NamedRule& rule = run.rules.rule(fault->index);
     return StepError(*rule.compiled, fault->site, rule.origin.view());
   }

@@ -18,11 +18,11 @@ class RuleList {
   // other rule once, since its second run would find nothing new. Errors are blamed on `span`.
   absl::Status AddRulesets(Scope& scope, std::span<const std::string> names, const Origin& origin, Span span);
 
-  std::span<saturation::RuleState* const> states() const { return states_; }
+  std::span<rules::RuleState* const> states() const { return states_; }
   const NamedRule& rule(size_t index) const { return *rules_.at(index); }
 
  private:
-  std::vector<saturation::RuleState*> states_;
+  std::vector<rules::RuleState*> states_;
   std::vector<const NamedRule*> rules_;
 };
 
@@ -30,7 +30,7 @@ struct Run {
   const RuleList& rules;
   std::string_view ruleset;
   // May be null.
-  const saturation::Rule* until;
+  const rules::Rule* until;
   // To blame for a conflict between two values of a function.
   const Origin& origin;
   // Null to keep none.

@@ -6,8 +6,8 @@
 #include "server/egglog/check/actions.h"
 #include "server/egglog/check/form_reader.h"
 #include "server/egglog/check/guards.h"
-#include "server/egglog/run/interpreter.h"
 #include "server/egglog/check/rules.h"
+#include "server/egglog/run/interpreter.h"
 #include "server/egglog/run/scheduler.h"
 
 namespace knaster::egglog {
@@ -45,12 +45,12 @@ class EngineSession final : public Session {
     return runtime_.Execute(builder.compiled(), form.tree.origin);
   }
 
-  absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const saturation::Limits& limits) override {
+  absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const rules::Limits& limits) override {
     KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, query, {}));
     return Find(form, most, limits);
   }
 
-  absl::StatusOr<Found> Search(const Source& facts, uint64_t most, const saturation::Limits& limits) override {
+  absl::StatusOr<Found> Search(const Source& facts, uint64_t most, const rules::Limits& limits) override {
     KNASTER_ASSIGN_OR_RETURN(ReadForm form, ReadFacts(runtime_, facts));
     return Find(form, most, limits);
   }
@@ -102,7 +102,7 @@ class EngineSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Found> Find(ReadForm& form, uint64_t most, const saturation::Limits& limits) {
+  absl::StatusOr<Found> Find(ReadForm& form, uint64_t most, const rules::Limits& limits) {
     const Saturation no_rules;
     KNASTER_RETURN_IF_ERROR(GuardCheck(runtime_, no_rules).Check(form, GuardCheck::Use::kSearch));
     KNASTER_RETURN_IF_ERROR(ResolveOps(runtime_, form, NewNames::kUnmatched));

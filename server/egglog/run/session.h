@@ -15,10 +15,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "kernels/saturation/engine.h"
+#include "kernels/rules/engine.h"
+#include "server/egglog/run/state.h"
 #include "server/egglog/syntax/forms.h"
 #include "server/egglog/syntax/source.h"
-#include "server/egglog/run/state.h"
 
 namespace knaster::egglog {
 
@@ -60,14 +60,14 @@ struct Output {
 
 struct RuleProgress {
   std::string_view name;
-  saturation::RuleReport report;
+  rules::RuleReport report;
 };
 
 struct Progress {
   // From 1, within the session.
   uint64_t iteration = 0;
   std::string_view ruleset;
-  saturation::Size size;
+  rules::Size size;
   bool changed = false;
   absl::Duration match_time;
   absl::Duration merge_time;
@@ -76,12 +76,12 @@ struct Progress {
 };
 
 struct Options {
-  saturation::Limits limits;
+  rules::Limits limits;
   // How long checks and extractions may go on after `limits.deadline` has stopped the rules. See overtime.h.
   absl::Duration allowance = absl::InfiniteDuration();
   // Of all schedules together.
   uint64_t iterations = UINT64_MAX;
-  std::optional<saturation::BackOff> back_off;
+  std::optional<rules::BackOff> back_off;
   // Any may be empty. An error from one ends the work, and is returned.
   std::function<absl::Status(const Output&)> on_output;
   std::function<absl::Status(const Progress&)> on_progress;
@@ -111,7 +111,7 @@ struct Outcome {
   // The command that met a limit.
   std::optional<Location> stopped_at;
   uint64_t iterations = 0;
-  saturation::Size size;
+  rules::Size size;
   uint64_t rules_compiled = 0;
   uint64_t rules_from_cache = 0;
 };
@@ -139,7 +139,7 @@ struct Column {
 struct Found {
   // The value of each fact that is a table's call and no equation, and then the variables in order of appearance.
   std::vector<Column> columns;
-  saturation::Matches matches;
+  rules::Matches matches;
 };
 
 struct Value {
@@ -167,8 +167,8 @@ class Session {
   virtual absl::StatusOr<std::vector<Value>> Add(const TermsForm& terms) = 0;
 
   // The first `most` matches. They add no row, class or name. The text is one or more facts.
-  virtual absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const saturation::Limits& limits) = 0;
-  virtual absl::StatusOr<Found> Search(const Source& facts, uint64_t most, const saturation::Limits& limits) = 0;
+  virtual absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const rules::Limits& limits) = 0;
+  virtual absl::StatusOr<Found> Search(const Source& facts, uint64_t most, const rules::Limits& limits) = 0;
 };
 
 }  // namespace knaster::egglog

@@ -6,31 +6,31 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/egraph/egraph.h"
-#include "server/egglog/syntax/characters.h"
 #include "server/egglog/run/contents.h"
+#include "server/egglog/syntax/characters.h"
 
 namespace knaster::egglog {
 namespace {
 
-uint64_t DeviceBytes(const saturation::Database& database) {
+uint64_t DeviceBytes(const rules::Database& database) {
   return AllocatedBytes(database) - database.strings->size_bytes();
 }
 
 // egglog writes ".0" only where the digits would read back as an i64.
 std::string FloatLiteral(double value) {
-  std::string text = saturation::FormatFloat(value);
+  std::string text = rules::FormatFloat(value);
   if (text.ends_with(".0") && !ParseInteger(text.substr(0, text.size() - 2)).has_value()) text.resize(text.size() - 2);
   return text;
 }
 
 }  // namespace
 
-absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const saturation::Database& database,
+absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const rules::Database& database,
                                       const egraph::EGraph& egraph) {
   Reservation memory(database.strings->budget());
   KNASTER_RETURN_IF_ERROR(memory.Add(kBytesPerSnapshot));
   KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<Scope> saved_scope, scope.Clone());
-  KNASTER_ASSIGN_OR_RETURN(saturation::Database saved_database, saturation::Clone(device, database));
+  KNASTER_ASSIGN_OR_RETURN(rules::Database saved_database, rules::Clone(device, database));
   KNASTER_ASSIGN_OR_RETURN(egraph::EGraph saved_egraph, egraph::Clone(device, egraph));
   return Snapshot{std::move(saved_scope), std::move(saved_database), std::move(saved_egraph), std::move(memory)};
 }
@@ -44,7 +44,7 @@ State::~State() = default;
 absl::StatusOr<State> State::Clone(AnyDevice& device) const {
   auto copy = std::make_unique<Contents>(contents_->budget);
   KNASTER_ASSIGN_OR_RETURN(copy->scope, contents_->scope->Clone());
-  KNASTER_ASSIGN_OR_RETURN(copy->database, saturation::Clone(device, contents_->database));
+  KNASTER_ASSIGN_OR_RETURN(copy->database, rules::Clone(device, contents_->database));
   KNASTER_RETURN_IF_ERROR(copy->statistics.CopyFrom(contents_->statistics));
   copy->stack = contents_->stack;
   return State(std::move(copy));
@@ -52,8 +52,8 @@ absl::StatusOr<State> State::Clone(AnyDevice& device) const {
 
 bool State::plain() const { return contents_->scope->empty() && contents_->stack.empty(); }
 
-saturation::Database& State::database() { return contents_->database; }
-const saturation::Database& State::database() const { return contents_->database; }
+rules::Database& State::database() { return contents_->database; }
+const rules::Database& State::database() const { return contents_->database; }
 
 std::vector<double> State::OpCosts() const {
   std::vector<double> costs;

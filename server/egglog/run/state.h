@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/saturation/database.h"
+#include "kernels/rules/database.h"
 
 namespace knaster::egglog {
 
@@ -30,8 +30,8 @@ class State {
   // the one sort, and the state may be dropped.
   bool plain() const;
 
-  saturation::Database& database();
-  const saturation::Database& database() const;
+  rules::Database& database();
+  const rules::Database& database() const;
 
   // For extraction::Request: NaN where nothing is declared, and infinite for :unextractable.
   std::vector<double> OpCosts() const;

@@ -7,8 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
-#include "server/egglog/syntax/characters.h"
 #include "server/egglog/run/session.h"
+#include "server/egglog/syntax/characters.h"
 #include "server/text/json.h"
 
 namespace knaster::egglog {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/egraph/literals.h"
+#include "kernels/egraph/store/literals.h"
 #include "server/egglog/syntax/errors.h"
 
 namespace knaster::egglog {

@@ -1,8 +1,8 @@
 // SaturateBatch. Each problem is a call of its own within the batch, so it gets what Saturate would give it.
 #include "server/services/extraction/extraction_messages.h"
 #include "server/services/saturation/saturation_messages.h"
-#include "server/services/services.h"
 #include "server/services/saturation/working_copy.h"
+#include "server/services/services.h"
 
 namespace knaster::server {
 namespace {
@@ -73,11 +73,11 @@ struct BatchSetting {
   // May be null.
   const Version* start;
   egglog::Saturation saturation;
-  std::optional<saturation::BackOff> back_off;
+  std::optional<rules::BackOff> back_off;
 };
 
 absl::StatusOr<egglog::Outcome> RunRules(WorkingCopy& copy, const egglog::Saturation& saturation,
-                                         const std::optional<saturation::BackOff>& back_off,
+                                         const std::optional<rules::BackOff>& back_off,
                                          const v1::SaturationLimits& limits) {
   egglog::Options options{.limits = LimitsOf(limits, copy.start()), .back_off = back_off};
   if (limits.has_max_iterations()) options.iterations = limits.max_iterations();

@@ -238,8 +238,8 @@ absl::Status CheckLimits(const v1::SaturationLimits& limits) {
       absl::StrCat("limits.max_seconds is ", limits.max_seconds(), ", but must be 0 or more"));
 }
 
-saturation::Limits LimitsOf(const v1::SaturationLimits& limits, absl::Time start) {
-  saturation::Limits result;
+rules::Limits LimitsOf(const v1::SaturationLimits& limits, absl::Time start) {
+  rules::Limits result;
   if (limits.has_max_rows()) result.rows = limits.max_rows();
   if (limits.has_max_memory_bytes()) result.bytes = limits.max_memory_bytes();
   if (limits.has_max_seconds()) result.deadline = start + absl::Seconds(limits.max_seconds());
@@ -254,10 +254,10 @@ egglog::Overtime OvertimeOf(const v1::SaturationLimits& limits, absl::Time start
   return {LimitsOf(limits, start).deadline, AllowanceOf(limits)};
 }
 
-absl::StatusOr<std::optional<saturation::BackOff>> BackOffOf(const v1::Scheduler& scheduler) {
+absl::StatusOr<std::optional<rules::BackOff>> BackOffOf(const v1::Scheduler& scheduler) {
   if (!scheduler.has_back_off()) return std::nullopt;
   const v1::Scheduler::BackOff& given = scheduler.back_off();
-  saturation::BackOff back_off;
+  rules::BackOff back_off;
   if (given.has_match_limit()) back_off.match_limit = given.match_limit();
   if (given.has_ban_length()) back_off.ban_length = given.ban_length();
   if (back_off.match_limit > 0 && back_off.ban_length > 0) return back_off;
@@ -287,16 +287,16 @@ void AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage&
     described.set_type(ToProto(column.type));
     types.push_back(column.type);
   }
-  saturation::Matches& matches = found.matches;
+  rules::Matches& matches = found.matches;
   response.set_matches(matches.count);
   if (request.has_max_matches() && matches.count > request.max_matches()) {
     response.set_matches(request.max_matches());
     response.set_stop_reason(v1::STOP_REASON_MATCH_LIMIT);
-  } else if (matches.cut == saturation::Cut::kNone) {
+  } else if (matches.cut == rules::Cut::kNone) {
     response.set_stop_reason(v1::STOP_REASON_COMPLETED);
   } else {
-    response.set_stop_reason(matches.cut == saturation::Cut::kTime ? v1::STOP_REASON_TIME_LIMIT
-                                                                   : v1::STOP_REASON_MEMORY_LIMIT);
+    response.set_stop_reason(matches.cut == rules::Cut::kTime ? v1::STOP_REASON_TIME_LIMIT
+                                                              : v1::STOP_REASON_MEMORY_LIMIT);
   }
   matches.values.Truncate(response.matches() * types.size());
 

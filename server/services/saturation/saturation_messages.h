@@ -28,7 +28,7 @@ absl::StatusOr<std::optional<egraph::ClassList>> AddedRoots(Call& call, const EG
                                                             const v1::Terms& terms);
 
 absl::Status CheckLimits(const v1::SaturationLimits& limits);
-saturation::Limits LimitsOf(const v1::SaturationLimits& limits, absl::Time start);
+rules::Limits LimitsOf(const v1::SaturationLimits& limits, absl::Time start);
 
 // What checks and extractions get beyond the time limit.
 absl::Duration AllowanceOf(const v1::SaturationLimits& limits);
@@ -36,7 +36,7 @@ absl::Duration AllowanceOf(const v1::SaturationLimits& limits);
 egglog::Overtime OvertimeOf(const v1::SaturationLimits& limits, absl::Time start);
 
 // Empty for the simple scheduler.
-absl::StatusOr<std::optional<saturation::BackOff>> BackOffOf(const v1::Scheduler& scheduler);
+absl::StatusOr<std::optional<rules::BackOff>> BackOffOf(const v1::Scheduler& scheduler);
 
 v1::SaturationSummary SummaryOf(const egglog::Outcome& outcome);
 

@@ -2,8 +2,8 @@
 #include "server/services/extraction/extraction_messages.h"
 #include "server/services/saturation/outbox.h"
 #include "server/services/saturation/saturation_messages.h"
-#include "server/services/services.h"
 #include "server/services/saturation/working_copy.h"
+#include "server/services/services.h"
 
 namespace knaster::server {
 namespace {
@@ -108,7 +108,7 @@ absl::Status Search(Call& call, const v1::SearchRequest& request, v1::SearchResp
 
   // One more tells a search that is cut short from one that just fits.
   const uint64_t most = request.has_max_matches() ? std::min(request.max_matches(), UINT64_MAX - 1) + 1 : UINT64_MAX;
-  const saturation::Limits limits = LimitsOf(request.limits(), copy->start());
+  const rules::Limits limits = LimitsOf(request.limits(), copy->start());
   egglog::Session& session = copy->session();
   KNASTER_ASSIGN_OR_RETURN(egglog::Found found,
                            request.has_pattern()

@@ -1,0 +1,148 @@
+// The changes to an e-graph. Each checks all its input before it reaches an old entry.
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "kernels/egraph/edit/append.h"
+#include "kernels/egraph/edit/pairs.h"
+#include "kernels/egraph/edit/rebuild.h"
+#include "kernels/egraph/edit/rewrites.h"
+#include "kernels/egraph/egraph.h"
+#include "kernels/egraph/index/indexes.h"
+#include "kernels/egraph/store/class_ids.h"
+#include "kernels/egraph/store/transaction.h"
+#include "kernels/egraph/store/view.h"
+
+namespace knaster::egraph {
+namespace {
+
+// `keys` are sorted.
+template <typename Device>
+absl::Status CheckSimultaneous(Device& device, const Buffer<uint64_t>& keys, const std::string& field) {
+  const uint64_t* rewrites = keys.data();
+  const uint64_t count = keys.size();
+  const uint64_t repeat = FindFirst(
+      device, count, [=] KNASTER_KERNEL(uint64_t i) { return i > 0 && High(rewrites[i - 1]) == High(rewrites[i]); });
+  if (repeat != kNotFound) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(field, ": class ", High(device.Read(rewrites + repeat)), " is a source more than once"));
+  }
+  const uint64_t chained = FindFirst(device, count, [=] KNASTER_KERNEL(uint64_t i) {
+    const uint64_t at = LowerBound(rewrites, count, Pack(Low(rewrites[i]), 0));
+    return at < count && High(rewrites[at]) == Low(rewrites[i]);
+  });
+  if (chained != kNotFound) {
+    return absl::InvalidArgumentError(absl::StrCat(field, ": class ", Low(device.Read(rewrites + chained)),
+                                                   " is both a source and a target; CompactUnions resolves chains"));
+  }
+  return device.status();
+}
+
+template <typename Device>
+absl::Status CheckAsGiven(Device& device, const ClassPairs& rewrites) {
+  const ClassId* sources = rewrites.left.ids.data();
+  const ClassId* targets = rewrites.right.ids.data();
+  Buffer<uint64_t> keys = Tabulate<uint64_t>(device, rewrites.left.ids.size(),
+                                             [=] KNASTER_KERNEL(uint64_t i) { return Pack(sources[i], targets[i]); });
+  device.Sort(keys);
+  return CheckSimultaneous(device, keys, rewrites.left.field);
+}
+
+// Old ids can hide a repeat or a chain. Rewrites that are already in effect are left out.
+template <typename Device>
+absl::StatusOr<ClassPairs> CheckAsResolved(Device& device, const EGraph& egraph, const Buffer<ClassIndex>& source_roots,
+                                           const Buffer<ClassIndex>& target_roots, const std::string& field) {
+  const View view(egraph);
+  const ClassIndex* sources = source_roots.data();
+  const ClassIndex* targets = target_roots.data();
+  const uint64_t count = source_roots.size();
+  Buffer<uint64_t> keys = Collect<uint64_t>(device, count, count, [=] KNASTER_KERNEL(uint64_t i, auto& out) {
+    if (sources[i] != targets[i]) out.Put(Pack(view.classes[sources[i]].id, view.classes[targets[i]].id));
+  });
+  SortUnique(device, keys);
+  KNASTER_RETURN_IF_ERROR(CheckSimultaneous(device, keys, field + ", with old ids resolved"));
+  return Unpack(device, keys);
+}
+
+// Merging leaves the smallest id on each root, but a rewrite's target keeps its own. It must be the last step.
+template <typename Device>
+void RestoreTargetIds(Device& device, EGraph& egraph, Journal& journal, const Buffer<ClassIndex>& indexes,
+                      const Buffer<ClassId>& ids) {
+  const View view(egraph);
+  const ClassIndex* index = indexes.data();
+  Buffer<Rename> raised = Tabulate<Rename>(device, ids.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    const ClassIndex root = view.Find(index[i]);
+    return Rename{root, view.classes[root].id};
+  });
+  if (!device.Wait().ok()) return;
+  journal.raised = std::move(raised);
+  const ClassId* id = ids.data();
+  device.ForEach(ids.size(),
+                 [=] KNASTER_KERNEL(uint64_t i) { atomic::Store(view.classes[view.Find(index[i])].id, id[i]); });
+}
+
+}  // namespace
+
+template <typename Device>
+absl::Status AddRows(Device& device, EGraph& egraph, Additions additions, const Approval& approve) {
+  const auto change = [&](Journal& journal) {
+    KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
+    IndexNewRows(device, egraph, journal);
+    return absl::OkStatus();
+  };
+  return Transact(device, egraph, change, approve);
+}
+KNASTER_INSTANTIATE(AddRows);
+
+template <typename Device>
+absl::StatusOr<EGraph> Create(Device& device, Additions contents) {
+  EGraph egraph;
+  KNASTER_RETURN_IF_ERROR(AddRows(device, egraph, std::move(contents)));
+  egraph.duplicates.Truncate(egraph.extent.duplicates);
+  egraph.duplicates = device.Clone(egraph.duplicates);
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return egraph;
+}
+KNASTER_INSTANTIATE(Create);
+
+template <typename Device>
+absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Additions additions, ClassPairs merges,
+                                           std::optional<uint64_t> max_rounds, const Approval& approve) {
+  KNASTER_RETURN_IF_ERROR(CheckPaired(merges));
+  Canonicalized result;
+  const auto change = [&](Journal& journal) -> absl::Status {
+    KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> left, ResolveClasses(device, egraph, merges.left));
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> right, ResolveClasses(device, egraph, merges.right));
+    IndexNewRows(device, egraph, journal);
+    Rebuild(device, egraph, journal, left, right, max_rounds.value_or(UINT64_MAX));
+    result.converged = CollapseIfConverged(device, egraph, journal);
+    result.rounds = journal.seen.rounds;
+    result.rewrites = ListRewrites(device, egraph, journal);
+    return absl::OkStatus();
+  };
+  KNASTER_RETURN_IF_ERROR(Transact(device, egraph, change, approve));
+  return result;
+}
+KNASTER_INSTANTIATE(Canonicalize);
+
+template <typename Device>
+absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, const Approval& approve) {
+  KNASTER_RETURN_IF_ERROR(CheckPaired(rewrites));
+  KNASTER_RETURN_IF_ERROR(CheckAsGiven(device, rewrites));
+  const auto change = [&](Journal& journal) -> absl::Status {
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> sources, ResolveClasses(device, egraph, rewrites.left));
+    Buffer<ClassId> new_targets = device.Clone(rewrites.right.ids);
+    InternClasses(device, egraph, {.loose = &new_targets});
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> targets, ResolveClasses(device, egraph, rewrites.right));
+    KNASTER_ASSIGN_OR_RETURN(const ClassPairs effective,
+                             CheckAsResolved(device, egraph, sources, targets, rewrites.left.field));
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> keepers, ResolveClasses(device, egraph, effective.right));
+    IndexNewRows(device, egraph, journal);
+    Rebuild(device, egraph, journal, sources, targets, /*max_rounds=*/0);
+    RestoreTargetIds(device, egraph, journal, keepers, effective.right.ids);
+    return absl::OkStatus();
+  };
+  return Transact(device, egraph, change, approve);
+}
+KNASTER_INSTANTIATE(ApplyRewrites);
+
+}  // namespace knaster::egraph

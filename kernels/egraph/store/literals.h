@@ -1,0 +1,47 @@
+// Values in an e-graph. A literal is a row without children, alone in its class: its op says the type, and its two
+// inline children hold the bits, low word first.
+#pragma once
+
+#include <cstring>
+
+#include "kernels/egraph/store/tables.h"
+
+namespace knaster::egraph {
+
+enum class Type : uint8_t { kClass, kUnit, kBool, kI64, kF64, kString };
+
+struct Literal {
+  Type type;
+  // A string is its number in the image's table of them.
+  uint64_t bits;
+};
+
+KNASTER_HD constexpr uint32_t OpOf(Type type) { return kNone - static_cast<uint32_t>(type); }
+
+// For a row with the flag Row::kLiteral.
+KNASTER_HD Literal LiteralOf(const Row& row) {
+  return {static_cast<Type>(kNone - row.op), Pack(row.children[1], row.children[0])};
+}
+
+// All NaNs are one value.
+KNASTER_HD uint64_t BitsOf(double value) {
+  if (value != value) return 0x7FF8000000000000;
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+// What identifies a row without children beside its op. The two zeros of an f64 are equal, so they share one row,
+// which has the sign that came first.
+KNASTER_HD uint64_t LeafKey(uint32_t op, uint32_t low, uint32_t high) {
+  const uint64_t bits = Pack(high, low);
+  return bits == uint64_t{1} << 63 && op == OpOf(Type::kF64) ? 0 : bits;
+}
+
+KNASTER_HD double FloatOf(uint64_t bits) {
+  double value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+}  // namespace knaster::egraph

@@ -1,0 +1,196 @@
+#include "kernels/rules/compile/planner.h"
+
+#include <cmath>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
+
+namespace knaster::rules {
+namespace {
+
+using Kind = Step::Kind;
+
+// Every call of a query this short is tried as its first scan.
+constexpr size_t kMostTriedSteps = 8;
+
+// Without a sample, a known column is taken to raise the rows to one of these powers.
+constexpr double kPowerOfClass = 0.2;
+constexpr double kPowerOfChild = 0.5;
+constexpr double kPowerOfLiteral = 0.75;
+
+class Planner {
+ public:
+  // Without an emitter it only estimates the work.
+  Planner(const Rule& rule, const Scope& scope, absl::FunctionRef<Index&()> index, std::optional<uint32_t> seed,
+          Emitter* emitter)
+      : rule_(rule),
+        scope_(scope),
+        index_(index),
+        seed_(seed),
+        emitter_(emitter),
+        steps_(rule.query.size()),
+        variables_(rule.variables.size()) {}
+
+  absl::Status Run(std::optional<uint32_t> first) {
+    for (uint32_t i = 0; i < steps_.size(); ++i) {
+      const Step& step = rule_.query[i];
+      steps_[i].unknown = step.arguments.size();
+      for (const Variable argument : step.arguments) variables_[argument].readers.push_back(i);
+      if (step.arguments.empty()) ready_.push_back(i);
+    }
+    TakeReadySteps();
+    for (uint32_t scans = 0;; ++scans) {
+      const std::optional<uint32_t> next = first && !steps_[*first].done ? first : BestScan();
+      if (!next) return absl::OkStatus();
+      if (scans == kMostScans) {
+        return absl::ResourceExhaustedError(
+            absl::StrCat("a query has more than ", kMostScans, " calls whose arguments it must search for"));
+      }
+      Scan(*next);
+      TakeReadySteps();
+    }
+  }
+
+  // The rows examined.
+  double work() const { return work_; }
+
+ private:
+  struct StepState {
+    uint32_t unknown = 0;
+    bool done = false;
+    // Once they are asked for.
+    uint32_t table = kNone;
+    double log_rows = 0;
+  };
+
+  struct VariableState {
+    absl::InlinedVector<uint32_t, 4> readers;
+    bool known = false;
+    // Whether it differs between partial matches.
+    bool varies = false;
+  };
+
+  uint8_t FlagsOf(uint32_t i) const {
+    const uint8_t age = !seed_ || i > *seed_ ? 0 : i == *seed_ ? Instruction::kNewRow : Instruction::kOldRow;
+    return age | (rule_.matches_subsumed ? Instruction::kSeesSubsumed : 0);
+  }
+
+  void Learn(Variable variable, bool varies) {
+    VariableState& state = variables_[variable];
+    if (std::exchange(state.known, true)) return;
+    state.varies = varies;
+    for (const uint32_t reader : state.readers) {
+      if (--steps_[reader].unknown == 0) ready_.push_back(reader);
+    }
+  }
+
+  void TakeReadySteps() {
+    for (; taken_ < ready_.size(); ++taken_) {
+      const uint32_t i = ready_[taken_];
+      if (std::exchange(steps_[i].done, true)) continue;
+      const Step& step = rule_.query[i];
+      if (emitter_ != nullptr) step.kind == Kind::kRow ? emitter_->LookUp(step, FlagsOf(i)) : emitter_->Evaluate(step);
+      Learn(step.result, std::ranges::any_of(step.arguments, [&](Variable v) { return variables_[v].varies; }));
+    }
+  }
+
+  // Whether a scan shares nothing with the match so far, and so makes a product; and the log of its rows a match.
+  std::pair<int, double> CostOf(uint32_t i) {
+    const Step& step = rule_.query[i];
+    StepState& state = steps_[i];
+    Index& index = index_();
+    if (state.table == kNone) {
+      state.table = index.TableOf(TableKey(step));
+      state.log_rows = std::log2(Max<uint64_t>(index.Rows(state.table), 1));
+    }
+    double power = 1;
+    bool connected = false;
+    const auto weigh = [&](uint32_t column, Variable variable, double guess) {
+      if (!variables_[variable].known) return;
+      connected |= variables_[variable].varies;
+      if (index.Rows(state.table) >= kLeastSampledRows) {
+        power *= std::log2(index.FanOut(state.table, column)) / state.log_rows;
+      } else {
+        power *= rule_.variables[variable] == Type::kClass ? guess : kPowerOfLiteral;
+      }
+    };
+    const uint32_t arity = step.arguments.size();
+    for (uint32_t column = 0; column < arity; ++column) weigh(column, step.arguments[column], kPowerOfChild);
+    weigh(arity, step.result, scope_.functions.contains(step.target) ? kPowerOfChild : kPowerOfClass);
+    return {!connected && state.log_rows > 0, state.log_rows * power};
+  }
+
+  std::optional<uint32_t> BestScan() {
+    std::optional<uint32_t> best;
+    std::pair<int, double> least;
+    for (uint32_t i = 0; i < steps_.size(); ++i) {
+      if (steps_[i].done || rule_.query[i].kind != Kind::kRow) continue;
+      const std::pair<int, double> cost = CostOf(i);
+      if (best && cost >= least) continue;
+      best = i;
+      least = cost;
+    }
+    return best;
+  }
+
+  void EmitScan(uint32_t i) {
+    const Step& step = rule_.query[i];
+    const uint32_t arity = step.arguments.size();
+    Pattern pattern{.table = Pack(step.target, arity)};
+    const auto offer = [&](uint32_t column, Variable variable, bool varying) {
+      const VariableState& state = variables_[variable];
+      if (state.known && state.varies == varying && pattern.count < Pattern::kMostColumns) {
+        pattern.columns[pattern.count++] = column;
+      }
+    };
+    for (const bool varying : {true, false}) {
+      offer(arity, step.result, varying);
+      for (uint32_t column = 0; column < arity; ++column) offer(column, step.arguments[column], varying);
+    }
+    emitter_->Scan(step, FlagsOf(i), index_().PatternOf(pattern), std::span(pattern.columns, pattern.count));
+  }
+
+  void Scan(uint32_t i) {
+    if (emitter_ != nullptr) {
+      EmitScan(i);
+    } else {
+      matches_ *= std::exp2(CostOf(i).second);
+      work_ += matches_;
+    }
+    const Step& step = rule_.query[i];
+    steps_[i].done = true;
+    for (const Variable argument : step.arguments) Learn(argument, true);
+    Learn(step.result, true);
+  }
+
+  const Rule& rule_;
+  const Scope& scope_;
+  absl::FunctionRef<Index&()> index_;
+  std::optional<uint32_t> seed_;
+  Emitter* emitter_;
+  double matches_ = 1;
+  double work_ = 0;
+  std::vector<StepState> steps_;
+  std::vector<VariableState> variables_;
+  // The steps whose arguments are known, and how many of them have been taken.
+  std::vector<uint32_t> ready_;
+  size_t taken_ = 0;
+};
+
+}  // namespace
+
+absl::Status EmitQuery(const Rule& rule, const Scope& scope, absl::FunctionRef<Index&()> index,
+                       std::optional<uint32_t> seed, Emitter& emitter) {
+  std::optional<uint32_t> first = seed;
+  double least_work = HUGE_VAL;
+  for (uint32_t i = 0; !seed && rule.query.size() <= kMostTriedSteps && i < rule.query.size(); ++i) {
+    if (rule.query[i].kind != Kind::kRow) continue;
+    Planner trial(rule, scope, index, seed, nullptr);
+    if (!trial.Run(i).ok() || trial.work() >= least_work) continue;
+    first = i;
+    least_work = trial.work();
+  }
+  return Planner(rule, scope, index, seed, &emitter).Run(first);
+}
+
+}  // namespace knaster::rules

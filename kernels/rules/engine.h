@@ -1,0 +1,135 @@
+// Runs rules on an e-graph, as docs/saturation.md defines it. An engine belongs to one thread and one device.
+//
+// It changes the e-graph in place and cannot undo that, so a caller who wants a change whole or absent gives it a copy.
+// After a fault or a limit the e-graph is congruent and usable. After any other error it must be discarded.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "kernels/rules/database.h"
+
+namespace knaster::rules {
+
+// A rule, and what it has seen of one e-graph.
+struct RuleState {
+  std::shared_ptr<const Rule> rule;
+  Epoch last_run = 0;
+  // For the back-off scheduler: the bans so far, and the iterations that are left of the current one.
+  uint32_t bans = 0;
+  uint64_t banned_for = 0;
+};
+
+// A rule with more than `match_limit` new matches sits out for `ban_length` iterations. Each ban doubles both.
+struct BackOff {
+  uint64_t match_limit = 1000;
+  uint64_t ban_length = 5;
+};
+
+struct Limits {
+  // Counted as in Size, but with the duplicates that an iteration makes before it restores congruence.
+  uint64_t rows = UINT64_MAX;
+  // Device memory: the e-graph and the engine's scratch.
+  uint64_t bytes = UINT64_MAX;
+  absl::Time deadline = absl::InfiniteFuture();
+};
+
+enum class Cut : uint8_t { kNone, kRows, kMemory, kTime };
+
+// What a program did wrong at run time.
+struct Fault {
+  enum class Kind : uint8_t {
+    // A step of actions: a panic, a primitive that failed, or a function's missing row.
+    kStep,
+    // The same within the merge of function `index`.
+    kMergeStep,
+    // Function `index` has no merge, and got two values for one row.
+    kConflict,
+  };
+
+  Kind kind;
+  // Into Database::functions or, for kStep, into the rules of the iteration.
+  uint32_t index = 0;
+  uint32_t site = 0;
+};
+
+// Literals are left out of both.
+struct Size {
+  uint64_t rows = 0;
+  uint64_t classes = 0;
+};
+
+struct RuleReport {
+  uint64_t matches = 0;
+  // Rules share launches, so this is the time of matching and applying, divided by the rows that each examined.
+  absl::Duration time;
+  bool banned = false;
+};
+
+struct Iteration {
+  // False when the rules have saturated. As in egglog, a deletion alone is no change. A ban is one.
+  bool changed = false;
+  // An iteration that is cut, or has a fault in a rule, keeps its new rows and its unions. Its sets, subsumptions and
+  // deletions are left to the next, which sees the same matches again.
+  Cut cut = Cut::kNone;
+  std::optional<Fault> fault;
+  // One for each rule.
+  std::vector<RuleReport> rules;
+  absl::Duration match_time;
+  absl::Duration merge_time;
+  absl::Duration rebuild_time;
+};
+
+// A value is the id of a class's representative, or a literal's bits.
+struct Executed {
+  // One for each of the block's outputs, unless there is a fault.
+  std::vector<uint64_t> values;
+  std::optional<Fault> fault;
+};
+
+struct Matches {
+  uint64_t count = 0;
+  // For each match, a value for each of the rule's outputs.
+  Buffer<uint64_t> values;
+  // Only kTime or kMemory. There may then be more matches.
+  Cut cut = Cut::kNone;
+};
+
+class Engine {
+ public:
+  // Restores congruence first, if rows are equal. The arguments must outlive the engine, and only it may change them,
+  // except that functions and strings may be added.
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(AnyDevice& device, egraph::EGraph& egraph, Database& database);
+
+  virtual ~Engine() = default;
+
+  // Runs the actions of a rule without a query, once, and restores congruence. The time follows the block and not the
+  // e-graph, but each call waits for the device, so join what can be joined. Functions are read as they were before
+  // the block. The steps before a fault take effect.
+  virtual absl::StatusOr<Executed> Execute(const Rule& block) = 0;
+
+  // Matches every rule against the e-graph as it stands, applies all matches, and restores congruence. A rule that is
+  // listed several times applies its matches as often.
+  virtual absl::StatusOr<Iteration> Iterate(std::span<RuleState* const> rules, const Limits& limits,
+                                            const std::optional<BackOff>& back_off) = 0;
+
+  // The first `most` matches of a query, in a fixed order. It changes no row and no class.
+  virtual absl::StatusOr<Matches> Search(const Rule& rule, uint64_t most, const Limits& limits) = 0;
+
+  // How many rows each op below `ops` has, subsumed ones included.
+  virtual absl::StatusOr<std::vector<uint64_t>> CountRows(uint32_t ops) = 0;
+
+  // One more than the greatest op of any row but a literal.
+  virtual absl::StatusOr<uint64_t> OpBound() = 0;
+
+  virtual Size size() const = 0;
+
+  // Takes the e-graph, the database and the engine from the CPU to `device`. No later result differs for it.
+  virtual absl::Status MoveTo(AnyDevice& device) = 0;
+};
+
+}  // namespace knaster::rules

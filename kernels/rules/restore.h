@@ -1,0 +1,38 @@
+// Makes tables and a database that anyone may have written fit for an engine, which trusts both.
+#pragma once
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "kernels/rules/database.h"
+
+namespace knaster::rules {
+
+// What was declared.
+struct Schema {
+  struct Table {
+    uint32_t op;
+    // Its part of `inputs`.
+    uint32_t arity;
+    uint64_t first_input;
+    Type output;
+    bool is_function;
+  };
+
+  struct Global {
+    uint32_t root;
+    Type type;
+  };
+
+  std::vector<Table> tables;
+  std::vector<Type> inputs;
+  std::vector<Global> globals;
+  uint64_t strings = 0;
+};
+
+// DATA_LOSS unless the tables, which must be valid in themselves, follow the schema, and the stamps fit the tables.
+// It fills in all of the database that follows from the rows.
+template <typename Device>
+absl::Status CompleteDatabase(Device& device, const egraph::EGraph& egraph, Schema schema, Database& database);
+
+}  // namespace knaster::rules

@@ -1,0 +1,56 @@
+#include "kernels/rules/strings.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+
+namespace knaster::rules {
+namespace {
+
+// A string's object, and its entry in the index.
+constexpr uint64_t kBytesPerString = 80;
+
+}  // namespace
+
+absl::Status Strings::CheckLength(uint64_t bytes) {
+  if (bytes <= kLongest) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("a string would have ", bytes, " bytes, but at most ", kLongest, " are allowed"));
+}
+
+absl::StatusOr<uint64_t> Strings::Intern(std::string_view text) {
+  if (const auto found = numbers_.find(text); found != numbers_.end()) return found->second;
+  KNASTER_RETURN_IF_ERROR(CheckLength(text.size()));
+  KNASTER_RETURN_IF_ERROR(memory_.Add(text.size() + kBytesPerString));
+  const uint64_t number = texts_.size();
+  numbers_.emplace(texts_.emplace_back(text), number);
+  return number;
+}
+
+absl::StatusOr<std::unique_ptr<Strings>> Strings::Clone() const {
+  auto copy = std::make_unique<Strings>(memory_.budget());
+  copy->numbers_.reserve(texts_.size());
+  for (const std::string& text : texts_) KNASTER_RETURN_IF_ERROR(copy->Intern(text).status());
+  return copy;
+}
+
+std::string FormatFloat(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-inf" : "inf";
+  // Fixed notation alone would spell out the exact value of a large number, and not pad its shortest digits.
+  std::array<char, 32> buffer{};
+  const std::string_view shortest(
+      buffer.data(), std::to_chars(buffer.begin(), buffer.end(), std::fabs(value), std::chars_format::scientific).ptr);
+  const size_t mark = shortest.find('e');
+  std::string digits(shortest.substr(0, mark));
+  std::erase(digits, '.');
+  const int whole_digits = std::stoi(std::string(shortest.substr(mark + 1))) + 1;
+  if (whole_digits <= 0) digits.insert(0, 1 - whole_digits, '0');
+  const size_t point = std::max(whole_digits, 1);
+  if (digits.size() <= point) digits.resize(point + 1, '0');
+  return absl::StrCat(std::signbit(value) ? "-" : "", digits.substr(0, point), ".", digits.substr(point));
+}
+
+}  // namespace knaster::rules

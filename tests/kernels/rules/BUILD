@@ -1,0 +1,17 @@
+cc_test(
+    name = "engine_test",
+    srcs = [
+        "engine_test.cc",
+        "reference.cc",
+        "reference.h",
+        "rule_builder.h",
+    ],
+    tags = [
+        "backend",
+    ],
+    deps = [
+        "//kernels/egraph",
+        "//kernels/rules",
+        "//tests/kernels:harness",
+    ],
+)
