@@ -14,6 +14,9 @@ cc_library(
         "launch.h",
         "lone_team.h",
         "portable.h",
+        "probe.h",
+        "rounds.h",
+        "union_find.h",
     ],
 )
 

@@ -1,6 +1,6 @@
-// Relaxed atomics on plain u32 and u64 words. Only the end of a launch orders memory, and no algorithm needs more.
-// Every read-modify-write returns the value that it found. With `kAlone`, which says that no other thread is at work,
-// each is a plain access.
+// Relaxed atomics on plain u32 and u64 words, and on typed ids. Only the end of a launch orders memory, and no
+// algorithm needs more. Every read-modify-write returns the value that it found. With `kAlone`, which says that no
+// other thread is at work, each is a plain access.
 #pragma once
 
 #include <type_traits>
@@ -61,21 +61,24 @@ KNASTER_HD T Or(T& word, Operand<T> value) {
   return KNASTER_ATOMIC(atomicOr(Native(word), value), __atomic_fetch_or(&word, value, __ATOMIC_RELAXED));
 }
 
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T And(T& word, Operand<T> value) {
+  if constexpr (kAlone) return Replace(word, word & value);
   return KNASTER_ATOMIC(atomicAnd(Native(word), value), __atomic_fetch_and(&word, value, __ATOMIC_RELAXED));
 }
 
 template <bool kAlone = false, typename T>
 KNASTER_HD T Exchange(T& word, Operand<T> value) {
   if constexpr (kAlone) return Replace(word, value);
-  return KNASTER_ATOMIC(atomicExch(Native(word), value), __atomic_exchange_n(&word, value, __ATOMIC_RELAXED));
+  return KNASTER_ATOMIC(static_cast<T>(atomicExch(Native(word), value)),
+                        __atomic_exchange_n(&word, value, __ATOMIC_RELAXED));
 }
 
 template <bool kAlone = false, typename T>
 KNASTER_HD T CompareExchange(T& word, Operand<T> expected, Operand<T> value) {
   if constexpr (kAlone) return word == expected ? Replace(word, value) : word;
-  return KNASTER_ATOMIC(atomicCAS(Native(word), expected, value), __sync_val_compare_and_swap(&word, expected, value));
+  return KNASTER_ATOMIC(static_cast<T>(atomicCAS(Native(word), expected, value)),
+                        __sync_val_compare_and_swap(&word, expected, value));
 }
 
 // Min and Max look first, so that many threads with nothing to improve do not queue for one word.
@@ -84,18 +87,19 @@ KNASTER_HD T Min(T& word, Operand<T> value) {
   if constexpr (kAlone) return Replace(word, knaster::Min(word, value));
   T found = Load(word);
 #ifdef __CUDA_ARCH__
-  if (value < found) found = atomicMin(Native(word), value);
+  if (value < found) found = static_cast<T>(atomicMin(Native(word), value));
 #else
   while (value < found && !__atomic_compare_exchange_n(&word, &found, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 #endif
   return found;
 }
 
-template <typename T>
+template <bool kAlone = false, typename T>
 KNASTER_HD T Max(T& word, Operand<T> value) {
+  if constexpr (kAlone) return Replace(word, knaster::Max(word, value));
   T found = Load(word);
 #ifdef __CUDA_ARCH__
-  if (value > found) found = atomicMax(Native(word), value);
+  if (value > found) found = static_cast<T>(atomicMax(Native(word), value));
 #else
   while (value > found && !__atomic_compare_exchange_n(&word, &found, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 #endif

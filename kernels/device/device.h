@@ -129,11 +129,12 @@ class AnyDevice {
     if (size > 0 && KeepGoing()) FillOnDevice(target, size * sizeof(T), byte);
   }
 
-  // Ascending. It may move the keys to other memory.
-  virtual void Sort(Buffer<uint64_t>& keys) = 0;
-
+  // Ascending.
+  virtual void Sort(uint64_t* keys, uint64_t count) = 0;
+  void Sort(Buffer<uint64_t>& keys) { Sort(keys.data(), keys.size()); }
   // Replaces each value by the sum of those before it. Add a last item to get the total.
-  virtual void ExclusiveScan(Buffer<uint64_t>& values) = 0;
+  virtual void ExclusiveScan(uint64_t* values, uint64_t count) = 0;
+  void ExclusiveScan(Buffer<uint64_t>& values) { ExclusiveScan(values.data(), values.size()); }
 
   // Asks whether to stop, and changes nothing. For a launch that runs long, from one of its threads at a time.
   absl::Status PollStop() const { return stop_check_ ? stop_check_() : absl::OkStatus(); }

@@ -12,10 +12,11 @@
 //   Once(body)
 //     Calls `body()` on the device, after the launches before it.
 //   Loop(body)
-//     Calls `body(team)` for work too narrow to be worth a launch a step. A team offers ForEach, ForEachInSegments
-//     and Once, each of which ends before the next begins. It is one thread on the CPU and one block on a GPU, so
-//     the body must take the same path in every thread, and must bound its own work. `team.Borrow(state)` gives the
-//     address of a copy that is quicker to reach, until `team.GiveBack(copy, state)`.
+//     Calls `body(team)` for work too narrow to be worth a launch a step. A team offers ForEach, ForEachInSegments,
+//     Once, Sort and ExclusiveScan, each of which ends before the next begins. It is one thread on the CPU and one
+//     block on a GPU, so the body must take the same path in every thread, and must bound its own work.
+//     `team.Borrow(state)` gives the address of a copy that is quicker to reach, until `team.GiveBack(copy, state)`.
+//     Devices and teams are both executors: see rounds.h.
 //   SortByBits(keys, bits)
 //     Is Sort, with less work, for keys of which the caller knows more.
 //

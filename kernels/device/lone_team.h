@@ -35,6 +35,17 @@ class LoneWriter<Queue<T>> {
   uint64_t size_;
 };
 
+template <>
+class LoneWriter<Tally> {
+ public:
+  KNASTER_HD explicit LoneWriter(Tally sink) : counts_(sink.counts) {}
+
+  KNASTER_HD void Put(uint32_t index, uint32_t times = 1) const { counts_[index] += times; }
+
+ private:
+  uint64_t* const counts_;
+};
+
 // For steps of a few items. It neither stages them nor offers segments.
 struct LoneTeam {
   static constexpr bool kOneThread = true;

@@ -23,7 +23,8 @@ void CpuDevice::Launch(uint64_t count, uint64_t block, cpu::RangeWork work) {
   }
 }
 
-void CpuDevice::ExclusiveScan(Buffer<uint64_t>& values) {
+void CpuDevice::ExclusiveScan(uint64_t* first_value, uint64_t count) {
+  const std::span values(first_value, count);
   const uint64_t block = traits().block_size * kBytesPerBlockItem / sizeof(uint64_t);
   const auto bounds = [&](uint64_t i) {
     return std::pair(values.data() + i * block, values.data() + std::min(values.size(), (i + 1) * block));

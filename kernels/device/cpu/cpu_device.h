@@ -61,12 +61,21 @@ class CpuDevice final : public AnyDevice {
     Once([&] { body(team); });
   }
 
+  // Like ForEach, for `work(begin, end, writers...)` that takes a thread's items together.
+  template <typename Work, typename... Sinks>
+  void ForEachRange(uint64_t count, const Work& work, Sinks... sinks) {
+    Launch(count, traits().block_size,
+           [&](uint64_t begin, uint64_t end) { work(begin, end, cpu::Writer<Sinks>(sinks)...); });
+  }
+
   // Covers [0, count) with ranges of at least about `block` items, wave by wave.
   void Launch(uint64_t count, uint64_t block, cpu::RangeWork work);
 
-  void Sort(Buffer<uint64_t>& keys) override;
+  using AnyDevice::ExclusiveScan;
+  using AnyDevice::Sort;
+  void Sort(uint64_t* keys, uint64_t count) override;
   void SortByBits(Buffer<uint64_t>& keys, KeyBits bits);
-  void ExclusiveScan(Buffer<uint64_t>& values) override;
+  void ExclusiveScan(uint64_t* values, uint64_t count) override;
 
  private:
   uint64_t Resolve(Count count) const { return ok() ? count.Get() : 0; }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "kernels/device/bitset.h"
@@ -88,13 +89,13 @@ class Writer<Tally> {
     for (Run& run : runs_) Flush(run);
   }
 
-  KNASTER_HD void Put(uint32_t index) {
+  KNASTER_HD void Put(uint32_t index, uint32_t times = 1) {
     Run& run = runs_[index % runs_.size()];
     if (run.index != index) [[unlikely]] {
       Flush(run);
       run.index = index;
     }
-    ++run.length;
+    run.length += times;
   }
 
  private:
@@ -191,9 +192,21 @@ struct Team {
     RunSegments(0, count.Get(), UINT64_MAX, segment_of, body, [](uint64_t) {}, LoneWriter<Sinks>(sinks)...);
   }
 
+  // As CpuDevice::ForEachRange.
+  template <typename Work, typename... Sinks>
+  void ForEachRange(uint64_t count, const Work& work, Sinks... sinks) {
+    work(0, count, LoneWriter<Sinks>(sinks)...);
+  }
+
   template <typename Body>
   void Once(const Body& body) {
     body();
+  }
+
+  static void Sort(uint64_t* keys, uint64_t count);
+
+  static void ExclusiveScan(uint64_t* values, uint64_t count) {
+    std::exclusive_scan(values, values + count, values, uint64_t{0});
   }
 
   template <typename T>

@@ -83,14 +83,19 @@ size_t PartitionTogether(CpuDevice& device, Keys keys, uint64_t bound) {
 
 }  // namespace
 
-void CpuDevice::Sort(Buffer<uint64_t>& keys) {
+void cpu::Team::Sort(uint64_t* keys, uint64_t count) {
+  if (count > 1) hwy::VQSort(keys, count, hwy::SortAscending());
+}
+
+void CpuDevice::Sort(uint64_t* first_key, uint64_t count) {
+  const Keys keys(first_key, count);
   if (keys.size() < 2) return;
   const uint64_t wave = uint64_t{traits().block_size} * traits().blocks_per_wave;
   // The slack keeps a part that is a little over its share from being split again.
   const uint64_t share = keys.size() / traits().processors + keys.size() / traits().processors / 4;
   const uint64_t longest = std::max(traits().block_size * kShortestPart, std::min(share, wave * kLongestPart));
   std::vector<Keys> parts;
-  for (std::vector pending = {Keys(keys.data(), keys.size())}; !pending.empty() && ok();) {
+  for (std::vector pending = {keys}; !pending.empty() && ok();) {
     const Keys part = pending.back();
     pending.pop_back();
     if (part.size() <= longest) {

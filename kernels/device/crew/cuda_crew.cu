@@ -99,8 +99,10 @@ class MemberDevice final : public CudaDevice {
 
   ~MemberDevice() override { Synchronize(); }
 
-  void Sort(Buffer<uint64_t>& keys) override { RunInPlace<SortStep>(keys, &AnyDevice::Sort); }
-  void ExclusiveScan(Buffer<uint64_t>& values) override { RunInPlace<ScanStep>(values, &AnyDevice::ExclusiveScan); }
+  void Sort(uint64_t* keys, uint64_t count) override { RunInPlace<SortStep>(keys, count, &AnyDevice::Sort); }
+  void ExclusiveScan(uint64_t* values, uint64_t count) override {
+    RunInPlace<ScanStep>(values, count, &AnyDevice::ExclusiveScan);
+  }
 
  private:
   void InWaves(uint64_t count, uint64_t items_per_block, absl::FunctionRef<void(Segment, uint32_t)> launch) override {
@@ -127,16 +129,10 @@ class MemberDevice final : public CudaDevice {
   }
 
   template <typename Step>
-  void RunInPlace(Buffer<uint64_t>& items, void (AnyDevice::*large)(Buffer<uint64_t>&)) {
-    if (items.empty() || !KeepGoing()) return;
-    if (items.size() <= Step::kMostItems) return InOneBlock<Step>(kSmallStepThreads, items);
-    // On a copy, since a sort may put the lead's memory in the buffer's place.
-    RecordAlone([large, data = items.data(), size = items.size()](AnyDevice& lead) {
-      Buffer<uint64_t> copy = lead.Allocate<uint64_t>(size);
-      lead.Copy(data, size, copy.data());
-      (lead.*large)(copy);
-      lead.Copy(copy.data(), size, data);
-    });
+  void RunInPlace(uint64_t* items, uint64_t count, void (AnyDevice::*large)(uint64_t*, uint64_t)) {
+    if (count == 0 || !KeepGoing()) return;
+    if (count <= Step::kMostItems) return InOneBlock<Step>(kSmallStepThreads, items, count);
+    RecordAlone([=](AnyDevice& lead) { (lead.*large)(items, count); });
   }
 
   void Synchronize() override {

@@ -7,39 +7,48 @@
 
 namespace knaster {
 
-void CudaDevice::Sort(Buffer<uint64_t>& keys) { SortByBits(keys, {0, 64}); }
+void CudaDevice::Sort(uint64_t* keys, uint64_t count) {
+  const Buffer<uint64_t> moved = SortHereOrElsewhere(keys, count, {0, 64});
+  Copy(moved.data(), moved.size(), keys);
+}
 
 void CudaDevice::SortByBits(Buffer<uint64_t>& keys, KeyBits bits) {
   if (records_) return Sort(keys);
-  if (keys.size() < 2 || bits.begin >= bits.end) return;
+  Buffer<uint64_t> moved = SortHereOrElsewhere(keys.data(), keys.size(), bits);
+  if (!moved.empty()) keys = std::move(moved);
+}
+
+Buffer<uint64_t> CudaDevice::SortHereOrElsewhere(uint64_t* keys, uint64_t count, KeyBits bits) {
+  if (count < 2 || bits.begin >= bits.end) return {};
   // CUB takes a pass for each few bits, however few the keys.
-  if (keys.size() <= 2 * gpu::kLargestBlock) {
-    return InOneBlock<gpu::SortStep>(DivideUp(keys.size(), 2 * gpu::kWarpSize) * gpu::kWarpSize, keys);
+  if (count <= 2 * gpu::kLargestBlock) {
+    InOneBlock<gpu::SortStep>(DivideUp(count, 2 * gpu::kWarpSize) * gpu::kWarpSize, keys, count);
+    return {};
   }
-  Buffer<uint64_t> spare = Allocate<uint64_t>(keys.size());
-  if (!ok() || !gpu::Select(*this)) return;
-  cub::DoubleBuffer<uint64_t> both(keys.data(), spare.data());
+  Buffer<uint64_t> spare = Allocate<uint64_t>(count);
+  if (!ok() || !gpu::Select(*this)) return {};
+  cub::DoubleBuffer<uint64_t> both(keys, spare.data());
   size_t scratch_bytes = 0;
   const auto sort = [&](void* scratch) {
-    return cub::DeviceRadixSort::SortKeys(scratch, scratch_bytes, both, keys.size(), static_cast<int>(bits.begin),
+    return cub::DeviceRadixSort::SortKeys(scratch, scratch_bytes, both, count, static_cast<int>(bits.begin),
                                           static_cast<int>(bits.end), stream());
   };
   Fail(gpu::ToStatus(sort(nullptr)));
   Buffer<char> scratch = Allocate<char>(scratch_bytes + 1);
-  if (!ok() || !gpu::Select(*this)) return;
+  if (!ok() || !gpu::Select(*this)) return {};
   Queued(sort(scratch.data()));
   ++counters_.launches;
-  if (both.Current() != keys.data()) keys = std::move(spare);
+  return both.Current() == keys ? Buffer<uint64_t>() : std::move(spare);
 }
 
-void CudaDevice::ExclusiveScan(Buffer<uint64_t>& values) {
-  if (values.empty() || !ok() || !gpu::Select(*this)) return;
-  if (values.size() <= gpu::OffsetsStep::kMostItems) {
-    return InOneBlock<gpu::ScanStep>(gpu::OffsetsStep::ThreadsFor(values.size()), values);
+void CudaDevice::ExclusiveScan(uint64_t* values, uint64_t count) {
+  if (count == 0 || !ok() || !gpu::Select(*this)) return;
+  if (count <= gpu::OffsetsStep::kMostItems) {
+    return InOneBlock<gpu::ScanStep>(gpu::OffsetsStep::ThreadsFor(count), values, count);
   }
   size_t scratch_bytes = 0;
   const auto scan = [&](void* scratch) {
-    return cub::DeviceScan::ExclusiveSum(scratch, scratch_bytes, values.data(), values.data(), values.size(), stream());
+    return cub::DeviceScan::ExclusiveSum(scratch, scratch_bytes, values, values, count, stream());
   };
   Fail(gpu::ToStatus(scan(nullptr)));
   Buffer<char> scratch = Allocate<char>(scratch_bytes + 1);

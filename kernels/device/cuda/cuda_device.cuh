@@ -46,13 +46,15 @@ class CudaDevice : public gpu::Stream {
   template <typename ValueOf>
   bool WriteFewOffsets(Buffer<uint64_t>& sums, const ValueOf& value_of) {
     if (sums.size() > gpu::OffsetsStep::kMostItems) return false;
-    InOneBlock<gpu::OffsetsStep>(gpu::OffsetsStep::ThreadsFor(sums.size()), sums, value_of);
+    InOneBlock<gpu::OffsetsStep>(gpu::OffsetsStep::ThreadsFor(sums.size()), sums.data(), sums.size(), value_of);
     return true;
   }
 
-  void Sort(Buffer<uint64_t>& keys) override;
+  using AnyDevice::ExclusiveScan;
+  using AnyDevice::Sort;
+  void Sort(uint64_t* keys, uint64_t count) override;
   void SortByBits(Buffer<uint64_t>& keys, KeyBits bits);
-  void ExclusiveScan(Buffer<uint64_t>& values) override;
+  void ExclusiveScan(uint64_t* values, uint64_t count) override;
 
  protected:
   // For a member of a crew. It gets each launch through Record, to share it with others.
@@ -60,10 +62,9 @@ class CudaDevice : public gpu::Stream {
 
   // The step must work with any number of threads, since a crew's tasks all get the same.
   template <typename Step, typename... Arguments>
-  void InOneBlock(uint32_t threads, Buffer<uint64_t>& items, const Arguments&... arguments) {
-    const auto count = static_cast<uint32_t>(items.size());
+  void InOneBlock(uint32_t threads, uint64_t* items, uint32_t count, const Arguments&... arguments) {
     InWaves(count > 0, 1, [&](Segment, uint32_t) {
-      Start<Step>(1, records_ ? gpu::kSmallStepThreads : threads, items.data(), count, arguments...);
+      Start<Step>(1, records_ ? gpu::kSmallStepThreads : threads, items, count, arguments...);
     });
   }
 
@@ -76,6 +77,9 @@ class CudaDevice : public gpu::Stream {
   }
 
  private:
+  // Returns the sorted keys if they have ended up in other memory.
+  Buffer<uint64_t> SortHereOrElsewhere(uint64_t* keys, uint64_t count, KeyBits bits);
+
   uint32_t block() const { return traits().block_size; }
 
   template <typename Step>

@@ -229,6 +229,10 @@ struct Team {
     __syncthreads();
   }
 
+  // In small_steps.cuh.
+  __device__ __forceinline__ void Sort(uint64_t* keys, uint64_t count);
+  __device__ __forceinline__ void ExclusiveScan(uint64_t* values, uint64_t count);
+
   template <typename T>
   __device__ __forceinline__ T* Borrow(const T* state) {
     __shared__ uint64_t words[DivideUp(sizeof(T), sizeof(uint64_t))];

@@ -109,4 +109,14 @@ struct SortStep {
   }
 };
 
+__device__ __forceinline__ void Team::Sort(uint64_t* keys, uint64_t count) {
+  __syncthreads();
+  SortStep::Compare(keys, count);
+}
+
+__device__ __forceinline__ void Team::ExclusiveScan(uint64_t* values, uint64_t count) {
+  __syncthreads();
+  ScanStep::Run(values, count);
+}
+
 }  // namespace knaster::gpu

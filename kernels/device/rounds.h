@@ -1,0 +1,85 @@
+// Drives work that goes in rounds, each of which may be wide or narrow. A round is written once, against an executor.
+// For a wide round that is the device, whose launches fill the grid. Narrow rounds run many at a time in a Loop, on
+// one block of a GPU or one thread of a CPU, and the host does not wait between them.
+//
+// A `Round` is copied to the device, and has:
+//
+//   progress            a pointer to its counts, which live on the device. `now` is a copy from before a round.
+//   HasWork(now)        whether there is another round.
+//   IsNarrow(now)       whether a Loop may run it: it is small, and has the room that it needs.
+//   Cost(now)           about how many accesses it makes one after the other.
+//   Run(executor, now)  runs it. Only an executor's steps may write to the progress.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/device/launch.h"
+
+namespace knaster {
+
+// A Loop returns to the host, which looks for a stop, after rounds of this cost: some tens of milliseconds on a GPU.
+inline constexpr uint64_t kLoopBudget = 1 << 17;
+
+// What the host says before a round.
+enum class NextRound : uint8_t {
+  kRun,
+  // The host has done a round in a way of its own, or changed the progress.
+  kDone,
+  kStop,
+};
+
+template <typename Round>
+struct NarrowRounds {
+  static constexpr bool kWide = WideLoop<Round>;
+
+  KNASTER_EITHER_SIDE
+  template <typename Team>
+  KNASTER_HD void operator()(Team& team) const {
+    Round near = round;
+    near.progress = team.Borrow(round.progress);
+    for (uint64_t cost = 0; cost < kLoopBudget;) {
+      const auto now = *near.progress;
+      if (!near.HasWork(now) || !near.IsNarrow(now)) break;
+      cost += near.Cost(now);
+      near.Run(team, now);
+    }
+    team.GiveBack(near.progress, round.progress);
+  }
+
+  Round round;
+};
+
+// Runs rounds until none is left or the device fails, and returns the last progress. The host calls `prepare(now)`
+// whenever it has control and there is work. That makes room, and may change `round` to that end.
+template <typename Device, typename Round, typename Prepare>
+auto RunRounds(Device& device, Round& round, Prepare prepare) {
+  while (true) {
+    const auto now = device.Read(round.progress);
+    if (!device.ok() || !round.HasWork(now)) return now;
+    const NextRound next = prepare(now);
+    if (next == NextRound::kStop || !device.ok()) return now;
+    if (next == NextRound::kDone) continue;
+    if (round.IsNarrow(now)) {
+      device.Loop(NarrowRounds<std::remove_const_t<Round>>{round});
+    } else {
+      round.Run(device, now);
+    }
+  }
+}
+
+template <typename Device, typename Round>
+auto RunRounds(Device& device, const Round& round) {
+  return RunRounds(device, round, [](const auto& /*now*/) { return NextRound::kRun; });
+}
+
+// Runs `steps(executor)`, which are one round of about `width` items.
+template <typename Device, typename Steps>
+void RunRound(Device& device, uint64_t width, const Steps& steps) {
+  if (width <= device.traits().narrow_limit) {
+    device.Loop(steps);
+  } else {
+    steps(device);
+  }
+}
+
+}  // namespace knaster
