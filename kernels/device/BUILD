@@ -95,6 +95,7 @@ cuda_library(
         ":gpus",
     ],
     visibility = ["//visibility:private"],
+    without_cuda = "cuda/absent.cc",
     deps = [":cuda_stream"],
 )
 
@@ -139,6 +140,7 @@ cuda_library(
     name = "cuda_crew",
     srcs = ["crew/cuda_crew.cu"],
     visibility = ["//visibility:private"],
+    without_cuda = "cuda/absent_crew.cc",
     deps = [
         ":crew_members",
         ":cuda",

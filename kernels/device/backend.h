@@ -77,7 +77,7 @@ absl::Status CheckBackendOptions(const BackendOptions& options);
 
 absl::StatusOr<std::unique_ptr<Backend>> NewCpuBackend(const BackendOptions& options);
 
-// UNAVAILABLE, with the reason, when there is no usable GPU.
+// UNAVAILABLE, with the reason, when there is no usable GPU or the program was built without CUDA.
 absl::StatusOr<std::unique_ptr<Backend>> NewCudaBackend(const BackendOptions& options);
 
 }  // namespace knaster

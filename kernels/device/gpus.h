@@ -9,7 +9,7 @@
 
 namespace knaster {
 
-// At least 1. UNAVAILABLE, with the reason, when there is no driver or no GPU.
+// At least 1. UNAVAILABLE, with the reason, when there is no driver, no GPU, or no CUDA in this build.
 absl::StatusOr<uint32_t> CountGpus();
 
 // `ordinal` is below CountGpus(). UNAVAILABLE, with the reason, when that GPU is not usable.
