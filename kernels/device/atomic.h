@@ -77,8 +77,12 @@ KNASTER_HD T Exchange(T& word, Operand<T> value) {
 template <bool kAlone = false, typename T>
 KNASTER_HD T CompareExchange(T& word, Operand<T> expected, Operand<T> value) {
   if constexpr (kAlone) return word == expected ? Replace(word, value) : word;
-  return KNASTER_ATOMIC(static_cast<T>(atomicCAS(Native(word), expected, value)),
-                        __sync_val_compare_and_swap(&word, expected, value));
+#ifdef __CUDA_ARCH__
+  return static_cast<T>(atomicCAS(Native(word), expected, value));
+#else
+  __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+#endif
 }
 
 // Min and Max look first, so that many threads with nothing to improve do not queue for one word.
