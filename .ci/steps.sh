@@ -105,6 +105,21 @@ test_public_data() {
   test_query "public data on the simulator" "$(tagged shared-data)" "$data" "${cuda[@]}"
 }
 
+# What examples/demo does on a machine without a GPU. Its objects are those of tests/run, so it only has to link.
+demo_without_cuda() {
+  local daemon=bazel-bin/server/knasterd actions refusal
+  actions=$(./dev bazel aquery --config=cpu --noshow_progress --output=summary 'deps(//client/cli:knaster)') || return
+  if [[ $actions != *CppCompile* || $actions == *CudaCompile* ]]; then
+    echo "--config=cpu must run g++ and no nvcc: $actions"
+    return 1
+  fi
+  ./dev bazel build --config=cpu --noshow_progress //client/cli:knaster //server:knasterd || return
+  examples/tour.sh bazel-bin/client/cli/knaster "$daemon" >"$scratch/tour" || return
+  grep '^(Shl (Add' "$scratch/tour" || return
+  refusal=$("$daemon" --backend cuda --listen "unix:$scratch/socket" --exit-with-stdin 2>&1 </dev/null) && return 1
+  grep 'built without CUDA' <<<"$refusal"
+}
+
 # Usage: finish [COUNTS_FILE]
 # shellcheck disable=SC2120 # Only tests/run passes one.
 finish() {

@@ -49,7 +49,13 @@ cc_library(
 
 cc_library(
     name = "cpu",
-    srcs = glob(["cpu/*.cc"]),
+    srcs = glob(
+        ["cpu/*.cc"],
+        exclude = ["cpu/threads.cc"],
+    ) + select({
+        "//tools/bazel:tsan": ["//tools/bazel:tsan_threads.cc"],
+        "//conditions:default": ["cpu/threads.cc"],
+    }),
     hdrs = glob(["cpu/*.h"]),
     implementation_deps = [":defaults"],
     visibility = ["//visibility:private"],

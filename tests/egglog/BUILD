@@ -34,6 +34,7 @@ cc_test(
         ],
     ),
     tags = [
+        "asan",
         "backend",
     ],
     deps = [":workspace"],

@@ -21,6 +21,7 @@ cc_test(
     tags = [
         "asan",
         "backend",
+        "tsan",
     ],
     deps = [
         ":harness",
@@ -44,14 +45,22 @@ cc_library(
 cc_test(
     name = "egraph_test",
     srcs = ["egraph_test.cc"],
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+        "tsan",
+    ],
     deps = [":egraph_harness"],
 )
 
 cc_test(
     name = "extraction_test",
     srcs = ["extraction_test.cc"],
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+        "tsan",
+    ],
     deps = [
         ":egraph_harness",
         "//kernels/extraction",
@@ -69,7 +78,10 @@ cc_test(
             "graph_test.cc",
         ],
     ),
-    tags = ["backend"],
+    tags = [
+        "backend",
+        "tsan",
+    ],
     deps = [
         ":harness",
         "//kernels/graph",
@@ -80,7 +92,10 @@ cc_test(
 cc_test(
     name = "explode_test",
     srcs = ["explode_test.cc"],
-    tags = ["backend"],
+    tags = [
+        "backend",
+        "tsan",
+    ],
     deps = [
         ":harness",
         "//kernels/dataflow:explode",
@@ -124,6 +139,7 @@ cc_test(
     srcs = ["ifds_test.cc"],
     tags = [
         "backend",
+        "tsan",
     ],
     deps = [
         ":harness",

@@ -36,7 +36,10 @@ cc_test(
             "streams_test.cc",
         ],
     ),
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+    ],
     deps = [
         ":harness",
         "//examples:programs",
@@ -56,7 +59,10 @@ cc_test(
             "fairness_test.cc",
         ],
     ),
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+    ],
     deps = [
         ":harness",
         "//proto:framing",
@@ -85,7 +91,10 @@ cc_test(
             "rule_results_test.cc",
         ],
     ),
-    tags = ["backend"],
+    tags = [
+        "asan",
+        "backend",
+    ],
     deps = [":harness"],
 )
 

@@ -1,6 +1,6 @@
 load("//tools/bazel:joined.bzl", "joined")
 
-# Neither gRPC nor oneTBB runs here, so that --config=tsan can judge it.
+# No gRPC runs here, so that --config=tsan can judge it.
 cc_test(
     name = "threads_test",
     srcs = joined(
@@ -10,6 +10,7 @@ cc_test(
             "*.h",
         ]),
     ),
+    tags = ["tsan"],
     deps = [
         "//server/scheduler",
         "//tests/client:checks",

@@ -1,5 +1,9 @@
 // The libraries' headers that most sources outside kernels/ include. They are precompiled, which saves about two fifths
 // of such a source's time. clang-tidy works without them, and so notices an include that a source lacks.
+#ifdef __SANITIZE_ADDRESS__
+#include "tools/bazel/sanitizer_abi.h"
+#endif
+
 #include <algorithm>
 #include <array>
 #include <atomic>

@@ -1,4 +1,4 @@
-"""A precompiled header. .bazelrc says which sources use it."""
+"""A precompiled header. .bazelrc and cuda.bzl say which sources use it."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
@@ -22,7 +22,7 @@ def _precompiled_header_impl(ctx):
     ctx.actions.expand_template(template = ctx.file.src, output = header)
     ctx.actions.run(
         executable = toolchain.compiler_executable,
-        arguments = flags + ["-x", "c++-header", "-c", header.path, "-o", compiled.path],
+        arguments = flags + ["-iquote.", "-x", "c++-header", "-c", header.path, "-o", compiled.path],
         inputs = depset([header] + ctx.files.hdrs, transitive = [toolchain.all_files, depset(ctx.files._forced_includes)]),
         outputs = [compiled],
         mnemonic = "Precompile",

@@ -7,7 +7,9 @@ cc_test(
         "rule_builder.h",
     ],
     tags = [
+        "asan",
         "backend",
+        "tsan",
     ],
     deps = [
         "//kernels/egraph",
