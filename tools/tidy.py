@@ -6,7 +6,7 @@ last tag that HEAD has gone beyond. Without any such base every file counts as c
 not committed. A header is checked through one source that includes it.
 
 Most of clang-tidy's time goes into headers. So when many sources have changed, those that the build joins are checked
-as one unit too. That finds the same, except for an include that a source lacks and an earlier one has.
+as one unit too. That misses an include that a source lacks and an earlier one has.
 """
 
 import argparse
@@ -69,7 +69,9 @@ def sources_for(files: list[str], known: list[str]) -> tuple[list[str], list[str
 
 
 def join(sources: list[str]) -> list[list[str]]:
-    units = [unit for whole in joined_sources() if (unit := [source for source in whole if source in sources])]
+    # In one unit with its callees, main() would answer for what CLI11 throws at a flag that is declared wrongly.
+    joinable = {source for source in sources if not source.endswith("/main.cc")}
+    units = [unit for whole in joined_sources() if (unit := [source for source in whole if source in joinable])]
     joined = {source for unit in units for source in unit}
     return units + [[source] for source in sources if source not in joined]
 

@@ -26,7 +26,9 @@ class Signal {
   ~Signal() { sem_destroy(&semaphore_); }
 
   void Send() { sem_post(&semaphore_); }
-  void Await() { while (sem_wait(&semaphore_) != 0); }
+  void Await() {
+    while (sem_wait(&semaphore_) != 0) continue;
+  }
 
  private:
   sem_t semaphore_{};
