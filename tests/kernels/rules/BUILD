@@ -1,11 +1,28 @@
+load("//tools/bazel:joined.bzl", "joined")
+
 cc_test(
     name = "engine_test",
-    srcs = [
-        "engine_test.cc",
-        "reference.cc",
-        "reference.h",
-        "rule_builder.h",
-    ],
+    srcs = joined(
+        name = "engine_test",
+        srcs = [
+            "actions_test.cc",
+            "contents.cc",
+            "contents.h",
+            "digests_test.cc",
+            "engine_fixture.cc",
+            "engine_fixture.h",
+            "language.h",
+            "limits_test.cc",
+            "matching_test.cc",
+            "primitives_test.cc",
+            "reference.cc",
+            "reference.h",
+            "rule_builder.h",
+            "scripts.cc",
+            "scripts.h",
+            "shared_steps.h",
+        ],
+    ),
     tags = [
         "asan",
         "backend",

@@ -12,6 +12,7 @@ using rules::Rule;
 using rules::Type;
 using rules::Variable;
 using Kind = rules::Step::Kind;
+using egraph::BitsOf;
 
 class RuleBuilder {
  public:

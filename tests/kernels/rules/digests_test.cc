@@ -1,0 +1,182 @@
+// Whole e-graphs, after every turn. One CPU thread must equal the reference but for ids and the order of rows, and every
+// other setting and back end must equal one CPU thread in those too.
+#include <gmock/gmock.h>
+
+#include <functional>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "tests/kernels/rules/shared_steps.h"
+
+namespace knaster::testing {
+namespace {
+
+// For each turn, the exact digest and then each rule's matches.
+using Transcript = std::vector<std::vector<uint64_t>>;
+
+void ExpectAsInTheReference(const Script::Turn& turn, TestedEGraph& egraph) {
+  ASSERT_EQ(egraph.CountRows(kOps), turn.rows_by_op);
+  // An engine may forget a class that a deletion has left without a mention.
+  if (turn.fates.deleted + turn.fates.moved == 0) {
+    ASSERT_EQ(egraph.classes(), turn.classes);
+  }
+  ASSERT_EQ(IdFreeDigest(egraph.Read()), turn.id_free_digest);
+}
+
+void ExpectAsInTheReference(const Script::Turn& before, const Script::Turn& turn, const Iteration& iteration) {
+  for (size_t i = 0; i < turn.rules.size(); ++i) {
+    ASSERT_LE(iteration.rules[i].matches, turn.fired[i].matches) << "rule " << turn.rules[i];
+    if (turn.fired[i].is_exact) {
+      ASSERT_EQ(iteration.rules[i].matches, turn.fired[i].matches) << "rule " << turn.rules[i];
+    }
+  }
+  const auto deletions = [](const ReferenceEngine::Fates& fates) { return fates.deleted + fates.moved + fates.replaced; };
+  if (deletions(turn.fates) == deletions(before.fates)) {
+    ASSERT_EQ(iteration.changed, turn.id_free_digest != before.id_free_digest);
+  }
+}
+
+Transcript Replay(const Script& script, AnyDevice& device, bool beside_reference) {
+  TestedEGraph egraph(device);
+  for (const rules::Function& function : script.functions) egraph.Declare(function);
+  for (const Rule& rule : script.rules) egraph.AddRule(rule);
+  Transcript transcript;
+  for (size_t i = 0; i < script.turns.size() && !::testing::Test::HasFailure(); ++i) {
+    SCOPED_TRACE(absl::StrCat("turn ", i));
+    const Script::Turn& turn = script.turns[i];
+    if (turn.begins_request) egraph.Reopen();
+    const Iteration iteration =
+        turn.block ? Iteration{.fault = egraph.Execute(*turn.block).fault} : egraph.IterateOnly(turn.rules);
+    EXPECT_FALSE(iteration.fault);
+    if (beside_reference && !turn.block) ExpectAsInTheReference(script.turns[i - 1], turn, iteration);
+    if (beside_reference) ExpectAsInTheReference(turn, egraph);
+    transcript.push_back({egraph.ExactDigest()});
+    for (const auto& report : iteration.rules) transcript.back().push_back(report.matches);
+  }
+  return transcript;
+}
+
+class DigestsTest : public SharedSteps {
+ protected:
+  struct Judged {
+    Script script;
+    Transcript transcript;
+  };
+
+  // The reference and the serial run are made once for all settings, unless they disagree.
+  ReferenceEngine::Fates Judge(const std::string& name, const std::function<Script()>& write) {
+    SCOPED_TRACE(name);
+    static std::map<std::string, Judged> agreed;
+    if (!agreed.contains(name)) {
+      Judged judged{write()};
+      judged.transcript = Replay(judged.script, *serial_->NewDevice(nullptr), true);
+      if (HasFailure()) return {};
+      agreed[name] = std::move(judged);
+    }
+    const auto& [script, transcript] = agreed.at(name);
+    EXPECT_EQ(Replay(script, *device_, false), transcript);
+    return script.turns.back().fates;
+  }
+
+  ReferenceEngine::Fates JudgeRandomScripts(Powers powers) {
+    // Many small e-graphs meet the rare cases, and a few large ones outgrow their first plans and indexes.
+    const std::map<uint32_t, uint32_t> counts = {
+        {40, UnlessSimulated(100, 2)}, {300, UnlessSimulated(25, 1)}, {3000, UnlessSimulated(5, 0)}};
+    ReferenceEngine::Fates all;
+    for (const auto& [terms, count] : counts) {
+      for (uint64_t seed = terms; seed < terms + count && !HasFailure(); ++seed) {
+        const auto fates = Judge(absl::StrCat("unites ", powers.unites, ", deletes ", powers.deletes, ", seed ", seed),
+                                 [&] { return RandomScript(seed, powers, terms); });
+        all = {all.deleted + fates.deleted, all.subsumed + fates.subsumed, all.collapsed + fates.collapsed,
+               all.moved + fates.moved, all.replaced + fates.replaced};
+      }
+    }
+    return all;
+  }
+
+  // How many rows must meet a fate for the random rules to count as having tried it.
+  uint32_t Enough() const { return UnlessSimulated(500, 1); }
+
+  std::unique_ptr<Backend> serial_ = Unwrap(NewCpuBackend({.threads = 1}));
+};
+
+TEST_P(DigestsTest, RandomRulesThatUnite) {
+  const ReferenceEngine::Fates fates = JudgeRandomScripts({.unites = true, .deletes = false});
+  EXPECT_GE(std::min(fates.collapsed, fates.subsumed), Enough());
+}
+
+TEST_P(DigestsTest, RandomRulesThatDelete) {
+  const ReferenceEngine::Fates fates = JudgeRandomScripts({.unites = false, .deletes = true});
+  EXPECT_GE(std::min({fates.deleted, fates.replaced, fates.subsumed}), Enough());
+}
+
+TEST_P(DigestsTest, RandomRulesThatUniteAndDelete) {
+  const ReferenceEngine::Fates fates = JudgeRandomScripts({.unites = true, .deletes = true});
+  EXPECT_GE(std::min({fates.collapsed, fates.deleted, fates.moved, fates.replaced, fates.subsumed}), Enough());
+}
+
+// 520 squared is more than two batches of 2^17 matches.
+TEST_P(DigestsTest, IterationsOfSeveralBatches) {
+  const uint32_t side = UnlessSimulated(520, 60);
+  const ReferenceEngine::Fates fates = Judge("wide", [&] { return WideScript(side); });
+  EXPECT_GE(std::min({fates.collapsed, fates.deleted, fates.moved, fates.subsumed}), side * side / 10);
+}
+
+// Ten terms have about a million matches.
+TEST_P(DigestsTest, SumsAndTheOrderOfTheirMatches) {
+  const uint32_t terms = UnlessSimulated(10, 6);
+  const auto saturate = [&](AnyDevice& device) {
+    egraph_ = std::make_unique<TestedEGraph>(device);
+    StartSum(terms);
+    std::vector<uint64_t> digests;
+    while (egraph_->Iterate().changed) digests.push_back(egraph_->ExactDigest());
+    ExpectAllSums(terms);
+    RuleBuilder query;
+    query.rule.outputs = {query.New(), query.New(), query.New()};
+    query.Row(kAdd, {0, 1}, 2);
+    EXPECT_EQ(egraph_->Search(query.rule, 7).count, 7);
+    std::pair result(digests, egraph_->Search(query.rule).values);
+    egraph_.reset();
+    return result;
+  };
+  static const auto serial = saturate(*serial_->NewDevice(nullptr));
+  EXPECT_EQ(saturate(*device_), serial);
+}
+
+TEST_P(DigestsTest, OnlyTheExactDigestSeesIdsAndOrder) {
+  const auto digests = [&](const std::vector<TestedEGraph::PlainRow>& rows) {
+    TestedEGraph egraph(*device_, rows);
+    return std::pair(IdFreeDigest(egraph.Read()), egraph.ExactDigest());
+  };
+  const auto first = digests({{1, kLeaf, {}, 1}, {2, kNegate, {1}, 1}});
+  for (const auto& other :
+       {digests({{2, kLeaf, {}, 1}, {1, kNegate, {2}, 1}}), digests({{2, kNegate, {1}, 1}, {1, kLeaf, {}, 1}})}) {
+    EXPECT_EQ(other.first, first.first);
+    EXPECT_NE(other.second, first.second);
+  }
+}
+
+KNASTER_KERNEL_SUITE(DigestsTest);
+
+TEST(IdFreeDigestTest, SeesEveryOtherDifference) {
+  Contents sums = AllSums(5);
+  sums.roots = {Class(31), Class(3)};
+  const std::vector<std::function<void(Contents&)>> changes = {
+      [](Contents& changed) { changed.rows.pop_back(); },
+      [](Contents& changed) { changed.rows.back().op = kMultiply; },
+      [](Contents& changed) { changed.rows.back().subsumed = true; },
+      [](Contents& changed) { changed.rows.back().value = Class(32); },
+      [](Contents& changed) { changed.rows.front().children = {Integer(5)}; },
+      [](Contents& changed) { std::swap(changed.roots[0], changed.roots[1]); },
+      // Every class keeps its numbers of rows and of uses.
+      [](Contents& changed) { std::swap(changed.rows[5].value, changed.rows[7].value); },
+  };
+  for (size_t i = 0; i < changes.size(); ++i) {
+    Contents changed = sums;
+    changes[i](changed);
+    EXPECT_NE(IdFreeDigest(changed), IdFreeDigest(sums)) << "change " << i;
+  }
+}
+
+}  // namespace
+}  // namespace knaster::testing
