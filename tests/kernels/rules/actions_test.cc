@@ -21,6 +21,7 @@ TEST_P(ActionsTest, ValuesMergeInOrderAndWhenRowsCollapse) {
   block.Union(block.Row(kLeaf, {}), block.Row(kNegate, {block.Row(kLeaf, {})}));
   Execute(block);
   EXPECT_THAT(Costs(), ElementsAre(70));
+  egraph_->ExpectSound();
 }
 
 TEST_P(ActionsTest, ADeletionComesBeforeASet) {

@@ -1,5 +1,5 @@
-// Whole e-graphs, after every turn. One CPU thread must equal the reference but for ids and the order of rows, and every
-// other setting and back end must equal one CPU thread in those too.
+// Whole e-graphs, after every turn. One CPU thread must equal the reference but for ids and the order of rows, and
+// every other setting and back end must equal one CPU thread in those too.
 #include <gmock/gmock.h>
 
 #include <functional>
@@ -30,7 +30,9 @@ void ExpectAsInTheReference(const Script::Turn& before, const Script::Turn& turn
       ASSERT_EQ(iteration.rules[i].matches, turn.fired[i].matches) << "rule " << turn.rules[i];
     }
   }
-  const auto deletions = [](const ReferenceEngine::Fates& fates) { return fates.deleted + fates.moved + fates.replaced; };
+  const auto deletions = [](const ReferenceEngine::Fates& fates) {
+    return fates.deleted + fates.moved + fates.replaced;
+  };
   if (deletions(turn.fates) == deletions(before.fates)) {
     ASSERT_EQ(iteration.changed, turn.id_free_digest != before.id_free_digest);
   }
@@ -48,6 +50,7 @@ Transcript Replay(const Script& script, AnyDevice& device, bool beside_reference
     const Iteration iteration =
         turn.block ? Iteration{.fault = egraph.Execute(*turn.block).fault} : egraph.IterateOnly(turn.rules);
     EXPECT_FALSE(iteration.fault);
+    if (turn.block) egraph.ExpectSound();
     if (beside_reference && !turn.block) ExpectAsInTheReference(script.turns[i - 1], turn, iteration);
     if (beside_reference) ExpectAsInTheReference(turn, egraph);
     transcript.push_back({egraph.ExactDigest()});
@@ -81,7 +84,7 @@ class DigestsTest : public SharedSteps {
   ReferenceEngine::Fates JudgeRandomScripts(Powers powers) {
     // Many small e-graphs meet the rare cases, and a few large ones outgrow their first plans and indexes.
     const std::map<uint32_t, uint32_t> counts = {
-        {40, UnlessSimulated(100, 2)}, {300, UnlessSimulated(25, 1)}, {3000, UnlessSimulated(5, 0)}};
+        {40, UnlessSimulated(100, 20)}, {300, UnlessSimulated(25, 6)}, {3000, UnlessSimulated(5, 2)}};
     ReferenceEngine::Fates all;
     for (const auto& [terms, count] : counts) {
       for (uint64_t seed = terms; seed < terms + count && !HasFailure(); ++seed) {
@@ -95,7 +98,7 @@ class DigestsTest : public SharedSteps {
   }
 
   // How many rows must meet a fate for the random rules to count as having tried it.
-  uint32_t Enough() const { return UnlessSimulated(500, 1); }
+  uint32_t Enough() const { return UnlessSimulated(500, 50); }
 
   std::unique_ptr<Backend> serial_ = Unwrap(NewCpuBackend({.threads = 1}));
 };
@@ -115,16 +118,16 @@ TEST_P(DigestsTest, RandomRulesThatUniteAndDelete) {
   EXPECT_GE(std::min({fates.collapsed, fates.deleted, fates.moved, fates.replaced, fates.subsumed}), Enough());
 }
 
-// 520 squared is more than two batches of 2^17 matches.
+// 520 squared is more than two batches of 2^17 matches, and 370 squared more than one.
 TEST_P(DigestsTest, IterationsOfSeveralBatches) {
-  const uint32_t side = UnlessSimulated(520, 60);
+  const uint32_t side = UnlessSimulated(520, 370);
   const ReferenceEngine::Fates fates = Judge("wide", [&] { return WideScript(side); });
   EXPECT_GE(std::min({fates.collapsed, fates.deleted, fates.moved, fates.subsumed}), side * side / 10);
 }
 
 // Ten terms have about a million matches.
 TEST_P(DigestsTest, SumsAndTheOrderOfTheirMatches) {
-  const uint32_t terms = UnlessSimulated(10, 6);
+  const uint32_t terms = UnlessSimulated(10, 8);
   const auto saturate = [&](AnyDevice& device) {
     egraph_ = std::make_unique<TestedEGraph>(device);
     StartSum(terms);

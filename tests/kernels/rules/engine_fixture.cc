@@ -97,11 +97,9 @@ void TestedEGraph::Declare(const rules::Function& function) {
 
 void TestedEGraph::AddRule(const rules::Rule& rule) { state_->rules.push_back({std::make_shared<rules::Rule>(rule)}); }
 
-Executed TestedEGraph::Execute(const rules::Rule& block) {
-  Executed executed = Unwrap(state_->engine->Execute(block));
-  state_->ExpectSound();
-  return executed;
-}
+void TestedEGraph::ExpectSound() { state_->ExpectSound(); }
+
+Executed TestedEGraph::Execute(const rules::Rule& block) { return Unwrap(state_->engine->Execute(block)); }
 
 Iteration TestedEGraph::Iterate(const Limits& limits, const std::optional<BackOff>& back_off) {
   return state_->Iterate(PointersTo(state_->rules), limits, back_off);

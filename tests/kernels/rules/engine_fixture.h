@@ -47,8 +47,11 @@ class TestedEGraph {
   // Rules are numbered from 0.
   void AddRule(const rules::Rule& rule);
 
-  // These three also check the e-graph's invariants.
+  // Checks the e-graph's invariants, which takes waits of its own.
+  void ExpectSound();
+
   Executed Execute(const rules::Rule& block);
+  // These two end with ExpectSound.
   Iteration Iterate(const Limits& limits = {}, const std::optional<BackOff>& back_off = std::nullopt);
   Iteration IterateOnly(std::span<const size_t> numbers);
 

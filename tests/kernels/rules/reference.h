@@ -1,7 +1,8 @@
 // Rules the plain way, as docs/saturation.md defines them: nested loops in the order of the query, every match in every
 // iteration, and congruence by repeated passes over all rows.
 //
-// It has every kind of step, and the primitives of i64s and bools. It trusts its rules to have no fault and no overflow.
+// It has every kind of step, and the primitives of i64s and bools. It trusts its rules to have no fault and no
+// overflow.
 #pragma once
 
 #include <deque>

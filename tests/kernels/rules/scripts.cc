@@ -193,7 +193,8 @@ class Author {
   void Act(uint32_t count) {
     const std::vector<Variable> bound = classes_;
     for (const Call& call : matched_) {
-      if (call.op == kCost && rule_.rule.naive) numbers_.push_back(rule_.Row(kCost, call.children, rule_.New(Type::kI64)));
+      if (call.op == kCost && rule_.rule.naive)
+        numbers_.push_back(rule_.Row(kCost, call.children, rule_.New(Type::kI64)));
     }
     for (; count > 0; --count) {
       const uint32_t choice = Below(16);
@@ -226,7 +227,9 @@ class Author {
 
 // A rule whose query binds two numbers and their classes.
 struct PairRule : RuleBuilder {
-  Variable Residue(Variable number, uint64_t modulus) { return Call(Primitive::kRemainder, {number, Literal(modulus)}); }
+  Variable Residue(Variable number, uint64_t modulus) {
+    return Call(Primitive::kRemainder, {number, Literal(modulus)});
+  }
 
   Variable i = New(Type::kI64);
   Variable j = New(Type::kI64);
