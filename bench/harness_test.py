@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import floors, page, targets
+from harness import floors, page, small_calls, targets
 from harness.measurement import BenchmarkError, Measurement, measure
 from harness.results import Result
 
@@ -58,6 +58,20 @@ class TargetTest(unittest.TestCase):
         result = Result([took(1)], [took(9, "egg")], not_run={"egglog": "not chosen"})
         self.assertIsNone(targets.faster(8)(result, {}).met)
 
+    def test_a_mean_is_geometric_and_needs_every_case(self) -> None:
+        results = {"a": Result([took(1)], [took(1, "egglog")]), "b": Result([took(1)], [took(8, "egglog")])}
+        self.assertIs(targets.faster_in_the_mean(2.8, "ab")(results["b"], results).met, True)
+        self.assertIs(targets.faster_in_the_mean(3, "ab")(results["b"], results).met, False)
+        self.assertIsNone(targets.faster_in_the_mean(1, "abc")(results["b"], results).met)
+
+    def test_only_a_durable_call_may_wait_for_syncs(self) -> None:
+        def met(seconds: float, durable: bool) -> bool | None:
+            samples = {"union": [seconds], small_calls.EMPTY_CALL: [1.0], small_calls.BARE_SYNC: [10.0]}
+            target = small_calls.near_an_empty_call("union", durable)
+            return target(Result([Measurement("knaster", 2, samples)]), {}).met
+
+        self.assertEqual([met(2, False), met(2.1, False), met(22, True), met(22.1, True)], [True, False, True, False])
+
     def test_an_sdk_may_take_twice_as_long(self) -> None:
         result = Result([took(1)], [took(1.9, "rust-sdk"), took(2.1, "python-sdk")])
         self.assertIs(targets.keeps_up("rust-sdk", 0.5)(result, {}).met, True)
@@ -88,10 +102,10 @@ class PageTest(unittest.TestCase):
     BLOCK = "<!-- bench/publish writes the {0} table from here -->\nold {0}\n<!-- to here -->\n"
     DOCUMENT = f"before\n{BLOCK.format('GPU')}{BLOCK.format('CPU')}after\n"
 
-    def samples(self, result: Result, **setting: str) -> dict[str, object]:
+    def samples(self, result: Result, case: str = "ring", **setting: str) -> dict[str, object]:
         usual = {"processor": "P", "memory": "1 GiB", "knaster": "1", "workloads": "full sizes", "peers": "egg 1"}
         verdicts = [dataclasses.asdict(targets.faster(factor)(result, {})) for factor in (2, 5)]
-        return {"setting": usual | setting, "cases": {"ring": {**dataclasses.asdict(result), "targets": verdicts}}}
+        return {"setting": usual | setting, "cases": {case: {**dataclasses.asdict(result), "targets": verdicts}}}
 
     def test_the_later_run_replaces_the_table_and_shows_its_miss(self) -> None:
         earlier = self.samples(Result([took(1)], [took(9, "egg")]))
@@ -100,6 +114,33 @@ class PageTest(unittest.TestCase):
         row = r"| ring | 2 s\* | 500 ms | egg 8 s\* | 4.00x | 1.50x | 0 MiB, 0 MiB | 5x the speed of the fastest peer |"
         self.assertEqual([lines[0], *lines[-4:]], ["before", row, "", "<!-- to here -->", "after"])
         self.assertEqual([line for line in lines if line.startswith("old")], ["old GPU"])
+
+    def test_a_partial_run_changes_only_its_rows(self) -> None:
+        runs = [self.samples(Result([took(1)], [took(9, "egg")]), case) for case in ("ac-sum/11", "math", "bfs/grid")]
+        whole = page.with_table(self.DOCUMENT, *page.read(runs))
+        later = [
+            self.samples(Result([took(1)], [took(3, "egglog")]), case, peers="egglog 3") for case in ("math", "ring")
+        ]
+        document = page.with_table(whole, *page.read(later))
+        self.assertEqual(
+            [dataclasses.astuple(bar) for bar in page.bars(document)],
+            [
+                ("ac-sum/11", "egg", 9, False),
+                ("ring", "egglog", 3, True),
+                ("math", "egglog", 3, True),
+                ("bfs/grid", "egg", 9, False),
+            ],
+        )
+        gone = set(whole.splitlines()) - set(document.splitlines())
+        self.assertEqual(sorted(line[:7] for line in gone), ["Knaster", "| math "])
+        self.assertIn("Peers: egg 1, egglog 3.", document)
+
+    def test_rows_of_two_machines_share_no_table(self) -> None:
+        document = page.with_table(self.DOCUMENT, *page.read([self.samples(Result([took(1)]), "math")]))
+        setting, rows = page.read([self.samples(Result([took(1)]), processor="Q")])
+        with self.assertRaisesRegex(ValueError, "differ in processor: P"):
+            page.with_table(document, setting, rows)
+        self.assertNotIn("| math |", page.with_table(document, setting, rows, alone=True))
 
     def test_a_gpu_has_a_table_of_its_own(self) -> None:
         ours = Measurement("knaster", 2, {"seconds": [2, 2], "device_seconds": [1], "resident_seconds": [0.5]})

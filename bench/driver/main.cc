@@ -38,6 +38,8 @@ int Main(int argc, char** argv) {
       {"saturate", Saturate},
       {"saturate-batch", SaturateBatch},
       {"run-program", RunProgram},
+      {"small-calls", [](const Run& run) { SmallCalls(run, false); }},
+      {"durable-small-calls", [](const Run& run) { SmallCalls(run, true); }},
       {"extract", ExtractSaturated},
       {"extract-uploaded", ExtractUploaded},
       {"reach", Reach},

@@ -19,6 +19,9 @@ void Saturate(const Run& run);
 void SaturateBatch(const Run& run);
 // The same as Saturate for a public program, whose answer is what `question.egg` then prints.
 void RunProgram(const Run& run);
+// Each call by itself, as a sample of its kind, and a GetInfo before each. `seconds` is the mean of a round's calls.
+// The workload sets the number of samples.
+void SmallCalls(const Run& run, bool durable);
 // The best term of the root, from the e-graph that the workload's program leaves, or from that of its columns.
 void ExtractSaturated(const Run& run);
 void ExtractUploaded(const Run& run);

@@ -96,4 +96,33 @@ void RunProgram(const Run& run) {
   run.ReportDevicePeak();
 }
 
+void SmallCalls(const Run& run, bool durable) {
+  constexpr size_t kCallsARound = 7;
+  const std::string program = run.workload.ReadText("program.egg");
+  Timed("load_seconds", [&] {
+    return run.client.RunEgglog(kImage, program,
+                                {.egraph = client::EGraphView(), .change = {.retention = {.durable = durable}}});
+  });
+  Digest printed;
+  size_t calls = 0;
+  double round_seconds = 0;
+  for (const std::string& line : LinesOf(run, "calls")) {
+    const std::pair<std::string, std::string> call = absl::StrSplit(line, '\t');
+    const auto& [kind, text] = call;
+    Timed("an empty call", [&] { return run.client.GetInfo(); });
+    const Stopwatch stopwatch;
+    if (kind == "search") {
+      QCHECK_EQ(OrExit(run.client.Search(client::Resident{std::string(kImage)}, text)).matches, 2u) << text;
+    } else {
+      printed.Add(OrExit(run.client.RunEgglog(kImage, text)).output);
+    }
+    const double seconds = stopwatch.Seconds();
+    Report(kind, seconds);
+    round_seconds += seconds;
+    if (++calls % kCallsARound == 0) Report("seconds", std::exchange(round_seconds, 0) / kCallsARound);
+  }
+  ReportAnswer(0, printed);
+  run.ReportDevicePeak();
+}
+
 }  // namespace knaster::bench

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from harness import service
+from harness import service, small_calls
 from harness.targets import (
     Target,
     faster,
+    faster_in_the_mean,
     growth_over,
     keeps_up,
     leaner,
@@ -58,10 +59,39 @@ def _growing(case: Case, smaller: str, times: float) -> Case:
     return replace(case, cpu_targets=(*case.cpu_targets, growth_over(smaller, 1.3 * times)))
 
 
-def _saturation(name: str, shape: str, size: int, quick_size: int, on_h100: float) -> Case:
-    cpu_targets = (faster(5), leaner(2), _GAINS_FROM_SECOND_CORE)
+def _saturation(name: str, shape: str, size: int, quick_size: int, on_cpu: float, on_h100: float) -> Case:
+    cpu_targets = (faster(on_cpu), leaner(2), _GAINS_FROM_SECOND_CORE)
     h100_targets = (faster(on_h100, quantity="device_seconds"),)
     return Case(name, "saturate", shape, size, quick_size, ("egg", "egglog"), cpu_targets, h100_targets)
+
+
+def _small_problems(name: str, count: int, quick_count: int) -> Case:
+    cpu_targets = (faster(4), _GAINS_FROM_SECOND_CORE)
+    peers = ("egg-per-core",)
+    return Case(name, "saturate-batch", "small-problems", count, quick_count, peers, cpu_targets, (faster(3),))
+
+
+def _small_calls(variant: str, rows: int, durable: bool, judged: bool) -> Case:
+    calls = small_calls.CALLS if judged else ()
+    return Case(
+        f"{small_calls.ROW}/{variant}{'-durable' if durable else ''}",
+        small_calls.DURABLE if durable else small_calls.IN_MEMORY,
+        "small-calls",
+        rows,
+        240 + rows // 10_000,
+        ("egglog",),
+        cpu_targets=[small_calls.near_an_empty_call(call, durable) for call in calls],
+        h100_targets=[small_calls.call_within(call, 1e-3) for call in calls if not durable],
+    )
+
+
+def _shapes(sizes: Mapping[str, int]) -> list[Case]:
+    *others, last = cases = [
+        Case(f"shapes/{shape}", "run-program", shape, size, size // 500, ("egglog",), (faster(1),))
+        for shape, size in sizes.items()
+    ]
+    mean = faster_in_the_mean(3, [case.name for case in cases])
+    return [*others, replace(last, cpu_targets=(*last.cpu_targets, mean))]
 
 
 def _public(name: str, program: str, on_cpu: float, on_h100: float, second_core: Target) -> Case:
@@ -140,26 +170,31 @@ CASES = (
         cpu_targets=(within(1e-3), _LOSES_NOTHING_TO_SECOND_CORE),
         h100_targets=(within(1e-3, "device_seconds"),),
     ),
-    _saturation("ac-sum/11", "ac-sum", 11, 4, on_h100=50),
+    _saturation("ac-sum/11", "ac-sum", 11, 4, on_cpu=6, on_h100=50),
     # A further variable gives 4.2 times the matches.
-    _growing(_saturation("ac-sum/12", "ac-sum", 12, 5, on_h100=50), "ac-sum/11", 4.2),
-    *_after_smaller(_saturation("ring", "ring", 10, 5, on_h100=100), "ring/tenth", 9),
-    *_after_smaller(
-        Case(
-            "small-problems",
-            "saturate-batch",
-            "small-problems",
-            2_000,
-            3,
-            ("egg-per-core",),
-            cpu_targets=(faster(3), _GAINS_FROM_SECOND_CORE),
-            h100_targets=(faster(3),),
-        ),
-        "small-problems/tenth",
-        200,
+    _growing(_saturation("ac-sum/12", "ac-sum", 12, 5, on_cpu=6, on_h100=50), "ac-sum/11", 4.2),
+    *_after_smaller(_saturation("ring", "ring", 10, 5, on_cpu=8, on_h100=100), "ring/tenth", 9),
+    *_after_smaller(_small_problems("small-problems", 2_000, 3), "small-problems/tenth", 200),
+    _growing(_small_problems("small-problems/20k", 20_000, 5), "small-problems", 10),
+    *(
+        _small_calls(variant, rows, durable, judged=variant == "10m")
+        for durable in (False, True)
+        for variant, rows in (("10k", 10_000), ("1m", 1_000_000), ("10m", 10_000_000))
+    ),
+    *_shapes(
+        {
+            "one-union-an-iteration": 300_000,
+            "one-growing-class": 50_000,
+            "many-iterations": 100_000,
+            "idle-rules": 5_000,
+            "one-rising-value": 500_000,
+            "wave-of-values": 200_000,
+            "small-prints": 100_000,
+            "small-extractions": 20_000,
+        }
     ),
     Case("one-line", "run-file", "one-line", 21, 21, cpu_targets=(within(0.1),)),
-    _public("math", "math-microbenchmark.egg", 3, 30, _GAINS_FROM_SECOND_CORE),
+    _public("math", "math-microbenchmark.egg", 6, 30, _GAINS_FROM_SECOND_CORE),
     *(
         _public(f"real-programs/{name}", f"{name}.egg", 1, 1, _LOSES_NOTHING_TO_SECOND_CORE)
         for name in ("llama", "paged_llama", "luminal-llama", "qwen", "whisper")

@@ -10,24 +10,25 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from harness import units
-from harness.page import Row
+from harness.page import Bar
 
 _MET, _MISSED = "#2b6cb0", "#dd8a3b"
 
 
-def draw(setting: Mapping[str, str], rows: Sequence[Row], path: Path) -> None:
-    bars = [(row, row.ratio, peer) for row in rows if row.ratio and (peer := row.result.fastest_peer())]
+def draw(setting: Mapping[str, str], bars: Sequence[Bar], path: Path) -> None:
     figure = Figure(figsize=(9, 1.3 + 0.24 * len(bars)), layout="constrained")
     axes = figure.subplots()
     drawn = axes.barh(
-        [row.name for row, _, _ in bars],
-        [ratio - 1 for _, ratio, _ in bars],
+        [bar.case for bar in bars],
+        [bar.ratio - 1 for bar in bars],
         left=1,
-        color=[_MISSED if row.missed else _MET for row, _, _ in bars],
+        color=[_MISSED if bar.missed else _MET for bar in bars],
     )
-    axes.bar_label(drawn, [f"{units.ratio(ratio)} {peer.contender}" for _, ratio, peer in bars], padding=3, fontsize=8)
+    axes.bar_label(drawn, [f"{units.ratio(bar.ratio)} {bar.peer}" for bar in bars], padding=3, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlim=(0.1, 400), ylim=(len(bars), -1), xlabel="Speed against the fastest peer")
+    ratios = [bar.ratio for bar in bars]
+    limits = (min([0.2, *ratios]) / 2, max([50, *ratios]) * 8)
+    axes.set(xscale="log", xlim=limits, ylim=(len(bars), -1), xlabel="Speed against the fastest peer")
     axes.set_xticks([0.1, 1, 10, 100], ["0.1x", "1x", "10x", "100x"])
     axes.minorticks_off()
     axes.set_title(f"Knaster {setting['knaster']}: {setting['processor']}", fontsize=10)

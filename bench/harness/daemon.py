@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import subprocess
 import tempfile
@@ -23,6 +24,13 @@ class Daemon:
     pid: int
     # Known once it has stopped.
     peak_rss_bytes: int = 0
+
+
+@contextmanager
+def folder_on_disk() -> Iterator[Path]:
+    """The folder for temporary files is often in memory, where a durable change costs nothing."""
+    with tempfile.TemporaryDirectory(prefix="knaster-", dir=os.environ.get("TEST_TMPDIR", "/var/tmp")) as name:
+        yield Path(name)
 
 
 @contextmanager

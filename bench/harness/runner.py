@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import floors, service
+from harness import floors, service, small_calls
 from harness.cases import Case
-from harness.daemon import private_daemon
+from harness.daemon import folder_on_disk, private_daemon
 from harness.measurement import BenchmarkError, Measurement, measure
 from harness.peers import (
     HEALTH_CHECK,
@@ -78,6 +78,8 @@ class Runner:
         for name in case.peers:
             with _noting_errors(result):
                 self._run_peer(name, case.operation, folder, result)
+        if case.row == small_calls.ROW and result.knaster:
+            result.details += small_calls.details(result)
         return result
 
     def _run_knaster(self, operation: str, folder: Path, threads: int) -> Measurement:
@@ -85,7 +87,15 @@ class Runner:
             knaster = shlex.join([str(self.programs["knaster"]), "--quiet", "--backend", self.backend])
             command = file_to_file(f'KNASTER_SERVER= {knaster} --threads "$2" {_COMMANDS[operation]}')
             return measure("knaster", command, folder, self.repetitions, self.budget_seconds, threads)
-        with private_daemon(self.programs["knasterd"], self.backend, threads) as daemon:
+        if operation != small_calls.DURABLE:
+            return self._run_driver(operation, folder, threads)
+        with folder_on_disk() as disk:
+            measurement = self._run_driver(operation, folder, threads, ["--data-dir", str(disk / "data")])
+            measurement.samples[small_calls.BARE_SYNC] = small_calls.time_bare_syncs(disk)
+        return measurement
+
+    def _run_driver(self, operation: str, folder: Path, threads: int, flags: Sequence[str] = ()) -> Measurement:
+        with private_daemon(self.programs["knasterd"], self.backend, threads, flags) as daemon:
             command = [str(self.programs["driver"]), daemon.address, self.backend, operation]
             measurement = measure("knaster", command, folder, self.repetitions, self.budget_seconds, threads)
         measurement.peak_rss_bytes = daemon.peak_rss_bytes

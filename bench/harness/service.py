@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import statistics
 import struct
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from harness import units
-from harness.daemon import private_daemon
+from harness.daemon import folder_on_disk, private_daemon
 from harness.measurement import Measurement, measure
 from harness.results import Result
 from harness.targets import Target, Verdict
@@ -27,9 +26,7 @@ _PERIODS = 10
 
 
 def run(programs: Mapping[str, Path], backend: str, threads: int, operation: str, size: int, result: Result) -> None:
-    # The folder for temporary files is often in memory, where a durable change costs nothing.
-    with tempfile.TemporaryDirectory(prefix="knaster-", dir=os.environ.get("TEST_TMPDIR", "/var/tmp")) as name:
-        folder = Path(name)
+    with folder_on_disk() as folder:
         (folder / "size").write_bytes(struct.pack("<I", size))
         (folder / "expected").touch()
         flags = ["--data-dir", str(folder / "data"), "--log-level", "warning"]

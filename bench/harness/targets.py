@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import statistics
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness import units
@@ -32,6 +33,23 @@ def faster(factor: float, than: str | None = None, quantity: str = "seconds", th
             return Verdict(target, "a peer did not run", None)
         gain = peer.median(theirs) / result.ours.median(quantity)
         return Verdict(target, f"{units.ratio(gain)} the speed of {peer.contender}", gain >= factor)
+
+    return judge
+
+
+def faster_in_the_mean(factor: float, cases: Sequence[str]) -> Target:
+    """The geometric mean of the cases' ratios to their fastest peers. It belongs to the last of them."""
+
+    def judge(_: Result, results: Mapping[str, Result]) -> Verdict:
+        target = f"{factor:g}x in the geometric mean of the row"
+        ratios = []
+        for name in cases:
+            result = results.get(name)
+            if result is None or result.errors or result.not_run or (peer := result.fastest_peer()) is None:
+                return Verdict(target, f"needs {name} and its peers", None)
+            ratios.append(peer.seconds / result.ours.seconds)
+        mean = statistics.geometric_mean(ratios)
+        return Verdict(target, units.ratio(mean), mean >= factor)
 
     return judge
 

@@ -31,6 +31,7 @@ cc_binary(
             "egraphs.cc",
             "generate.cc",
             "graphs.cc",
+            "narrow_programs.cc",
             "programs.cc",
             "regions.cc",
             "rewriting.cc",

@@ -40,6 +40,31 @@ void WriteSmallProblems(uint32_t count, Random& random, const Folder& folder);
 // `program.egg`, which adds a number to itself by a rule. The answer is what it prints.
 void WriteOneLine(uint32_t number, Random& random, const Folder& folder);
 
+// Programs whose steps each touch little, however large the e-graph. `program.egg` is timed, and the answer is what
+// `question.egg` then prints. All but the two of `iterations` first fill tables with `count` rows each.
+
+// One union an iteration, of a new pair each time. There are count / 600.
+void WriteOneUnionAnIteration(uint32_t count, Random& random, const Folder& folder);
+// One union an iteration, each into the same class. There are count / 10.
+void WriteOneGrowingClass(uint32_t count, Random& random, const Folder& folder);
+// One rule that adds one row an iteration.
+void WriteManyIterations(uint32_t iterations, Random& random, const Folder& folder);
+// The same beside 100 rules that have nothing new to match.
+void WriteIdleRules(uint32_t iterations, Random& random, const Folder& folder);
+// One row of a function, whose value rises by 1 an iteration, to count * 0.006.
+void WriteOneRisingValue(uint32_t count, Random& random, const Folder& folder);
+// Each iteration lowers the value of another row, which a join finds. There are count / 20.
+void WriteWaveOfValues(uint32_t count, Random& random, const Folder& folder);
+// 50 prints of a table of one row.
+void WriteSmallPrints(uint32_t count, Random& random, const Folder& folder);
+// 50 extractions, each of a small term that is new.
+void WriteSmallExtractions(uint32_t count, Random& random, const Folder& folder);
+
+// `program.egg` makes an e-graph of `rows` rows, which stays resident. Each line of `calls` is a request: its kind, a
+// tab, and its text. There are 15 rounds of the seven kinds, each round on terms of its own. The text of a `search` is
+// facts that have two matches, and any other is commands. The answer is all that those print.
+void WriteSmallCalls(uint32_t rows, Random& random, const Folder& folder);
+
 // Extraction where every row costs 1. The answer is the cost of the best term, and its number of nodes.
 
 // The root of the ring, after its iterations.

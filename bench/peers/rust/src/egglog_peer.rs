@@ -1,10 +1,12 @@
 //! egglog as a library. A rebuild goes through its batched Rust API, which parses nothing and rebuilds once for all
 //! unions. The other operations run the same text as Knaster.
 
+use std::time::Instant;
+
 use egglog::{ArcSort, CommandOutput, EGraph, Value, Write};
 use knaster_bench_peers::rebuild::{Rebuilder, Rows, rebuild};
 use knaster_bench_peers::rewrite::{Rewriter, extract, saturate};
-use knaster_bench_peers::{Result, Run, report_answer, timed};
+use knaster_bench_peers::{Result, Run, report, report_answer, timed};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -109,6 +111,35 @@ fn run_program(run: &Run) -> Result<()> {
     })
 }
 
+/// As in an interactive session. egglog has no search, so it checks the same facts, and it keeps nothing on disk.
+fn small_calls(run: &Run) -> Result<()> {
+    const CALLS_A_ROUND: usize = 7;
+
+    let (program, calls) = (Saturated::read(run)?, run.read_text("calls")?);
+    let Saturated(mut egraph) = timed("load_seconds", || Saturated::saturate(&program, run.threads))?;
+    let calls: Vec<&str> = calls.lines().collect();
+    let mut printed = String::new();
+    for round in calls.chunks(CALLS_A_ROUND) {
+        let mut round_seconds = 0.0;
+        for call in round {
+            let (kind, text) = call.split_once('\t').ok_or("a call has no kind")?;
+            let commands = match kind {
+                "search" => format!("(check {text})"),
+                _ => text.to_string(),
+            };
+            let start = Instant::now();
+            let outputs = egraph.parse_and_run_program(None, &commands)?;
+            printed.extend(outputs.iter().map(CommandOutput::to_string));
+            let seconds = start.elapsed().as_secs_f64();
+            report(kind, seconds);
+            round_seconds += seconds;
+        }
+        report("seconds", round_seconds / CALLS_A_ROUND as f64);
+    }
+    report_answer(crc32fast::hash(printed.as_bytes()));
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let run = Run::from_arguments()?;
     match run.operation.as_str() {
@@ -116,6 +147,7 @@ fn main() -> Result<()> {
         "saturate" => saturate::<Saturated>(&run),
         "extract" => extract::<Saturated>(&run),
         "run-program" => run_program(&run),
+        "small-calls" | "durable-small-calls" => small_calls(&run),
         other => Err(format!("egglog has no operation {other}").into()),
     }
 }

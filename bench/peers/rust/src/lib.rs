@@ -66,8 +66,12 @@ impl Run {
 pub fn timed<T>(quantity: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let start = Instant::now();
     let result = work()?;
-    println!(r#"{{"{quantity}": {}}}"#, start.elapsed().as_secs_f64());
+    report(quantity, start.elapsed().as_secs_f64());
     Ok(result)
+}
+
+pub fn report(quantity: &str, value: f64) {
+    println!(r#"{{"{quantity}": {value}}}"#);
 }
 
 pub fn report_answer(crc: u32) {
