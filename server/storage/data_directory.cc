@@ -44,10 +44,11 @@ absl::StatusOr<std::unique_ptr<DataDirectory::Draft>> DataDirectory::Prepare(con
                                                                              WriteSections write) {
   if (previous == nullptr || !previous->layout_.has_value()) return Rewrite(summary, write);
   const Base base{*previous->layout_, previous->size_, in_place};
-  // An image takes no less memory than pages, unless it is mostly egglog's text. That tells when it has shrunk.
-  const uint64_t live = base.layout.page_bytes();
-  const bool shrank = summary.image().size_bytes() < live / 4;
-  if (base.end > 2 * (shrank ? summary.image().size_bytes() : live) + kSlackBytes) {
+  const Footprint footprint = base.layout.sections.footprint();
+  uint64_t live = footprint.page_bytes + footprint.index_bytes;
+  // The next version's pages are not known yet, but its memory tells when it is much smaller.
+  if (summary.image().size_bytes() < base.layout.image_bytes / 4) live = std::min(live, summary.image().size_bytes());
+  if (base.end > 2 * live + kSlackBytes) {
     auto draft = Rewrite(summary, write);
     // A disk that has no room for the whole may have room for the change.
     if (!absl::IsResourceExhausted(draft.status())) return draft;
@@ -100,7 +101,7 @@ absl::Status DataDirectory::CommitOne(Draft& draft) const {
   const std::filesystem::path& path = draft.next_->path_;
   KNASTER_RETURN_IF_ERROR(appended ? draft.file_->Write(0, draft.head_) : Rename(NewFileFor(path), path));
   draft.committed_ = true;
-  MustSucceed(appended ? draft.file_->Sync() : images_folder_->Sync());
+  MustSucceed(appended ? draft.file_->SyncData() : images_folder_->Sync());
   draft.next_->stamp_ = draft.next_->StampNow();
   return absl::OkStatus();
 }

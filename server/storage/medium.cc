@@ -97,6 +97,8 @@ absl::Status File::Truncate(uint64_t size) {
 
 absl::Status File::Sync() const { return fsync(descriptor_) == 0 ? absl::OkStatus() : SystemError("sync"); }
 
+absl::Status File::SyncData() const { return fdatasync(descriptor_) == 0 ? absl::OkStatus() : SystemError("sync"); }
+
 absl::Status File::SyncFileSystem() const { return syncfs(descriptor_) == 0 ? absl::OkStatus() : SystemError("sync"); }
 
 void File::DropFromCache() const { posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }

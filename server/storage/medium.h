@@ -47,6 +47,8 @@ class File final : public Medium {
   absl::Status Write(uint64_t offset, std::string_view bytes) override;
   absl::Status Truncate(uint64_t size);
   absl::Status Sync() const;
+  // Leaves out the file's times, so that bytes written in place need no entry in the file system's journal.
+  absl::Status SyncData() const;
   // Everything on the file system that holds it.
   absl::Status SyncFileSystem() const;
   // The next reads then show what the disk holds, and not what the kernel remembers.

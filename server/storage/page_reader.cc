@@ -4,21 +4,13 @@
 
 namespace knaster::storage {
 
-std::span<const Page> PageReader::PagesOf(std::string_view name) const {
-  const auto section = layout_.sections.find(name);
-  return section == layout_.sections.end() ? std::span<const Page>() : section->second;
-}
-
-uint64_t PageReader::SizeOf(std::string_view name) const {
-  uint64_t size = 0;
-  for (const Page& page : PagesOf(name)) size += page.length;
-  return size;
-}
+uint64_t PageReader::SizeOf(std::string_view name) const { return layout_.PagesOf(name).footprint().page_bytes; }
 
 absl::Status PageReader::Read(std::string_view name, absl::FunctionRef<absl::Status(std::string_view)> consume) const {
   constexpr uint64_t kBatchBytes = 1 << 20;
   std::string batch;
-  for (std::span<const Page> pages = PagesOf(name); !pages.empty();) {
+  const std::vector<Page> all = layout_.PagesOf(name).Entries();
+  for (std::span<const Page> pages = all; !pages.empty();) {
     const uint64_t start = pages.front().offset;
     size_t count = 0;
     uint64_t size = 0;

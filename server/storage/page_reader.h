@@ -1,7 +1,7 @@
 // The sections of one version in a file. Each page is checked as it is read.
 #pragma once
 
-#include "server/storage/format.h"
+#include "server/storage/layout.h"
 #include "server/storage/sections.h"
 
 namespace knaster::storage {
@@ -14,8 +14,6 @@ class PageReader final : public SectionReader {
   absl::Status Read(std::string_view name, absl::FunctionRef<absl::Status(std::string_view)> consume) const override;
 
  private:
-  std::span<const Page> PagesOf(std::string_view name) const;
-
   const Medium& medium_;
   const Layout& layout_;
 };

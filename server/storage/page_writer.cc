@@ -1,27 +1,56 @@
 #include "server/storage/page_writer.h"
 
+#include <map>
+#include <optional>
+
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 
 namespace knaster::storage {
 namespace {
 
-using stored::v1::Run;
+// A set of places, whose cost follows its ranges and not their lengths.
+class Ranges {
+ public:
+  void Add(uint64_t first, uint64_t end) {
+    auto at = first_by_end_.lower_bound(first);
+    for (; at != first_by_end_.end() && at->second <= end; at = first_by_end_.erase(at)) {
+      first = std::min(first, at->second);
+      end = std::max(end, at->first);
+    }
+    first_by_end_.emplace_hint(at, end, first);
+  }
+
+  // Calls `visit(first, end)` for each range of the set within these bounds, in order.
+  void ForEachWithin(uint64_t first, uint64_t end, absl::FunctionRef<void(uint64_t, uint64_t)> visit) const {
+    for (auto at = first_by_end_.upper_bound(first); at != first_by_end_.end() && at->second < end; ++at) {
+      visit(std::max(first, at->second), std::min(end, at->first));
+    }
+  }
+
+  bool HasAny(uint64_t first, uint64_t end) const {
+    const auto at = first_by_end_.upper_bound(first);
+    return at != first_by_end_.end() && at->second < end;
+  }
+
+  bool Has(uint64_t place) const { return HasAny(place, place + 1); }
+
+ private:
+  std::map<uint64_t, uint64_t> first_by_end_;
+};
 
 // The pages of a section in the previous version. Each is kept at most once, so that a version is no longer than its
 // file.
 class OldPages {
  public:
-  OldPages(std::span<const Page> pages, bool in_place) : pages_(pages), in_place_(in_place), taken_(pages.size()) {}
-
-  const Page& operator[](uint64_t index) const { return pages_[index]; }
+  OldPages(Tree<Page> pages, bool in_place) : pages_(std::move(pages)), in_place_(in_place) {}
 
   bool TakeRange(uint64_t first, uint64_t count) {
-    if (first + count > pages_.size()) return false;
-    for (uint64_t index = first; index < first + count; ++index) {
-      if (taken_[index]) return false;
-    }
-    std::fill_n(taken_.begin() + static_cast<int64_t>(first), count, true);
+    if (first > pages_.size() || count > pages_.size() - first) return false;
+    if (count == 0) return true;
+    if (taken_.HasAny(first, first + count)) return false;
+    taken_.Add(first, first + count);
     return true;
   }
 
@@ -30,35 +59,36 @@ class OldPages {
     uint64_t index = place + shift_;
     if (!Offers(index, digest) && !in_place_) index = Find(digest);
     if (!Offers(index, digest)) return std::nullopt;
-    taken_[index] = true;
+    taken_.Add(index, index + 1);
     shift_ = index - place;
     return index;
   }
 
  private:
   bool Offers(uint64_t index, const PageDigest& digest) const {
-    return index < pages_.size() && !taken_[index] && pages_[index].digest == digest;
+    return index < pages_.size() && !taken_.Has(index) && pages_[index].digest == digest;
   }
 
   // The first such page that is not taken, or else a place past the end.
   uint64_t Find(const PageDigest& digest) {
     if (next_alike_.empty()) {
-      next_alike_.resize(pages_.size());
+      const std::vector<Page> pages = pages_.Entries();
+      next_alike_.resize(pages.size());
       for (uint64_t index = pages_.size(); index-- > 0;) {
-        uint64_t& first = first_alike_.try_emplace(pages_[index].digest, pages_.size()).first->second;
+        uint64_t& first = first_alike_.try_emplace(pages[index].digest, pages_.size()).first->second;
         next_alike_[index] = std::exchange(first, index);
       }
     }
     const auto found = first_alike_.find(digest);
     if (found == first_alike_.end()) return pages_.size();
     uint64_t& first = found->second;
-    while (first < pages_.size() && taken_[first]) first = next_alike_[first];
+    while (first < pages_.size() && taken_.Has(first)) first = next_alike_[first];
     return first;
   }
 
-  const std::span<const Page> pages_;
+  const Tree<Page> pages_;
   const bool in_place_;
-  std::vector<bool> taken_;
+  Ranges taken_;
   // From a new page's place to its old one's, modulo 2^64, as of the last that was found.
   uint64_t shift_ = 0;
   absl::flat_hash_map<PageDigest, uint64_t> first_alike_;
@@ -67,23 +97,14 @@ class OldPages {
 
 class PageWriter final : public SectionWriter {
  public:
-  PageWriter(Medium& medium, const Base* base)
-      : medium_(medium),
-        base_(base),
-        refers_back_(base != nullptr && base->layout.chain < kLongestChain),
-        end_(base != nullptr ? base->end : kHeadBytes) {}
+  PageWriter(Medium& medium, const Base& base) : medium_(medium), base_(base), end_(base.end) {}
 
   void Begin(std::string_view name) override {
-    section_ = list_.add_sections();
-    section_->set_name(name);
-    pages_ = &layout_.sections[section_->name()];
-    std::span<const Page> old;
-    if (base_ != nullptr) {
-      if (const auto found = base_->layout.sections.find(name); found != base_->layout.sections.end()) {
-        old = found->second;
-      }
-    }
-    old_ = std::make_unique<OldPages>(old, base_ != nullptr && base_->in_place);
+    const Tree<Page> old = base_.layout.PagesOf(name);
+    const auto [begun, is_new] = begun_.try_emplace(std::string(name), old);
+    if (!is_new) status_.Update(absl::InternalError(absl::StrCat("section ", name, " is written twice")));
+    pages_ = &begun->second;
+    old_ = std::make_unique<OldPages>(old, base_.in_place);
   }
 
   void AddPage(std::string_view bytes) override {
@@ -93,62 +114,69 @@ class PageWriter final : public SectionWriter {
       return;
     }
     const PageDigest digest = DigestOf(bytes);
-    if (const std::optional<uint64_t> index = old_->Take(digest, pages_->size())) return Keep(*index);
-    SpellOut({end_, static_cast<uint32_t>(bytes.size()), digest});
+    if (const std::optional<uint64_t> index = old_->Take(digest, pages_->size()))
+      return pages_->Keep(*index, *index + 1);
+    pages_->Add({end_, static_cast<uint32_t>(bytes.size()), digest});
     Append(bytes);
   }
 
   bool KeepPages(uint64_t count) override {
     const uint64_t first = pages_->size();
     if (!old_->TakeRange(first, count)) return false;
-    for (uint64_t index = first; index < first + count; ++index) Keep(index);
+    pages_->Keep(first, first + count);
     return true;
+  }
+
+  bool KeepSections(std::string_view prefix) override {
+    const auto [first, end] = base_.layout.RangeOf(prefix);
+    if (first < end) kept_sections_.Add(first, end);
+    return first < end;
   }
 
   const absl::Status& status() const override { return status_; }
 
   absl::StatusOr<Appended> Finish(Summary summary) && {
-    if (refers_back_) {
-      *list_.mutable_previous() = base_->layout.list;
-      layout_.chain = base_->layout.chain + 1;
-    }
-    *summary.mutable_pages() = layout_.list = AppendRecord(list_);
+    KNASTER_RETURN_IF_ERROR(status_);
+    Layout layout{AppendIndex(), summary.image().size_bytes()};
+    summary.clear_pages();
+    summary.clear_sections();
+    if (!layout.sections.empty()) *summary.mutable_sections() = layout.sections.place();
     std::string head = HeadFor(AppendRecord(summary));
     Flush();
     KNASTER_RETURN_IF_ERROR(status_);
-    return Appended{std::move(head), std::move(layout_), end_};
+    return Appended{std::move(head), std::move(layout), end_};
   }
 
  private:
   static constexpr size_t kBatchBytes = 1 << 20;
 
-  Run* LastRun() { return section_->runs().empty() ? nullptr : section_->mutable_runs(section_->runs_size() - 1); }
-
-  void Keep(uint64_t index) {
-    if (!refers_back_) return SpellOut((*old_)[index]);
-    Run* run = LastRun();
-    if (run == nullptr || run->kept() == 0 || run->first_kept() + run->kept() != index) {
-      run = section_->add_runs();
-      run->set_first_kept(index);
+  // Merges the sections that were begun with those that are kept. The nodes come after all pages, which an export
+  // relies on.
+  Tree<Section> AppendIndex() {
+    const auto append = [&](const auto& node) { return AppendRecord(RecordOf(node)); };
+    const Tree<Section>& old = base_.layout.sections;
+    TreeEditor<Section> sections(old);
+    const auto keep = [&](uint64_t first, uint64_t end) { sections.Keep(first, end); };
+    // The old sections before this place are dealt with.
+    uint64_t next = 0;
+    for (auto& [name, editor] : begun_) {
+      const uint64_t place = base_.layout.LowerBound(name);
+      const bool replaces = place < old.size() && old[place].name == name;
+      kept_sections_.ForEachWithin(next, place, keep);
+      next = replaces ? place + 1 : place;
+      Tree<Page> pages = std::move(editor).Finish(append);
+      if (replaces && pages.IsSameAs(old[place].pages)) {
+        keep(place, next);
+      } else if (!pages.empty()) {
+        sections.Add({name, std::move(pages)});
+      }
     }
-    run->set_kept(run->kept() + 1);
-    pages_->push_back((*old_)[index]);
-  }
-
-  void SpellOut(const Page& page) {
-    Run* run = LastRun();
-    if (run == nullptr || run->kept() > 0 || pages_->back().offset + pages_->back().length != page.offset) {
-      run = section_->add_runs();
-      run->set_offset(page.offset);
-    }
-    run->add_lengths(page.length);
-    run->mutable_digests()->append(page.digest.data(), page.digest.size());
-    pages_->push_back(page);
+    kept_sections_.ForEachWithin(next, old.size(), keep);
+    return std::move(sections).Finish(append);
   }
 
   Place AppendRecord(const google::protobuf::MessageLite& record) {
-    std::string bytes;
-    if (!record.SerializeToString(&bytes)) status_.Update(absl::ResourceExhaustedError("the image has too many pages"));
+    const std::string bytes = record.SerializeAsString();
     Place place;
     place.set_offset(end_);
     place.set_length(bytes.size());
@@ -169,23 +197,23 @@ class PageWriter final : public SectionWriter {
   }
 
   Medium& medium_;
-  const Base* const base_;
-  const bool refers_back_;
+  const Base base_;
   uint64_t end_;
   std::string batch_;
   absl::Status status_;
-  stored::v1::PageList list_;
-  Layout layout_;
+  std::map<std::string, TreeEditor<Page>> begun_;
+  // By their places in the previous version.
+  Ranges kept_sections_;
   // Of the current section.
-  stored::v1::Section* section_ = nullptr;
-  std::vector<Page>* pages_ = nullptr;
+  TreeEditor<Page>* pages_ = nullptr;
   std::unique_ptr<OldPages> old_;
 };
 
 }  // namespace
 
 absl::StatusOr<Appended> AppendVersion(Medium& medium, const Base* base, Summary summary, WriteSections write) {
-  PageWriter writer(medium, base);
+  const Layout none;
+  PageWriter writer(medium, base != nullptr ? *base : Base{none, kHeadBytes, /*in_place=*/true});
   KNASTER_RETURN_IF_ERROR(write(writer));
   return std::move(writer).Finish(std::move(summary));
 }

@@ -1,15 +1,16 @@
-// Appends one version to a file.
+// Appends one version to a file: its new pages, the nodes of the index that lead to them, and its summary. What the
+// version keeps costs a few nodes for each range, however long that is.
 #pragma once
 
 #include "absl/functional/function_ref.h"
-#include "server/storage/format.h"
+#include "server/storage/layout.h"
 #include "server/storage/sections.h"
 
 namespace knaster::storage {
 
 using WriteSections = absl::FunctionRef<absl::Status(SectionWriter&)>;
 
-// The version that a file has already.
+// The version that a file of the current format has already.
 struct Base {
   const Layout& layout;
   uint64_t end;

@@ -29,6 +29,12 @@ class SectionWriter {
   // be unchanged. False, and nothing is added, when it has not that many.
   virtual bool KeepPages(uint64_t count) = 0;
 
+  // Keeps every section of the previous version whose name begins with `prefix`, which the caller knows to be
+  // unchanged, at a cost that does not grow with their number. One that is also begun, before or after, is replaced.
+  // The current section stays open. False, and nothing is kept, when there is no such section or no previous version to
+  // build on: the caller must then write them anew.
+  virtual bool KeepSections(std::string_view /*prefix*/) { return false; }
+
   virtual const absl::Status& status() const = 0;
 };
 

@@ -12,7 +12,7 @@ namespace knaster::storage {
 
 absl::Status ReadFile(const Medium& medium, ReadSections read) {
   KNASTER_ASSIGN_OR_RETURN(const Latest latest, ReadLatest(medium));
-  KNASTER_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(medium, latest.summary));
+  KNASTER_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(medium, latest));
   return read(latest.summary, PageReader(medium, layout));
 }
 
@@ -33,9 +33,10 @@ absl::Status StoredImage::Read(ReadSections read) {
   KNASTER_ASSIGN_OR_RETURN(const std::unique_ptr<File> file, Open());
   KNASTER_ASSIGN_OR_RETURN(const Latest latest, ReadLatest(*file));
   if (latest.end != size_) return Malformed("something else has changed its file");
-  KNASTER_ASSIGN_OR_RETURN(Layout layout, ReadLayout(*file, latest.summary));
+  KNASTER_ASSIGN_OR_RETURN(Layout layout, ReadLayout(*file, latest));
   KNASTER_RETURN_IF_ERROR(read(latest.summary, PageReader(*file, layout)));
-  if (kind_ == Kind::kDurable) layout_ = std::move(layout);
+  // Without a layout the next change writes the file anew, which brings it to the current format.
+  if (kind_ == Kind::kDurable && latest.format_version == kFormatVersion) layout_ = std::move(layout);
   stamp_ = stamp;
   return absl::OkStatus();
 }
@@ -49,11 +50,11 @@ absl::Status StoredImage::Check(uint64_t version, absl::FunctionRef<bool()> keep
   if (found < version || (found == version && latest.end != size_)) {
     return Malformed("something else has changed its file");
   }
-  KNASTER_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(*file, latest.summary));
+  KNASTER_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(*file, latest));
   const PageReader reader(*file, layout);
   const auto go_on = [&](std::string_view) { return keep_going() ? absl::OkStatus() : absl::CancelledError(); };
-  for (const auto& [section, pages] : layout.sections) {
-    const absl::Status status = reader.Read(section, go_on);
+  for (const Section& section : layout.sections.Entries()) {
+    const absl::Status status = reader.Read(section.name, go_on);
     if (absl::IsCancelled(status)) return absl::OkStatus();
     KNASTER_RETURN_IF_ERROR(status);
   }

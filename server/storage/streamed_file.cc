@@ -61,8 +61,8 @@ absl::StatusOr<StreamedFile> StreamedFile::Measure(Summary summary, WriteSection
   KNASTER_ASSIGN_OR_RETURN(Appended whole, AppendVersion(end, nullptr, std::move(summary), write_then_keep));
   StreamedFile file;
   file.head_ = std::move(whole.head);
-  file.page_bytes_ = whole.layout.page_bytes();
-  file.records_ = end.kept.substr(end.kept.size() - (whole.end - whole.layout.list.offset()));
+  file.page_bytes_ = whole.layout.sections.footprint().page_bytes;
+  file.records_ = end.kept.substr(end.kept.size() - (whole.end - kHeadBytes - file.page_bytes_));
   return file;
 }
 

@@ -40,10 +40,15 @@ cc_test(
         name = "files_test",
         srcs = [
             "claims_test.cc",
+            "format_1_test.cc",
             "format_test.cc",
+            "page_writer_test.cc",
             "power_loss_test.cc",
             "retired_names_test.cc",
+            "text_file.h",
+            "tree_test.cc",
         ],
     ),
+    data = glob(["format-1/*"]),
     deps = [":catalog_fixture"],
 )

@@ -182,7 +182,7 @@ TEST_F(DurabilityTest, ASmallEditWritesLittle) {
 
 TEST_F(DurabilityTest, AFileStaysInProportionToItsImage) {
   constexpr size_t kSize = 100'000;
-  // More changes than a chain of lists may have, and some that replace every page.
+  // Some of the changes replace every page.
   Bytes bytes;
   for (uint32_t change = 0; change < 200; ++change) {
     if (change % 100 < 25) bytes = Noise(change, kSize);

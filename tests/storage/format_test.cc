@@ -1,36 +1,16 @@
 // The frame of a stored image, against damage and against files that were made to pass its checksums.
-#include <cstring>
 #include <fstream>
 #include <random>
 
 #include "server/storage/data_directory.h"
-#include "tests/client/checks.h"
+#include "tests/storage/text_file.h"
 
 namespace knaster::storage {
 namespace {
 
+using stored::v1::IndexNode;
 using test::FailsWith;
 using test::Must;
-using Sections = std::map<std::string, std::string>;
-
-class Text final : public Medium {
- public:
-  uint64_t size() const override { return bytes.size(); }
-
-  absl::Status Read(uint64_t offset, std::span<char> to) const override {
-    if (offset > size() || to.size() > size() - offset) return absl::DataLossError("cut short");
-    bytes.copy(to.data(), to.size(), offset);
-    return absl::OkStatus();
-  }
-
-  absl::Status Write(uint64_t offset, std::string_view from) override {
-    bytes.resize(std::max(size(), offset + from.size()));
-    bytes.replace(offset, from.size(), from);
-    return absl::OkStatus();
-  }
-
-  std::string bytes;
-};
 
 class FormatTest : public ::testing::Test {
  protected:
@@ -49,6 +29,7 @@ class FormatTest : public ::testing::Test {
         const size_t at = Below(bytes.size() / kPage + 1) * kPage;
         bytes.replace(at, Below(2) * kPage, Below(3) * kPage, static_cast<char>(Below(20)));
       }
+      if (bytes.empty()) bytes.assign(kPage, 'e');
     }
     const Base base{latest_.layout, latest_.end, Below(4) == 0};
     latest_ = Must(AppendVersion(file_, file_.size() == 0 ? nullptr : &base, summary_, [&](SectionWriter& writer) {
@@ -61,108 +42,112 @@ class FormatTest : public ::testing::Test {
     CHECK_OK(file_.Write(0, latest_.head));
   }
 
-  absl::StatusOr<Sections> ReadAll(const std::string& file) const {
-    HostMemory memory(*cpu_);
-    CHECK_OK(memory.Write(0, file));
-    Sections sections = {{"x", ""}, {"y", ""}};
-    const absl::Status status = StoredImage(std::move(memory)).Read([&](const Summary&, const SectionReader& reader) {
-      absl::Status first;
-      for (auto& [name, bytes] : sections) {
-        EXPECT_LE(reader.SizeOf(name), file.size());
-        first.Update(reader.Read(name, [&](std::string_view piece) { return bytes += piece, absl::OkStatus(); }));
-      }
-      return first;
-    });
-    return status.ok() ? absl::StatusOr<Sections>(sections) : status;
+  // Reads `file` with a new version, whose sections are as `root` says.
+  absl::Status ReadForged(TextFile file, const IndexNode& root) const {
+    Summary summary = summary_;
+    *summary.mutable_sections() = file.Append(root);
+    file.Commit(summary);
+    return SectionsOf(file).status();
   }
 
-  static Place Append(std::string& file, const std::string& record) {
-    Place place;
-    place.set_offset(file.size());
-    place.set_length(record.size());
-    place.set_crc32c(ChecksumOf(record));
-    file += record;
-    return place;
+  // Puts `levels` nodes above the pages of the first section, each of which names the one below `width` times.
+  absl::Status ReadTower(int levels, int width) const {
+    TextFile file = file_;
+    IndexNode root = RecordOf(latest_.layout.sections.node());
+    Place& top = *root.mutable_sections(0)->mutable_pages();
+    for (int level = 0; level < levels; ++level) {
+      IndexNode node;
+      for (int child = 0; child < width; ++child) *node.add_children() = top;
+      top = file.Append(node);
+    }
+    return ReadForged(file, root);
   }
 
-  void Mutate(stored::v1::PageList& list) {
+  void Mutate(IndexNode& node) {
     const uint64_t number = Below(3) == 0 ? UINT64_MAX >> Below(64) : Below(Below(2) == 0 ? 6 : file_.size());
-    stored::v1::Section& section = *list.mutable_sections(static_cast<int>(Below(2)));
-    if (section.runs().empty()) section.add_runs();
-    stored::v1::Run& run = *section.mutable_runs(static_cast<int>(Below(section.runs_size())));
+    const Tree<Page> other = latest_.layout.sections[Below(2)].pages;
     const std::array<std::function<void()>, 10> ways = {
-        [&] { run.set_first_kept(number); },
-        [&] { run.set_kept(number); },
-        [&] { run.set_offset(number); },
-        [&] { run.add_lengths(number), run.mutable_digests()->append(sizeof(PageDigest), 'd'); },
-        [&] { run.mutable_digests()->resize(Below(40)); },
-        [&] { section.MergeFrom(stored::v1::Section(section)); },
-        [&] { section.set_name(Below(2) == 0 ? "x" : "z"); },
-        [&] { list.mutable_previous()->set_offset(number); },
-        [&] { list.mutable_previous()->set_length(number); },
-        [&] { list.clear_previous(); }};
+        [&] { node.add_offsets(number); },
+        [&] { node.add_offsets(number), node.add_lengths(kPage), node.mutable_digests()->append(16, 'd'); },
+        [&] { node.add_offsets(kHeadBytes), node.add_lengths(number), node.mutable_digests()->append(16, 'd'); },
+        [&] { node.mutable_digests()->resize(Below(40)); },
+        [&] { node.MergeFrom(IndexNode(node)); },
+        [&] { *node.add_children() = other.place(); },
+        [&] { *node.add_children() = latest_.layout.sections.place(); },
+        [&] { node.add_children()->set_offset(number); },
+        [&] { *node.add_sections()->mutable_pages() = other.place(); },
+        [&] { node.Clear(); }};
     ways[Below(ways.size())]();
   }
 
   size_t Below(size_t bound) { return random_() % bound; }
 
-  const std::unique_ptr<Backend> cpu_ = Must(NewCpuBackend({.threads = 1}));
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the run is to be repeatable.
   Summary summary_;
   Sections sections_;
-  Text file_;
+  TextFile file_;
   Appended latest_{};
 };
 
 TEST_F(FormatTest, EachVersionReadsBack) {
-  for (uint32_t version = 0; version < 3 * kLongestChain; ++version) {
+  for (int version = 0; version < 200; ++version) {
     AddVersion();
-    ASSERT_EQ(Must(ReadAll(file_.bytes)), sections_) << version;
+    ASSERT_EQ(Must(SectionsOf(file_)), sections_) << version;
   }
 }
 
 TEST_F(FormatTest, NoFlippedBitAndNoCutGivesOtherContents) {
   size_t refused = 0;
   for (size_t place = 0; place < file_.size(); ++place) {
-    std::string damaged = file_.bytes;
-    damaged[place] = static_cast<char>(damaged[place] ^ 1 << Below(8));
-    const absl::StatusOr<Sections> found = ReadAll(damaged);
+    TextFile damaged = file_;
+    damaged.bytes[place] = static_cast<char>(damaged.bytes[place] ^ 1 << Below(8));
+    const absl::StatusOr<Sections> found = SectionsOf(damaged);
     // Only what earlier versions left behind may be damaged unnoticed.
     EXPECT_TRUE(found.ok() ? *found == sections_ : absl::IsDataLoss(found.status())) << place;
     refused += !found.ok();
-    EXPECT_TRUE(absl::IsDataLoss(ReadAll(file_.bytes.substr(0, place)).status())) << place;
+    EXPECT_TRUE(absl::IsDataLoss(SectionsOf(TextFile(file_.bytes.substr(0, place))).status())) << place;
   }
-  EXPECT_GT(refused, kHeadBytes + latest_.layout.page_bytes());
+  const Footprint live = latest_.layout.sections.footprint();
+  EXPECT_GT(refused, kHeadBytes + live.page_bytes + live.index_bytes);
 }
 
-TEST_F(FormatTest, ForgedListsAreRefusedOrBounded) {
+TEST_F(FormatTest, ForgedNodesAreRefusedOrBounded) {
   std::array<int, 2> outcomes = {};
   for (int round = 0; round < 5000; ++round) {
-    if (round % 200 == 0) AddVersion();
-    stored::v1::PageList list;
-    ASSERT_TRUE(list.ParseFromString(file_.bytes.substr(latest_.layout.list.offset(), latest_.layout.list.length())));
-    for (size_t count = 1 + Below(3); count > 0; --count) Mutate(list);
-    std::string forged = file_.bytes;
-    Summary summary = summary_;
-    *summary.mutable_pages() = Append(forged, list.SerializeAsString());
-    const std::string head = HeadFor(Append(forged, summary.SerializeAsString()));
-    const absl::Status status = ReadAll(forged.replace(0, head.size(), head)).status();
+    if (round % 100 == 0) AddVersion();
+    TextFile forged = file_;
+    IndexNode root = RecordOf(latest_.layout.sections.node());
+    const int section = static_cast<int>(Below(2));
+    IndexNode pages = RecordOf(latest_.layout.sections[section].pages.node());
+    for (size_t count = Below(3); count > 0; --count) Mutate(pages);
+    *root.mutable_sections(section)->mutable_pages() = forged.Append(pages);
+    Mutate(Below(4) == 0 ? root : pages);
+    const absl::Status status = ReadForged(forged, root);
     ASSERT_TRUE(status.ok() || absl::IsDataLoss(status)) << status;
     ++outcomes[status.ok()];
   }
   EXPECT_THAT(outcomes, ::testing::Each(::testing::Gt(100)));
 }
 
+TEST_F(FormatTest, AnIndexCannotBeEndlesslyHighOrUnfold) {
+  EXPECT_EQ(ReadTower(10, 1), absl::OkStatus());
+  EXPECT_THAT(ReadTower(10'000, 1), FailsWith(absl::StatusCode::kDataLoss, "not a tree"));
+  EXPECT_THAT(ReadTower(10, 100), FailsWith(absl::StatusCode::kDataLoss, "not a tree"));
+}
+
+TEST_F(FormatTest, SectionsMustBeInOrder) {
+  IndexNode root = RecordOf(latest_.layout.sections.node());
+  root.mutable_sections(1)->set_name("x");
+  EXPECT_THAT(ReadForged(file_, root), FailsWith(absl::StatusCode::kDataLoss, "out of order"));
+}
+
 TEST_F(FormatTest, ALaterFormatStopsTheStartAndIsLeftAlone) {
-  constexpr size_t kChecksumPlace = kHeadBytes - sizeof(uint32_t);
-  file_.bytes[8] = kFormatVersion + 1;
-  const uint32_t checksum = ChecksumOf(file_.bytes.substr(0, kChecksumPlace));
-  std::memcpy(&file_.bytes[kChecksumPlace], &checksum, sizeof checksum);
+  file_.Commit(summary_, kFormatVersion + 1);
   const std::filesystem::path root = ::testing::TempDir() + "/later";
   std::filesystem::create_directories(root / "images");
   std::ofstream(root / "images/x.image", std::ios::binary) << file_.bytes;
   std::vector<DataDirectory::Found> found;
-  EXPECT_THAT(DataDirectory::Open(root, {}, found), FailsWith(absl::StatusCode::kUnimplemented, "format version 2"));
+  EXPECT_THAT(DataDirectory::Open(root, {}, found), FailsWith(absl::StatusCode::kUnimplemented, "format version 3"));
   EXPECT_EQ(std::filesystem::file_size(root / "images/x.image"), file_.size());
   std::filesystem::remove_all(root);
 }

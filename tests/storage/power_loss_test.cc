@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "tests/storage/catalog_fixture.h"
+#include "tests/storage/text_file.h"
 
 namespace knaster::test {
 namespace {
@@ -185,6 +186,58 @@ TEST_F(PowerLossTest, AnAnsweredChangeLastsAndAnotherIsWholeOrAbsent) {
   EXPECT_EQ(CountBadOutcomes(50, [](int) { return true; }), 0);
 }
 
+// The first change writes the file anew, and the later ones append to it and keep its sections.
+TEST_F(PowerLossTest, AFileOfFormat1IsRewrittenAndThenAppendedToWholeOrNotAtAll) {
+  using storage::DataDirectory;
+  const fs::path name = "default-97962bd19dbaf9633106e3a7da21b4cb.image";
+  const auto open = [&](const char* folder) { return Must(storage::File::Open(folder_ / folder / name, O_RDONLY)); };
+  fs::create_directories(folder_ / "data/images");
+  std::ofstream(folder_ / "data/images" / name) << std::ifstream("tests/storage/format-1" / name).rdbuf();
+  std::vector<DataDirectory::Found> found;
+  const auto directory = Must(DataDirectory::Open(folder_ / "data", {}, found));
+  auto& [summary, image] = found.at(0);
+  ASSERT_EQ(image->Read([](const auto&, const auto&) { return absl::OkStatus(); }), absl::OkStatus());
+  ASSERT_EQ(Must(storage::ReadLatest(*open("data/images"))).format_version, 1);
+
+  Disk disk(folder_ / "data/images");
+  for (const fs::path& path : {folder_ / "data/images" / name, folder_ / "data/images"}) {
+    const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    disk.Sync(descriptor);
+    close(descriptor);
+  }
+  storage::Sections before = Must(storage::SectionsOf(*open("data/images")));
+  storage::Sections after = before;
+  const auto cut_power = [&] {
+    for (int outcome = 0; outcome < 8; ++outcome) {
+      disk.WriteOneOutcome(folder_ / "outcome", random_);
+      const auto left = storage::SectionsOf(*open("outcome"));
+      EXPECT_TRUE(left.ok() && (*left == before || *left == after)) << left.status();
+      fs::remove_all(folder_ / "outcome");
+    }
+  };
+  int syncs = 0;
+  OnSync() = [&](int descriptor) { return cut_power(), disk.Sync(descriptor), ++syncs, 0; };
+  for (int change = 0; change < 10; ++change) {
+    const std::string added = absl::StrCat("added.", change);
+    after[added] = std::string(20'000, static_cast<char>(change));
+    const auto write = [&](storage::SectionWriter& writer) {
+      const bool kept = writer.KeepSections("");
+      EXPECT_EQ(kept, change > 0);
+      for (const auto& [section, bytes] : after) {
+        if (!kept || section == added) writer.Begin(section), storage::AddPages(writer, bytes);
+      }
+      return writer.status();
+    };
+    const auto draft = Must(directory->Prepare(summary, image.get(), /*in_place=*/true, write));
+    ASSERT_EQ(directory->Commit({&draft, 1}), absl::OkStatus());
+    image = draft->TakeFile();
+    EXPECT_EQ(std::exchange(syncs, 0), 2);
+    EXPECT_EQ(Must(storage::ReadLatest(*open("data/images"))).format_version, 2);
+    before = after;
+    cut_power();
+  }
+}
+
 TEST_F(PowerLossTest, ADiskThatIgnoresTheSyncsOfFoldersIsNoticed) {
   EXPECT_GT(CountBadOutcomes(5, std::not_fn(IsFolder)), 0);
 }
@@ -227,4 +280,5 @@ TEST_F(PowerLossTest, ASyncThatFailsRefusesTheChangeOrEndsTheProcess) {
 }  // namespace knaster::test
 
 extern "C" int fsync(int fd) { return knaster::test::OnSync() ? knaster::test::OnSync()(fd) : 0; }
+extern "C" int fdatasync(int fildes) { return fsync(fildes); }
 extern "C" int syncfs(int /*fd*/) noexcept { return 0; }
