@@ -19,6 +19,8 @@ namespace knaster {
 
 // A Loop returns to the host, which looks for a stop, after rounds of this cost: some tens of milliseconds on a GPU.
 inline constexpr uint64_t kLoopBudget = 1 << 17;
+// The cost of a round of a few steps whose items each take a few accesses, such as a level of a search.
+inline constexpr uint64_t kPlainRoundCost = 64;
 
 // What the host says before a round.
 enum class NextRound : uint8_t {
