@@ -5,15 +5,15 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/device/probe.h"
 #include "kernels/graph/derived.h"
 #include "kernels/graph/edges.h"
-#include "kernels/graph/hash.h"
 
 namespace knaster::graph {
 namespace {
 
-// An entry's place in its list is the low half of a sort key, or a slot of a table.
-constexpr uint64_t kMostEntries = UINT32_MAX;
+// An entry's place in its list is the low half of a sort key, or a slot of a table, which needs one to spare.
+constexpr uint64_t kMostEntries = UINT32_MAX - 1;
 
 // The optional columns of some edges.
 struct Labels {
@@ -69,16 +69,18 @@ struct Removals : Entries {
 
   // The entry that stands for all with this key, or kNone. `offer` becomes that entry if there is none.
   KNASTER_HD uint32_t Find(Key key, uint32_t offer = kNone) const {
-    for (uint64_t slot = Scramble(key.nodes + Scramble(key.labels));; ++slot) {
-      uint32_t& held = slots[slot & slot_mask];
-      const uint32_t entry = offer == kNone ? held : atomic::CompareExchange(held, kNone, offer);
-      if (entry == kNone) return offer;
-      if (const Key found = KeyOf(entry); found.nodes == key.nodes && found.labels == key.labels) return entry;
-    }
+    uint32_t entry = kNone;
+    Probe(HomeSlot(Scramble(key.nodes + Scramble(key.labels)), slot_count), slot_count, [&](uint32_t slot) {
+      entry = offer == kNone ? slots[slot] : atomic::CompareExchange(slots[slot], kNone, offer);
+      if (entry == kNone) return true;
+      const Key found = KeyOf(entry);
+      return found.nodes == key.nodes && found.labels == key.labels;
+    });
+    return entry == kNone ? offer : entry;
   }
 
   uint32_t* slots;
-  uint64_t slot_mask;
+  uint32_t slot_count;
 };
 
 // Sets the bits of the edges to remove, and returns the first entry that has none, or kNotFound.
@@ -87,13 +89,13 @@ uint64_t MarkRemoved(Device& device, const Rows& old, const Entries& remove, uin
   const uint64_t entries = remove.count;
   if (entries == 0) return kNotFound;
   const uint64_t nodes = old.nodes;
-  Buffer<uint32_t> slots = device.template Allocate<uint32_t>(std::bit_ceil(2 * entries));
+  Buffer<uint32_t> slots = device.template Allocate<uint32_t>(Min(std::bit_ceil(2 * entries), kMostEntries + 1));
   device.FillBytes(slots.data(), slots.size(), 0xff);
   Buffer<uint32_t> source_set = device.template Zeros<uint32_t>(WordsFor(nodes));
   Buffer<uint32_t> matched_set = device.template Zeros<uint32_t>(WordsFor(entries));
   uint32_t* is_source = source_set.data();
   uint32_t* matched = matched_set.data();
-  const Removals removals{remove, slots.data(), slots.size() - 1};
+  const Removals removals{remove, slots.data(), Low(slots.size())};
   const Buffer<NodeId> rows =
       Collect<NodeId>(device, entries, entries, [=] KNASTER_KERNEL(uint64_t entry, auto& distinct) {
         removals.Find(removals.KeyOf(entry), entry);

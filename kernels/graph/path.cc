@@ -1,6 +1,7 @@
 // A shortest path: a search that ends at the target's level, and a walk back over the reverse edges.
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/device/rounds.h"
 #include "kernels/graph/derived.h"
 #include "kernels/graph/edges.h"
 #include "kernels/graph/graph.h"
@@ -8,13 +9,12 @@
 namespace knaster::graph {
 namespace {
 
-// A Loop returns to the host after about this many blocks of edges.
-constexpr uint64_t kBlocksPerLoop = 4096;
-
 struct Walk {
   // The path is known from here to its end.
   uint64_t depth;
   uint64_t predecessor;
+  // Those that lead to the node at `depth`.
+  Segment edges;
 };
 
 struct OfferPredecessor {
@@ -34,31 +34,38 @@ struct OfferPredecessor {
 struct TakePredecessor {
   KNASTER_HD void operator()() const {
     path[--walk->depth] = walk->predecessor;
+    const NodeEdges row = edges(walk->predecessor);
+    walk->edges = {row.begin, row.end};
     walk->predecessor = Least::kIdentity;
   }
 
+  Edges edges;
   Walk* walk;
   NodeId* path;
 };
 
-struct WalkBack {
+// One edge of the path, as a round of rounds.h.
+struct StepBack {
+  KNASTER_HD static uint64_t Degree(const Walk& now) { return now.edges.end - now.edges.begin; }
+  KNASTER_HD static bool HasWork(const Walk& now) { return now.depth > 0; }
+  KNASTER_HD bool IsNarrow(const Walk& now) const { return Degree(now) <= narrow_limit; }
+  // A block of edges takes about half as long as a level of the search.
+  KNASTER_HD uint64_t Cost(const Walk& now) const { return DivideUp(Degree(now), block_size) * (kPlainRoundCost / 2); }
+
   KNASTER_EITHER_SIDE
-  template <typename Team>
-  KNASTER_HD void operator()(Team& team) const {
-    for (uint64_t blocks = 0; blocks < kBlocksPerLoop && walk->depth > 0;) {
-      const NodeEdges row = edges(path[walk->depth]);
-      team.ForEach(row.end - row.begin, OfferPredecessor{edges, visited, depth_of, row.begin, walk->depth - 1},
-                   Least{&walk->predecessor});
-      team.Once(TakePredecessor{walk, path});
-      blocks += DivideUp(row.end - row.begin, block_size);
-    }
+  template <typename Executor>
+  KNASTER_HD void Run(Executor& executor, const Walk& now) const {
+    executor.ForEach(Degree(now), OfferPredecessor{edges, visited, depth_of, now.edges.begin, now.depth - 1},
+                     Least{&progress->predecessor});
+    executor.Once(TakePredecessor{edges, progress, path});
   }
 
   Edges edges;
   const uint32_t* visited;
   const uint32_t* depth_of;
-  Walk* walk;
+  Walk* progress;
   NodeId* path;
+  uint64_t narrow_limit;
   uint32_t block_size;
 };
 
@@ -77,15 +84,12 @@ absl::StatusOr<Buffer<NodeId>> FindPath(Device& device, const Graph& graph, cons
 
   const Adjacency* reverse = AdjacencyOf(device, graph, Direction::kBackward);
   Buffer<NodeId> path = device.template Allocate<NodeId>(uint64_t{reached.max_depth} + 1);
-  Buffer<Walk> walk = device.UploadOne(Walk{reached.max_depth, Least::kIdentity});
+  Buffer<Walk> walk = device.UploadOne(Walk{.depth = path.size(), .predecessor = target});
   KNASTER_RETURN_IF_ERROR(device.status());
-  device.Write(std::span<const NodeId>(&target, 1), path.data() + reached.max_depth);
-  const WalkBack walk_back{
-      Edges(*reverse, allow_mask), reached.nodes.data(), reached.depth_of.data(), walk.data(), path.data(),
-      device.traits().block_size};
-  do {
-    device.Loop(walk_back);
-  } while (device.Read(walk.data()).depth > 0);
+  const Edges edges(*reverse, allow_mask);
+  device.Once(TakePredecessor{edges, walk.data(), path.data()});
+  RunRounds(device, StepBack{edges, reached.nodes.data(), reached.depth_of.data(), walk.data(), path.data(),
+                             device.traits().narrow_limit, device.traits().block_size});
   KNASTER_RETURN_IF_ERROR(device.status());
   return path;
 }

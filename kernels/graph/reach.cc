@@ -6,6 +6,7 @@
 // pushing or pulling, and then writes the depths in order.
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/device/rounds.h"
 #include "kernels/graph/derived.h"
 #include "kernels/graph/edges.h"
 #include "kernels/graph/graph.h"
@@ -22,17 +23,14 @@ constexpr uint64_t kNodesPerUnexploredEdge = 4;
 // A level with an edge for this many nodes of the graph can afford passes over the bitsets.
 constexpr uint64_t kNodesPerDenseEdge = 16;
 
-// A Loop returns to the host after this many levels: some tens of milliseconds on a GPU.
-constexpr uint32_t kLevelsPerLoop = 2048;
-
 constexpr uint64_t kShortRow = 16;
 
 // What a level over short rows has found. The counts have 32 bits, since a GPU's shared memory adds no more at once.
 struct ShortRows {
   uint32_t nodes;
   uint32_t edges;
-  // Whether any sparse level has just found a row that is not short.
-  uint32_t has_long;
+  // Zero when the last level was sparse, and found only short rows.
+  uint32_t may_have_long;
 };
 
 struct Search {
@@ -53,8 +51,6 @@ struct Search {
 };
 
 struct Limits {
-  KNASTER_HD bool IsNarrow(const Search& now) const { return now.frontier_nodes + now.frontier_edges <= narrow; }
-
   uint64_t narrow;
   uint32_t max_depth;
   NodeId goal;
@@ -78,7 +74,11 @@ struct EndLevel {
     search->new_nodes += search->short_rows.nodes;
     search->frontier_edges += search->short_rows.edges;
     search->frontier_nodes = search->new_nodes;
-    if (queued) search->tail += search->new_nodes;
+    if (queued) {
+      search->tail += search->new_nodes;
+    } else {
+      search->short_rows.may_have_long = 1;
+    }
     search->visited_nodes += search->frontier_nodes;
     if (search->frontier_nodes > 0) search->depth = depth;
     search->ended = search->frontier_nodes == 0 || depth >= limits.max_depth ||
@@ -122,7 +122,7 @@ struct AddDegree {
   KNASTER_HD void operator()(uint64_t i, Degrees& degrees) const {
     const uint64_t degree = edges.Degree(nodes[i]);
     degrees.Put(degree);
-    if (kForGpu && degree > kShortRow) atomic::Max(search->short_rows.has_long, 1);
+    if (kForGpu && degree > kShortRow) atomic::Max(search->short_rows.may_have_long, 1);
     // A narrow level's rows stay in the cache until the next one reads them.
     if (kAlone) Prefetch(edges.neighbours + edges.offsets[nodes[i]]);
   }
@@ -160,7 +160,7 @@ struct ClaimShortRow {
           short_edges += degree[j];
         } else {
           atomic::Add(search->frontier_edges, degree[j]);
-          atomic::Max(search->short_rows.has_long, 1);
+          atomic::Max(search->short_rows.may_have_long, 1);
         }
       }
       atomic::Add(search->short_rows.edges, short_edges);
@@ -182,54 +182,45 @@ struct ClaimShortRow {
   Search* search;
 };
 
-// A level from queue to queue, for a device or a team to run.
+// A level from queue to queue, as a round of rounds.h.
 struct SparseLevel {
   static constexpr bool kWide = true;
 
+  KNASTER_HD static bool HasWork(const Search& now) { return !now.ended; }
+  KNASTER_HD bool IsNarrow(const Search& now) const { return now.frontier_nodes + now.frontier_edges <= limits.narrow; }
+  KNASTER_HD static uint64_t Cost(const Search& /*now*/) { return kPlainRoundCost; }
+
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Run(Executor& executor, const Search& now, bool has_short_rows = false) const {
-    const Queue<NodeId> found{queue + now.tail, &search->new_nodes};
-    const Sum degrees{&search->frontier_edges};
+  KNASTER_HD void Run(Executor& executor, const Search& now) const {
+    constexpr bool kGpuTeam = kForGpu && !std::is_base_of_v<AnyDevice, Executor>;
+    const Queue<NodeId> found{queue + now.tail, &progress->new_nodes};
+    const Sum degrees{&progress->frontier_edges};
     const ClaimNeighbour<Executor::kOneThread> claim{edges, visited, depth_of, now.depth + 1};
-    executor.Once(BeginLevel{search, false});
-    if (kForGpu && has_short_rows) {
+    executor.Once(BeginLevel{progress, false});
+    if (kGpuTeam && !now.short_rows.may_have_long) {
       executor.ForEach(now.frontier_nodes,
-                       ClaimShortRow{edges, visited, depth_of, now.depth + 1, queue + now.head, found.items, search});
+                       ClaimShortRow{edges, visited, depth_of, now.depth + 1, queue + now.head, found.items, progress});
     } else {
       executor.ForEachInSegments(now.frontier_nodes, now.frontier_edges, ListedEdges{edges, queue + now.head}, claim,
                                  found);
       executor.ForEach(Count(now.frontier_edges, found.size),
-                       AddDegree<Executor::kOneThread>{edges, found.items, search}, degrees);
+                       AddDegree<Executor::kOneThread>{edges, found.items, progress}, degrees);
     }
-    executor.Once(EndLevel{search, visited, limits, now.depth + 1, /*queued=*/true});
-  }
-
-  // The body of a Loop.
-  KNASTER_EITHER_SIDE
-  template <typename Team>
-  KNASTER_HD void operator()(Team& team) const {
-    SparseLevel near = *this;
-    near.search = team.Borrow(search);
-    for (uint32_t level = 0; level < kLevelsPerLoop; ++level) {
-      const Search now = *near.search;
-      if (now.ended || !limits.IsNarrow(now)) break;
-      near.Run(team, now, level > 0 && !now.short_rows.has_long);
-    }
-    team.GiveBack(near.search, search);
+    executor.Once(EndLevel{progress, visited, limits, now.depth + 1, /*queued=*/true});
   }
 
   Edges edges;
   Limits limits;
-  Search* search;
+  Search* progress;
   NodeId* queue;
   uint32_t* visited;
   uint32_t* depth_of;
 };
 
-// Ends a dense level: counts the nodes that `visited` has gained, and gives them their depth.
+// Counts the nodes that `visited` has gained, and gives them their depth.
 template <typename Device>
-void Settle(Device& device, const SparseLevel& level, const Buffer<uint32_t>& previous, uint32_t depth) {
+void EndDenseLevel(Device& device, const SparseLevel& level, const Buffer<uint32_t>& previous, uint32_t depth) {
   const uint32_t* before = previous.data();
   const uint32_t* visited = level.visited;
   uint32_t* depth_of = level.depth_of;
@@ -240,8 +231,8 @@ void Settle(Device& device, const SparseLevel& level, const Buffer<uint32_t>& pr
         count.Put(PopCount(gained));
         if (depth_of != nullptr) ForEachBit(word, gained, [&](uint64_t node) { depth_of[node] = depth; });
       },
-      Sum{&level.search->new_nodes});
-  device.Once(EndLevel{level.search, visited, level.limits, depth, /*queued=*/false});
+      Sum{&level.progress->new_nodes});
+  device.Once(EndLevel{level.progress, visited, level.limits, depth, /*queued=*/false});
 }
 
 bool PullPays(const Graph& graph, const Search& now, uint64_t frontier_edges) {
@@ -276,35 +267,32 @@ absl::StatusOr<Reached> Reach(Device& device, const Graph& graph, const uint32_t
   };
 
   device.Copy(sources, words, visited);
-  Settle(device, sparse, previous, 0);
+  EndDenseLevel(device, sparse, previous, 0);
   enqueue();
-  Search now{};
-  while (now = device.Read(search), device.ok() && !now.ended) {
+  const Search last = RunRounds(device, sparse, [&](const Search& now) {
     const bool queued = now.head < now.tail;
     const uint64_t edges = queued ? now.frontier_edges : now.frontier_nodes * mean_degree;
     const bool narrow = now.frontier_nodes + edges <= limits.narrow;
     const bool pulls = !narrow && PullPays(graph, now, edges);
     if (!queued && !pulls) {
       enqueue();
-    } else if (narrow) {
-      device.Loop(sparse);
-    } else if (!pulls && edges < graph.node_count / kNodesPerDenseEdge) {
-      sparse.Run(device, now);
-    } else {
-      device.Once(BeginLevel{search, pulls});
-      device.Copy(visited, words, previous.data());
-      if (pulls) {
-        // An unvisited node has no neighbour in an earlier level, so all of `previous` can stand for the frontier.
-        Pull(device, graph, hop, previous.data(), words, &search->unexplored_edges);
-      } else {
-        Push(device, graph, hop, queue.data() + now.head, now.frontier_nodes, edges);
-      }
-      Settle(device, sparse, previous, now.depth + 1);
+      return NextRound::kDone;
     }
-  }
+    if (narrow || (!pulls && edges < graph.node_count / kNodesPerDenseEdge)) return NextRound::kRun;
+    device.Once(BeginLevel{search, pulls});
+    device.Copy(visited, words, previous.data());
+    if (pulls) {
+      // An unvisited node has no neighbour in an earlier level, so all of `previous` can stand for the frontier.
+      Pull(device, graph, hop, previous.data(), words, &search->unexplored_edges);
+    } else {
+      Push(device, graph, hop, queue.data() + now.head, now.frontier_nodes, edges);
+    }
+    EndDenseLevel(device, sparse, previous, now.depth + 1);
+    return NextRound::kDone;
+  });
   KNASTER_RETURN_IF_ERROR(device.status());
-  result.node_count = now.visited_nodes;
-  result.max_depth = now.depth;
+  result.node_count = last.visited_nodes;
+  result.max_depth = last.depth;
   return result;
 }
 KNASTER_INSTANTIATE(Reach);

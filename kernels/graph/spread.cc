@@ -1,10 +1,11 @@
-// Level by level, as in reach.cc. A level reads `settled`, which is `masks` as the last level left it, and writes
+// Level by level, as in reach.cc. A level reads `previous`, which is `masks` as the last level left it, and writes
 // `masks`. It pushes single words, which are called cells, from a queue, or else every open node pulls whole masks.
 // A search is live while it has a frontier, and a node is open while it lacks a live search.
 #include "kernels/graph/spread.h"
 
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/device/rounds.h"
 #include "kernels/graph/derived.h"
 #include "kernels/graph/edges.h"
 
@@ -19,8 +20,6 @@ constexpr uint64_t kWorkPerOpenNode = 4;
 // A pull asks whether a node has every live search after this many edges.
 constexpr uint64_t kEdgesPerTest = 8;
 constexpr uint64_t kPrefetchDistance = 24;
-
-constexpr uint32_t kSpreadsPerLoop = 2048;
 
 // Plain reads and writes of a whole mask, which the compiler vectorises.
 template <uint32_t kWords>
@@ -50,8 +49,8 @@ KNASTER_HD void Merge(uint64_t& word, uint64_t bits) {
   if (bits & ~atomic::Load(word)) atomic::Or(word, bits);
 }
 
-struct Progress {
-  // The frontier, in either form.
+struct Frontier {
+  // Its size, whether it is queued or a set of nodes.
   uint64_t cells;
   uint64_t edges;
   // An estimate of a pull's cost, which only steers.
@@ -67,7 +66,7 @@ struct BeginSpread {
     ++progress->depth;
   }
 
-  Progress* progress;
+  Frontier* progress;
 };
 
 struct ClearLive {
@@ -75,7 +74,7 @@ struct ClearLive {
     for (uint64_t& word : progress->live) word = 0;
   }
 
-  Progress* progress;
+  Frontier* progress;
 };
 
 struct CellEdges {
@@ -90,17 +89,17 @@ struct Cells {
   KNASTER_HD uint64_t Node(uint64_t i) const { return queue[i] / kWords; }
   KNASTER_HD CellEdges operator()(uint64_t i) const {
     const NodeEdges row = edges(Node(i));
-    return {row.begin, row.end, queue[i] % kWords, settled[queue[i]]};
+    return {row.begin, row.end, queue[i] % kWords, previous[queue[i]]};
   }
   KNASTER_HD void Prefetch(int stage, uint64_t i) const {
     if (stage == 1) return knaster::Prefetch(edges.neighbours + edges.offsets[Node(i)]);
     knaster::Prefetch(edges.offsets + Node(i));
-    knaster::Prefetch(settled + queue[i]);
+    knaster::Prefetch(previous + queue[i]);
   }
 
   Edges edges;
   const uint64_t* queue;
-  const uint64_t* settled;
+  const uint64_t* previous;
 };
 
 template <uint32_t kWords, bool kAlone>
@@ -117,64 +116,55 @@ struct PushCell {
     } else {
       before = atomic::Or(masks[cell], from.bits);
     }
-    // Only the first to change a cell finds it as it was settled.
-    if (before == settled[cell]) next.Put(cell);
+    // Only the first to change a cell finds it as the last level left it.
+    if (before == previous[cell]) next.Put(cell);
   }
 
   Edges edges;
   uint64_t* masks;
-  const uint64_t* settled;
+  const uint64_t* previous;
 };
 
 template <uint32_t kWords>
-struct SettleCell {
+struct RecordCell {
   template <typename Degrees>
   KNASTER_HD void operator()(uint64_t i, Degrees& degrees) const {
-    settled[queue[i]] = masks[queue[i]];
+    previous[queue[i]] = masks[queue[i]];
     degrees.Put(edges.Degree(queue[i] / kWords));
   }
 
   Edges edges;
   const uint64_t* queue;
   const uint64_t* masks;
-  uint64_t* settled;
+  uint64_t* previous;
 };
 
-// A level from queue to queue, for a device or a team to run.
+// A level from queue to queue, as a round of rounds.h.
 template <uint32_t kWords>
 struct PushLevel {
-  KNASTER_HD bool IsNarrow(const Progress& now) const { return now.cells + now.edges <= narrow_limit; }
+  KNASTER_HD bool HasWork(const Frontier& now) const { return now.edges > 0 && now.depth < max_depth; }
+  KNASTER_HD bool IsNarrow(const Frontier& now) const { return now.cells + now.edges <= narrow_limit; }
+  KNASTER_HD static uint64_t Cost(const Frontier& /*now*/) { return kPlainRoundCost; }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Run(Executor& executor, const Progress& now) const {
+  KNASTER_HD void Run(Executor& executor, const Frontier& now) const {
     const uint64_t* frontier = now.depth % 2 == 0 ? even_queue : odd_queue;
     uint64_t* next = now.depth % 2 == 0 ? odd_queue : even_queue;
     executor.Once(BeginSpread{progress});
-    executor.ForEachInSegments(now.cells, now.edges, Cells<kWords>{edges, frontier, settled},
-                               PushCell<kWords, Executor::kOneThread>{edges, masks, settled},
+    executor.ForEachInSegments(now.cells, now.edges, Cells<kWords>{edges, frontier, previous},
+                               PushCell<kWords, Executor::kOneThread>{edges, masks, previous},
                                Queue<uint64_t>{next, &progress->cells});
-    executor.ForEach(Count(now.edges, &progress->cells), SettleCell<kWords>{edges, next, masks, settled},
+    executor.ForEach(Count(now.edges, &progress->cells), RecordCell<kWords>{edges, next, masks, previous},
                      Sum{&progress->edges});
-  }
-
-  // The body of a Loop.
-  KNASTER_EITHER_SIDE
-  template <typename Team>
-  KNASTER_HD void operator()(Team& team) const {
-    for (uint32_t level = 0; level < kSpreadsPerLoop; ++level) {
-      const Progress now = *progress;
-      if (now.edges == 0 || now.depth >= max_depth || !IsNarrow(now)) return;
-      Run(team, now);
-    }
   }
 
   Edges edges;
   uint64_t narrow_limit;
   uint32_t max_depth;
-  Progress* progress;
+  Frontier* progress;
   uint64_t* masks;
-  uint64_t* settled;
+  uint64_t* previous;
   uint64_t* even_queue;
   uint64_t* odd_queue;
 };
@@ -201,8 +191,8 @@ struct PullMasks : Narrowing {
     for (uint64_t edge = row.begin; edge < end && !mask.Covers(live);) {
       for (const uint64_t stop = Min(end, edge + kEdgesPerTest); edge < stop; ++edge) {
         // Past the row's end lie those of the next nodes, which are as likely to be open.
-        Prefetch(settled + uint64_t{edges.neighbours[Min(edge + kPrefetchDistance, last_edge)]} * kWords);
-        if (edges.Passes(edge)) mask.Add(settled, edges.neighbours[edge]);
+        Prefetch(previous + uint64_t{edges.neighbours[Min(edge + kPrefetchDistance, last_edge)]} * kWords);
+        if (edges.Passes(edge)) mask.Add(previous, edges.neighbours[edge]);
       }
     }
     mask.Store(masks, node);
@@ -215,9 +205,9 @@ struct PullMasks : Narrowing {
   Edges edges;
   uint64_t last_edge;
   uint64_t serial_limit;
-  const Progress* progress;
+  const Frontier* progress;
   uint64_t* masks;
-  const uint64_t* settled;
+  const uint64_t* previous;
 };
 
 template <uint32_t kWords>
@@ -225,24 +215,24 @@ struct PullEdge {
   KNASTER_HD void operator()(const NodeEdges& row, uint64_t edge) const {
     if (!edges.Passes(edge)) return;
     for (uint32_t i = 0; i < kWords; ++i) {
-      Merge(masks[row.node * kWords + i], settled[uint64_t{edges.neighbours[edge]} * kWords + i]);
+      Merge(masks[row.node * kWords + i], previous[uint64_t{edges.neighbours[edge]} * kWords + i]);
     }
   }
 
   Edges edges;
   uint64_t* masks;
-  const uint64_t* settled;
+  const uint64_t* previous;
 };
 
-// Keeps the nodes whose masks have changed, which are the next frontier, and settles them.
+// Keeps the nodes whose masks have changed, which are the next frontier, and brings `previous` up to date.
 template <uint32_t kWords>
-struct SettleNode : Narrowing {
+struct KeepChanged : Narrowing {
   template <typename CellCount, typename EdgeCount>
   KNASTER_HD bool Test(uint64_t node, CellCount& cell_count, EdgeCount& edge_count) const {
     const auto mask = Mask<kWords>::Of(masks, node);
-    const auto before = Mask<kWords>::Of(settled, node);
+    const auto before = Mask<kWords>::Of(previous, node);
     if (before.Covers(mask)) return false;
-    mask.Store(settled, node);
+    mask.Store(previous, node);
     uint64_t cells = 0;
     for (uint32_t i = 0; i < kWords; ++i) {
       cells += mask.words[i] != before.words[i];
@@ -254,9 +244,9 @@ struct SettleNode : Narrowing {
   }
 
   Edges edges;
-  Progress* progress;
+  Frontier* progress;
   const uint64_t* masks;
-  uint64_t* settled;
+  uint64_t* previous;
 };
 
 // The node that is likeliest to lie in a large strongly connected component.
@@ -268,10 +258,10 @@ NodeId FindHub(Device& device, uint64_t nodes, const Edges& out, const Edges& in
 }
 
 // A search that reaches the hub reaches all that the hub does, so two plain searches finish that part for all of them.
-// What they give a node needs no passing on, and so is settled at once.
+// What they give a node needs no passing on, and so goes into `previous` at once.
 template <uint32_t kWords, typename Device>
 absl::Status CrossHub(Device& device, const Graph& graph, const Route& route, NodeId hub, uint64_t* masks,
-                      uint64_t* settled) {
+                      uint64_t* previous) {
   KNASTER_ASSIGN_OR_RETURN(const Buffer<uint32_t> start, SetOfNodes(device, graph, device.UploadOne(hub), "hub"));
   KNASTER_ASSIGN_OR_RETURN(const Reached before,
                            Reach(device, graph, start.data(), {route.allow_mask, Opposite(route.direction)}));
@@ -291,7 +281,7 @@ absl::Status CrossHub(Device& device, const Graph& graph, const Route& route, No
   device.ForEach(graph.node_count, [=] KNASTER_KERNEL(uint64_t node) {
     if (!HasBit(follows_hub, node)) return;
     auto mask = Mask<kWords>::Of(crossing, 0);
-    mask.Store(settled, node);
+    mask.Store(previous, node);
     mask.Add(masks, node);
     mask.Store(masks, node);
   });
@@ -301,9 +291,9 @@ absl::Status CrossHub(Device& device, const Graph& graph, const Route& route, No
 // Queues the cells of the frontier's nodes that have a live search.
 template <uint32_t kWords, typename Device>
 void Enqueue(Device& device, const Buffer<uint32_t>& frontier, const PushLevel<kWords>& level, uint64_t* queue) {
-  Progress* progress = level.progress;
+  Frontier* progress = level.progress;
   const uint32_t* nodes = frontier.data();
-  const uint64_t* settled = level.settled;
+  const uint64_t* previous = level.previous;
   const Edges edges = level.edges;
   device.Once([=] KNASTER_KERNEL() { progress->cells = progress->edges = 0; });
   device.ForEach(
@@ -311,7 +301,7 @@ void Enqueue(Device& device, const Buffer<uint32_t>& frontier, const PushLevel<k
       [=] KNASTER_KERNEL(uint64_t word, auto& cells, auto& degrees) {
         ForEachBit(word, nodes[word], [&](uint64_t node) {
           for (uint32_t i = 0; i < kWords; ++i) {
-            if (!(settled[node * kWords + i] & progress->live[i])) continue;
+            if (!(previous[node * kWords + i] & progress->live[i])) continue;
             cells.Put(node * kWords + i);
             degrees.Put(edges.Degree(node));
           }
@@ -322,17 +312,17 @@ void Enqueue(Device& device, const Buffer<uint32_t>& frontier, const PushLevel<k
 
 template <uint32_t kWords, typename Device>
 void FindLive(Device& device, const PushLevel<kWords>& level, const uint64_t* queue, uint64_t cells) {
-  Progress* progress = level.progress;
-  const uint64_t* settled = level.settled;
+  Frontier* progress = level.progress;
+  const uint64_t* previous = level.previous;
   device.Once(ClearLive{progress});
   device.ForEach(cells,
-                 [=] KNASTER_KERNEL(uint64_t i) { Merge(progress->live[queue[i] % kWords], settled[queue[i]]); });
+                 [=] KNASTER_KERNEL(uint64_t i) { Merge(progress->live[queue[i] % kWords], previous[queue[i]]); });
 }
 
 template <uint32_t kWords, typename Device>
 void PullLevel(Device& device, const Graph& graph, const PushLevel<kWords>& level, const Edges& in,
                Buffer<uint32_t>& open) {
-  Progress* progress = level.progress;
+  Frontier* progress = level.progress;
   const uint64_t limit = device.traits().serial_limit;
   Buffer<NodeId> long_rows = device.template Allocate<NodeId>(graph.edge_count() / limit);
   Buffer<uint64_t> long_row_count = device.template Zeros<uint64_t>(1);
@@ -341,10 +331,10 @@ void PullLevel(Device& device, const Graph& graph, const PushLevel<kWords>& leve
   device.FilterBits(
       open.size(),
       PullMasks<kWords>{
-          {open.data(), graph.node_count}, in, graph.edge_count() - 1, limit, progress, level.masks, level.settled},
+          {open.data(), graph.node_count}, in, graph.edge_count() - 1, limit, progress, level.masks, level.previous},
       Queue<NodeId>{long_rows.data(), long_row_count.data()}, Sum{&progress->pull_work});
   device.ForEachInSegments(Count(long_rows.size(), long_row_count.data()), graph.edge_count(),
-                           ListedEdges{in, long_rows.data()}, PullEdge<kWords>{in, level.masks, level.settled});
+                           ListedEdges{in, long_rows.data()}, PullEdge<kWords>{in, level.masks, level.previous});
 }
 
 template <uint32_t kWords, typename Device>
@@ -352,52 +342,53 @@ absl::Status SpreadWords(Device& device, const Graph& graph, const Route& route,
   const uint64_t nodes = graph.node_count;
   const Adjacency* pushed_over = AdjacencyOf(device, graph, route.direction);
   const Adjacency* pulled_over = AdjacencyOf(device, graph, Opposite(route.direction));
-  Buffer<uint64_t> settled = device.template Zeros<uint64_t>(nodes * kWords);
+  Buffer<uint64_t> previous = device.template Zeros<uint64_t>(nodes * kWords);
   Buffer<uint32_t> open = device.template Allocate<uint32_t>(WordsFor(nodes));
   device.FillBytes(open.data(), open.size(), 0xff);
   Buffer<uint32_t> frontier = device.Clone(open);
-  Buffer<Progress> state = device.UploadOne(Progress{.pull_work = graph.edge_count() + kWorkPerOpenNode * nodes});
+  Buffer<Frontier> state = device.UploadOne(Frontier{.pull_work = graph.edge_count() + kWorkPerOpenNode * nodes});
   KNASTER_RETURN_IF_ERROR(device.status());
 
-  Progress* progress = state.data();
+  Frontier* progress = state.data();
   const Edges out(*pushed_over, route.allow_mask);
   const Edges in(*pulled_over, route.allow_mask);
   if (route.max_depth == UINT32_MAX) {
     KNASTER_RETURN_IF_ERROR(
-        CrossHub<kWords>(device, graph, route, FindHub(device, nodes, out, in), masks, settled.data()));
+        CrossHub<kWords>(device, graph, route, FindHub(device, nodes, out, in), masks, previous.data()));
   }
-  const auto settle_frontier = [&] {
+  const auto find_frontier = [&] {
     device.Once(ClearLive{progress});
     device.FilterBits(frontier.size(),
-                      SettleNode<kWords>{{frontier.data(), nodes}, out, progress, masks, settled.data()},
+                      KeepChanged<kWords>{{frontier.data(), nodes}, out, progress, masks, previous.data()},
                       Sum{&progress->cells}, Sum{&progress->edges});
   };
 
-  settle_frontier();
-  PushLevel<kWords> push{out, device.traits().narrow_limit, route.max_depth, progress, masks, settled.data()};
+  find_frontier();
+  PushLevel<kWords> push{out, device.traits().narrow_limit, route.max_depth, progress, masks, previous.data()};
   Buffer<uint64_t> queues[2];
   bool queued = false;
-  Progress now{};
-  while (now = device.Read(progress), device.ok() && now.edges > 0 && now.depth < route.max_depth) {
+  RunRounds(device, push, [&](const Frontier& now) {
     Buffer<uint64_t>& queue = queues[now.depth % 2];
     if (!push.IsNarrow(now) && now.edges * kWorkPerPushedEdge > now.pull_work + open.size()) {
       if (queued) FindLive(device, push, queue.data(), now.cells);
       device.Copy(open.data(), open.size(), frontier.data());
       PullLevel(device, graph, push, in, open);
-      settle_frontier();
+      find_frontier();
       queued = false;
-    } else if (!queued) {
+      return NextRound::kDone;
+    }
+    if (!queued) {
       device.Grow(queue, 0, Min(now.cells, nodes) * kWords);
       Enqueue(device, frontier, push, queue.data());
       queued = true;
-    } else {
-      device.Grow(queue, now.cells, Min(push.narrow_limit, settled.size()));
-      device.Grow(queues[1 - now.depth % 2], 0, Min(Max(push.narrow_limit, now.edges), settled.size()));
-      push.even_queue = queues[0].data();
-      push.odd_queue = queues[1].data();
-      push.IsNarrow(now) ? device.Loop(push) : push.Run(device, now);
+      return NextRound::kDone;
     }
-  }
+    device.Grow(queue, now.cells, Min(push.narrow_limit, previous.size()));
+    device.Grow(queues[1 - now.depth % 2], 0, Min(Max(push.narrow_limit, now.edges), previous.size()));
+    push.even_queue = queues[0].data();
+    push.odd_queue = queues[1].data();
+    return NextRound::kRun;
+  });
   return device.status();
 }
 

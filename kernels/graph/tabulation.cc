@@ -10,10 +10,11 @@
 
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/device/probe.h"
+#include "kernels/device/rounds.h"
 #include "kernels/graph/contexts.h"
 #include "kernels/graph/derived.h"
 #include "kernels/graph/edges.h"
-#include "kernels/graph/hash.h"
 #include "kernels/graph/summaries.h"
 
 namespace knaster::graph {
@@ -24,9 +25,8 @@ constexpr uint64_t kMostProbes = 128;
 // Slots and links are numbered in 32 bits.
 constexpr uint64_t kMostItems = uint64_t{1} << 31;
 
-// A Loop returns to the host after this many rounds, or after as many times its limit on one round's edges.
-constexpr uint32_t kRoundsPerLoop = 2048;
-constexpr uint32_t kWideRoundsPerLoop = 64;
+// The cost of passing bits over as many edges as a narrow round may have cells.
+constexpr uint64_t kFullRoundCost = kLoopBudget / 64;
 
 struct Cell {
   // Pack(block + 1, node), or 0.
@@ -57,7 +57,7 @@ struct Summary {
 
 enum Shortage : uint8_t { kOfCells = 1, kOfSummaries = 2 };
 
-struct TabulationProgress {
+struct Worklist {
   uint64_t cells;
   uint64_t queued;
   uint64_t arrivals;
@@ -66,6 +66,8 @@ struct TabulationProgress {
   // The summaries that are in their lists, and those after them that the last round found.
   uint64_t listed;
   uint64_t fresh;
+  // Whether the arrivals have been taken from the queue, and are yet to be passed on.
+  uint64_t must_pass_on;
   // Every delivery reads it, so it keeps off the cache line of the counters.
   uint64_t padding[7];
   uint64_t shortage;
@@ -76,15 +78,14 @@ struct Tables {
   // The slot of a key, which gets one if need be, or kNone.
   template <typename NewCells>
   KNASTER_HD uint32_t SlotOf(uint64_t key, uint64_t most_probes, NewCells& new_cells) const {
-    const uint64_t home = Scramble(key);
-    for (uint64_t probe = 0; probe < most_probes; ++probe) {
-      const uint32_t slot = (home + probe) & (slot_count - 1);
+    uint64_t probes = 0;
+    const uint32_t last = Probe(HomeSlot(Scramble(key), Low(slot_count)), Low(slot_count), [&](uint32_t slot) {
       uint64_t found = atomic::Load(cells[slot].key);
       if (found == 0) found = atomic::CompareExchange(cells[slot].key, 0, key);
       if (found == 0) new_cells.Put(1);
-      if (found == 0 || found == key) return slot;
-    }
-    return kNone;
+      return found == 0 || found == key || ++probes == most_probes;
+    });
+    return probes == most_probes ? kNone : last;
   }
 
   template <typename Next, typename NewCells>
@@ -115,7 +116,7 @@ struct Tables {
   uint64_t first_far;
   uint32_t* first_waiter;
   uint32_t* first_summary;
-  TabulationProgress* progress;
+  Worklist* progress;
 
   // These grow. The queue has room for every slot.
   Cell* cells;
@@ -167,9 +168,10 @@ struct BeginTaking {
     progress->listed += progress->fresh;
     progress->arrivals = progress->queued;
     progress->fresh = progress->queued = progress->arrival_edges = 0;
+    progress->must_pass_on = 1;
   }
 
-  TabulationProgress* progress;
+  Worklist* progress;
 };
 
 struct TakeCell : Tables {
@@ -248,12 +250,13 @@ struct FollowOrMakeSummaries : Tables {
   }
 };
 
-struct DropFreshIfShort {
+struct EndArrivals {
   KNASTER_HD void operator()() const {
+    progress->must_pass_on = 0;
     if (progress->shortage != 0) progress->fresh = 0;
   }
 
-  TabulationProgress* progress;
+  Worklist* progress;
 };
 
 struct ResumeWaiters : Tables {
@@ -266,15 +269,29 @@ struct ResumeWaiters : Tables {
   }
 };
 
-// The two halves of a round, for a device or a team to run.
+// Each half of a round is a round of rounds.h, since the second needs the counts of the first.
 struct Round : Tables {
-  KNASTER_HD bool HasRoomFor(const TabulationProgress& now) const {
+  KNASTER_HD static bool HasWork(const Worklist& now) {
+    return now.queued > 0 || now.must_pass_on || now.shortage != 0;
+  }
+
+  KNASTER_HD bool IsNarrow(const Worklist& now) const {
+    if (now.must_pass_on) return now.arrivals <= narrow_limit;
+    return now.shortage == 0 && now.queued <= narrow_limit && HasRoomFor(now);
+  }
+
+  KNASTER_HD uint64_t Cost(const Worklist& now) const {
+    const uint64_t work = now.must_pass_on ? now.arrivals + now.arrival_edges : 0;
+    return Max(kPlainRoundCost / 2, work * kFullRoundCost / narrow_limit);
+  }
+
+  KNASTER_HD bool HasRoomFor(const Worklist& now) const {
     return 2 * now.cells <= slot_count && now.queued <= arrival_room && now.waiters + now.queued <= waiter_room;
   }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Take(Executor& executor, const TabulationProgress& now) const {
+  KNASTER_HD void Take(Executor& executor, const Worklist& now) const {
     executor.ForEach(now.fresh, ListSummary{summaries, first_summary, now.listed});
     executor.Once(BeginTaking{progress});
     executor.ForEach(now.queued, TakeCell{*this}, Sum{&progress->arrival_edges});
@@ -282,28 +299,23 @@ struct Round : Tables {
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void PassOn(Executor& executor, const TabulationProgress& now) const {
+  KNASTER_HD void PassOn(Executor& executor, const Worklist& now) const {
     const Queue<uint32_t> next{queue, &progress->queued};
     const Sum new_cells{&progress->cells};
     executor.ForEachInSegments(now.arrivals, now.arrival_edges, ArrivalEdges{edges, arrivals}, FollowEdge{*this}, next,
                                new_cells);
     executor.ForEach(now.arrivals, FollowOrMakeSummaries{*this}, next, new_cells);
-    executor.Once(DropFreshIfShort{progress});
+    executor.Once(EndArrivals{progress});
     executor.ForEach(Count(summary_room - now.listed, &progress->fresh), ResumeWaiters{*this}, next, new_cells);
   }
 
-  // The body of a Loop.
   KNASTER_EITHER_SIDE
-  template <typename Team>
-  KNASTER_HD void operator()(Team& team) const {
-    uint64_t work = 0;
-    for (uint32_t round = 0; round < kRoundsPerLoop && work < kWideRoundsPerLoop * narrow_limit; ++round) {
-      TabulationProgress now = *progress;
-      if (now.shortage != 0 || now.queued == 0 || now.queued > narrow_limit || !HasRoomFor(now)) return;
-      Take(team, now);
-      now = *progress;
-      PassOn(team, now);
-      work += now.arrivals + now.arrival_edges;
+  template <typename Executor>
+  KNASTER_HD void Run(Executor& executor, const Worklist& now) const {
+    if (now.must_pass_on) {
+      PassOn(executor, now);
+    } else {
+      Take(executor, now);
     }
   }
 
@@ -324,7 +336,7 @@ class Storage {
     tables_.cells = cells_.data();
     tables_.slot_count = slots;
     tables_.queue = queue_.data();
-    TabulationProgress* progress = tables_.progress;
+    Worklist* progress = tables_.progress;
     device_.FillBytes(&progress->cells, 1, 0);
     device_.FillBytes(&progress->queued, 1, 0);
     device_.ForEach(old.size(), Rehash{tables_, old.data()}, Queue<uint32_t>{queue_.data(), &progress->queued},
@@ -336,14 +348,14 @@ class Storage {
   }
 
   // Between rounds.
-  void MakeRoomFor(const TabulationProgress& now) {
+  void MakeRoomFor(const Worklist& now) {
     if (2 * now.cells > tables_.slot_count) GrowCells(2 * tables_.slot_count);
     Grow(arrivals_, 0, now.queued, tables_.arrivals, tables_.arrival_room);
     Grow(waiters_, now.waiters, now.waiters + now.queued, tables_.waiters, tables_.waiter_room);
   }
 
   // Within a round, which is then repeated.
-  void Relieve(const TabulationProgress& now) {
+  void Relieve(const Worklist& now) {
     if (now.shortage & kOfCells) GrowCells(2 * tables_.slot_count);
     if (now.shortage & kOfSummaries) GrowSummaries(now.listed, 2 * tables_.summary_room);
     device_.FillBytes(&tables_.progress->fresh, 1, 0);
@@ -386,11 +398,11 @@ absl::StatusOr<Buffer<uint64_t>> FindSummaries(Device& device, const Graph& link
                          [=] KNASTER_KERNEL(uint64_t node) { return LowerBound(far_keys, far_count, Pack(node, 0)); });
   Buffer<uint32_t> list_heads = device.template Allocate<uint32_t>(2 * near_count);
   device.FillBytes(list_heads.data(), list_heads.size(), 0xff);
-  Buffer<TabulationProgress> state = device.template Zeros<TabulationProgress>(1);
+  Buffer<Worklist> state = device.template Zeros<Worklist>(1);
   const Adjacency* adjacency = AdjacencyOf(device, linked, tabulation.direction);
   KNASTER_RETURN_IF_ERROR(device.status());
 
-  TabulationProgress* progress = state.data();
+  Worklist* progress = state.data();
   const uint64_t first_near = tabulation.near.first_node;
   Round round{{.edges = Edges(*adjacency, kPlainKind),
                .prospects = contexts.prospects.masks.data(),
@@ -410,22 +422,18 @@ absl::StatusOr<Buffer<uint64_t>> FindSummaries(Device& device, const Graph& link
   storage.GrowCells(std::bit_ceil(4 * contexts.count()));
   storage.GrowSummaries(0, near_count);
   device.ForEach(contexts.count(), Seed{round}, Queue<uint32_t>{round.queue, &progress->queued}, Sum{&progress->cells});
-  TabulationProgress now{};
-  while (now = device.Read(progress), device.ok() && (now.queued > 0 || now.shortage != 0)) {
+  const Worklist last = RunRounds(device, round, [&](const Worklist& now) {
     if (now.shortage != 0) {
       storage.Relieve(now);
       round.PassOn(device, now);
-    } else if (!round.HasRoomFor(now)) {
-      storage.MakeRoomFor(now);
-    } else if (now.queued <= round.narrow_limit) {
-      device.Loop(round);
-    } else {
-      round.Take(device, now);
-      round.PassOn(device, device.Read(progress));
+      return NextRound::kDone;
     }
-  }
+    if (now.must_pass_on || round.HasRoomFor(now)) return NextRound::kRun;
+    storage.MakeRoomFor(now);
+    return NextRound::kDone;
+  });
   const Summary* summaries = round.summaries;
-  Buffer<uint64_t> pairs = Tabulate<uint64_t>(device, now.listed + now.fresh, [=] KNASTER_KERNEL(uint64_t i) {
+  Buffer<uint64_t> pairs = Tabulate<uint64_t>(device, last.listed + last.fresh, [=] KNASTER_KERNEL(uint64_t i) {
     return Pack(first_near + summaries[i].near, summaries[i].far_node);
   });
   KNASTER_RETURN_IF_ERROR(device.status());
