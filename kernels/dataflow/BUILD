@@ -55,9 +55,9 @@ kernel_library(
     hdrs = [],
     private_hdrs = [
         "contexts.h",
-        "progress.h",
         "stages.h",
         "walker.h",
+        "workspace.h",
     ],
     deps = [":columns"],
 )

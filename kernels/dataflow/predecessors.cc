@@ -51,7 +51,7 @@ Predecessors::Predecessors(AnyDevice& device, const Problem& problem, const Solu
   std::vector<Call> calls = DownloadTuples<Call>(device, sent.calls);
   if (sent.backward) {
     for (Edge& edge : edges) std::swap(edge.from, edge.to);
-    for (Call& call : calls) std::swap(call.site, call.return_node);
+    for (Call& call : calls) std::swap(call.call_node, call.return_node);
   }
   edges_ = {problem.node_count, edges, [](const Edge& edge) { return edge.to; }};
   returning_ = {problem.node_count, calls, [](const Call& call) { return call.return_node; }};

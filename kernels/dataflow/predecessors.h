@@ -22,7 +22,7 @@ class Predecessors {
   };
 
   struct Call {
-    uint32_t site;
+    uint32_t call_node;
     uint32_t callee;
     uint32_t return_node;
     uint32_t in;

@@ -4,11 +4,10 @@
 #include "kernels/dataflow/check_problem.h"
 #include "kernels/dataflow/contexts.h"
 #include "kernels/device/primitives.h"
+#include "kernels/device/rounds.h"
 
 namespace knaster::dataflow {
 namespace {
-
-constexpr uint32_t kLevelsPerLoop = 2048;
 
 struct Closure {
   uint64_t head;
@@ -42,32 +41,25 @@ struct NextLevel {
   Closure* closure;
 };
 
+// A level of a search along the calls, as a round of rounds.h.
 struct CallLevel {
+  KNASTER_HD static bool HasWork(const Closure& now) { return now.head < now.tail; }
   KNASTER_HD bool IsNarrow(const Closure& now) const { return now.tail - now.head <= narrow; }
+  KNASTER_HD static uint64_t Cost(const Closure& /*now*/) { return kPlainRoundCost; }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
   KNASTER_HD void Run(Executor& executor, const Closure& now) const {
     executor.ForEachInSegments(now.tail - now.head, count, CalleesOf{callees, count, queue + now.head},
-                               ClaimCallee{callees, seen}, Queue<uint32_t>{queue, &closure->size});
-    executor.Once(NextLevel{closure});
-  }
-
-  KNASTER_EITHER_SIDE
-  template <typename Team>
-  KNASTER_HD void operator()(Team& team) const {
-    for (uint32_t level = 0; level < kLevelsPerLoop; ++level) {
-      const Closure now = *closure;
-      if (now.head == now.tail || !IsNarrow(now)) return;
-      Run(team, now);
-    }
+                               ClaimCallee{callees, seen}, Queue<uint32_t>{queue, &progress->size});
+    executor.Once(NextLevel{progress});
   }
 
   const uint64_t* callees;
   uint64_t count;
   uint32_t* seen;
   uint32_t* queue;
-  Closure* closure;
+  Closure* progress;
   uint64_t narrow;
 };
 
@@ -89,17 +81,9 @@ Buffer<uint32_t> ReachedAgain(Device& device, const Contexts& contexts, const Ta
       [=] KNASTER_KERNEL(uint64_t i, auto& reached) {
         if (links[i].callee < old_count && ClaimBit(level.seen, links[i].callee)) reached.Put(links[i].callee);
       },
-      Queue<uint32_t>{level.queue, &level.closure->size});
-  device.Once(NextLevel{level.closure});
-  Closure now{};
-  while (now = device.Read(level.closure), now.head < now.tail) {
-    if (level.IsNarrow(now)) {
-      device.Loop(level);
-    } else {
-      level.Run(device, now);
-    }
-  }
-  queue.Truncate(now.size);
+      Queue<uint32_t>{level.queue, &level.progress->size});
+  device.Once(NextLevel{level.progress});
+  queue.Truncate(RunRounds(device, level).size);
   return queue;
 }
 
@@ -124,11 +108,11 @@ struct Column {
   // The procedure's reached contexts.
   const uint64_t* first;
   const uint64_t* last;
-  uint32_t* united;
+  uint32_t* root;
   uint64_t word;
 };
 
-struct Union {
+struct AddContexts {
   KNASTER_HD Column operator()(uint64_t i) const {
     const uint32_t procedure = procedure_of[i];
     return {0,
@@ -144,18 +128,18 @@ struct Union {
   }
 
   KNASTER_HD void operator()(const Column& column, uint64_t node) const {
-    uint32_t bits = column.united[node];
+    uint32_t bits = column.root[node];
     for (const uint64_t* key = column.first; key < column.last; ++key) {
       if (const uint64_t at = CellsOf(*key, column.word); at != kNoCells) bits |= cells[at + node];
     }
-    column.united[node] = bits;
+    column.root[node] = bits;
   }
 
   KNASTER_HD void Walk(const Column& column) const {
     for (const uint64_t* key = column.first; key < column.last && column.end > 0; ++key) {
       const uint64_t at = CellsOf(*key, column.word);
       if (at == kNoCells) continue;
-      for (uint64_t node = 0; node < column.end; ++node) column.united[node] |= cells[at + node];
+      for (uint64_t node = 0; node < column.end; ++node) column.root[node] |= cells[at + node];
     }
   }
 
@@ -173,8 +157,8 @@ struct Union {
 };
 
 template <typename Device>
-void Unite(Device& device, const Tables& tables, const Contexts& contexts, const Buffer<uint32_t>& reached_again,
-           Tabulation found, Solution& solution) {
+void AddToRoots(Device& device, const Tables& tables, const Contexts& contexts, const Buffer<uint32_t>& reached_again,
+                Tabulation found, Solution& solution) {
   const Context* all = contexts.contexts.data();
   const uint32_t* again = reached_again.data();
   const uint64_t again_count = reached_again.size();
@@ -191,29 +175,29 @@ void Unite(Device& device, const Tables& tables, const Contexts& contexts, const
                          [=] KNASTER_KERNEL(uint64_t i) { return Low(LowerBound(keys, count, Pack(i, 0))); });
   Buffer<uint32_t> procedure_of = device.template Allocate<uint32_t>(tables.word_count);
   solution.columns = device.template Allocate<uint64_t>(tables.word_count);
-  Union unite{tables.procedures.data(),
-              all,
-              contexts.planes.data(),
-              contexts.cells.data(),
-              keys,
-              first_reached.data(),
-              procedure_of.data(),
-              solution.columns.data(),
-              nullptr};
+  AddContexts add{tables.procedures.data(),
+                  all,
+                  contexts.planes.data(),
+                  contexts.cells.data(),
+                  keys,
+                  first_reached.data(),
+                  procedure_of.data(),
+                  solution.columns.data(),
+                  nullptr};
 
   // A root gets the planes that it lacks and one of its procedure's contexts has.
   Buffer<uint64_t> used = device.UploadOne(found.root_cell_count);
   uint64_t* cell_count = used.data();
   const Plane* root_planes = found.root_planes.data();
   device.ForEach(tables.procedures.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    const Procedure& procedure = unite.procedures[i];
+    const Procedure& procedure = add.procedures[i];
     for (uint32_t word = 0; word < procedure.words(); ++word) {
       uint64_t cells = root_planes[procedure.first_word + word].cells;
-      for (uint32_t at = unite.first_reached[i]; at < unite.first_reached[i + 1] && cells == kNoCells; ++at) {
-        if (unite.CellsOf(keys[at], word) != kNoCells) cells = atomic::Add(*cell_count, procedure.node_count);
+      for (uint32_t at = add.first_reached[i]; at < add.first_reached[i + 1] && cells == kNoCells; ++at) {
+        if (add.CellsOf(keys[at], word) != kNoCells) cells = atomic::Add(*cell_count, procedure.node_count);
       }
-      unite.columns[procedure.first_word + word] = cells;
-      unite.procedure_of[procedure.first_word + word] = Low(i);
+      add.columns[procedure.first_word + word] = cells;
+      add.procedure_of[procedure.first_word + word] = Low(i);
     }
   });
   const uint64_t total = device.Read(cell_count);
@@ -221,9 +205,9 @@ void Unite(Device& device, const Tables& tables, const Contexts& contexts, const
   device.Grow(solution.cells, found.root_cell_count, total);
   if (!device.ok()) return;
   solution.cells.Truncate(total);
-  unite.root_cells = solution.cells.data();
-  device.FillBytes(unite.root_cells + found.root_cell_count, total - found.root_cell_count, 0);
-  device.ForEachInSegments(tables.word_count, total, unite, unite);
+  add.root_cells = solution.cells.data();
+  device.FillBytes(add.root_cells + found.root_cell_count, total - found.root_cell_count, 0);
+  device.ForEachInSegments(tables.word_count, total, add, add);
 }
 
 }  // namespace
@@ -245,7 +229,7 @@ absl::StatusOr<Solution> Solve(Device& device, const Problem& problem, Summaries
   KeepCallees(device, std::exchange(found.links, {}), *contexts);
   solution.new_contexts = contexts->extent.contexts - found.first_context;
   solution.reached_contexts = solution.new_contexts + reached_again.size();
-  Unite(device, tables, *contexts, reached_again, std::move(found), solution);
+  AddToRoots(device, tables, *contexts, reached_again, std::move(found), solution);
 
   const absl::Status status = device.Wait();
   summaries.context_count = status.ok() ? contexts->extent.contexts : 0;

@@ -182,7 +182,8 @@ struct EndStage {
   static constexpr uint64_t kRoomPerItem = 3;
 
   KNASTER_HD void operator()() const {
-    Progress& now = *progress;
+    SolverState& now = *progress;
+    if (!was_narrow_walk) now.visits = 0;
     if (now.stage == Stage::kWalk) {
       now.sent_by_walks = now.sent;
       now.lost = Max(now.sent, now.links - now.first_new_link) > now.room;
@@ -204,8 +205,9 @@ struct EndStage {
     now.stage = now.lost ? Stage::kDone : static_cast<Stage>(static_cast<int>(now.stage) + 1);
   }
 
-  Progress* progress;
+  SolverState* progress;
   uint64_t queue_size;
+  bool was_narrow_walk;
 };
 
 }  // namespace knaster::dataflow

@@ -3,45 +3,55 @@
 #include "absl/strings/str_cat.h"
 #include "kernels/dataflow/stages.h"
 #include "kernels/device/primitives.h"
+#include "kernels/device/rounds.h"
 
 namespace knaster::dataflow {
 namespace {
 
-// A Loop returns to the host after this many stages, or this many visits of nodes.
-constexpr uint32_t kStagesPerLoop = 4096;
-constexpr uint64_t kVisitsPerLoop = uint64_t{1} << 16;
+// The unit is that of rounds.h.
+constexpr uint64_t kCostPerVisit = 2;
 
 // Deliveries and links are known by 32 bits.
 constexpr uint64_t kMostMessages = kNone;
 
-KNASTER_HD uint64_t NewLinks(const Progress& now) { return now.links - now.first_new_link; }
+KNASTER_HD uint64_t NewLinks(const SolverState& now) { return now.links - now.first_new_link; }
 
-KNASTER_HD Capacity Needs(const Progress& now) {
+KNASTER_HD Capacity Needs(const SolverState& now) {
   Capacity needs{now.extent, now.root_cells, now.links, now.room, now.received};
   if (now.stage == Stage::kWalk) needs.links += now.room;
   if (now.stage == Stage::kEnter) needs.extent.contexts += NewLinks(now);
   return needs;
 }
 
+// Each stage is a round of rounds.h.
 struct Stages {
-  KNASTER_HD bool Fits(const Progress& now) const {
+  KNASTER_HD static bool HasWork(const SolverState& now) { return now.stage != Stage::kDone; }
+
+  KNASTER_HD bool Fits(const SolverState& now) const {
     const Capacity needs = Needs(now);
     return needs.extent.contexts <= has.extent.contexts && needs.extent.planes <= has.extent.planes &&
            needs.extent.cells <= has.extent.cells && needs.root_cells <= has.root_cells && needs.links <= has.links &&
            needs.deliveries <= has.deliveries && needs.walks <= has.walks;
   }
 
-  KNASTER_HD bool IsNarrow(const Progress& now) const {
+  KNASTER_HD bool IsSmall(const SolverState& now) const {
     return Max(now.received, NewLinks(now)) * (now.stage == Stage::kWalk ? kItemsPerWalk : 1) <= narrow;
+  }
+
+  KNASTER_HD bool IsNarrow(const SolverState& now) const { return IsSmall(now) && Fits(now); }
+
+  // The length of a walk is known only afterwards, so the next stage bears its cost.
+  KNASTER_HD static uint64_t Cost(const SolverState& now) {
+    return Max(kPlainRoundCost / 2, kCostPerVisit * now.visits);
   }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Run(Executor& executor, const Progress& now, const uint64_t* order = nullptr) const {
+  KNASTER_HD void Run(Executor& executor, const SolverState& now, const uint64_t* order = nullptr) const {
     Workspace at = space;
-    at.received = queues[now.round % 2];
-    at.sent = queues[1 - now.round % 2];
-    Progress* progress = at.progress;
+    at.progress = progress;
+    at.received = now.round % 2 == 0 ? even_queue : odd_queue;
+    at.sent = now.round % 2 == 0 ? odd_queue : even_queue;
     if (now.stage == Stage::kPost) {
       executor.ForEach(now.received, Post{at}, Queue<Walk>{at.walks, &progress->walks});
     } else if (now.stage == Stage::kWalk) {
@@ -55,23 +65,14 @@ struct Stages {
       ForEachGroup(executor, threads, contexts + now.walks, kItemsPerAnswer,
                    Answer{at, now.first_new_context, contexts, now.walks, has.deliveries});
     }
-    executor.Once(EndStage{progress, has.deliveries});
+    executor.Once(EndStage{progress, has.deliveries, now.stage == Stage::kWalk && IsSmall(now)});
   }
 
-  // The body of a Loop.
-  KNASTER_EITHER_SIDE
-  template <typename Team>
-  KNASTER_HD void operator()(Team& team) const {
-    const uint64_t last_visit = space.progress->visits + kVisitsPerLoop;
-    for (uint32_t stage = 0; stage < kStagesPerLoop; ++stage) {
-      const Progress now = *space.progress;
-      if (now.stage == Stage::kDone || now.visits > last_visit || !Fits(now) || !IsNarrow(now)) return;
-      Run(team, now);
-    }
-  }
-
+  // Run gives it the progress and the queues.
   Workspace space;
-  Delivery* queues[2];
+  SolverState* progress;
+  Delivery* even_queue;
+  Delivery* odd_queue;
   Capacity has;
   uint64_t narrow;
   // Of the GPU's grid, or of its team.
@@ -80,7 +81,7 @@ struct Stages {
 
 // The buffers of one attempt.
 struct Buffers {
-  void Grow(AnyDevice& device, const Progress& now) {
+  void Grow(AnyDevice& device, const SolverState& now) {
     const Capacity needs = Needs(now);
     if (Max(needs.links, needs.deliveries) > kMostMessages) {
       return device.Fail(absl::ResourceExhaustedError(
@@ -105,7 +106,6 @@ struct Buffers {
                       .backward = problem.columns.backward,
                       .unbalanced_returns = options.unbalanced_returns,
                       .first_context = Low(found.first_context),
-                      .progress = progress.data(),
                       .context_of = contexts.context_of.data(),
                       .contexts = contexts.contexts.data(),
                       .first_links = first_links.data(),
@@ -115,7 +115,9 @@ struct Buffers {
                       .root_cells = found.root_cells.data(),
                       .links = found.links.data(),
                       .walks = walks.data()},
-            .queues = {queues[0].data(), queues[1].data()},
+            .progress = progress.data(),
+            .even_queue = queues[0].data(),
+            .odd_queue = queues[1].data(),
             .has = {{contexts.contexts.size(), contexts.planes.size(), contexts.cells.size()},
                     found.root_cells.size(),
                     Min<uint64_t>(found.links.size(), kMostMessages),
@@ -126,7 +128,7 @@ struct Buffers {
 
   Contexts& contexts;
   Tabulation found;
-  Buffer<Progress> progress;
+  Buffer<SolverState> progress;
   Buffer<uint32_t> first_links;
   Buffer<Walk> walks;
   Buffer<Delivery> queues[2];
@@ -178,37 +180,37 @@ Tabulation RunTabulation(Device& device, const Problem& problem, Contexts& conte
   const uint64_t narrow = device.traits().narrow_limit / 4;
   // The room at least doubles with each attempt, and only nodes with very many steps make a second one.
   for (uint64_t room = Max(narrow, EndStage::kRoomPerItem * seeds.size());;) {
-    Progress now{.extent = contexts.extent,
-                 .first_new_context = contexts.extent.contexts,
-                 .received = seeds.size(),
-                 .room = room,
-                 .stage = Stage::kPost};
+    const SolverState first{.extent = contexts.extent,
+                            .first_new_context = contexts.extent.contexts,
+                            .received = seeds.size(),
+                            .room = room,
+                            .stage = Stage::kPost};
     Buffers buffers{
         .contexts = contexts,
         .found = {.first_context = contexts.extent.contexts, .root_planes = EmptyPlanes(device, tables.word_count)},
-        .progress = device.UploadOne(now),
+        .progress = device.UploadOne(first),
         .queues = {Sow(device, tables.View(), seeds), {}}};
-    for (; device.ok() && now.stage != Stage::kDone; now = device.Read(buffers.progress.data())) {
+    Stages stages = buffers.View(problem, options, narrow);
+    const SolverState last = RunRounds(device, stages, [&](const SolverState& now) {
       buffers.Grow(device, now);
-      Stages stages = buffers.View(problem, options, narrow);
-      stages.threads = device.traits().block_size * (stages.IsNarrow(now) ? 1 : device.traits().speedup);
-      if (stages.IsNarrow(now)) {
-        device.Loop(stages);
-      } else if (now.stage == Stage::kWalk && ShiftFor(now.walks, stages.threads) < kWarpShift) {
+      stages = buffers.View(problem, options, narrow);
+      const bool wide = !stages.IsNarrow(now);
+      stages.threads = device.traits().block_size * (wide ? device.traits().speedup : 1);
+      if (wide && now.stage == Stage::kWalk && ShiftFor(now.walks, stages.threads) < kWarpShift) {
         stages.Run(device, now, OrderOfWalks(device, stages.space, now.walks).data());
-      } else {
-        stages.Run(device, now);
+        return NextRound::kDone;
       }
-    }
+      return NextRound::kRun;
+    });
     if (!device.ok()) return {};
-    if (!now.lost) {
-      contexts.extent = now.extent;
-      buffers.found.links.Truncate(now.links);
-      buffers.found.root_cell_count = now.root_cells;
+    if (!last.lost) {
+      contexts.extent = last.extent;
+      buffers.found.links.Truncate(last.links);
+      buffers.found.root_cell_count = last.root_cells;
       return std::move(buffers.found);
     }
-    ForgetUnfinished(device, tables, contexts, now.extent.contexts);
-    room = EndStage::kRoomPerItem * Max(now.sent, NewLinks(now));
+    ForgetUnfinished(device, tables, contexts, last.extent.contexts);
+    room = EndStage::kRoomPerItem * Max(last.sent, NewLinks(last));
   }
 }
 KNASTER_INSTANTIATE(RunTabulation);

@@ -2,7 +2,7 @@
 // Only bits that a node lacked move on, so a fact crosses an edge once in a context.
 #pragma once
 
-#include "kernels/dataflow/progress.h"
+#include "kernels/dataflow/workspace.h"
 
 namespace knaster::dataflow {
 

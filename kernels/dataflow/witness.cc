@@ -88,7 +88,7 @@ class Search {
     } else if (place.scope == kMayLeave) {
       for (const Call& call : back_.CallsOf(back_.ProcedureOf(place.node))) {
         back_.ForEachSource(call.in, Crossing::kCallOrReturn, place.fact,
-                            [&](uint32_t fact) { Add({kMayLeave, call.site, fact}, at, Move::kCall); });
+                            [&](uint32_t fact) { Add({kMayLeave, call.call_node, fact}, at, Move::kCall); });
       }
     }
   }
@@ -110,7 +110,7 @@ class Search {
   void Cross(const Waiter& waiter, uint32_t entry) {
     const uint32_t scope = visits_[waiter.visit].place.scope;
     back_.ForEachSource(waiter.call->in, Crossing::kCallOrReturn, visits_[entry].place.fact, [&](uint32_t fact) {
-      Add({scope, waiter.call->site, fact}, waiter.visit, Move::kFoldedCall, entry);
+      Add({scope, waiter.call->call_node, fact}, waiter.visit, Move::kFoldedCall, entry);
     });
   }
 

@@ -39,7 +39,7 @@ enum class Stage : uint8_t {
   kDone,
 };
 
-struct Progress {
+struct SolverState {
   Extent extent;
   uint64_t root_cells;
   uint64_t links;
@@ -53,6 +53,7 @@ struct Progress {
   uint64_t walks;
   // How many deliveries and links the walks of a round have room for.
   uint64_t room;
+  // How many nodes the stage before has visited, if it was a narrow walk.
   uint64_t visits;
   uint32_t round;
   Stage stage;
@@ -100,7 +101,7 @@ struct Workspace {
   bool unbalanced_returns;
   // Contexts before this one are finished.
   uint32_t first_context;
-  Progress* progress;
+  SolverState* progress;
   uint32_t* context_of;
   Context* contexts;
   // The first link into each unfinished context, from `first_context` on.
