@@ -7,7 +7,6 @@
 #include "kernels/extraction/settle.h"
 
 #include "kernels/device/primitives.h"
-#include "kernels/extraction/rounds.h"
 
 namespace knaster::extraction {
 namespace {
@@ -174,7 +173,8 @@ struct RelaxTouched {
 template <typename Measure>
 struct Round {
   KNASTER_HD bool HasWork(const Frontier& now) const { return now.uses > 0 && now.spent < budget; }
-  KNASTER_HD uint64_t Width(const Frontier& now) const { return now.classes + now.uses; }
+  KNASTER_HD bool IsNarrow(const Frontier& now) const { return now.classes + now.uses <= narrow_limit; }
+  KNASTER_HD static uint64_t Cost(const Frontier& /*now*/) { return kPlainRoundCost; }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
@@ -199,6 +199,7 @@ struct Round {
   Frontier* progress;
   ClassIndex* classes;
   uint32_t *touched, *class_stamps, *row_stamps;
+  uint64_t narrow_limit;
 };
 
 // Whether the labels have settled.
@@ -212,10 +213,17 @@ bool SettleInRounds(Device& device, const Problem<Measure>& problem, Uses uses, 
   Buffer<uint32_t> row_stamps = device.template Zeros<uint32_t>(rows);
   if (!device.ok()) return true;
   const uint64_t passes = Min(kLeastRoundPasses + device.traits().speedup, kMostRoundPasses);
-  const Round<Measure> round{problem,        uses,           passes * (rows + uses.size), frontier.data(),
-                             classes.data(), touched.data(), class_stamps.data(),         row_stamps.data()};
+  const Round<Measure> round{problem,
+                             uses,
+                             passes * (rows + uses.size),
+                             frontier.data(),
+                             classes.data(),
+                             touched.data(),
+                             class_stamps.data(),
+                             row_stamps.data(),
+                             device.traits().narrow_limit};
   round.Relax(device, rows, nullptr, 1);
-  return RunRounds(device, round, stop).uses == 0;
+  return RunRoundsUntilStopped(device, round, stop).uses == 0;
 }
 
 struct Offer {
@@ -309,7 +317,8 @@ void SettleCheapestFirst(Device& device, const Problem<Measure>& problem, Uses u
 }
 
 template <typename Device, typename Measure>
-uint64_t Settle(Device& device, Problem<Measure> problem, const Buffer<ClassIndex>* wanted, const StopCheck& stop) {
+uint64_t FindLeastLabels(Device& device, Problem<Measure> problem, const Buffer<ClassIndex>* wanted,
+                         const StopCheck& stop) {
   if (!SettleInSweeps(device, problem, wanted, stop)) {
     const UseIndex index = IndexUses(device, problem.view, problem.measure.labels.Classes(), problem.rows);
     if (!SettleInRounds(device, problem, index.uses(), stop)) SettleCheapestFirst(device, problem, index.uses(), stop);
@@ -322,14 +331,14 @@ uint64_t Settle(Device& device, Problem<Measure> problem, const Buffer<ClassInde
 template <typename Device>
 uint64_t SettleCosts(Device& device, const Prices& prices, Labels labels, uint64_t rows,
                      const Buffer<ClassIndex>* wanted, const StopCheck& stop) {
-  return Settle(device, Problem<TreeCost>{{prices, labels}, prices.view, {nullptr, rows}}, wanted, stop);
+  return FindLeastLabels(device, Problem<TreeCost>{{prices, labels}, prices.view, {nullptr, rows}}, wanted, stop);
 }
 KNASTER_INSTANTIATE(SettleCosts);
 
 template <typename Device>
 void SettleExactCosts(Device& device, const ExactTreeCost& cost, uint64_t rows, const StopCheck& stop) {
   device.FillBytes(cost.labels.words, cost.labels.size, 0xFF);
-  Settle(device, Problem<ExactTreeCost>{cost, cost.prices.view, {nullptr, rows}}, nullptr, stop);
+  FindLeastLabels(device, Problem<ExactTreeCost>{cost, cost.prices.view, {nullptr, rows}}, nullptr, stop);
 }
 KNASTER_INSTANTIATE(SettleExactCosts);
 
@@ -337,7 +346,7 @@ template <typename Device>
 void SettleChoices(Device& device, const View& view, Labels labels, const Buffer<RowIndex>& rows,
                    const StopCheck& stop) {
   ClearLabels(device, labels);
-  Settle(device, Problem<Shallowness>{{view, labels}, view, {rows.data(), rows.size()}}, nullptr, stop);
+  FindLeastLabels(device, Problem<Shallowness>{{view, labels}, view, {rows.data(), rows.size()}}, nullptr, stop);
 }
 KNASTER_INSTANTIATE(SettleChoices);
 

@@ -1,4 +1,5 @@
-// Gives each class the least label that a finite term of it has. All functions wait for the device.
+// Gives each class the least label that a finite term of it has. As in Dijkstra's algorithm, a label is settled once
+// it can fall no further. All functions wait for the device.
 #pragma once
 
 #include "kernels/extraction/labels.h"

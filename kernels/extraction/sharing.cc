@@ -119,7 +119,8 @@ double CostTogether(Device& device, Walkers& walkers, const Buffer<ClassIndex>& 
   return device.Read(total.data());
 }
 
-struct Progress {
+// Where the local search goes on after a return to the host.
+struct Checkpoint {
   uint64_t next;
   uint64_t moves;
   uint64_t stamp;
@@ -175,7 +176,7 @@ struct Search {
   }
 
   // Tries the candidates of one class, as many as a launch has room for.
-  KNASTER_HD void Improve(ClassIndex root, Progress& now) {
+  KNASTER_HD void Improve(ClassIndex root, Checkpoint& now) {
     Choice& choice = walker.choices.words[root];
     double least = Recount(Low(choice), /*gives_up=*/true);
     const uint32_t group = High(candidates[now.next]);
@@ -197,7 +198,7 @@ struct Search {
     Recount(Low(choice), /*gives_up=*/false);
   }
 
-  KNASTER_HD void Resume(Progress& now) {
+  KNASTER_HD void Resume(Checkpoint& now) {
     walker.stamp = now.stamp;
     walker.steps = now.steps;
     while (now.next < count && walker.steps < Min(budget, now.steps + kStepsPerLaunch)) {
@@ -275,7 +276,7 @@ template <typename Device>
 bool RunPasses(Device& device, const egraph::EGraph& egraph, Walker& walker, const Buffer<ClassIndex>& roots,
                const Buffer<double>& limits, bool exact_trees, const StopCheck& stop) {
   const uint64_t budget = kLeastSteps + kStepsPerRow * egraph.extent.live_rows;
-  Progress now{.stamp = walker.stamp};
+  Checkpoint now{.stamp = walker.stamp};
   bool changed = false;
   for (int i = 0; i < kMostPasses && now.steps < budget; ++i) {
     Pass pass = PreparePass(device, egraph, walker.prices, walker.choices, roots, stop);
@@ -284,11 +285,11 @@ bool RunPasses(Device& device, const egraph::EGraph& egraph, Walker& walker, con
                         exact_trees};
     now.next = now.moves = 0;
     while (GoesOn(device, stop) && now.next < search.count && now.steps < budget) {
-      const Progress before = now;
-      const Buffer<Progress> after = Tabulate<Progress>(device, 1, [=] KNASTER_KERNEL(uint64_t) {
-        Progress progress = before;
-        Search(search).Resume(progress);
-        return progress;
+      const Checkpoint before = now;
+      const Buffer<Checkpoint> after = Tabulate<Checkpoint>(device, 1, [=] KNASTER_KERNEL(uint64_t) {
+        Checkpoint checkpoint = before;
+        Search(search).Resume(checkpoint);
+        return checkpoint;
       });
       now = device.Read(after.data());
     }

@@ -1,7 +1,7 @@
 #include "kernels/extraction/terms.h"
 
 #include "kernels/device/primitives.h"
-#include "kernels/extraction/rounds.h"
+#include "kernels/extraction/stop.h"
 
 namespace knaster::extraction {
 namespace {
@@ -36,13 +36,14 @@ struct ClaimChildren {
 
 struct Level {
   KNASTER_HD bool HasWork(const Descent& now) const { return now.head < now.tail; }
-  KNASTER_HD uint64_t Width(const Descent& now) const { return now.tail - now.head; }
+  KNASTER_HD bool IsNarrow(const Descent& now) const { return now.tail - now.head <= narrow_limit; }
+  KNASTER_HD static uint64_t Cost(const Descent& /*now*/) { return kPlainRoundCost; }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
   KNASTER_HD void Run(Executor& executor, const Descent& now) const {
     executor.Once(BeginLevel{progress});
-    executor.ForEach(Width(now), ClaimChildren<Executor::kOneThread>{view, choices, nodes + now.head, claimed},
+    executor.ForEach(now.tail - now.head, ClaimChildren<Executor::kOneThread>{view, choices, nodes + now.head, claimed},
                      Queue<Choice>{nodes, &progress->tail});
   }
 
@@ -51,6 +52,7 @@ struct Level {
   Descent* progress;
   Choice* nodes;
   uint32_t* claimed;
+  uint64_t narrow_limit;
 };
 
 }  // namespace
@@ -84,8 +86,8 @@ Nodes GatherNodes(Device& device, const egraph::EGraph& egraph, Labels choices, 
         if (head[i] != kNone && ClaimBit(claimed, head[i])) found.Put(measure(head[i]));
       },
       Queue<Choice>{nodes.choices.data(), &descent.data()->tail});
-  nodes.choices.Truncate(
-      RunRounds(device, Level{view, choices, descent.data(), nodes.choices.data(), claimed}, stop).tail);
+  const Level level{view, choices, descent.data(), nodes.choices.data(), claimed, device.traits().narrow_limit};
+  nodes.choices.Truncate(RunRoundsUntilStopped(device, level, stop).tail);
   device.Sort(nodes.choices);
   const Choice* sorted = nodes.choices.data();
   uint32_t* place_of = nodes.place_of.data();
