@@ -282,7 +282,9 @@ struct Round : Tables {
 
   KNASTER_HD uint64_t Cost(const Worklist& now) const {
     const uint64_t work = now.must_pass_on ? now.arrivals + now.arrival_edges : 0;
-    return Max(kPlainRoundCost / 2, work * kFullRoundCost / narrow_limit);
+    // Most rounds of a deep graph are tiny, and are spared the division.
+    constexpr uint64_t kLeast = kPlainRoundCost / 2;
+    return work * kFullRoundCost <= kLeast * narrow_limit ? kLeast : work * kFullRoundCost / narrow_limit;
   }
 
   KNASTER_HD bool HasRoomFor(const Worklist& now) const {
