@@ -51,11 +51,12 @@ bool ConcernsOneImage(const absl::Status& status) {
 // rest has the version, which is higher at a target that has had the name before.
 struct ExportedContents {
   static constexpr size_t kHeadBytes = 512;
+  static constexpr uint32_t kLastKnownFormat = 2;
 
   explicit ExportedContents(absl::Span<const uint8_t> exported) : data(exported), end(exported.size()) {
     uint32_t format = 0;
     if (data.size() >= kHeadBytes) std::memcpy(&format, data.data() + 8, sizeof format);
-    if (format != 1) return;
+    if (format == 0 || format > kLastKnownFormat) return;
     begin = kHeadBytes;
     std::memcpy(&end, data.data() + 16, sizeof end);
     end = std::min<uint64_t>(end, data.size());
@@ -180,22 +181,7 @@ class Mover {
         KindOf(there) != KindOf(exported.image)) {
       return false;
     }
-    KNASTER_ASSIGN_OR_RETURN(const bool same, TargetExports(exported.data, there));
-    if (same || !there.egraph.has_value()) return same;
-    // An import shortens the paths of the union-find, which its next export shows.
-    const Temporary copy = session_.TemporaryImageFor("a copy");
-    const client::CallOptions call = session_.CallOptions();
-    const absl::Status imported =
-        source_
-            .ImportImage(copy.name, exported.data,
-                         {.keep_version = true, .change = {.retention = copy.retention}, .call = call})
-            .status();
-    if (absl::IsResourceExhausted(imported) || absl::IsPermissionDenied(imported)) return false;
-    KNASTER_RETURN_IF_ERROR(imported);
-    const absl::StatusOr<ExportImageResult> again = source_.ExportImage(copy.name, call);
-    KNASTER_RETURN_IF_ERROR(source_.DeleteImage(copy.name, {.call = call}).status());
-    KNASTER_RETURN_IF_ERROR(again.status());
-    return TargetExports(again->data, there);
+    return TargetExports(exported.data, there);
   }
 
   absl::StatusOr<bool> TargetExports(absl::Span<const uint8_t> data, const client::ImageInfo& there) {

@@ -48,7 +48,7 @@ func TestDownloadIsRetriedUntilItHandsOverAPiece(t *testing.T) {
 
 func TestRunIsRetriedUntilItHandsOverAnEvent(t *testing.T) {
 	client, watcher := tappedClient(t)
-	egraph, program := made(client.CreateEGraph(t.Context(), "e", nil))(t), knaster.Egglog("(extract 1)")
+	egraph, program := made(client.CreateEGraph(t.Context(), "e", nil))(t), knaster.Egglog("(let $one 1) (extract $one)")
 
 	watcher.breakOnce(1)
 	ran := must(egraph.RunEgglog(t.Context(), program, nil))(t)

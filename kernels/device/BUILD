@@ -11,6 +11,7 @@ cc_library(
     hdrs = [
         "atomic.h",
         "bitset.h",
+        "in_order.h",
         "launch.h",
         "lone_team.h",
         "portable.h",

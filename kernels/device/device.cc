@@ -18,8 +18,7 @@ absl::StatusOr<Allocation> Allocation::Create(Backend& backend, size_t bytes) {
   if (absl::Status charged = memory.Add(bytes); !charged.ok()) return charged;
   absl::StatusOr<void*> data = backend.Allocate(bytes);
   // Other processes may have taken memory that the limit counted on.
-  const std::shared_ptr<Payer>& payer = Payer::OfThisThread();
-  while (absl::IsResourceExhausted(data.status()) && (payer != nullptr ? payer->Reclaim(budget) : budget.Reclaim())) {
+  while (absl::IsResourceExhausted(data.status()) && budget.ReclaimForThisThread()) {
     backend.Trim();
     data = backend.Allocate(bytes);
   }

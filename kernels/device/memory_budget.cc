@@ -39,6 +39,11 @@ bool MemoryBudget::Reclaim() const {
   return reclaim_ && reclaim_();
 }
 
+bool MemoryBudget::ReclaimForThisThread() {
+  Payer* payer = Payer::OfThisThread().get();
+  return payer != nullptr ? payer->Reclaim(*this) : Reclaim();
+}
+
 Payer::Scope::Scope(std::shared_ptr<Payer> payer) : outer_(std::exchange(payer_of_this_thread, std::move(payer))) {}
 
 Payer::Scope::~Scope() { payer_of_this_thread = std::move(outer_); }

@@ -29,6 +29,8 @@ class MemoryBudget {
   // `reclaim` frees something that can be had again, or returns false. Set it before the budget is shared.
   void SetReclaimer(std::function<bool()> reclaim) { reclaim_ = std::move(reclaim); }
   bool Reclaim() const;
+  // Only what this thread's payer, if it has one, is entitled to.
+  bool ReclaimForThisThread();
 
   uint64_t used() const { return used_.load(std::memory_order_relaxed); }
   uint64_t peak() const { return peak_.load(std::memory_order_relaxed); }
@@ -65,7 +67,7 @@ class Payer {
   virtual absl::Status Charge(MemoryBudget& budget, uint64_t bytes) = 0;
   // The bytes are no longer this payer's. They have been freed, or stay as part of something that outlives it.
   virtual void Discharge(const MemoryBudget& budget, uint64_t bytes) = 0;
-  // Like MemoryBudget::Reclaim, for bytes that the budget allowed and the system refused.
+  // Like MemoryBudget::Reclaim, within the payer's rights.
   virtual bool Reclaim(MemoryBudget& budget) = 0;
 };
 

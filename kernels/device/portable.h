@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "absl/base/prefetch.h"
+
 #ifdef __CUDACC__
 // A function that kernels call.
 #define KNASTER_HD __host__ __device__ __forceinline__
@@ -66,6 +68,13 @@ KNASTER_HD uint32_t LowestBit(uint32_t word) {
 KNASTER_HD void Prefetch([[maybe_unused]] const void* address) {
 #ifndef __CUDA_ARCH__
   __builtin_prefetch(address);
+#endif
+}
+
+// Takes the line from the other cores too, for which an atomic would otherwise wait.
+KNASTER_HD void PrefetchToWrite([[maybe_unused]] const void* address) {
+#ifndef __CUDA_ARCH__
+  absl::PrefetchToLocalCacheForWrite(address);
 #endif
 }
 

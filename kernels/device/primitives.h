@@ -91,7 +91,7 @@ struct MarkBody {
 
 // The bitset of `holds(i)`.
 template <typename Device, typename Predicate>
-Buffer<uint32_t> Mark(Device& device, uint64_t count, Predicate holds) {
+Buffer<uint32_t> BitsWhere(Device& device, uint64_t count, Predicate holds) {
   Buffer<uint32_t> bits = device.template Allocate<uint32_t>(WordsFor(count));
   device.FilterBits(bits.size(), MarkBody<Predicate>{count, holds, bits.data()});
   return bits;
@@ -101,7 +101,7 @@ Buffer<uint32_t> Mark(Device& device, uint64_t count, Predicate holds) {
 template <typename T, typename Device, typename Predicate, typename ValueOf>
 Buffer<T> Select(Device& device, uint64_t count, Predicate holds, ValueOf value_of) {
   if (count == 0) return {};
-  const Buffer<uint32_t> bits = Mark(device, count, holds);
+  const Buffer<uint32_t> bits = BitsWhere(device, count, holds);
   const Buffer<uint64_t> ranks = RankWords(device, bits.data(), bits.size());
   Buffer<T> selected = device.template Allocate<T>(TotalOf(device, ranks));
   T* values = selected.data();

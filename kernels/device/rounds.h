@@ -52,11 +52,11 @@ struct NarrowRounds {
 };
 
 // Runs rounds until none is left or the device fails, and returns the last progress. The host calls `prepare(now)`
-// whenever it has control and there is work. That makes room, and may change `round` to that end.
-template <typename Device, typename Round, typename Prepare>
-auto RunRounds(Device& device, Round& round, Prepare prepare) {
-  while (true) {
-    const auto now = device.Read(round.progress);
+// whenever it has control and there is work. That makes room, and may change `round` to that end. `now` is what
+// the host has just written to the progress.
+template <typename Device, typename Round, typename Progress, typename Prepare>
+Progress RunRoundsFrom(Device& device, Round& round, Progress now, Prepare prepare) {
+  for (;; now = device.Read(round.progress)) {
     if (!device.ok() || !round.HasWork(now)) return now;
     const NextRound next = prepare(now);
     if (next == NextRound::kStop || !device.ok()) return now;
@@ -67,6 +67,11 @@ auto RunRounds(Device& device, Round& round, Prepare prepare) {
       round.Run(device, now);
     }
   }
+}
+
+template <typename Device, typename Round, typename Prepare>
+auto RunRounds(Device& device, Round& round, Prepare prepare) {
+  return RunRoundsFrom(device, round, device.Read(round.progress), prepare);
 }
 
 template <typename Device, typename Round>

@@ -1,16 +1,17 @@
 // E-graph operations, as docs/semantics.md defines them. Reach them with On(device, ...).
 //
-// Any number of threads may read one e-graph; a change needs it alone. A change that fails or is stopped leaves it as
-// it was. Messages name columns as the API does, after the `field` that the caller gives.
+// Any number of threads may read one e-graph; a change needs it alone. A change that fails or is stopped must be
+// undone, to a mark (store/marks.h) from before it. Messages name columns as the API does, after the `field` that the
+// caller gives.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "kernels/device/device.h"
 #include "kernels/egraph/store/tables.h"
-#include "kernels/egraph/store/touched.h"
 
 namespace knaster::egraph {
 
@@ -31,6 +32,8 @@ struct Additions {
   Buffer<ClassId> roots;
   // Classes that exist whether or not a row mentions them.
   Buffer<ClassId> classes;
+  // Rows with names must keep their places.
+  bool has_row_names = false;
 };
 
 struct ClassList {
@@ -61,7 +64,7 @@ struct CompactedUnions {
 struct ExportedRows {
   RowColumns columns;
   Buffer<uint32_t> signature;
-  // Each row's place in the table, where collapsed rows count too. Only saturation moves rows.
+  // Each row's place in the table, where dead rows count too. Rows move when garbage is reclaimed.
   Buffer<RowIndex> ordinal;
   // Both empty unless a row is a literal: its Type (see literals.h) and its bits, and zeros for any other row.
   Buffer<uint8_t> literal_type;
@@ -88,18 +91,23 @@ struct FoundRows {
   Buffer<ClassId> classes;
 };
 
+// Sees an edit before it takes effect: its rows, which have been appended, and the roots that it will merge. It may set
+// flags of those rows, or refuse.
+using RowCheck = std::function<absl::Status(const Buffer<ClassIndex>& left, const Buffer<ClassIndex>& right)>;
+
 template <typename Device>
 absl::StatusOr<EGraph> Create(Device& device, Additions contents);
 
+// These three leave a Refresh (edit/refresh.h) to the caller, who may have values of functions to merge first.
 template <typename Device>
-absl::Status AddRows(Device& device, EGraph& egraph, Additions additions, const Approval& approve = {});
+absl::Status AddRows(Device& device, EGraph& egraph, Additions additions, const RowCheck& check = {});
 
 template <typename Device>
 absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Additions additions, ClassPairs merges,
-                                           std::optional<uint64_t> max_rounds, const Approval& approve = {});
+                                           std::optional<uint64_t> max_rounds, const RowCheck& check = {});
 
 template <typename Device>
-absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, const Approval& approve = {});
+absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, const RowCheck& check = {});
 
 // Equal rows of a function prove nothing.
 template <typename Device>
@@ -125,23 +133,37 @@ absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, st
 template <typename Device>
 absl::StatusOr<ExportedClasses> ExportClasses(Device& device, const EGraph& egraph);
 
-// The roots alone, in time that follows their number.
+// Those of the roots in [first, first + count), in time that follows their number.
 template <typename Device>
-absl::StatusOr<Buffer<ClassId>> ExportRoots(Device& device, const EGraph& egraph);
+absl::StatusOr<Buffer<ClassId>> ExportRoots(Device& device, const EGraph& egraph, uint64_t first, uint64_t count);
+
+// The least op from `first` on that a live row has, literals aside, or UINT64_MAX. It reads all rows.
+template <typename Device>
+uint64_t FindLeastOp(Device& device, const EGraph& egraph, uint64_t first);
 
 // INTERNAL, naming the invariant of tables.h that does not hold.
 template <typename Device>
 absl::Status CheckInvariants(Device& device, const EGraph& egraph);
 
+// With its journal, and without its indexes.
 absl::StatusOr<EGraph> Clone(AnyDevice& device, const EGraph& egraph);
 
+// Moves an e-graph from the CPU, between changes. A failure goes to the device.
+void TakeOver(AnyDevice& device, EGraph& egraph);
+
+// At the end of a request.
+void FreeScratch(EGraph& egraph);
+
 uint64_t AllocatedBytes(const EGraph& egraph);
+uint64_t BytesWithoutIndexes(const EGraph& egraph);
+
+// Whether the device has the room for so many more copies of the e-graph.
+bool HasRoomForCopies(AnyDevice& device, const EGraph& egraph, uint64_t copies);
+
+// The same, once idle images have left if they must. It takes nothing from other calls, and never waits for them.
+bool MakeRoomForCopies(AnyDevice& device, const EGraph& egraph, uint64_t copies);
 
 // INVALID_ARGUMENT unless both sides have one length.
 absl::Status CheckPaired(const ClassPairs& pairs);
-
-// RESOURCE_EXHAUSTED if the tables cannot grow by `added`: past kMostRows or kMostWeight, or past what a 32-bit place
-// among the wide children or the roots can say.
-absl::Status CheckTableSizes(const Extent& extent, const Extent& added);
 
 }  // namespace knaster::egraph

@@ -2,6 +2,7 @@
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
 #include "kernels/egraph/egraph.h"
+#include "kernels/egraph/index/class_lists.h"
 #include "kernels/egraph/store/class_ids.h"
 #include "kernels/egraph/store/literals.h"
 #include "kernels/egraph/store/view.h"
@@ -90,28 +91,55 @@ void PackValues(Device& device, const View& view, ExportedRows& exported) {
   }
 }
 
+// The rows of some classes, in order.
+template <typename Device>
+Buffer<RowIndex> MembersOf(Device& device, const EGraph& egraph, const Buffer<ClassIndex>& asked) {
+  const View view(egraph);
+  const ClassIndex* roots = asked.data();
+  const uint64_t most = Reduce<Sum>(device, asked.size(), [=] KNASTER_KERNEL(uint64_t i, auto& sum) {
+    if (roots[i] != kNoClass) sum.Put(view.classes[roots[i]].weight);
+  });
+  if (egraph.extent.weighed_rows == egraph.extent.rows && !IsWide(most, egraph.extent)) {
+    const ListView members = ListsForReader(device, egraph, ListKind::kMembers);
+    Buffer<uint64_t> found = Collect<uint64_t>(device, asked.size(), most, [=] KNASTER_KERNEL(uint64_t i, auto& out) {
+      if (roots[i] == kNoClass) return;
+      members.Walk(roots[i], [&](RowIndex row) {
+        if (view.IsLive(row) && view.Resolve(view.rows[row].eclass) == roots[i]) out.Put(row);
+        return true;
+      });
+    });
+    SortUnique(device, found);
+    const uint64_t* rows = found.data();
+    return Tabulate<RowIndex>(device, found.size(), [=] KNASTER_KERNEL(uint64_t i) { return RowIndex(rows[i]); });
+  }
+  Buffer<uint32_t> wanted_bits = device.template Zeros<uint32_t>(WordsFor(egraph.extent.classes));
+  uint32_t* wanted = wanted_bits.data();
+  device.ForEach(asked.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    if (roots[i] != kNoClass) ClaimBit(wanted, roots[i]);
+  });
+  return Select<RowIndex>(
+      device, egraph.extent.rows,
+      [=] KNASTER_KERNEL(uint64_t i) {
+        return !view.Has(RowIndex(i), Row::kDead | Row::kFunction) && HasBit(wanted, view.Resolve(view.rows[i].eclass));
+      },
+      [=] KNASTER_KERNEL(uint64_t i) { return RowIndex(i); });
+}
+
 }  // namespace
 
 template <typename Device>
 absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, std::optional<ClassList> classes,
                                         bool with_signatures) {
-  const bool all = !classes.has_value();
-  Buffer<uint32_t> wanted_bits = device.template Zeros<uint32_t>(all ? 0 : WordsFor(egraph.extent.classes));
-  uint32_t* wanted = wanted_bits.data();
-  if (!all) {
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, ResolveClasses(device, egraph, *classes));
-    const ClassIndex* root = roots.data();
-    device.ForEach(roots.size(), [=] KNASTER_KERNEL(uint64_t i) { ClaimBit(wanted, root[i]); });
-  }
   const View view(egraph);
   ExportedRows result;
-  result.ordinal = Select<RowIndex>(
-      device, egraph.extent.rows,
-      [=] KNASTER_KERNEL(uint64_t row) {
-        if (!view.IsLive(row)) return false;
-        return all || (!(view.rows[row].shape & Row::kFunction) && HasBit(wanted, view.Find(view.rows[row].eclass)));
-      },
-      [=] KNASTER_KERNEL(uint64_t row) { return row; });
+  if (classes.has_value()) {
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, ResolveClasses(device, egraph, *classes));
+    result.ordinal = MembersOf(device, egraph, roots);
+  } else {
+    result.ordinal = Select<RowIndex>(
+        device, egraph.extent.rows, [=] KNASTER_KERNEL(uint64_t i) { return view.IsLive(RowIndex(i)); },
+        [=] KNASTER_KERNEL(uint64_t i) { return RowIndex(i); });
+  }
   result.columns = PackRows(device, egraph, result.ordinal);
   PackValues(device, view, result);
   if (with_signatures) result.signature = Signatures(device, result);
@@ -121,11 +149,11 @@ absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, st
 KNASTER_INSTANTIATE(ExportRows);
 
 template <typename Device>
-absl::StatusOr<Buffer<ClassId>> ExportRoots(Device& device, const EGraph& egraph) {
+absl::StatusOr<Buffer<ClassId>> ExportRoots(Device& device, const EGraph& egraph, uint64_t first, uint64_t count) {
   const View view(egraph);
-  const ClassIndex* roots = egraph.roots.data();
-  Buffer<ClassId> ids = Tabulate<ClassId>(device, egraph.extent.roots,
-                                          [=] KNASTER_KERNEL(uint64_t i) { return view.Representative(roots[i]); });
+  const ClassIndex* roots = egraph.roots.data() + first;
+  Buffer<ClassId> ids =
+      Tabulate<ClassId>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return view.Representative(roots[i]); });
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return ids;
 }
@@ -139,16 +167,18 @@ absl::StatusOr<ExportedClasses> ExportClasses(Device& device, const EGraph& egra
   uint32_t* mentioned = mentioned_bits.data();
   const ClassIndex* roots = egraph.roots.data();
   ExportedClasses result;
-  KNASTER_ASSIGN_OR_RETURN(result.roots, ExportRoots(device, egraph));
+  KNASTER_ASSIGN_OR_RETURN(result.roots, ExportRoots(device, egraph, 0, extent.roots));
   device.ForEach(extent.roots, [=] KNASTER_KERNEL(uint64_t i) { ClaimBit(mentioned, view.Find(roots[i])); });
-  device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t row) {
+  device.ForEach(extent.rows, [=] KNASTER_KERNEL(uint64_t i) {
+    const auto row = RowIndex(i);
     if (!view.IsLive(row)) return;
     ClaimBit(mentioned, view.Find(view.rows[row].eclass));
     const RowKey key = view.Key(row);
     for (uint32_t child = 0; child < key.arity; ++child) ClaimBit(mentioned, view.Find(key.children[child]));
   });
   Buffer<uint64_t> keys = Select<uint64_t>(
-      device, extent.classes, [=] KNASTER_KERNEL(uint64_t i) { return view.Find(i) == i && !HasBit(mentioned, i); },
+      device, extent.classes,
+      [=] KNASTER_KERNEL(uint64_t i) { return view.IsRoot(ClassIndex(i)) && !HasBit(mentioned, i); },
       [=] KNASTER_KERNEL(uint64_t i) { return view.classes[i].id; });
   device.Sort(keys);
   const uint64_t* ids = keys.data();

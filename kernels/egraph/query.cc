@@ -39,12 +39,15 @@ KNASTER_INSTANTIATE(FindEquivalences);
 
 template <typename Device>
 absl::StatusOr<Buffer<ClassId>> FindRepresentatives(Device& device, const EGraph& egraph, ClassList classes) {
-  KNASTER_ASSIGN_OR_RETURN(Buffer<uint32_t> resolved, ResolveClasses(device, egraph, classes));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> resolved, ResolveClasses(device, egraph, classes));
   const View view(egraph);
-  uint32_t* values = resolved.data();
-  device.ForEach(resolved.size(), [=] KNASTER_KERNEL(uint64_t i) { values[i] = view.classes[values[i]].id; });
+  const ClassIndex* roots = resolved.data();
+  ClassId* ids = classes.ids.data();
+  device.ForEach(resolved.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    if (roots[i] != kNoClass) ids[i] = view.classes[roots[i]].id;
+  });
   KNASTER_RETURN_IF_ERROR(device.Wait());
-  return resolved;
+  return std::move(classes.ids);
 }
 KNASTER_INSTANTIATE(FindRepresentatives);
 
@@ -55,8 +58,11 @@ absl::StatusOr<Buffer<uint8_t>> TestEquality(Device& device, const EGraph& egrap
   KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> right_roots, ResolveClasses(device, egraph, pairs.right));
   const ClassIndex* left = left_roots.data();
   const ClassIndex* right = right_roots.data();
-  Buffer<uint8_t> equal =
-      Tabulate<uint8_t>(device, left_roots.size(), [=] KNASTER_KERNEL(uint64_t i) { return left[i] == right[i]; });
+  const ClassId* left_ids = pairs.left.ids.data();
+  const ClassId* right_ids = pairs.right.ids.data();
+  Buffer<uint8_t> equal = Tabulate<uint8_t>(device, left_roots.size(), [=] KNASTER_KERNEL(uint64_t i) {
+    return left[i] == kNoClass ? left_ids[i] == right_ids[i] : left[i] == right[i];
+  });
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return equal;
 }
@@ -78,14 +84,12 @@ absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKe
   const uint64_t* offset = offsets.data();
   const ClassIndex* children = roots.data();
   const Buffer<RowIndex> matches = Tabulate<RowIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    const ClassIndex no_bits[Row::kInlineChildren] = {};
-    const RowKey key{op[i], arity[i], arity[i] == 0 ? no_bits : children + offset[i]};
-    const RowIndex row = arity[i] > kMostChildren ? kNone : table.LookUp(key);
+    const RowIndex row = table.LookUp(GivenKey<ClassIndex>{op[i], arity[i], children + offset[i]});
     // A literal of no bits has such a key too.
-    return row != kNone && (table.view.rows[row].shape & Row::kLiteral) ? kNone : row;
+    return row != kNoRow && table.view.Has(row, Row::kLiteral) ? kNoRow : row;
   });
   const RowIndex* row = matches.data();
-  const auto is_found = [=] KNASTER_KERNEL(uint64_t i) { return row[i] != kNone; };
+  const auto is_found = [=] KNASTER_KERNEL(uint64_t i) { return row[i] != kNoRow; };
   FoundRows result;
   result.found = Tabulate<uint8_t>(device, count, is_found);
   result.classes = Select<ClassId>(device, count, is_found, [=] KNASTER_KERNEL(uint64_t i) {
@@ -95,5 +99,14 @@ absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKe
   return result;
 }
 KNASTER_INSTANTIATE(LookUpRows);
+
+template <typename Device>
+uint64_t FindLeastOp(Device& device, const EGraph& egraph, uint64_t first) {
+  const View view(egraph);
+  return Reduce<Least>(device, egraph.extent.rows, [=] KNASTER_KERNEL(uint64_t i, auto& least) {
+    if (view.rows[i].op >= first && !view.Has(RowIndex(i), Row::kDead | Row::kLiteral)) least.Put(view.rows[i].op);
+  });
+}
+KNASTER_INSTANTIATE(FindLeastOp);
 
 }  // namespace knaster::egraph

@@ -13,5 +13,5 @@ kernel_library(
         ["*.h"],
         exclude = ["extract.h"],
     ),
-    deps = ["//kernels/egraph:internals"],
+    deps = ["//kernels/egraph"],
 )

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/egraph/index/excerpt.h"
 #include "kernels/egraph/store/class_ids.h"
 #include "kernels/extraction/settle.h"
 #include "kernels/extraction/sharing.h"
@@ -13,6 +14,10 @@
 
 namespace knaster::extraction {
 namespace {
+
+// A row costs an excerpt about as much as these cost a sweep, so to give one up wastes little.
+constexpr uint64_t kRowsPerExcerptRow = 64;
+constexpr uint64_t kLeastRowsForExcerpt = 2048;
 
 absl::Status NegativeCost(const std::string& owner, double cost) {
   return absl::InvalidArgumentError(
@@ -32,18 +37,19 @@ absl::Status CheckRequest(const Request& request) {
 template <typename Device>
 absl::Status CheckRowCosts(Device& device, const Prices& prices, uint64_t rows, const Request& request) {
   if (prices.row_costs == nullptr) return absl::OkStatus();
-  const uint64_t bad = FindFirst(
-      device, rows, [=] KNASTER_KERNEL(uint64_t row) { return prices.IsTerm(row) && prices.Listed(row) < 0; });
+  const uint64_t bad = FindFirst(device, rows, [=] KNASTER_KERNEL(uint64_t row) {
+    return prices.IsTerm(RowIndex(row)) && prices.Listed(RowIndex(row)) < 0;
+  });
   if (bad == kNotFound) return absl::OkStatus();
   const double cost = egraph::DecodeCost(device.Read(prices.row_costs + bad));
   KNASTER_RETURN_IF_ERROR(device.status());
-  return NegativeCost(absl::StrCat("row ", bad, request.describe_row ? request.describe_row(bad) : ""), cost);
+  return NegativeCost(absl::StrCat("row ", bad, request.describe_row ? request.describe_row(RowIndex(bad)) : ""), cost);
 }
 
 template <typename Device>
 Buffer<uint64_t> NewLabels(Device& device, const View& view, uint64_t classes) {
   return Tabulate<uint64_t>(device, classes, [=] KNASTER_KERNEL(uint64_t i) {
-    const ClassIndex root = view.Find(i);
+    const ClassIndex root = view.Find(ClassIndex(i));
     return root == i ? Labels::kUnset : Labels::kMerged | root;
   });
 }
@@ -78,16 +84,17 @@ bool NeedsExactCosts(Device& device, const Prices& prices, uint64_t rows, const 
   bool rounded = false;
   for (const double cost : device.Download(result.costs)) rounded |= cost >= kLeastRounded && cost != HUGE_VAL;
   if (!rounded) return false;
-  return kNotFound ==
-         FindFirst(device, rows, [=] KNASTER_KERNEL(uint64_t row) { return floor(prices.Of(row)) != prices.Of(row); });
+  return kNotFound == FindFirst(device, rows, [=] KNASTER_KERNEL(uint64_t row) {
+           return floor(prices.Of(RowIndex(row))) != prices.Of(RowIndex(row));
+         });
 }
 
 // In order, since children tend to come before their parents.
 template <typename Device>
 Buffer<RowIndex> CheapestRows(Device& device, const SettledCosts& costs, uint64_t rows) {
   return Select<RowIndex>(
-      device, rows, [=] KNASTER_KERNEL(uint64_t row) { return costs.IsCheapest(row); },
-      [=] KNASTER_KERNEL(uint64_t row) { return row; });
+      device, rows, [=] KNASTER_KERNEL(uint64_t row) { return costs.IsCheapest(RowIndex(row)); },
+      [=] KNASTER_KERNEL(uint64_t row) { return RowIndex(row); });
 }
 
 template <typename Device>
@@ -101,17 +108,16 @@ void AddTerms(Device& device, const egraph::EGraph& egraph, Labels choices, cons
   result.terms = PackTerms(device, View(egraph), choices, nodes);
 }
 
-}  // namespace
+Prices PricesOf(const egraph::EGraph& egraph, const Buffer<double>& op_costs) {
+  return {View(egraph), egraph.extent.has_costs ? egraph.costs.data() : nullptr, op_costs.data(), op_costs.size()};
+}
 
 template <typename Device>
-absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, Request request) {
-  KNASTER_RETURN_IF_ERROR(CheckRequest(request));
-  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, egraph::ResolveClasses(device, egraph, request.roots));
+absl::StatusOr<Extracted> ExtractFrom(Device& device, const egraph::EGraph& egraph, const Buffer<ClassIndex>& roots,
+                                      const Buffer<double>& op_costs, const Request& request) {
   const View view(egraph);
   const uint64_t rows = egraph.extent.rows;
-  const Buffer<double> op_costs = device.template Upload<double>(request.op_costs);
-  const Prices prices{view, egraph.extent.has_costs ? egraph.costs.data() : nullptr, op_costs.data(), op_costs.size()};
-  KNASTER_RETURN_IF_ERROR(CheckRowCosts(device, prices, rows, request));
+  const Prices prices = PricesOf(egraph, op_costs);
   Extracted result;
   if (!roots.empty()) {
     Buffer<uint64_t> words = NewLabels(device, view, egraph.extent.classes);
@@ -145,6 +151,40 @@ absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, 
       AddTerms(device, egraph, labels, heads, request.stop, result);
     }
   }
+  KNASTER_RETURN_IF_ERROR(device.Wait());
+  return result;
+}
+
+}  // namespace
+
+// Roots that reach little of a large e-graph are extracted from an excerpt. A vacant id always is, since only an
+// excerpt has a class for it.
+template <typename Device>
+absl::StatusOr<Extracted> Extract(Device& device, const egraph::EGraph& egraph, Request request) {
+  KNASTER_RETURN_IF_ERROR(CheckRequest(request));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, egraph::ResolveClasses(device, egraph, request.roots));
+  const egraph::Extent& extent = egraph.extent;
+  const Buffer<double> op_costs = device.template Upload<double>(request.op_costs);
+  if (extent.has_negative_costs) {
+    KNASTER_RETURN_IF_ERROR(CheckRowCosts(device, PricesOf(egraph, op_costs), extent.rows, request));
+  }
+  const ClassIndex* root = roots.data();
+  const bool has_vacant = extent.vacant_end > 0 && FindFirst(device, roots.size(), [=] KNASTER_KERNEL(uint64_t i) {
+                                                     return root[i] == kNoClass;
+                                                   }) != kNotFound;
+  std::optional<egraph::Excerpt> excerpt;
+  if (has_vacant || (extent.rows >= kLeastRowsForExcerpt && !roots.empty())) {
+    excerpt = TakeExcerpt(device, egraph, roots,
+                          has_vacant ? extent.rows + extent.classes + roots.size() : extent.rows / kRowsPerExcerptRow);
+  }
+  KNASTER_RETURN_IF_ERROR(device.status());
+  if (!excerpt.has_value()) return ExtractFrom(device, egraph, roots, op_costs, request);
+  // The search for a DAG may take as long as in the whole.
+  excerpt->egraph.extent.live_rows = extent.live_rows;
+  KNASTER_ASSIGN_OR_RETURN(Extracted result, ExtractFrom(device, excerpt->egraph, excerpt->roots, op_costs, request));
+  RowIndex* rows = result.terms.row.data();
+  const RowIndex* whole = excerpt->rows.data();
+  device.ForEach(result.terms.row.size(), [=] KNASTER_KERNEL(uint64_t i) { rows[i] = whole[rows[i]]; });
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return result;
 }

@@ -10,6 +10,8 @@
 namespace knaster::extraction {
 
 using egraph::ClassIndex;
+using egraph::kNoClass;
+using egraph::kNoRow;
 using egraph::Row;
 using egraph::RowIndex;
 using egraph::RowKey;
@@ -24,7 +26,7 @@ struct Labels {
 
   KNASTER_HD ClassIndex Root(ClassIndex index) const {
     const uint64_t word = atomic::Load(words[index]);
-    return word & kMerged ? Low(word) : index;
+    return word & kMerged ? ClassIndex(Low(word)) : index;
   }
 
   KNASTER_HD uint64_t Of(ClassIndex index) const {
@@ -58,9 +60,11 @@ inline constexpr double kLeastRounded = 0x1p53;
 // Pack(height, row) of a term. Sorted choices have children before their parents.
 using Choice = uint64_t;
 
+KNASTER_HD RowIndex RowOf(Choice choice) { return RowIndex(Low(choice)); }
+
 // A row's own cost, which is infinite if it may not be chosen.
 struct Prices {
-  KNASTER_HD bool IsTerm(RowIndex row) const { return view.IsLive(row) && !(view.rows[row].shape & Row::kFunction); }
+  KNASTER_HD bool IsTerm(RowIndex row) const { return !view.Has(row, Row::kDead | Row::kFunction); }
 
   // Also of a subsumed row.
   KNASTER_HD double Listed(RowIndex row) const {

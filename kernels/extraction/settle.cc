@@ -21,7 +21,7 @@ constexpr uint64_t kSerialSteps = 1 << 16;
 
 // The listed rows or, without a list, the first `size`.
 struct RowList {
-  KNASTER_HD RowIndex operator[](uint64_t i) const { return list != nullptr ? list[i] : i; }
+  KNASTER_HD RowIndex operator[](uint64_t i) const { return list != nullptr ? list[i] : RowIndex(i); }
 
   const RowIndex* list;
   uint64_t size;
@@ -29,12 +29,12 @@ struct RowList {
 
 template <typename Measure>
 struct Problem {
-  // The root whose label the row has lowered, or kNone.
+  // The root whose label the row has lowered, or kNoClass.
   KNASTER_HD ClassIndex Relax(RowIndex row) const {
     const uint64_t label = measure(row);
-    if (label > measure.bound) return kNone;
+    if (label > measure.bound) return kNoClass;
     const ClassIndex root = measure.labels.Root(view.rows[row].eclass);
-    return label < atomic::Min(measure.labels.words[root], label) ? root : kNone;
+    return label < atomic::Min(measure.labels.words[root], label) ? root : kNoClass;
   }
 
   Measure measure;
@@ -277,8 +277,8 @@ struct CheapestFirst {
       const Segment used = uses.Of(settled.root);
       for (uint64_t at = used.begin; at < used.end; ++at, ++steps) {
         const uint32_t position = uses.positions[at];
-        const ClassIndex root = --unsettled[position] == 0 ? problem.Relax(problem.rows[position]) : kNone;
-        if (root != kNone) Push({labels[root], root}, steps);
+        const ClassIndex root = --unsettled[position] == 0 ? problem.Relax(problem.rows[position]) : kNoClass;
+        if (root != kNoClass) Push({labels[root], root}, steps);
       }
     }
   }

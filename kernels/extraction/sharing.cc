@@ -34,7 +34,7 @@ struct Walker {
     marks[root] = stamp;
   }
 
-  KNASTER_HD RowIndex PopRow() { return Low(choices.words[stack[--depth]]); }
+  KNASTER_HD RowIndex PopRow() { return RowOf(choices.words[stack[--depth]]); }
 
   template <typename Visit>
   KNASTER_HD void ForEachChild(RowIndex row, Visit visit) {
@@ -178,11 +178,11 @@ struct Search {
   // Tries the candidates of one class, as many as a launch has room for.
   KNASTER_HD void Improve(ClassIndex root, Checkpoint& now) {
     Choice& choice = walker.choices.words[root];
-    double least = Recount(Low(choice), /*gives_up=*/true);
+    double least = Recount(RowOf(choice), /*gives_up=*/true);
     const uint32_t group = High(candidates[now.next]);
     const uint64_t pause = walker.steps + kStepsPerLaunch;
     for (; now.next < count && High(candidates[now.next]) == group && walker.steps < pause; ++now.next) {
-      const RowIndex row = Low(candidates[now.next]);
+      const RowIndex row = RowOf(candidates[now.next]);
       const double to_beat = exact_trees && least >= kLeastRounded ? least * (1 - kRoundingShare) : least;
       const double added = AddedCost(row, to_beat);
       if (added >= to_beat || LeadsTo(row, root)) continue;
@@ -195,7 +195,7 @@ struct Search {
         choice = before;
       }
     }
-    Recount(Low(choice), /*gives_up=*/false);
+    Recount(RowOf(choice), /*gives_up=*/false);
   }
 
   KNASTER_HD void Resume(Checkpoint& now) {
@@ -244,7 +244,7 @@ Pass PreparePass(Device& device, const egraph::EGraph& egraph, const Prices& pri
   const Nodes nodes = GatherNodes(device, egraph, choices, ChosenRows(device, choices, roots), stop);
   const Choice* node = nodes.choices.data();
   device.ForEach(nodes.choices.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    const RowKey key = view.Key(Low(node[i]));
+    const RowKey key = view.Key(RowOf(node[i]));
     for (uint32_t at = 0; at < key.arity; ++at) atomic::Add(uses[choices.Root(key.children[at])], 1);
   });
 
@@ -252,7 +252,8 @@ Pass PreparePass(Device& device, const egraph::EGraph& egraph, const Prices& pri
   const Shallowness measure{view, choices};
   pass.candidates = Select<uint64_t>(
       device, egraph.extent.rows,
-      [=] KNASTER_KERNEL(uint64_t row) {
+      [=] KNASTER_KERNEL(uint64_t i) {
+        const auto row = RowIndex(i);
         if (prices.Of(row) == HUGE_VAL) return false;
         const ClassIndex own = choices.Root(view.rows[row].eclass);
         return uses[own] > 0 && Low(choices.words[own]) != row && measure(row) != Labels::kUnset;
@@ -267,7 +268,7 @@ template <typename Device>
 void MeasureHeights(Device& device, const View& view, Labels choices, const StopCheck& stop) {
   const Buffer<RowIndex> chosen = Select<RowIndex>(
       device, choices.size, [=] KNASTER_KERNEL(uint64_t i) { return choices.words[i] < Labels::kUnset; },
-      [=] KNASTER_KERNEL(uint64_t i) { return Low(choices.words[i]); });
+      [=] KNASTER_KERNEL(uint64_t i) { return RowOf(choices.words[i]); });
   SettleChoices(device, view, choices, chosen, stop);
 }
 

@@ -21,7 +21,7 @@ template <bool kAlone>
 struct ClaimChildren {
   template <typename Found>
   KNASTER_HD void operator()(uint64_t i, Found& found) const {
-    const RowKey key = view.Key(Low(parents[i]));
+    const RowKey key = view.Key(RowOf(parents[i]));
     for (uint32_t at = 0; at < key.arity; ++at) {
       const Choice child = choices.Of(key.children[at]);
       if (ClaimBit<kAlone>(claimed, Low(child))) found.Put(child);
@@ -62,7 +62,7 @@ Buffer<RowIndex> ChosenRows(Device& device, Labels choices, const Buffer<ClassIn
   const ClassIndex* root = roots.data();
   return Tabulate<RowIndex>(device, roots.size(), [=] KNASTER_KERNEL(uint64_t i) {
     const Choice choice = choices.words[root[i]];
-    return choice == Labels::kUnset ? kNone : Low(choice);
+    return choice == Labels::kUnset ? kNoRow : RowOf(choice);
   });
 }
 KNASTER_INSTANTIATE(ChosenRows);
@@ -101,7 +101,7 @@ Terms PackTerms(Device& device, const View& view, Labels choices, const Nodes& n
   const uint64_t count = nodes.choices.size();
   const Choice* node = nodes.choices.data();
   const Buffer<uint64_t> offsets =
-      Offsets(device, count, [=] KNASTER_KERNEL(uint64_t i) { return uint64_t{view.Arity(Low(node[i]))}; });
+      Offsets(device, count, [=] KNASTER_KERNEL(uint64_t i) { return uint64_t{view.Arity(RowOf(node[i]))}; });
   Terms terms{.eclass = device.template Allocate<egraph::ClassId>(count),
               .row = device.template Allocate<RowIndex>(count),
               .op = device.template Allocate<uint32_t>(count),
@@ -120,7 +120,7 @@ Terms PackTerms(Device& device, const View& view, Labels choices, const Nodes& n
   uint32_t* arity = terms.children_len.data();
   uint32_t* children = terms.children.data();
   device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
-    const RowIndex row = Low(node[i]);
+    const RowIndex row = RowOf(node[i]);
     const Row& own = view.rows[row];
     const RowKey key = view.Key(row);
     const egraph::Literal literal = own.shape & Row::kLiteral ? egraph::LiteralOf(own) : egraph::Literal{};

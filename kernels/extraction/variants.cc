@@ -17,7 +17,7 @@ Buffer<uint64_t> RankRows(Device& device, const SettledCosts& costs, uint64_t ro
   Buffer<uint64_t> ranked = Select<uint64_t>(
       device, rows,
       [=] KNASTER_KERNEL(uint64_t row) {
-        return cost(row) != Labels::kUnset && HasBit(wanted, cost.labels.Root(view.rows[row].eclass));
+        return cost(RowIndex(row)) != Labels::kUnset && HasBit(wanted, cost.labels.Root(view.rows[row].eclass));
       },
       [=] KNASTER_KERNEL(uint64_t row) { return row; });
 
@@ -25,20 +25,20 @@ Buffer<uint64_t> RankRows(Device& device, const SettledCosts& costs, uint64_t ro
   uint64_t* key = ranked.data();
   // The rows with exact costs stand as zeros among the rounded ones, so that those rank after all of them.
   Buffer<uint64_t> rounded = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    return costs.ExactOfRow(key[i]) == ExactLabels::kUnset ? costs.rounded(key[i]) : 0;
+    return costs.ExactOfRow(RowOf(key[i])) == ExactLabels::kUnset ? costs.rounded(RowOf(key[i])) : 0;
   });
   device.Sort(rounded);
   Buffer<uint64_t> exact;
   if (costs.HasExact()) {
-    exact = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return costs.exact(key[i]); });
+    exact = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return costs.exact(RowOf(key[i])); });
     device.Sort(exact);
   }
   const uint64_t* sorted_rounded = rounded.data();
   const uint64_t* sorted_exact = exact.data();
   device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
-    const uint64_t whole = costs.ExactOfRow(key[i]);
+    const uint64_t whole = costs.ExactOfRow(RowOf(key[i]));
     key[i] = Pack(whole != ExactLabels::kUnset ? LowerBound(sorted_exact, count, whole)
-                                               : LowerBound(sorted_rounded, count, costs.rounded(key[i])),
+                                               : LowerBound(sorted_rounded, count, costs.rounded(RowOf(key[i]))),
                   key[i]);
   });
   device.Sort(ranked);
@@ -87,7 +87,7 @@ Variants ListVariants(Device& device, const SettledCosts& costs, uint64_t rows, 
         return Picked{offset[i], offset[i + 1], LowerBound(grouped, count, Pack(root[i], 0))};
       },
       [=] KNASTER_KERNEL(const Picked& picked, uint64_t at) {
-        picked_rows[at] = Low(ranked[Low(grouped[picked.first + at - picked.begin])]);
+        picked_rows[at] = RowOf(ranked[Low(grouped[picked.first + at - picked.begin])]);
         picked_costs[at] = costs.OfRow(picked_rows[at]);
       });
   return variants;

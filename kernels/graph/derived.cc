@@ -61,7 +61,7 @@ PullIndex BuildPullIndex(Device& device, const Graph& graph, const Adjacency& pu
   });
   PullIndex index;
   index.likeliest = Tabulate<NodeId>(device, nodes, [=] KNASTER_KERNEL(uint64_t node) { return Low(best[node]); });
-  index.connected = Mark(device, nodes, [=] KNASTER_KERNEL(uint64_t node) { return pull.Degree(node) > 0; });
+  index.connected = BitsWhere(device, nodes, [=] KNASTER_KERNEL(uint64_t node) { return pull.Degree(node) > 0; });
   constexpr uint64_t kHead = PullIndex::kHeadLength;
   // With more short rows than this, as in a power-law graph, the pass over the heads costs more than it saves.
   const uint64_t short_rows = Reduce<Sum>(

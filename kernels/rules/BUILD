@@ -6,87 +6,43 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
+# What the launches call on the host.
+VALUES = [
+    "run/host_calls.cc",
+    "strings.cc",
+]
+
+LAUNCHES = [
+    "restore.cc",
+    "run/effects.cc",
+    "run/explore.cc",
+    "run/merges.cc",
+]
+
 cc_library(
-    name = "interface",
-    srcs = [
-        "database.cc",
-        "strings.cc",
-    ],
-    hdrs = [
-        "database.h",
-        "primitive.h",
-        "rule.h",
-        "strings.h",
-    ],
-    deps = ["//kernels/egraph:interface"],
+    name = "values",
+    srcs = VALUES,
+    hdrs = glob(["**/*.h"]),
+    visibility = ["//visibility:private"],
+    deps = ["//kernels/egraph"],
 )
 
 kernel_library(
     name = "launches",
-    srcs = [
-        "run/commit.cc",
-        "run/congruence.cc",
-        "run/frames.cc",
-        "run/insert.cc",
-        "run/snapshot.cc",
-    ],
-    hdrs = [
-        "compile/code.h",
-        "run/arithmetic.h",
-        "run/commit.h",
-        "run/congruence.h",
-        "run/frames.h",
-        "run/insert.h",
-        "run/machine.h",
-        "run/machine_state.h",
-        "run/snapshot.h",
-        "run/store.h",
-        "run/tiers.h",
-        "run/transcendental.h",
-    ],
-    private_hdrs = ["run/cpu/lockstep.h"],
-    visibility = ["//tests:__subpackages__"],
-    deps = [
-        ":interface",
-        "//kernels/egraph:internals",
-    ],
+    srcs = LAUNCHES,
+    hdrs = [],
+    visibility = ["//visibility:private"],
+    deps = [":values"],
 )
 
 cc_library(
     name = "rules",
     srcs = joined(
         name = "rules",
-        srcs = [
-            "compile/emitter.cc",
-            "compile/emitter.h",
-            "compile/planner.cc",
-            "compile/planner.h",
-            "compile/plans.cc",
-            "compile/plans.h",
-            "engine.cc",
-            "run/committer.cc",
-            "run/committer.h",
-            "run/host_calls.cc",
-            "run/host_calls.h",
-            "run/index.cc",
-            "run/index.h",
-            "run/runner.cc",
-            "run/runner.h",
-        ],
+        srcs = glob(
+            ["**/*.cc"],
+            exclude = VALUES + LAUNCHES,
+        ),
     ),
-    hdrs = ["engine.h"],
-    deps = [
-        ":interface",
-        ":launches",
-    ],
-)
-
-kernel_library(
-    name = "restore",
-    srcs = ["restore.cc"],
-    hdrs = ["restore.h"],
-    deps = [
-        ":interface",
-        "//kernels/egraph:internals",
-    ],
+    deps = [":launches"],
 )

@@ -1,9 +1,10 @@
-// What rules keep beside an e-graph's tables. While it lives, only an Engine may change those tables.
+// What rules keep on the host beside an e-graph: its strings, its functions, and the planner's statistics.
 #pragma once
 
 #include <memory>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "kernels/device/device.h"
 #include "kernels/egraph/store/tables.h"
 #include "kernels/rules/rule.h"
@@ -11,42 +12,74 @@
 
 namespace knaster::rules {
 
-// Time, for semi-naive matching. It starts at 1, and advances whenever a snapshot is taken.
-using Epoch = uint32_t;
+using egraph::Epoch;
 
-struct Database {
-  // Strings are charged to `host_budget`.
-  explicit Database(MemoryBudget& host_budget) : strings(std::make_unique<Strings>(host_budget)) {}
+// A table's size and shape when it was last sampled. Estimates decide the order of matches, and so the ids of new
+// classes. That is why they are stored, and go back with a `pop`.
+struct Estimate {
+  static constexpr uint32_t kOneRow = 16;
 
-  std::unique_ptr<Strings> strings;
-  // In order of declaration.
-  std::vector<std::shared_ptr<const Function>> functions;
-  // The rows below this never move, because they have names.
-  uint64_t pinned_rows = 0;
-
-  // The rest belongs to the engine.
-  struct Counts {
-    Epoch epoch = 1;
-    uint64_t literals = 0;
-    // Rows and roots from these on are newer than the last snapshot.
-    uint64_t stamped_rows = 0;
-    uint64_t stamped_roots = 0;
-    // Whether classes were merged since the last snapshot.
-    bool merged = true;
-    bool has_literals = false;
-  } counts;
-  // When each row and each root last changed.
-  Buffer<Epoch> row_stamps;
-  Buffer<Epoch> root_stamps;
-  // By class, if `has_literals`: a literal's bits.
-  Buffer<uint64_t> literals;
+  uint64_t rows = 0;
+  // About how many rows share a column's class with one of them, in units of which kOneRow make one. Skew raises it, as
+  // it does a join's work. The first is for the rows' own class, and the rest for their first children. A small table
+  // has none.
+  std::vector<uint32_t> fan_outs;
 };
 
-absl::StatusOr<Database> Clone(AnyDevice& device, const Database& database);
+// By op.
+using Estimates = absl::flat_hash_map<uint32_t, std::shared_ptr<const Estimate>>;
 
-// From the CPU. A failure goes to the device.
-void TakeOver(AnyDevice& device, egraph::EGraph& egraph, Database& database);
+struct FunctionFacts {
+  // Into Database::functions.
+  uint32_t number = 0;
+  // A merge that reads other functions is in a later stratum than they are.
+  uint32_t stratum = 0;
+  // Merging a value with itself changes nothing.
+  bool idempotent = false;
+};
 
-uint64_t AllocatedBytes(const Database& database);
+class Database {
+ public:
+  struct Mark {
+    uint64_t strings = 0;
+    uint64_t functions = 0;
+    std::shared_ptr<Estimates> estimates;
+  };
+
+  // What an undo has taken back.
+  struct Undone {
+    std::vector<std::string> strings;
+    std::vector<std::shared_ptr<const Function>> functions;
+    std::shared_ptr<Estimates> estimates;
+  };
+
+  // Strings are charged to `host_budget`.
+  explicit Database(MemoryBudget& host_budget) : strings(std::make_unique<Strings>(host_budget)) {}
+  absl::StatusOr<Database> Clone() const;
+
+  void AddFunction(std::shared_ptr<const Function> function);
+  // In order of declaration.
+  const std::vector<std::shared_ptr<const Function>>& functions() const { return functions_; }
+  // Null for an op that is no function.
+  const FunctionFacts* FactsOf(uint32_t op) const;
+
+  const std::shared_ptr<const Estimate>& SetEstimate(uint32_t op, Estimate estimate);
+
+  Mark TakeMark() const { return {strings->size(), functions_.size(), estimates}; }
+  Undone Undo(const Mark& mark);
+  // It cannot fail, unless the strings were trimmed in between.
+  void Redo(const Undone& undone);
+
+  std::unique_ptr<Strings> strings;
+  // Marks and copies share them, so only SetEstimate may change them.
+  std::shared_ptr<Estimates> estimates = std::make_shared<Estimates>();
+
+ private:
+  std::vector<std::shared_ptr<const Function>> functions_;
+  absl::flat_hash_map<uint32_t, FunctionFacts> facts_;
+};
+
+// The numbers of a rule's strings. A failure goes to the device.
+std::vector<uint64_t> InternStrings(AnyDevice& device, Strings& strings, const Rule& rule);
 
 }  // namespace knaster::rules

@@ -1,7 +1,7 @@
 // Runs rules on an e-graph, as docs/saturation.md defines it. An engine belongs to one thread and one device.
 //
-// It changes the e-graph in place and cannot undo that, so a caller who wants a change whole or absent gives it a copy.
-// After a fault or a limit the e-graph is congruent and usable. After any other error it must be discarded.
+// It changes the e-graph in place, through the journal. After a fault or a limit the e-graph is congruent and usable.
+// After any other error it must be undone to a mark, or discarded.
 #pragma once
 
 #include <memory>
@@ -10,18 +10,40 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "kernels/rules/database.h"
 
 namespace knaster::rules {
 
-// A rule, and what it has seen of one e-graph.
-struct RuleState {
-  std::shared_ptr<const Rule> rule;
-  Epoch last_run = 0;
+class Plans;
+
+// What a rule has seen of one e-graph.
+struct RuleClock {
+  Epoch last_run = egraph::kNever;
   // For the back-off scheduler: the bans so far, and the iterations that are left of the current one.
   uint32_t bans = 0;
   uint64_t banned_for = 0;
+};
+
+// A copy starts without plans, since the e-graphs may go on in different threads.
+struct KeptPlans {
+  KeptPlans() = default;
+  KeptPlans(const KeptPlans& /*other*/) {}
+  KeptPlans(KeptPlans&&) noexcept = default;
+  KeptPlans& operator=(KeptPlans other) noexcept {
+    kept = std::move(other.kept);
+    return *this;
+  }
+  ~KeptPlans() = default;
+
+  std::shared_ptr<Plans> kept;
+};
+
+struct RuleState {
+  std::shared_ptr<const Rule> rule;
+  RuleClock clock;
+  KeptPlans plans;
 };
 
 // A rule with more than `match_limit` new matches sits out for `ban_length` iterations. Each ban doubles both.
@@ -31,6 +53,8 @@ struct BackOff {
 };
 
 struct Limits {
+  bool IsLate() const { return deadline != absl::InfiniteFuture() && absl::Now() >= deadline; }
+
   // Counted as in Size, but with the duplicates that an iteration makes before it restores congruence.
   uint64_t rows = UINT64_MAX;
   // Device memory: the e-graph and the engine's scratch.
@@ -54,7 +78,7 @@ struct Fault {
   Kind kind;
   // Into Database::functions or, for kStep, into the rules of the iteration.
   uint32_t index = 0;
-  uint32_t site = 0;
+  uint32_t point = 0;
 };
 
 // Literals are left out of both.
@@ -73,8 +97,8 @@ struct RuleReport {
 struct Iteration {
   // False when the rules have saturated. As in egglog, a deletion alone is no change. A ban is one.
   bool changed = false;
-  // An iteration that is cut, or has a fault in a rule, keeps its new rows and its unions. Its sets, subsumptions and
-  // deletions are left to the next, which sees the same matches again.
+  // An iteration that is cut, or has a fault in a rule, keeps its new rows and as a rule its unions. Its sets,
+  // subsumptions and deletions are left to the next, which sees the same matches again.
   Cut cut = Cut::kNone;
   std::optional<Fault> fault;
   // One for each rule.
@@ -97,20 +121,27 @@ struct Matches {
   Buffer<uint64_t> values;
   // Only kTime or kMemory. There may then be more matches.
   Cut cut = Cut::kNone;
+  // What the numbers of strings stand for. Valid until the e-graph changes.
+  std::unique_ptr<Strings> strings;
 };
 
 class Engine {
  public:
-  // Restores congruence first, if rows are equal. The arguments must outlive the engine, and only it may change them,
-  // except that functions and strings may be added.
-  static absl::StatusOr<std::unique_ptr<Engine>> Open(AnyDevice& device, egraph::EGraph& egraph, Database& database);
-
+  // The arguments must outlive the engine. Between its calls they may be edited, undone or compacted. Any number of
+  // engines may use Evaluate, Search and CountRows on one congruent e-graph at once, since those change nothing.
+  static std::unique_ptr<Engine> Open(AnyDevice& device, egraph::EGraph& egraph, Database& database);
   virtual ~Engine() = default;
+
+  // Comes before the first change, and ends an edit: collapses equal rows, merges their values, and refreshes.
+  virtual absl::StatusOr<std::optional<Fault>> RestoreCongruence() = 0;
 
   // Runs the actions of a rule without a query, once, and restores congruence. The time follows the block and not the
   // e-graph, but each call waits for the device, so join what can be joined. Functions are read as they were before
   // the block. The steps before a fault take effect.
   virtual absl::StatusOr<Executed> Execute(const Rule& block) = 0;
+
+  // The same for a block that has only terms. Empty if it would have to add a row or a string.
+  virtual absl::StatusOr<std::optional<Executed>> Evaluate(const Rule& block) = 0;
 
   // Matches every rule against the e-graph as it stands, applies all matches, and restores congruence. A rule that is
   // listed several times applies its matches as often.
@@ -120,16 +151,13 @@ class Engine {
   // The first `most` matches of a query, in a fixed order. It changes no row and no class.
   virtual absl::StatusOr<Matches> Search(const Rule& rule, uint64_t most, const Limits& limits) = 0;
 
-  // How many rows each op below `ops` has, subsumed ones included.
-  virtual absl::StatusOr<std::vector<uint64_t>> CountRows(uint32_t ops) = 0;
-
-  // One more than the greatest op of any row but a literal.
-  virtual absl::StatusOr<uint64_t> OpBound() = 0;
+  // How many rows each op has, subsumed ones included.
+  virtual absl::StatusOr<std::vector<uint64_t>> CountRows(std::span<const uint32_t> ops) = 0;
 
   virtual Size size() const = 0;
 
-  // Takes the e-graph, the database and the engine from the CPU to `device`. No later result differs for it.
-  virtual absl::Status MoveTo(AnyDevice& device) = 0;
+  // After the e-graph has moved to `device`. No later result differs for it.
+  virtual void MoveTo(AnyDevice& device) = 0;
 };
 
 }  // namespace knaster::rules

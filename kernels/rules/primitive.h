@@ -59,6 +59,9 @@ enum class Primitive : uint8_t {
   kCountMatches,
   kIntegerToString,
   kFloatToString,
+  // kOrderingMin and kOrderingMax of strings.
+  kStringMin,
+  kStringMax,
 };
 
 inline constexpr Primitive kFirstHostPrimitive = Primitive::kConcatenate;

@@ -5,6 +5,8 @@
 
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/egraph/edit/refresh.h"
+#include "kernels/egraph/egraph.h"
 #include "kernels/egraph/store/view.h"
 
 namespace knaster::rules {
@@ -12,7 +14,9 @@ namespace {
 
 using egraph::ClassIndex;
 using egraph::EGraph;
+using egraph::Epoch;
 using egraph::Row;
+using egraph::RowIndex;
 using egraph::View;
 
 // The ops above it are kept for literals.
@@ -26,7 +30,7 @@ enum Finding : uint8_t {
   kIllTypedGlobal = 8,
   kBadStamp = 16,
   // No flaw.
-  kMergedClass = 32,
+  kPendingStamp = 32,
 };
 
 constexpr const char* kFlaws[] = {
@@ -54,22 +58,20 @@ KNASTER_HD bool IsValue(egraph::Literal literal, uint64_t strings) {
   }
 }
 
-// Notes the type and the bits of each literal's class. Sinks: the findings, and the literals.
+// Notes the type and the bits of each literal's class. Sink: the findings.
 struct ListLiterals {
-  template <typename Findings, typename Count>
-  KNASTER_HD void operator()(uint64_t i, Findings& findings, Count& count) const {
+  template <typename Findings>
+  KNASTER_HD void operator()(uint64_t i, Findings& findings) const {
     const Row& row = view.rows[i];
     if (!(row.shape & Row::kLiteral)) return;
     const egraph::Literal literal = egraph::LiteralOf(row);
-    if (row.shape != Row::kLiteral || !view.IsLive(i) || row.op != egraph::OpOf(literal.type) ||
-        !IsValue(literal, strings)) {
+    if (row.shape != Row::kLiteral || row.op != egraph::OpOf(literal.type) || !IsValue(literal, strings)) {
       return findings.Put(kBadLiteral);
     }
     if (atomic::Exchange(types[row.eclass], static_cast<uint32_t>(literal.type)) != 0) {
       return findings.Put(kSharedLiteral);
     }
     bits[row.eclass] = literal.bits;
-    count.Put(1);
   }
 
   View view;
@@ -97,15 +99,15 @@ struct CheckRows {
 
   template <typename Findings>
   KNASTER_HD void operator()(uint64_t i, Findings& findings) const {
-    if (i < stamped_rows && (stamps[i] == 0 || stamps[i] > epoch)) findings.Put(kBadStamp);
+    const bool is_live = view.IsLive(RowIndex(i));
+    if (i < stamped_rows) {
+      if (is_live ? stamps[i] == egraph::kNever || stamps[i] > epoch : is_strict && stamps[i] != egraph::kNever)
+        findings.Put(kBadStamp);
+      if (!is_live) stamps[i] = egraph::kNever;
+      if (stamps[i] == epoch) findings.Put(kPendingStamp);
+    }
     const Row& row = view.rows[i];
-    if (!view.IsLive(i) || (row.shape & Row::kLiteral)) return;
-    const egraph::RowKey key = view.Key(i);
-    if (!IsWellTyped(row, key)) findings.Put(kIllTypedRow);
-    bool merged = view.Find(row.eclass) != row.eclass;
-    for (uint32_t child = 0; child < key.arity; ++child)
-      merged |= view.Find(key.children[child]) != key.children[child];
-    if (merged) findings.Put(kMergedClass);
+    if (is_live && !(row.shape & Row::kLiteral) && !IsWellTyped(row, view.Key(RowIndex(i)))) findings.Put(kIllTypedRow);
   }
 
   View view;
@@ -114,65 +116,51 @@ struct CheckRows {
   const Schema::Table* tables;
   uint64_t table_count;
   const Type* inputs;
-  const Epoch* stamps;
+  Epoch* stamps;
   uint64_t stamped_rows;
   Epoch epoch;
+  bool is_strict;
 };
 
 // Returns the findings.
 template <typename Device>
-uint64_t FindLiterals(Device& device, const EGraph& egraph, uint64_t strings, uint32_t* types, Database& database) {
+uint64_t FindLiterals(Device& device, EGraph& egraph, uint64_t strings, uint32_t* types) {
+  const egraph::Extent& extent = egraph.extent;
+  if (extent.literals == 0) return 0;
   const View view(egraph);
-  const uint64_t bound = Reduce<Greatest>(device, egraph.extent.rows, [=] KNASTER_KERNEL(uint64_t i, auto& greatest) {
-    if (view.rows[i].shape & Row::kLiteral) greatest.Put(uint64_t{view.rows[i].eclass} + 1);
-  });
-  if (bound == 0) return 0;
-  database.literals = device.template Zeros<uint64_t>(bound);
-  Buffer<uint64_t> results = device.template Zeros<uint64_t>(2);
-  if (!device.ok()) return 0;
-  device.ForEach(egraph.extent.rows, ListLiterals{view, types, database.literals.data(), strings},
-                 AnyBits{results.data()}, Sum{results.data() + 1});
-  const std::vector<uint64_t> found = device.Download(results);
-  database.counts.literals = found[1];
-  database.counts.has_literals = true;
-  return found[0] | Reduce<AnyBits>(device, egraph.extent.classes, [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
-           const ClassIndex root = view.Find(i);
-           if (root != i && (types[i] | types[root]) != 0) findings.Put(kSharedLiteral);
-         });
+  if (egraph.values.empty()) egraph.values = device.template Zeros<uint64_t>(egraph.classes.size());
+  return Reduce<AnyBits>(device, extent.rows, ListLiterals{view, types, egraph.values.data(), strings});
 }
 
 template <typename Device>
-uint64_t CheckRoots(Device& device, const EGraph& egraph, const Schema& schema, const uint32_t* types,
-                    const Database& database) {
+uint64_t CheckClasses(Device& device, const EGraph& egraph, const Schema& schema, const uint32_t* types) {
+  const egraph::Extent extent = egraph.extent;
   const View view(egraph);
   const ClassIndex* roots = egraph.roots.data();
-  const uint64_t count = egraph.extent.roots;
-  const Epoch* stamps = database.root_stamps.data();
-  const Database::Counts counts = database.counts;
+  const Epoch* stamps = egraph.root_stamps.data();
   const Buffer<Schema::Global> uploaded = device.Upload(std::span(schema.globals));
   const Schema::Global* globals = uploaded.data();
-  const uint64_t of_globals = Reduce<AnyBits>(device, uploaded.size(), [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
+  uint64_t all = Reduce<AnyBits>(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
+    const ClassIndex root = view.Find(ClassIndex(i));
+    if (root != i && (types[i] | types[root]) != 0) findings.Put(kSharedLiteral);
+  });
+  all |= Reduce<AnyBits>(device, uploaded.size(), [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
     const Schema::Global global = globals[i];
-    if (global.root >= count || static_cast<Type>(types[roots[global.root]]) != global.type) {
+    if (global.root >= extent.roots || static_cast<Type>(types[roots[global.root]]) != global.type) {
       findings.Put(kIllTypedGlobal);
     }
   });
-  return of_globals | Reduce<AnyBits>(device, count, [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
-           if (i < counts.stamped_roots && stamps[i] > counts.epoch) findings.Put(kBadStamp);
-           if (view.Find(roots[i]) != roots[i]) findings.Put(kMergedClass);
+  return all | Reduce<AnyBits>(device, extent.refreshed_roots, [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
+           if (stamps[i] > extent.epoch) findings.Put(kBadStamp);
          });
 }
 
 }  // namespace
 
 template <typename Device>
-absl::Status CompleteDatabase(Device& device, const EGraph& egraph, Schema schema, Database& database) {
-  const egraph::Extent& extent = egraph.extent;
-  Database::Counts& counts = database.counts;
-  counts.stamped_rows = database.row_stamps.size();
-  counts.stamped_roots = database.root_stamps.size();
-  if (counts.epoch == 0) return absl::DataLossError("its time is 0");
-  if (Max(counts.stamped_rows, database.pinned_rows) > extent.rows || counts.stamped_roots > extent.roots) {
+absl::Status CompleteTables(Device& device, EGraph& egraph, Schema schema, bool is_strict) {
+  egraph::Extent& extent = egraph.extent;
+  if (Max(extent.refreshed_rows, extent.pinned_rows) > extent.rows || extent.refreshed_roots > extent.roots) {
     return absl::DataLossError("it knows of more rows or roots than there are");
   }
   if (extent.duplicates > 0) return absl::DataLossError("two rows are equal");
@@ -185,16 +173,28 @@ absl::Status CompleteDatabase(Device& device, const EGraph& egraph, Schema schem
   const Buffer<Schema::Table> tables = device.template Upload<Schema::Table>(schema.tables);
   const Buffer<Type> inputs = device.template Upload<Type>(schema.inputs);
   Buffer<uint32_t> types = device.template Zeros<uint32_t>(extent.classes);
-  uint64_t findings = FindLiterals(device, egraph, schema.strings, types.data(), database);
-  findings |= Reduce<AnyBits>(device, extent.rows,
-                              CheckRows{View(egraph), types.data(), ops.data(), tables.data(), tables.size(),
-                                        inputs.data(), database.row_stamps.data(), counts.stamped_rows, counts.epoch});
-  findings |= CheckRoots(device, egraph, schema, types.data(), database);
+
+  uint64_t findings = FindLiterals(device, egraph, schema.strings, types.data());
+  findings |=
+      Reduce<AnyBits>(device, extent.rows,
+                      CheckRows{View(egraph), types.data(), ops.data(), tables.data(), tables.size(), inputs.data(),
+                                egraph.stamps.data(), extent.refreshed_rows, extent.epoch, is_strict});
+  findings |= CheckClasses(device, egraph, schema, types.data());
   KNASTER_RETURN_IF_ERROR(device.Wait());
-  if (findings % kMergedClass != 0) return absl::DataLossError(kFlaws[std::countr_zero(findings)]);
-  counts.merged |= findings == kMergedClass;
-  return absl::OkStatus();
+  if (findings % kPendingStamp != 0) return absl::DataLossError(kFlaws[std::countr_zero(findings)]);
+
+  egraph.status.journaled_revision = egraph.status.revision;
+  const bool is_refreshed = findings == 0 && extent.canonical && extent.epoch > egraph::kFirstEpoch &&
+                            extent.refreshed_rows == extent.rows && extent.refreshed_roots == extent.roots;
+  if (is_refreshed) return absl::OkStatus();
+  if (is_strict || extent.epoch >= kNone - 1) return absl::DataLossError("its rows have changed since their stamps");
+  // Format 1 leaves that to the next iteration, and may have used the next stamp already.
+  extent.epoch = Epoch(extent.epoch + 1);
+  egraph.status.rewritten = true;
+  Refresh(device, egraph, /*everywhere=*/true);
+  FreeScratch(egraph);
+  return device.Wait();
 }
-KNASTER_INSTANTIATE(CompleteDatabase);
+KNASTER_INSTANTIATE(CompleteTables);
 
 }  // namespace knaster::rules

@@ -1,4 +1,4 @@
-// Makes tables and a database that anyone may have written fit for an engine, which trusts both.
+// Makes tables that anyone may have written fit for an engine, which trusts them.
 #pragma once
 
 #include <vector>
@@ -31,8 +31,8 @@ struct Schema {
 };
 
 // DATA_LOSS unless the tables, which must be valid in themselves, follow the schema, and the stamps fit the tables.
-// It fills in all of the database that follows from the rows.
+// It fills in the literals' values and, without `is_strict`, makes the refresh that the tables may still need.
 template <typename Device>
-absl::Status CompleteDatabase(Device& device, const egraph::EGraph& egraph, Schema schema, Database& database);
+absl::Status CompleteTables(Device& device, egraph::EGraph& egraph, Schema schema, bool is_strict);
 
 }  // namespace knaster::rules

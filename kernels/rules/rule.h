@@ -48,7 +48,7 @@ struct Step {
   Variable result = 0;
   uint64_t bits = 0;
   // The caller's own number for this step, which a fault reports.
-  uint32_t site = 0;
+  uint32_t fault_point = 0;
 };
 
 struct Rule {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "kernels/device/bitset.h"
 
 namespace knaster::rules {
 namespace {
@@ -21,16 +22,46 @@ absl::Status Strings::CheckLength(uint64_t bytes) {
 }
 
 absl::StatusOr<uint64_t> Strings::Intern(std::string_view text) {
-  if (const auto found = numbers_.find(text); found != numbers_.end()) return found->second;
+  for (const Strings* table = this; table != nullptr; table = table->base_) {
+    if (const auto found = table->numbers_.find(text); found != table->numbers_.end()) return found->second;
+  }
   KNASTER_RETURN_IF_ERROR(CheckLength(text.size()));
-  KNASTER_RETURN_IF_ERROR(memory_.Add(text.size() + kBytesPerString));
-  const uint64_t number = texts_.size();
+  const uint64_t bytes = bytes_ + text.size() + kBytesPerString;
+  if (bytes > memory_.bytes()) KNASTER_RETURN_IF_ERROR(memory_.Add(bytes - memory_.bytes()));
+  bytes_ = bytes;
+  const uint64_t number = size();
   numbers_.emplace(texts_.emplace_back(text), number);
   return number;
 }
 
+bool Strings::Are(std::span<const uint64_t> numbers, std::span<const std::string> texts) const {
+  return std::ranges::equal(numbers, texts, [&](uint64_t number, const std::string& text) {
+    return number < size() && (*this)[number] == text;
+  });
+}
+
+std::vector<std::string> Strings::Truncate(uint64_t size) {
+  std::vector<std::string> taken;
+  for (uint64_t number = size; number < texts_.size(); ++number) {
+    numbers_.erase(texts_[number]);
+    bytes_ -= taken.emplace_back(std::move(texts_[number])).size() + kBytesPerString;
+  }
+  texts_.resize(size);
+  return taken;
+}
+
+void Strings::KeepOnly(std::span<const uint32_t> bits) {
+  const std::vector<std::string> all = Truncate(0);
+  numbers_.rehash(0);
+  for (uint64_t number = 0; number < all.size(); ++number) {
+    if (HasBit(bits.data(), number)) Intern(all[number]).IgnoreError();
+  }
+  Trim();
+}
+
 absl::StatusOr<std::unique_ptr<Strings>> Strings::Clone() const {
   auto copy = std::make_unique<Strings>(memory_.budget());
+  KNASTER_RETURN_IF_ERROR(copy->memory_.Add(memory_.bytes()));
   copy->numbers_.reserve(texts_.size());
   for (const std::string& text : texts_) KNASTER_RETURN_IF_ERROR(copy->Intern(text).status());
   return copy;

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "base/status_macros.h"
+#include "kernels/egraph/index/indexes.h"
 #include "server/text/quote.h"
 
 namespace knaster::server {
@@ -99,7 +100,7 @@ absl::StatusOr<Version> Catalog::Claim::Exclude() {
   }
   if (!excluded) {
     KNASTER_ASSIGN_OR_RETURN(std::optional<Version> copy, Copy());
-    edits_copy_ = copy.has_value();
+    has_copy_ = copy.has_value();
     if (copy.has_value()) return *std::move(copy);
     const absl::MutexLock lock(catalog_->mutex_);
     KNASTER_RETURN_IF_ERROR(requester_->stop.Await(catalog_->mutex_, alone));
@@ -120,6 +121,35 @@ absl::StatusOr<std::optional<Version>> Catalog::Claim::Copy() {
   return Version{*std::move(copy), lease.info};
 }
 
+void Catalog::Claim::HandOver(Image equal) {
+  Contents contents;
+  const absl::MutexLock lock(catalog_->mutex_);
+  contents = entry_->contents;
+  contents.image = std::move(equal);
+  catalog_->Exchange(*entry_, contents);
+  entry_->exclusive = false;
+}
+
+uint64_t Catalog::Claim::Remeasure() {
+  Contents contents;
+  const absl::MutexLock lock(catalog_->mutex_);
+  const Contents& current = entry_->contents;
+  const uint64_t bytes = current.image.has_value() ? Describe(*current.image).size_bytes() : current.info.size_bytes();
+  if (bytes != current.info.size_bytes()) {
+    contents = current;
+    contents.info.set_size_bytes(bytes);
+    catalog_->Exchange(*entry_, contents);
+  }
+  return catalog_->InfoOf(*entry_).size_bytes();
+}
+
+std::optional<Catalog::Claim> Catalog::TryBorrow(const ImageKey& key, Requester& requester) {
+  const absl::MutexLock lock(mutex_);
+  Entry* entry = Find(key);
+  if (entry == nullptr || !entry->contents.info.has_egraph() || !entry->idle()) return std::nullopt;
+  return Claim(*this, entry->shared_from_this(), requester, Intent::kEdit, {});
+}
+
 bool Catalog::Claim::ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_t>>& bytes) {
   // The catalog's entry and the caller.
   constexpr int kHolders = 2;
@@ -130,6 +160,18 @@ bool Catalog::Claim::ExcludeIfUnshared(const std::shared_ptr<const Buffer<uint8_
   std::atomic_thread_fence(std::memory_order_acquire);
   entry_->exclusive = true;
   return true;
+}
+
+absl::Status Catalog::AwaitEntry(const ImageKey& key, Requester& requester, std::atomic<int> Entry::* waiting,
+                                 absl::FunctionRef<bool(const Entry&)> is_ready) {
+  for (Entry* found = Find(key); found != nullptr && !is_ready(*found); found = Find(key)) {
+    const std::shared_ptr<Entry> entry = found->shared_from_this();
+    ++(found->*waiting);
+    const absl::Status status = requester.stop.Await(mutex_, [&] { return Find(key) != found || is_ready(*found); });
+    --(found->*waiting);
+    KNASTER_RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Lease> Catalog::Read(const ImageKey& key, Requester& requester) {
@@ -143,9 +185,8 @@ absl::StatusOr<Lease> Catalog::Acquire(const ImageKey& key, Requester& requester
   Contents contents;
   {
     const absl::MutexLock lock(mutex_);
-    KNASTER_RETURN_IF_ERROR(requester.stop.Await(mutex_, [&] {
-      const Entry* found = Find(key);
-      return found == nullptr || ((by_claimant || !found->exclusive) && (found->On(backend) || !found->moving));
+    KNASTER_RETURN_IF_ERROR(AwaitEntry(key, requester, &Entry::waiting_readers, [&](const Entry& found) {
+      return (by_claimant || !found.exclusive) && (found.On(backend) || !found.moving);
     }));
     Entry* found = Find(key);
     if (found == nullptr || !found->exists()) return Absence(key);
@@ -190,8 +231,8 @@ absl::StatusOr<Catalog::Claim> Catalog::TakeClaim(const ImageKey& key, Intent in
                                                   Requester& requester) {
   const absl::MutexLock lock(mutex_);
   // An eviction that is under way must not find its image changed.
-  KNASTER_RETURN_IF_ERROR(
-      requester.stop.Await(mutex_, [&] { return Find(key) == nullptr || !(Find(key)->claimed || Find(key)->moving); }));
+  KNASTER_RETURN_IF_ERROR(AwaitEntry(key, requester, &Entry::waiting_claimants,
+                                     [](const Entry& found) { return !found.claimed && !found.moving; }));
   Entry* found = Find(key);
   const std::shared_ptr<Entry> entry = found != nullptr ? found->shared_from_this() : std::make_shared<Entry>();
   if (found == nullptr) {
@@ -274,6 +315,10 @@ v1::ImageInfo Catalog::InfoOf(const Entry& entry) const {
     // A graph grows without a new version, when a search first needs something derived from it, and so does a dataflow
     // problem with its summaries.
     if (info.has_graph()) info.set_size_bytes(Describe(*contents.image).size_bytes());
+    // So does an e-graph with its indexes. None of these counts towards a quota.
+    if (const auto* egraph = std::get_if<EGraphImage>(&*contents.image)) {
+      info.set_size_bytes(info.size_bytes() + egraph->tables->indexes->bytes);
+    }
     if (info.has_dataflow()) {
       info.clear_dataflow();
       info.MergeFrom(Describe(*contents.image));

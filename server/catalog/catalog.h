@@ -16,7 +16,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/synchronization/notification.h"
-#include "kernels/egraph/store/touched.h"
 #include "server/catalog/quotas.h"
 #include "server/catalog/request_history.h"
 #include "server/catalog/version.h"
@@ -86,6 +85,18 @@ class Catalog {
     // The current image for the caller alone, to change in place. Readers that come later wait until the claim ends.
     // If earlier ones stay for long, it is a copy instead, and nobody waits. NOT_FOUND if there is no image.
     absl::StatusOr<Version> Exclude();
+    bool has_copy() const { return has_copy_; }
+
+    // Whether a reader waits for the excluded image, or another call for the claim.
+    bool IsAwaited(bool by_claimants_too) const {
+      return entry_->waiting_readers > 0 || (by_claimants_too && entry_->waiting_claimants > 0);
+    }
+
+    // Lets readers go on with an equal of the image that was excluded, which the caller then has to itself.
+    void HandOver(Image equal);
+
+    // After the excluded image has taken or freed memory. Returns its size.
+    uint64_t Remeasure();
 
     // Whether `bytes` is the current buffer and the caller alone holds it beside the catalog. If so, readers wait until
     // the claim ends, and it may be changed in place. Never waits.
@@ -95,8 +106,8 @@ class Catalog {
     absl::Status SkipToVersion(uint64_t version);
 
     // Makes `image`, which is on the requester's device, the next version. An error, such as of a quota or of the disk,
-    // changes nothing. `touched` is for an e-graph that was edited in place.
-    absl::StatusOr<v1::ImageInfo> Publish(Image image, const egraph::ListTouched& touched = nullptr);
+    // changes nothing. `changes` is for a durable e-graph that was changed in place.
+    absl::StatusOr<v1::ImageInfo> Publish(Image image, const egglog::Changes* changes = nullptr);
 
     // Publishes the current image again, with the claim's retention. `same` is the requester's lease of it.
     absl::StatusOr<v1::ImageInfo> Republish(const Lease& same);
@@ -118,8 +129,7 @@ class Catalog {
     bool may_change_kind_;
     // The name's image is lost to damage.
     bool lost_ = false;
-    // The caller changes a copy in place, and may go on with it for a moment after it is published.
-    bool edits_copy_ = false;
+    bool has_copy_ = false;
     v1::ImageInfo current_;
     v1::Retention retention_;
     RequestHistory history_;
@@ -130,7 +140,7 @@ class Catalog {
   struct Update {
     Claim* claim;
     Image image;
-    const egraph::Touched* touched = nullptr;
+    const egglog::Changes* changes = nullptr;
     // Its tables may have readers, even if the image has since moved to another device.
     bool was_published = false;
   };
@@ -145,6 +155,9 @@ class Catalog {
   // DATA_LOSS for a lost image, unless it is to be deleted or replaced whatever its version. The requester must outlive
   // the claim.
   absl::StatusOr<Claim> ClaimName(const ImageKey& key, Intent intent, const v1::Change& change, Requester& requester);
+
+  // For a dry run, which will publish nothing. Empty unless there is an e-graph that nobody else is using.
+  std::optional<Claim> TryBorrow(const ImageKey& key, Requester& requester);
 
   // Like Claim::Publish, for claims of one requester and workspace. All are made or none, across a crash too.
   // Each claim's current() then describes its new version.
@@ -203,6 +216,9 @@ class Catalog {
     bool claimed = false;
     bool exclusive = false;
     bool moving = false;
+    // A change reads these two without the mutex.
+    std::atomic<int> waiting_readers = 0;
+    std::atomic<int> waiting_claimants = 0;
   };
 
   // The images that take a back end's memory and may be made to leave it.
@@ -227,6 +243,9 @@ class Catalog {
   // The holds that these return take the mutex when they end.
   Hold BeginMove(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Hold BeginLease(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Until the name has no entry, or one that is ready. The caller counts among those who are `waiting` meanwhile.
+  absl::Status AwaitEntry(const ImageKey& key, Requester& requester, std::atomic<int> Entry::* waiting,
+                          absl::FunctionRef<bool(const Entry&)> is_ready) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<Claim> TakeClaim(const ImageKey& key, Intent intent, const v1::Change& change, Requester& requester);
   absl::StatusOr<Lease> Acquire(const ImageKey& key, Requester& requester, bool by_claimant);
 

@@ -27,8 +27,12 @@ void Fill(const EGraphImage& image, v1::ImageInfo& info) {
   const egraph::Extent& extent = image.tables->extent;
   const egglog::State* state = image.egglog.get();
   const uint64_t state_bytes = state != nullptr ? state->device_bytes() + state->host_bytes() : 0;
-  const uint64_t literals = state != nullptr ? state->database().counts.literals : 0;
-  info.set_size_bytes(egraph::AllocatedBytes(*image.tables) + NameBytes(image) + state_bytes);
+  const uint64_t literals = extent.literals;
+  // What the journal has for a change in progress ends with that.
+  const uint64_t passing_bytes =
+      (state != nullptr && state->has_checkpoints() ? 0 : image.tables->journal.allocated_bytes()) +
+      (extent.duplicates > 0 ? 0 : image.tables->duplicates.allocated_bytes());
+  info.set_size_bytes(egraph::BytesWithoutIndexes(*image.tables) - passing_bytes + NameBytes(image) + state_bytes);
   v1::EGraphInfo& egraph = *info.mutable_egraph();
   egraph.set_rows(extent.live_rows - literals);
   egraph.set_classes(extent.live_classes - literals);
@@ -116,7 +120,7 @@ absl::StatusOr<Image> Fork(AnyDevice& device, const Image& image) {
     KNASTER_ASSIGN_OR_RETURN(*table, (*table)->Clone());
   }
   if (copy.egglog != nullptr) {
-    KNASTER_ASSIGN_OR_RETURN(egglog::State state, copy.egglog->Clone(device));
+    KNASTER_ASSIGN_OR_RETURN(egglog::State state, copy.egglog->Clone());
     copy.egglog = std::make_shared<egglog::State>(std::move(state));
   }
   return copy;

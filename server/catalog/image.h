@@ -13,7 +13,8 @@
 
 namespace knaster::egglog {
 class State;
-}
+struct Changes;
+}  // namespace knaster::egglog
 
 namespace knaster::server {
 
@@ -25,11 +26,11 @@ struct EGraphImage {
 
   std::shared_ptr<egraph::EGraph> tables;
   std::shared_ptr<NameTable> op_names;
-  // By a row's place among all that were ever added.
+  // By a row's place in the table, which a row with a name keeps.
   std::shared_ptr<NameTable> row_names;
   std::shared_ptr<NameTable> class_names;
   std::shared_ptr<NameTable> class_data;
-  // Declarations and literals, or null. With them, neither they nor the tables change once they are published.
+  // Declarations and literals, or null. They change with the tables.
   std::shared_ptr<egglog::State> egglog;
 
   auto name_tables() { return std::array{&op_names, &row_names, &class_names, &class_data}; }

@@ -37,13 +37,8 @@ storage::Summary Catalog::SummaryOf(const ImageKey& key, const Contents& content
   return summary;
 }
 
-absl::StatusOr<v1::ImageInfo> Catalog::Claim::Publish(Image image, const egraph::ListTouched& touched) {
-  Update update{this, std::move(image)};
-  egraph::Touched entries;
-  if (touched && durable() && current_.retention().durable()) {
-    KNASTER_ASSIGN_OR_RETURN(entries, touched());
-    update.touched = &entries;
-  }
+absl::StatusOr<v1::ImageInfo> Catalog::Claim::Publish(Image image, const egglog::Changes* changes) {
+  const Update update{this, std::move(image), changes};
   KNASTER_RETURN_IF_ERROR(catalog_->Publish({&update, 1}));
   return current_;
 }
@@ -127,7 +122,6 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
       entry.readers = std::make_shared<int>(0);
     }
     Exchange(entry, next[i]);
-    entry.exclusive |= claim.edits_copy_;
     entry.damage = absl::OkStatus();
     claim.current_ = InfoOf(entry);
     if (std::exchange(claim.lost_, false)) {
@@ -167,8 +161,8 @@ absl::Status Catalog::Save(std::span<const Update> updates, std::span<const Cont
     }
     const ImageKey& key = entry.key;
     auto draft = settings_.directory->Prepare(
-        SummaryOf(key, next[i]), file, update.touched != nullptr,
-        [&](storage::SectionWriter& writer) { return Encode(requester.device, update.image, update.touched, writer); });
+        SummaryOf(key, next[i]), file, update.changes != nullptr,
+        [&](storage::SectionWriter& writer) { return Encode(requester.device, update.image, update.changes, writer); });
     KNASTER_RETURN_IF_ERROR(requester.device.get().Wait());
     if (!draft.ok()) return NotSaved(key, draft.status());
     drafts.push_back(*std::move(draft));

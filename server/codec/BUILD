@@ -32,8 +32,7 @@ cc_library(
     deps = [
         ":columns",
         ":headers",
-        "//kernels/egraph:internals",
-        "//kernels/egraph:restore",
+        "//kernels/egraph",
     ],
 )
 
@@ -44,13 +43,14 @@ cc_library(
         srcs = glob(["stored_*.cc"]),
     ),
     hdrs = [
+        "stored_levels.h",
         "stored_records.h",
         "stored_scope.h",
         "stored_state.h",
     ],
     deps = [
         ":egraph_tables",
-        "//kernels/rules:restore",
+        "//kernels/rules",
         "//server/egglog",
         "//server/storage:sections",
     ],

@@ -30,10 +30,10 @@ absl::StatusOr<Image> DecodeKind(AnyDevice& device, MemoryBudget& host_budget, v
 
 }  // namespace
 
-absl::Status Encode(AnyDevice& device, const Image& image, const egraph::Touched* touched,
+absl::Status Encode(AnyDevice& device, const Image& image, const egglog::Changes* changes,
                     storage::SectionWriter& writer) {
   KNASTER_RETURN_IF_ERROR(
-      std::visit(absl::Overload{[&](const EGraphImage& egraph) { return EncodeKind(device, egraph, touched, writer); },
+      std::visit(absl::Overload{[&](const EGraphImage& egraph) { return EncodeKind(device, egraph, changes, writer); },
                                 [&](const auto& other) { return EncodeKind(device, other, writer); }},
                  image));
   KNASTER_RETURN_IF_ERROR(device.status());

@@ -2,15 +2,14 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "kernels/egraph/store/touched.h"
 #include "server/catalog/image.h"
 #include "server/storage/sections.h"
 
 namespace knaster::server {
 
-// It runs when memory is short, so it charges no budget, and others may read the image meanwhile. With `touched`, the
-// image is an e-graph that was edited in place since the writer's previous version, and the time follows the edit.
-absl::Status Encode(AnyDevice& device, const Image& image, const egraph::Touched* touched,
+// It runs when memory is short, so it charges no budget, and others may read the image meanwhile. With `changes`, the
+// image is an e-graph that was changed in place since the writer's previous version, and the time follows the change.
+absl::Status Encode(AnyDevice& device, const Image& image, const egglog::Changes* changes,
                     storage::SectionWriter& writer);
 
 // DATA_LOSS for sections that are no valid image. Whatever it accepts is as safe to use as an upload.

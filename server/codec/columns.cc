@@ -18,7 +18,8 @@ void WriteChangedPages(AnyDevice& device, storage::SectionWriter& writer, std::s
   constexpr uint64_t kPagesPerRead = 32;
   const uint64_t per_page = storage::kPageBytes / entry_bytes;
   const uint64_t pages = DivideUp(size, per_page);
-  const uint64_t old_pages = difference.old_size == size ? pages : difference.old_size / per_page;
+  const uint64_t old_pages =
+      difference.old_size == size && !difference.was_longer ? pages : difference.old_size / per_page;
   // The pages before `written` are out, and those from there to `kept_from` are due.
   uint64_t written = 0;
   uint64_t kept_from = 0;

@@ -78,6 +78,8 @@ struct Difference {
   uint64_t old_size = 0;
   // Entries below `old_size`, in any order.
   std::vector<uint32_t> changed;
+  // The previous version has more entries after those, which are gone.
+  bool was_longer = false;
 };
 
 // Writes a section of `size` entries, as many to a page as fit, and keeps the pages that did not change. `bytes_of`
@@ -100,6 +102,13 @@ void WriteConverted(AnyDevice& device, storage::SectionWriter& writer, std::stri
                       for (uint64_t i = 0; i < count; ++i) stored[i] = convert(first + i, entries[i]);
                       return BytesOf(std::span(stored));
                     });
+}
+
+template <typename T>
+void WriteAsItIs(AnyDevice& device, storage::SectionWriter& writer, std::string_view name, const T* table,
+                 uint64_t size, Difference difference) {
+  WriteConverted(device, writer, name, table, size, std::move(difference),
+                 [](uint64_t /*index*/, const T& entry) { return entry; });
 }
 
 // Fills `table`, which has room for the whole section. `convert(index, stored, entry)` returns what is wrong with an

@@ -1,9 +1,12 @@
 // The host checks what one entry shows as it passes on its way to the device, and egraph::Restore checks the rest.
 #include <cmath>
 
+#include "base/status_macros.h"
+#include "kernels/egraph/egraph.h"
+#include "kernels/egraph/index/class_lists.h"
 #include "kernels/egraph/store/literals.h"
+#include "kernels/egraph/store/reclaim.h"
 #include "kernels/egraph/store/restore.h"
-#include "kernels/egraph/store/view.h"
 #include "server/codec/columns.h"
 #include "server/codec/egraph_tables.h"
 #include "server/codec/headers.pb.h"
@@ -30,17 +33,43 @@ const char* FaultOf(const StoredRow& row, const egraph::Extent& extent, bool wit
   return has_type && row.arity == 0 && !(row.flags & StoredRow::kFunction) ? nullptr : "is no valid literal";
 }
 
+void TakeHeader(const stored::TablesHeader& header, egraph::Extent& extent) {
+  extent.next_class_id = header.next_class_id();
+  extent.has_costs = header.has_costs();
+  extent.has_subsumed = header.has_subsumed();
+  // Format 1 has no counted ids, and does not say which classes came from clients.
+  extent.direct_ids = header.has_nodes() ? header.direct_ids() : extent.classes - extent.mapped_ids;
+  extent.pinned_classes = header.has_nodes() ? header.pinned_classes() : extent.classes;
+  extent.vacant_begin = header.vacant_begin();
+  extent.vacant_end = header.vacant_end();
+  extent.op_bound = header.op_bound();
+  extent.pinned_rows = header.pinned_rows();
+  extent.assignments = header.assignments();
+  extent.bulk_when_swept = header.bulk_when_swept();
+  extent.dead_when_swept = header.dead_when_swept();
+}
+
 class TablesDecoder {
  public:
-  TablesDecoder(AnyDevice& device, std::string_view prefix, const storage::SectionReader& reader)
-      : device_(device), reader_(reader), sections_{prefix} {}
+  TablesDecoder(AnyDevice& device, std::string_view prefix, const storage::SectionReader& reader, TablesOf kind)
+      : device_(device), reader_(reader), sections_{prefix}, kind_(kind) {}
 
-  absl::StatusOr<egraph::EGraph> Decode(bool with_values) {
+  absl::StatusOr<egraph::EGraph> Decode() {
     KNASTER_RETURN_IF_ERROR(ReadExtent());
-    KNASTER_RETURN_IF_ERROR(ReadRows(with_values));
+    KNASTER_RETURN_IF_ERROR(has_nodes_ ? ReadNodes() : ReadRowsOfFormat1());
     KNASTER_RETURN_IF_ERROR(ReadCosts());
     KNASTER_RETURN_IF_ERROR(ReadClasses());
-    return On(device_, [&](auto& device) { return egraph::Restore(device, std::move(unfinished_)); });
+    KNASTER_RETURN_IF_ERROR(On(
+        device_, [&](auto& device) { return egraph::Restore(device, tables_, kind_ == TablesOf::kStateWithMarks); }));
+    // As after an upload, unless memory is short: an image that fitted without them must come back.
+    if (kind_ == TablesOf::kPlainEGraph && !IsWide(0, extent_) && HasRoomForCopies(device_, tables_, 2)) {
+      On(device_, [&](auto& device) { BuildLists(device, tables_, egraph::ListKind::kUses); });
+      CountIndexBytes(*tables_.indexes);
+    }
+    if (!has_nodes_) NoteSweep(extent_, {});
+    FreeScratch(tables_);
+    KNASTER_RETURN_IF_ERROR(device_.Wait());
+    return std::move(tables_);
   }
 
  private:
@@ -59,57 +88,83 @@ class TablesDecoder {
   }
 
   template <typename T>
-  absl::Status ReadAsItIs(const std::string& name, uint64_t count, Buffer<T>& column) {
-    KNASTER_RETURN_IF_ERROR(ExpectEntries(name, sizeof(T), count));
-    KNASTER_ASSIGN_OR_RETURN(column, storage::ReadColumn<T>(reader_, name, device_));
-    return absl::OkStatus();
+  absl::Status ReadAsItIs(const std::string& name, uint64_t count, Buffer<T>& table) {
+    return ReadTable<T>(name, count, table, [](uint64_t /*index*/, T stored, T& entry) -> const char* {
+      entry = stored;
+      return nullptr;
+    });
   }
 
   absl::Status ReadExtent() {
     stored::TablesHeader header;
     KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader_, sections_.header, header));
-    KNASTER_ASSIGN_OR_RETURN(extent_.rows, CountEntries(reader_, sections_.rows, sizeof(StoredRow)));
-    KNASTER_ASSIGN_OR_RETURN(extent_.classes, CountEntries(reader_, sections_.classes, sizeof(StoredClass)));
+    has_nodes_ = header.has_nodes();
+    KNASTER_ASSIGN_OR_RETURN(extent_.rows, has_nodes_ ? CountEntries(reader_, sections_.nodes, sizeof(StoredNode))
+                                                      : CountEntries(reader_, sections_.rows, sizeof(StoredRow)));
+    KNASTER_ASSIGN_OR_RETURN(extent_.classes, has_nodes_
+                                                  ? CountEntries(reader_, sections_.forest, sizeof(StoredTreeNode))
+                                                  : CountEntries(reader_, sections_.classes, sizeof(StoredClass)));
     KNASTER_ASSIGN_OR_RETURN(extent_.roots, CountEntries(reader_, sections_.roots, sizeof(ClassIndex)));
-    KNASTER_ASSIGN_OR_RETURN(const uint64_t ids, CountEntries(reader_, sections_.ids, sizeof(egraph::ClassId)));
-    KNASTER_ASSIGN_OR_RETURN(const uint64_t children, CountEntries(reader_, sections_.children, sizeof(ClassIndex)));
-    if (extent_.rows > egraph::kMostRows || extent_.classes + children > egraph::kMostWeight) {
-      return Malformed("the e-graph has more rows, classes or children than any may have");
+    KNASTER_ASSIGN_OR_RETURN(extent_.mapped_ids, CountEntries(reader_, sections_.ids, sizeof(egraph::ClassId)));
+    if (extent_.rows > egraph::kMostRows || extent_.classes > egraph::kMostClassesAndChildren ||
+        extent_.roots > kNone) {
+      return TooLarge();
     }
-    if (ids > extent_.classes) return Malformed("section ", sections_.ids, " has more entries than there are classes");
-    if (header.next_class_id() > uint64_t{kNone} + 1 || header.children_since_weighing() > children) {
-      return Malformed("section ", sections_.header, " has a count that is out of range");
+    if (extent_.mapped_ids > extent_.classes) {
+      return Malformed("section ", sections_.ids, " has more entries than there are classes");
     }
-    extent_.direct_ids = extent_.classes - ids;
-    extent_.next_class_id = header.next_class_id();
-    extent_.has_costs = header.has_costs();
-    extent_.has_subsumed = header.has_subsumed();
-    unfinished_.balance.uses_stale = header.weights_stale();
-    unfinished_.balance.added_uses = header.children_since_weighing();
+    TakeHeader(header, extent_);
     return absl::OkStatus();
   }
 
-  absl::Status ReadRows(bool with_values) {
+  static absl::Status TooLarge() {
+    return Malformed("the e-graph has more rows, classes or children than any may have");
+  }
+
+  // A wide row's children follow those of the one before it.
+  const char* TakeRow(const StoredRow& stored, Row& row) {
+    row = {stored.op, stored.arity, {}, ClassIndex(stored.eclass), Row::kDetached};
+    for (const auto& [flag, shape] : StoredRow::kShapeFlags) row.shape |= stored.flags & flag ? shape : 0;
+    if (stored.arity > Row::kInlineChildren) {
+      row.wide_begin = std::exchange(extent_.wide_children, extent_.wide_children + stored.arity);
+    }
+    extent_.children += stored.arity;
+    return FaultOf(stored, extent_, kind_ != TablesOf::kPlainEGraph);
+  }
+
+  absl::Status ReadNodes() {
+    const auto convert = [&](uint64_t /*index*/, const StoredNode& stored, Row& row) {
+      const char* fault = TakeRow(stored.row, row);
+      const uint32_t arity = stored.row.arity;
+      const uint32_t used = row.shape & Row::kLiteral       ? Row::kInlineChildren
+                            : arity <= Row::kInlineChildren ? arity
+                                                            : 0;
+      std::copy_n(stored.words, used, row.bits);
+      const bool has_stray_words = std::any_of(stored.words + used, std::end(stored.words), std::identity());
+      return has_stray_words && fault == nullptr ? "has more children than it says" : fault;
+    };
+    KNASTER_RETURN_IF_ERROR(ReadTable<StoredNode>(sections_.nodes, extent_.rows, tables_.rows, convert));
+    if (extent_.classes + extent_.children > egraph::kMostClassesAndChildren) return TooLarge();
+    return ReadAsItIs(sections_.wide_children, extent_.wide_children, tables_.wide_children);
+  }
+
+  absl::Status ReadRowsOfFormat1() {
     uint32_t literals = 0;
     const auto convert = [&](uint64_t /*index*/, const StoredRow& stored, Row& row) {
-      const bool live = !(stored.flags & StoredRow::kRemoved);
       const uint32_t begin = stored.flags & StoredRow::kLiteral ? literals++ : Low(extent_.children);
-      row = {stored.op,
-             stored.arity,
-             {Low(extent_.wide_children), begin},
-             stored.eclass,
-             live ? Row::kDetached : Row::kCollapsed};
-      for (const auto& [flag, shape] : StoredRow::kShapeFlags) row.shape |= stored.flags & flag ? shape : 0;
-      extent_.live_rows += live;
-      extent_.children += stored.arity;
-      extent_.wide_children += stored.arity > Row::kInlineChildren ? stored.arity : 0;
-      extent_.most_children = std::max<uint32_t>(extent_.most_children, stored.arity);
-      return FaultOf(stored, extent_, with_values);
+      const char* fault = TakeRow(stored, row);
+      row.bits[1] = begin;
+      return fault;
     };
     KNASTER_RETURN_IF_ERROR(ReadTable<StoredRow>(sections_.rows, extent_.rows, tables_.rows, convert));
-    KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.children, extent_.children, unfinished_.children));
+    if (extent_.classes + extent_.children > egraph::kMostClassesAndChildren) return TooLarge();
+    Buffer<ClassIndex> children;
+    Buffer<uint64_t> literal_bits;
+    KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.children, extent_.children, children));
+    KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.literals, literals, literal_bits));
     egraph::Reserve(device_, tables_.wide_children, 0, extent_.wide_children);
-    return ReadAsItIs(sections_.literals, literals, unfinished_.literal_bits);
+    On(device_, [&](auto& device) { SpreadChildren(device, tables_, children, literal_bits); });
+    return device_.status();
   }
 
   absl::Status ReadCosts() {
@@ -120,38 +175,43 @@ class TablesDecoder {
                              });
   }
 
+  // Format 1's weights count other things. Those of 0 have them computed anew.
   absl::Status ReadClasses() {
-    const auto convert_class = [&](uint32_t index, const StoredClass& stored, Class& eclass) {
-      const bool is_root = stored.parent == index;
-      eclass = {is_root ? Class::kRoot | 1 : stored.parent, stored.representative, index, 0};
-      extent_.live_classes += is_root;
-      if (!is_root && stored.representative != 0) return "is no root, but has a representative";
-      return stored.parent >= extent_.classes ? "has a parent that is no class" : nullptr;
+    const auto convert = [](uint64_t /*index*/, const StoredTreeNode& stored, Class& eclass) {
+      eclass = {ClassIndex(stored.link.parent), stored.link.representative, stored.weight, stored.flags};
+      return stored.flags > Class::kUnseen ? "has an unknown flag" : nullptr;
     };
-    const auto convert_root = [&](uint64_t /*index*/, ClassIndex stored, ClassIndex& root) {
-      root = stored;
-      return root >= extent_.classes ? "is no class" : nullptr;
+    const auto convert_format_1 = [&](uint64_t index, const StoredClass& stored, Class& eclass) {
+      return convert(index, {stored, 0, 0}, eclass);
     };
-    KNASTER_RETURN_IF_ERROR(ReadTable<StoredClass>(sections_.classes, extent_.classes, tables_.classes, convert_class));
-    KNASTER_RETURN_IF_ERROR(ReadTable<ClassIndex>(sections_.roots, extent_.roots, tables_.roots, convert_root));
-    KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.ids, extent_.classes - extent_.direct_ids, unfinished_.sparse_ids));
-    if (reader_.SizeOf(sections_.weights) == 0) return absl::OkStatus();
-    return ReadAsItIs(sections_.weights, extent_.classes, unfinished_.balance.weights);
+    KNASTER_RETURN_IF_ERROR(
+        has_nodes_ ? ReadTable<StoredTreeNode>(sections_.forest, extent_.classes, tables_.classes, convert)
+                   : ReadTable<StoredClass>(sections_.classes, extent_.classes, tables_.classes, convert_format_1));
+    KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.roots, extent_.roots, tables_.roots));
+    return ReadAsItIs(sections_.ids, extent_.mapped_ids, tables_.own_ids);
   }
 
   AnyDevice& device_;
   const storage::SectionReader& reader_;
   const TableSections sections_;
-  egraph::Unfinished unfinished_;
-  egraph::EGraph& tables_ = unfinished_.egraph;
+  const TablesOf kind_;
+  bool has_nodes_ = false;
+  egraph::EGraph tables_;
   egraph::Extent& extent_ = tables_.extent;
 };
 
 }  // namespace
 
 absl::StatusOr<egraph::EGraph> DecodeTables(AnyDevice& device, std::string_view prefix,
-                                            const storage::SectionReader& reader, bool with_values) {
-  return TablesDecoder(device, prefix, reader).Decode(with_values);
+                                            const storage::SectionReader& reader, TablesOf kind) {
+  return TablesDecoder(device, prefix, reader, kind).Decode();
+}
+
+absl::Status DecodeHeader(std::string_view prefix, const storage::SectionReader& reader, egraph::Extent& extent) {
+  stored::TablesHeader header;
+  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, TableSections{prefix}.header, header));
+  TakeHeader(header, extent);
+  return absl::OkStatus();
 }
 
 }  // namespace knaster::server

@@ -4,19 +4,31 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "kernels/device/device.h"
-#include "kernels/egraph/store/touched.h"
+#include "kernels/egraph/store/marks.h"
 #include "server/storage/sections.h"
 
 namespace knaster::server {
 
-// As Encode. With `touched`, the tables have no literals.
+// As Encode.
 absl::Status EncodeTables(AnyDevice& device, const egraph::EGraph& tables, const egraph::Touched* touched,
                           std::string_view prefix, storage::SectionWriter& writer);
 
-// DATA_LOSS unless they are valid in themselves. Rows of literals and functions need `with_values`, and then the caller
-// must check them against egglog's state.
+// The header alone, for the extent at a mark.
+absl::Status EncodeHeader(const egraph::Extent& extent, std::string_view prefix, storage::SectionWriter& writer);
+
+enum class TablesOf : uint8_t {
+  kPlainEGraph,
+  // With rows of literals and functions. The caller must check them against egglog's state.
+  kState,
+  // Nothing may be mended, since a journal refers to them.
+  kStateWithMarks,
+};
+
+// DATA_LOSS unless they are valid in themselves.
 absl::StatusOr<egraph::EGraph> DecodeTables(AnyDevice& device, std::string_view prefix,
-                                            const storage::SectionReader& reader, bool with_values);
+                                            const storage::SectionReader& reader, TablesOf kind);
+
+// Fills in an extent that has the lengths of its rows, classes and mapped ids.
+absl::Status DecodeHeader(std::string_view prefix, const storage::SectionReader& reader, egraph::Extent& extent);
 
 }  // namespace knaster::server

@@ -5,7 +5,7 @@
 
 namespace knaster::server {
 
-absl::Status EncodeKind(AnyDevice& device, const EGraphImage& image, const egraph::Touched* touched,
+absl::Status EncodeKind(AnyDevice& device, const EGraphImage& image, const egglog::Changes* changes,
                         storage::SectionWriter& writer);
 absl::Status EncodeKind(AnyDevice& device, const GraphImage& image, storage::SectionWriter& writer);
 absl::Status EncodeKind(AnyDevice& device, const BufferImage& image, storage::SectionWriter& writer);

@@ -34,7 +34,30 @@ bool TakeBytes(std::string_view& bytes, std::string_view& taken) {
   return true;
 }
 
+std::string NameOfPart(std::string_view list, uint64_t part) {
+  return part == 0 ? std::string(list) : absl::StrCat(list, ".", part);
+}
+
 }  // namespace
+
+void WriteList(storage::SectionWriter& writer, std::string_view name, uint64_t kept, uint64_t size,
+               absl::FunctionRef<void(RecordWriter&, uint64_t)> add) {
+  constexpr uint64_t kRecordsPerPart = 256;
+  const uint64_t first = kept >= kRecordsPerPart && writer.KeepSections(name) ? kept / kRecordsPerPart : 0;
+  // Kept sections may have parts that are left from a longer list.
+  const uint64_t end = DivideUp(size, kRecordsPerPart) + (first > 0);
+  for (uint64_t part = first; part < end && writer.status().ok(); ++part) {
+    RecordWriter records(writer, NameOfPart(name, part));
+    for (uint64_t i = part * kRecordsPerPart; i < std::min((part + 1) * kRecordsPerPart, size); ++i) add(records, i);
+  }
+}
+
+absl::Status RecordSource::ForEachInList(std::string_view name, absl::FunctionRef<absl::Status(Record)> visit) const {
+  for (uint64_t part = 0; reader.SizeOf(NameOfPart(name, part)) > 0; ++part) {
+    KNASTER_RETURN_IF_ERROR(ForEach(NameOfPart(name, part), visit));
+  }
+  return absl::OkStatus();
+}
 
 RecordWriter::~RecordWriter() { storage::AddPages(writer_, unwritten_); }
 

@@ -32,12 +32,20 @@ class RecordWriter {
  private:
   void AddField(uint64_t number);
   void AddField(std::string_view text);
+  void AddField(std::span<const uint32_t> numbers) {
+    for (const uint32_t number : numbers) AddField(number);
+  }
   void EndRecord();
 
   storage::SectionWriter& writer_;
   std::string record_;
   std::string unwritten_;
 };
+
+// A long list is cut into the sections `name`, `name`.1, `name`.2 and so on, and ends at the first that is empty. The
+// writer's previous version has the first `kept` records, whose sections are then not written again.
+void WriteList(storage::SectionWriter& writer, std::string_view name, uint64_t kept, uint64_t size,
+               absl::FunctionRef<void(RecordWriter&, uint64_t index)> add);
 
 class Record {
  public:
@@ -74,6 +82,8 @@ class Record {
 struct RecordSource {
   // A record's texts last until `visit` returns. DATA_LOSS gets the name of the section.
   absl::Status ForEach(std::string_view name, absl::FunctionRef<absl::Status(Record)> visit) const;
+
+  absl::Status ForEachInList(std::string_view name, absl::FunctionRef<absl::Status(Record)> visit) const;
 
   // For a section that must have exactly one.
   absl::Status ReadOne(std::string_view name, absl::FunctionRef<absl::Status(Record)> visit) const;

@@ -95,50 +95,49 @@ class Redeclarer {
   Tree tree_;
 };
 
-absl::Status RestoreRuleTimes(const RecordSource& source, std::string_view name, rules::Epoch now, Scope& scope) {
-  std::vector<rules::RuleState*> states;
-  for (Ruleset& ruleset : scope.rulesets()) {
-    for (ActiveRule& rule : ruleset.rules) states.push_back(&rule.state);
-  }
-  size_t count = 0;
-  KNASTER_RETURN_IF_ERROR(source.ForEach(name, [&](Record record) {
-    if (count == states.size()) return Malformed("it has more records than there are rules");
-    rules::RuleState& state = *states[count++];
-    KNASTER_RETURN_IF_ERROR(record.TakeRest(state.last_run, state.bans, state.banned_for));
-    return state.last_run < now ? absl::OkStatus() : Malformed("a rule last ran in the future");
-  }));
-  return count == states.size() ? absl::OkStatus() : Malformed("section ", name, " lacks the records of some rules");
-}
-
 }  // namespace
 
-void StoreScope(const Scope& scope, std::string_view prefix, storage::SectionWriter& writer) {
-  {
-    RecordWriter records(writer, absl::StrCat(prefix, kDeclarations));
-    auto global = scope.globals().begin();
-    for (const Declaration& declaration : scope.declarations()) {
-      if (declaration.command == nullptr) {
-        records.Add(kGlobal, global->name, global->sort, global->root);
-        ++global;
-      } else {
-        const Origin origin = declaration.command->view();
-        records.Add(kCommand, origin.file, origin.line, origin.column, origin.text, declaration.part);
-      }
-    }
-  }
-  RecordWriter records(writer, absl::StrCat(prefix, kRuleTimes));
-  for (const Ruleset& ruleset : scope.rulesets()) {
-    for (const ActiveRule& rule : ruleset.rules)
-      records.Add(rule.state.last_run, rule.state.bans, rule.state.banned_for);
-  }
+void StoreDeclarations(const Scope& scope, uint64_t kept, std::string_view prefix, storage::SectionWriter& writer) {
+  const std::vector<Declaration>& declarations = scope.declarations();
+  WriteList(writer, absl::StrCat(prefix, kDeclarations), kept, declarations.size(),
+            [&](RecordWriter& records, uint64_t i) {
+              if (declarations[i].command == nullptr) {
+                const Global& global = scope.globals()[declarations[i].global];
+                return records.Add(kGlobal, global.name, global.sort, global.root);
+              }
+              const Origin origin = declarations[i].command->view();
+              records.Add(kCommand, origin.file, origin.line, origin.column, origin.text, declarations[i].part);
+            });
 }
 
-absl::Status RestoreScope(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
-                          rules::Database& database) {
+absl::Status RestoreDeclarations(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
+                                 rules::Database& database, absl::FunctionRef<absl::Status()> before_each) {
   Redeclarer redeclarer(source, op_of_name, scope, database);
-  KNASTER_RETURN_IF_ERROR(
-      source.ForEach(absl::StrCat(prefix, kDeclarations), [&](Record record) { return redeclarer.Add(record); }));
-  return RestoreRuleTimes(source, absl::StrCat(prefix, kRuleTimes), database.counts.epoch, scope);
+  KNASTER_RETURN_IF_ERROR(source.ForEachInList(absl::StrCat(prefix, kDeclarations), [&](Record record) {
+    KNASTER_RETURN_IF_ERROR(before_each());
+    return redeclarer.Add(record);
+  }));
+  return before_each();
+}
+
+void StoreRuleTimes(std::span<const rules::RuleClock> clocks, std::string_view prefix, storage::SectionWriter& writer) {
+  RecordWriter records(writer, absl::StrCat(prefix, kRuleTimes));
+  for (const rules::RuleClock& clock : clocks) records.Add(clock.last_run, clock.bans, clock.banned_for);
+}
+
+absl::Status RestoreRuleTimes(const RecordSource& source, std::string_view prefix, rules::Epoch now,
+                              std::span<rules::RuleClock> clocks) {
+  const std::string name = absl::StrCat(prefix, kRuleTimes);
+  size_t count = 0;
+  KNASTER_RETURN_IF_ERROR(source.ForEach(name, [&](Record record) {
+    if (count == clocks.size()) return Malformed("it has more records than there are rules");
+    rules::RuleClock& clock = clocks[count++];
+    uint32_t last_run = 0;
+    KNASTER_RETURN_IF_ERROR(record.TakeRest(last_run, clock.bans, clock.banned_for));
+    clock.last_run = rules::Epoch(last_run);
+    return last_run < now ? absl::OkStatus() : Malformed("a rule last ran in the future");
+  }));
+  return count == clocks.size() ? absl::OkStatus() : Malformed("section ", name, " lacks the records of some rules");
 }
 
 }  // namespace knaster::egglog

@@ -1,7 +1,9 @@
 #include "server/codec/stored_state.h"
 
-#include "kernels/rules/restore.h"
+#include "kernels/egraph/store/restore.h"
+#include "server/codec/columns.h"
 #include "server/codec/egraph_tables.h"
+#include "server/codec/stored_levels.h"
 #include "server/codec/stored_scope.h"
 #include "server/egglog/run/contents.h"
 #include "server/storage/section_io.h"
@@ -9,7 +11,6 @@
 namespace knaster::egglog {
 namespace {
 
-using rules::Database;
 using storage::Malformed;
 
 constexpr std::string_view kCurrent = "egglog.";
@@ -18,111 +19,138 @@ constexpr std::string_view kTotals = "egglog.totals";
 constexpr std::string_view kRuleSums = "egglog.rule_sums";
 constexpr std::string_view kRulesetSums = "egglog.ruleset_sums";
 
-// The current level and each pushed one have these, after a prefix.
-constexpr std::string_view kHeader = "header";
-constexpr std::string_view kStrings = "strings";
-constexpr std::string_view kRowTimes = "row_times";
-constexpr std::string_view kRootTimes = "root_times";
+constexpr std::string_view kJournal = "egglog.journal";
+// After the prefix of a push that is a checkpoint.
+constexpr std::string_view kLengths = "lengths";
 
 std::string PrefixOfPushed(size_t place) { return absl::StrCat("egglog.push.", place, "."); }
 std::string PrefixOfTables(std::string_view prefix) { return absl::StrCat(prefix, "egraph."); }
 
-// The table tells only its bytes, of which each string has its length and those of an empty one.
-uint64_t CountOf(const rules::Strings& strings) {
-  MemoryBudget unlimited(UINT64_MAX, "");
-  rules::Strings empty(unlimited);
-  empty.Intern("").IgnoreError();
-  uint64_t count = 0;
-  for (uint64_t bytes = 0; bytes < strings.size_bytes(); ++count) bytes += strings[count].size() + empty.size_bytes();
-  return count;
-}
-
-void StoreLevel(AnyDevice& device, const Scope& scope, const Database& database, std::string_view prefix,
-                storage::SectionWriter& writer) {
-  const Database::Counts& counts = database.counts;
-  RecordWriter(writer, absl::StrCat(prefix, kHeader)).Add(counts.epoch, counts.merged, database.pinned_rows);
-  StoreScope(scope, prefix, writer);
-  {
-    RecordWriter records(writer, absl::StrCat(prefix, kStrings));
-    for (uint64_t i = 0, count = CountOf(*database.strings); i < count; ++i) records.Add((*database.strings)[i]);
+absl::Status StorePushed(AnyDevice& device, const Pushed& pushed, const std::string& prefix,
+                         storage::SectionWriter& writer) {
+  if (const Snapshot* saved = pushed.snapshot.get()) {
+    StoreLevel(device, saved->egraph, *saved->scope, saved->database, nullptr, prefix, writer);
+    return server::EncodeTables(device, saved->egraph, nullptr, PrefixOfTables(prefix), writer);
   }
-  WriteColumn(writer, absl::StrCat(prefix, kRowTimes), device, database.row_stamps.data(), counts.stamped_rows);
-  WriteColumn(writer, absl::StrCat(prefix, kRootTimes), device, database.root_stamps.data(), counts.stamped_roots);
+  const auto& [tables, scope, database, memory] = *pushed.checkpoint;
+  const egraph::Extent& extent = tables.extent;
+  RecordWriter(writer, absl::StrCat(prefix, kLengths))
+      .Add(scope.declarations, database.strings, tables.journal_size, extent.rows, extent.classes, extent.mapped_ids,
+           extent.roots);
+  StoreTime(extent, *database.estimates, prefix, writer);
+  StoreRuleTimes(scope.clocks, prefix, writer);
+  return server::EncodeHeader(extent, PrefixOfTables(prefix), writer);
 }
 
-// Returns their number.
-absl::StatusOr<uint64_t> RestoreStrings(const RecordSource& source, std::string_view name, rules::Strings& strings) {
-  uint64_t count = 0;
-  KNASTER_RETURN_IF_ERROR(source.ForEach(name, [&](Record record) {
-    std::string_view text;
-    KNASTER_RETURN_IF_ERROR(record.TakeRest(text));
-    if (const absl::Status fits = rules::Strings::CheckLength(text.size()); !fits.ok()) {
-      return Malformed(fits.message());
+// The snapshots come first. A checkpoint is taken again when the declarations reach it, and the tables are then undone
+// to each in turn, so that they are checked as they will be after a pop.
+class StackRestorer {
+ public:
+  StackRestorer(const RecordSource& source, OpOfName op_of_name, State::Contents& contents)
+      : source_(source), op_of_name_(op_of_name), contents_(contents), memory_(source.budget) {}
+
+  absl::Status ReadStack() {
+    return source_.ForEach(kStack, [&](Record record) {
+      int64_t levels = 0;
+      KNASTER_RETURN_IF_ERROR(record.TakeRest(levels));
+      if (levels == 0) return Malformed("a push has no levels");
+      const std::string prefix = PrefixOfPushed(contents_.stack.size());
+      contents_.stack.push_back({static_cast<uint64_t>(levels)});
+      if (source_.reader.SizeOf(absl::StrCat(prefix, kLengths)) > 0) return ReadLengths(prefix);
+      return marks_.empty() ? ReadSnapshot(prefix) : Malformed("a push has a whole copy, but one before it has none");
+    });
+  }
+
+  bool has_checkpoints() const { return !marks_.empty(); }
+
+  absl::Status TakeDueCheckpoints() {
+    for (; taken_ < marks_.size() && marks_[taken_].declarations == contents_.scope->declarations().size(); ++taken_) {
+      KNASTER_ASSIGN_OR_RETURN(marks_[taken_].checkpoint, NewCheckpoint(contents_));
     }
-    KNASTER_ASSIGN_OR_RETURN(const uint64_t number, strings.Intern(text));
-    return number == count++ ? absl::OkStatus() : Malformed("a string comes twice");
-  }));
-  return count;
-}
-
-rules::Schema SchemaOf(const Scope& scope, uint64_t strings) {
-  rules::Schema schema = {.strings = strings};
-  for (const auto& table : scope.tables()) {
-    schema.tables.push_back({table->op, static_cast<uint32_t>(table->inputs.size()), schema.inputs.size(),
-                             scope.sort(table->output).type, table->kind == TableKind::kFunction});
-    for (const SortId input : table->inputs) schema.inputs.push_back(scope.sort(input).type);
-  }
-  for (const Global& global : scope.globals()) schema.globals.push_back({global.root, scope.sort(global.sort).type});
-  return schema;
-}
-
-// Into an empty scope and an empty database.
-absl::Status RestoreLevel(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
-                          Database& database, const egraph::EGraph& tables) {
-  const auto read_column = [&](std::string_view name) {
-    return storage::ReadColumn<uint32_t>(source.reader, absl::StrCat(prefix, name), source.device);
-  };
-  KNASTER_RETURN_IF_ERROR(source.ReadOne(absl::StrCat(prefix, kHeader), [&](Record record) {
-    return record.TakeRest(database.counts.epoch, database.counts.merged, database.pinned_rows);
-  }));
-  KNASTER_RETURN_IF_ERROR(RestoreScope(source, prefix, op_of_name, scope, database));
-  KNASTER_ASSIGN_OR_RETURN(const uint64_t strings,
-                           RestoreStrings(source, absl::StrCat(prefix, kStrings), *database.strings));
-  KNASTER_ASSIGN_OR_RETURN(database.row_stamps, read_column(kRowTimes));
-  KNASTER_ASSIGN_OR_RETURN(database.root_stamps, read_column(kRootTimes));
-  const absl::Status status = On(source.device, [&](auto& device) {
-    return rules::CompleteDatabase(device, tables, SchemaOf(scope, strings), database);
-  });
-  return absl::IsDataLoss(status) ? Malformed("sections ", prefix, "*: ", status.message()) : status;
-}
-
-absl::Status RestoreStack(const RecordSource& source, OpOfName op_of_name,
-                          std::vector<State::Contents::Pushed>& stack) {
-  KNASTER_RETURN_IF_ERROR(source.ForEach(kStack, [&](Record record) {
-    int64_t levels = 0;
-    KNASTER_RETURN_IF_ERROR(record.TakeRest(levels));
-    if (levels == 0) return Malformed("a push has no levels");
-    auto snapshot = std::make_shared<Snapshot>(std::make_unique<Scope>(source.budget), Database(source.budget),
-                                               egraph::EGraph(), Reservation(source.budget));
-    KNASTER_RETURN_IF_ERROR(snapshot->memory.Add(kBytesPerSnapshot));
-    stack.push_back({std::move(snapshot), static_cast<uint64_t>(levels)});
     return absl::OkStatus();
-  }));
-  for (size_t place = 0; place < stack.size(); ++place) {
-    Snapshot& saved = *stack[place].snapshot;
-    const std::string prefix = PrefixOfPushed(place);
-    KNASTER_ASSIGN_OR_RETURN(saved.egraph,
-                             server::DecodeTables(source.device, PrefixOfTables(prefix), source.reader, true));
-    KNASTER_RETURN_IF_ERROR(RestoreLevel(source, prefix, op_of_name, *saved.scope, saved.database, saved.egraph));
   }
-  return absl::OkStatus();
-}
+
+  absl::Status CheckCheckpoints(egraph::EGraph& tables) {
+    if (marks_.empty()) return absl::OkStatus();
+    if (taken_ < marks_.size()) return Malformed("a push has more declarations than what came after it");
+    AnyDevice& device = source_.device;
+    KNASTER_ASSIGN_OR_RETURN(tables.journal,
+                             storage::ReadColumn<egraph::JournalEntry>(source_.reader, kJournal, device));
+    const uint64_t size = tables.status.journal_bound = tables.journal.size();
+    tables.journal_size = device.UploadOne(size);
+    const egraph::Extent latest = tables.extent;
+    uint64_t end = size;
+    uint64_t strings = contents_.database.strings->size();
+    for (size_t i = marks_.size(); i-- > 0;) {
+      const size_t place = contents_.stack.size() - marks_.size() + i;
+      if (marks_[i].strings > std::exchange(strings, marks_[i].strings)) {
+        return Malformed("a push has more strings than what came after it");
+      }
+      KNASTER_RETURN_IF_ERROR(GoBackTo(marks_[i], PrefixOfPushed(place), end, tables));
+      end = marks_[i].tables.journal_size;
+      contents_.stack[place].checkpoint = marks_[i].checkpoint;
+    }
+    On(device, [&](auto& own) { ReturnFromMarks(own, tables, latest, end, size); });
+    KeepJournalFor(device, tables, &marks_.back().checkpoint->tables);
+    return device.Wait();
+  }
+
+ private:
+  struct StoredMark {
+    uint64_t declarations = 0;
+    uint64_t strings = 0;
+    egraph::Mark tables;
+    std::shared_ptr<Checkpoint> checkpoint;
+  };
+
+  absl::Status ReadLengths(const std::string& prefix) {
+    KNASTER_RETURN_IF_ERROR(memory_.Add(sizeof(StoredMark)));
+    StoredMark& mark = marks_.emplace_back();
+    egraph::Extent& extent = mark.tables.extent;
+    KNASTER_RETURN_IF_ERROR(source_.ReadOne(absl::StrCat(prefix, kLengths), [&](Record record) {
+      return record.TakeRest(mark.declarations, mark.strings, mark.tables.journal_size, extent.rows, extent.classes,
+                             extent.mapped_ids, extent.roots);
+    }));
+    return server::DecodeHeader(PrefixOfTables(prefix), source_.reader, extent);
+  }
+
+  absl::Status ReadSnapshot(const std::string& prefix) {
+    const auto saved =
+        std::make_shared<Snapshot>(std::make_unique<Scope>(source_.budget), rules::Database(source_.budget),
+                                   egraph::EGraph(), Reservation(source_.budget));
+    contents_.stack.back().snapshot = saved;
+    KNASTER_RETURN_IF_ERROR(saved->memory.Add(kBytesPerLevel));
+    KNASTER_ASSIGN_OR_RETURN(saved->egraph, server::DecodeTables(source_.device, PrefixOfTables(prefix), source_.reader,
+                                                                 server::TablesOf::kState));
+    return RestoreLevel(source_, prefix, op_of_name_, *saved->scope, saved->database, saved->egraph,
+                        /*is_strict=*/false, absl::OkStatus);
+  }
+
+  absl::Status GoBackTo(StoredMark& mark, const std::string& prefix, uint64_t end, egraph::EGraph& tables) {
+    Checkpoint& checkpoint = *mark.checkpoint;
+    checkpoint.database.strings = mark.strings;
+    checkpoint.database.estimates = std::make_shared<rules::Estimates>();
+    KNASTER_RETURN_IF_ERROR(RestoreTime(source_, prefix, mark.tables.extent, *checkpoint.database.estimates));
+    KNASTER_RETURN_IF_ERROR(RestoreRuleTimes(source_, prefix, mark.tables.extent.epoch, checkpoint.scope.clocks));
+    KNASTER_RETURN_IF_ERROR(
+        On(source_.device, [&](auto& own) { return RestoreAtMark(own, tables, mark.tables, end); }));
+    checkpoint.tables = mark.tables;
+    return CheckAgainst(source_, prefix, *contents_.scope, checkpoint, tables);
+  }
+
+  const RecordSource& source_;
+  OpOfName op_of_name_;
+  State::Contents& contents_;
+  std::vector<StoredMark> marks_;
+  size_t taken_ = 0;
+  Reservation memory_;
+};
 
 uint64_t Nanoseconds(absl::Duration time) { return std::max<int64_t>(absl::ToInt64Nanoseconds(time), 0); }
 
-void StoreStatistics(const Statistics& statistics, storage::SectionWriter& writer) {
+void StoreStatistics(const Statistics& statistics, bool is_kept, storage::SectionWriter& writer) {
   RecordWriter(writer, kTotals).Add(statistics.changed());
-  {
+  if (!is_kept || !writer.KeepSections(kRuleSums)) {
     RecordWriter records(writer, kRuleSums);
     statistics.ForEachRule([&](std::string_view name, const Statistics::RuleSums& sums) {
       records.Add(name, sums.matches, Nanoseconds(sums.time));
@@ -158,33 +186,45 @@ absl::Status RestoreStatistics(const RecordSource& source, Statistics& statistic
 
 }  // namespace
 
-absl::Status StoreState(AnyDevice& device, const State& state, storage::SectionWriter& writer) {
+absl::Status StoreState(AnyDevice& device, const egraph::EGraph& tables, const State& state, const Changes* changes,
+                        storage::SectionWriter& writer) {
   const State::Contents& contents = state.contents();
-  StoreLevel(device, *contents.scope, contents.database, kCurrent, writer);
-  StoreStatistics(contents.statistics, writer);
+  const std::vector<Pushed>& stack = contents.stack;
+  StoreLevel(device, tables, *contents.scope, contents.database, changes, kCurrent, writer);
+  StoreStatistics(*contents.statistics, changes != nullptr && changes->kept_statistics, writer);
   {
     RecordWriter records(writer, kStack);
-    for (const State::Contents::Pushed& pushed : contents.stack) records.Add(pushed.levels);
+    for (const Pushed& pushed : stack) records.Add(pushed.levels);
   }
-  for (size_t place = 0; place < contents.stack.size(); ++place) {
-    const Snapshot& saved = *contents.stack[place].snapshot;
+  for (size_t place = 0; place < stack.size(); ++place) {
     const std::string prefix = PrefixOfPushed(place);
-    KNASTER_RETURN_IF_ERROR(server::EncodeTables(device, saved.egraph, nullptr, PrefixOfTables(prefix), writer));
-    StoreLevel(device, *saved.scope, saved.database, prefix, writer);
+    if (changes != nullptr && place < changes->kept_pushes && writer.KeepSections(prefix)) continue;
+    KNASTER_RETURN_IF_ERROR(StorePushed(device, stack[place], prefix, writer));
+  }
+  if (state.has_checkpoints()) {
+    server::WriteAsItIs(device, writer, kJournal, tables.journal.data(), device.Read(tables.journal_size.data()),
+                        {changes != nullptr ? changes->kept_journal : 0, {}, /*was_longer=*/true});
   }
   KNASTER_RETURN_IF_ERROR(device.status());
   return writer.status();
 }
 
-absl::StatusOr<State> RestoreState(AnyDevice& device, MemoryBudget& host_budget, const egraph::EGraph& tables,
-                                   OpOfName op_of_name, const storage::SectionReader& reader) {
+absl::StatusOr<History::Copy> RestoreState(AnyDevice& device, MemoryBudget& host_budget, std::string_view tables_prefix,
+                                           OpOfName op_of_name, const storage::SectionReader& reader) {
   const RecordSource source = {reader, device, host_budget};
   State state(host_budget);
   State::Contents& contents = state.contents();
-  KNASTER_RETURN_IF_ERROR(RestoreLevel(source, kCurrent, op_of_name, *contents.scope, contents.database, tables));
-  KNASTER_RETURN_IF_ERROR(RestoreStatistics(source, contents.statistics));
-  KNASTER_RETURN_IF_ERROR(RestoreStack(source, op_of_name, contents.stack));
-  return state;
+  StackRestorer stack(source, op_of_name, contents);
+  KNASTER_RETURN_IF_ERROR(stack.ReadStack());
+  const bool is_strict = stack.has_checkpoints();
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, server::DecodeTables(device, tables_prefix, reader,
+                                                                       is_strict ? server::TablesOf::kStateWithMarks
+                                                                                 : server::TablesOf::kState));
+  KNASTER_RETURN_IF_ERROR(RestoreLevel(source, kCurrent, op_of_name, *contents.scope, contents.database, tables,
+                                       is_strict, [&] { return stack.TakeDueCheckpoints(); }));
+  KNASTER_RETURN_IF_ERROR(RestoreStatistics(source, *contents.statistics));
+  KNASTER_RETURN_IF_ERROR(stack.CheckCheckpoints(tables));
+  return History::Copy{std::move(tables), std::move(state)};
 }
 
 }  // namespace knaster::egglog

@@ -5,8 +5,7 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
-#include "server/egglog/run/state.h"
+#include "server/egglog/run/history.h"
 #include "server/storage/sections.h"
 
 namespace knaster::egglog {
@@ -14,11 +13,13 @@ namespace knaster::egglog {
 // Different names must have different ops.
 using OpOfName = absl::FunctionRef<std::optional<uint32_t>(std::string_view name)>;
 
-// The caller stores the e-graph's own tables. It charges no budget and changes nothing.
-absl::Status StoreState(AnyDevice& device, const State& state, storage::SectionWriter& writer);
+// The caller stores the e-graph's own tables. It charges no budget and changes nothing. `changes` is as for Encode.
+absl::Status StoreState(AnyDevice& device, const egraph::EGraph& tables, const State& state, const Changes* changes,
+                        storage::SectionWriter& writer);
 
-// DATA_LOSS unless the state and `tables`, which DecodeTables gave, are together as safe as those that programs build.
-absl::StatusOr<State> RestoreState(AnyDevice& device, MemoryBudget& host_budget, const egraph::EGraph& tables,
-                                   OpOfName op_of_name, const storage::SectionReader& reader);
+// Also decodes the tables, from the sections at `tables_prefix`. DATA_LOSS unless the two are together as safe as those
+// that programs build.
+absl::StatusOr<History::Copy> RestoreState(AnyDevice& device, MemoryBudget& host_budget, std::string_view tables_prefix,
+                                           OpOfName op_of_name, const storage::SectionReader& reader);
 
 }  // namespace knaster::egglog

@@ -12,7 +12,7 @@ Call::Call(const Context& context, Columns& columns, Reply& reply, RequestStamp 
       delivery_(context.delivery),
       caller_(activity_.caller),
       stop_(activity_.channel.stop()),
-      site_(context.site),
+      station_(context.station),
       columns_(columns),
       reply_(reply),
       statistics_(context.statistics),
@@ -23,7 +23,7 @@ Call::Call(const Context& context, Columns& columns, Reply& reply, RequestStamp 
 
 Call::~Call() {
   statistics_.set_images_loaded(requester_.images_loaded);
-  statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(site_.job().paused()));
+  statistics_.set_queue_seconds(statistics_.queue_seconds() + absl::ToDoubleSeconds(station_.job().paused()));
   statistics_.set_run_seconds(absl::ToDoubleSeconds(absl::Now() - start_) -
                               (statistics_.queue_seconds() - queued_before_));
 }
@@ -53,6 +53,10 @@ absl::StatusOr<Catalog::Claim> Call::Claim(const std::string& name, Intent inten
   return Queued([&] { return state_.catalog_.ClaimName({workspace(), name}, intent, change, requester_); });
 }
 
+std::optional<Catalog::Claim> Call::TryBorrow(const std::string& name) {
+  return state_.catalog_.TryBorrow({workspace(), name}, requester_);
+}
+
 absl::StatusOr<EGraphImage> Call::Exclude(Catalog::Claim& claim) {
   // The kind comes first, so that a wrong one is refused without a wait for the image's readers.
   if (claim.current().version() > 0 && !claim.current().has_egraph()) {
@@ -77,17 +81,17 @@ absl::StatusOr<std::shared_ptr<const CompiledProgram>> Call::Compile(const Check
 
 absl::Status Call::TakeTurn() {
   if (!turn_) {
-    KNASTER_ASSIGN_OR_RETURN(turn_, Queued([&] { return site_.job().TakeTurn(*processor().scheduler); }));
+    KNASTER_ASSIGN_OR_RETURN(turn_, Queued([&] { return station_.job().TakeTurn(*processor().scheduler); }));
   }
   KNASTER_RETURN_IF_ERROR(stop_.Check());
   return device().status();
 }
 
 absl::StatusOr<AnyDevice*> Call::MoveIfOutgrown(uint64_t rows) {
-  const Processor* gpu = site_.may_move() ? GpuFor(state_, rows) : nullptr;
+  const Processor* gpu = station_.may_move() ? GpuFor(state_, rows) : nullptr;
   if (gpu == nullptr) return nullptr;
   turn_ = {};
-  site_.MoveTo(*gpu);
+  station_.MoveTo(*gpu);
   KNASTER_RETURN_IF_ERROR(TakeTurn());
   requester_.device = device();
   reply_.SetBackend(gpu->backend);
@@ -97,7 +101,7 @@ absl::StatusOr<AnyDevice*> Call::MoveIfOutgrown(uint64_t rows) {
 
 absl::Status Call::RunJobs(uint64_t jobs, CrewWork work) {
   KNASTER_RETURN_IF_ERROR(TakeTurn());
-  site_.CountLaunches(RunInCrew(device(), jobs, [&, payer = Payer::OfThisThread()](AnyDevice& member, uint64_t job) {
+  station_.CountLaunches(RunInCrew(device(), jobs, [&, payer = Payer::OfThisThread()](AnyDevice& member, uint64_t job) {
     const Payer::Scope paying(payer);
     work(member, job);
   }));
@@ -106,11 +110,11 @@ absl::Status Call::RunJobs(uint64_t jobs, CrewWork work) {
 
 absl::Status Call::RunPart(AnyDevice& device, google::protobuf::Message& result,
                            absl::FunctionRef<absl::Status(Call&)> work) const {
-  Site site(processor(), device, stop_);
+  Station station(processor(), device, stop_);
   v1::Statistics statistics;
   Columns columns(device, state_.host);
   Reply reply(nullptr, device.backend());
-  Call part({state_, activity_, site, statistics, delivery_}, columns, reply, {});
+  Call part({state_, activity_, station, statistics, delivery_}, columns, reply, {});
   // The whole call has the turn. An empty lambda would make GCC warn inside Abseil.
   part.turn_ = Hold(+[] {});
   absl::Status status = work(part);

@@ -9,7 +9,7 @@
 #include "base/status_macros.h"
 #include "kernels/device/crew/crew.h"
 #include "server/access/caller.h"
-#include "server/runtime/site.h"
+#include "server/runtime/station.h"
 #include "server/transport/columns.h"
 
 namespace knaster::server {
@@ -38,7 +38,7 @@ class Call {
   struct Context {
     State& state;
     Activity& activity;
-    Site& site;
+    Station& station;
     v1::Statistics& statistics;
     Delivery& delivery;
   };
@@ -68,6 +68,9 @@ class Call {
     return std::optional(std::move(claim));
   }
 
+  // A claim for a dry run, which anyone may have, unless another call is using the e-graph.
+  std::optional<Catalog::Claim> TryBorrow(const std::string& name);
+
   // The claimed e-graph, to change in place.
   absl::StatusOr<EGraphImage> Exclude(Catalog::Claim& claim);
 
@@ -79,6 +82,9 @@ class Call {
   // Waits for a turn, the first time. Every lease, claim and lock must have been taken by then.
   absl::Status TakeTurn();
 
+  // Before the call takes another lease or claim.
+  void EndTurn() { turn_ = {}; }
+
   // Returns `work(device)`, a Status or a StatusOr, with the device as its own type.
   template <typename Work>
   auto Run(Work work) -> decltype(On(std::declval<AnyDevice&>(), work)) {
@@ -88,6 +94,8 @@ class Call {
     device().Wait().IgnoreError();
     return result;
   }
+
+  bool HasOutgrown(uint64_t rows) const { return station_.may_move() && GpuFor(state_, rows) != nullptr; }
 
   // Moves the call, with its columns and its turn, if it is on the CPU for its small size and now works on that many
   // rows. Returns the new device, or null. The caller must hold no lease, and moves its own buffers.
@@ -106,8 +114,8 @@ class Call {
   State& state() const { return state_; }
   const std::string& workspace() const { return caller_.workspace; }
   const Stop& stop() const { return stop_; }
-  const Processor& processor() const { return site_.processor(); }
-  AnyDevice& device() const { return site_.device(); }
+  const Processor& processor() const { return station_.processor(); }
+  AnyDevice& device() const { return station_.device(); }
   Columns& columns() const { return columns_; }
   Reply& reply() const { return reply_; }
   // Only to post parts.
@@ -128,7 +136,7 @@ class Call {
   Delivery& delivery_;
   const Caller& caller_;
   const Stop& stop_;
-  Site& site_;
+  Station& station_;
   Columns& columns_;
   Reply& reply_;
   v1::Statistics& statistics_;

@@ -73,14 +73,14 @@ absl::StatusOr<std::optional<Ledger::Change>> Receive(const Caller& caller, Requ
 
 absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method, RequestParts& parts,
                               Message& first_part) {
-  const auto& [state, activity, site, statistics, delivery] = context;
+  const auto& [state, activity, station, statistics, delivery] = context;
   using enum Method::Style;
   const bool brings_image = method.style == kUpload || method.style == kImport;
   // Before it has taken any memory or disk.
   if (brings_image) KNASTER_RETURN_IF_ERROR(CheckMayWrite(activity.caller, GetText(first_part, "name")));
   const Hold no_scratch = brings_image ? activity.account.BringImage() : Hold();
   const std::unique_ptr<AnyDevice> host = method.style == kColumnsOnHost ? state.host.NewDevice(nullptr) : nullptr;
-  Columns columns(host != nullptr ? *host : site.device(), state.host);
+  Columns columns(host != nullptr ? *host : station.device(), state.host);
   if (method.style == kImport) columns.UseSpool(SpoolFor(state));
   const std::unique_ptr<Message> request(method.request->New());
   KNASTER_ASSIGN_OR_RETURN(const std::optional<Ledger::Change> change,
@@ -104,13 +104,13 @@ absl::StatusOr<Reply> Compute(const Call::Context& context, const Method& method
 
   activity.phase = Activity::Phase::kRunning;
   const std::shared_ptr<Message> response(method.response->New());
-  Reply reply(response, site.processor().backend);
+  Reply reply(response, station.processor().backend);
   const ProfilerRange range("run");
   Call call(context, columns, reply,
             change.has_value() ? RequestStamp::Of(change->request_id, change->digest) : RequestStamp());
   const absl::Status status = method.handle(call, *request, *response);
   // A failed device explains whatever the handler made of its empty buffers.
-  KNASTER_RETURN_IF_ERROR(site.device().Wait());
+  KNASTER_RETURN_IF_ERROR(station.device().Wait());
   KNASTER_RETURN_IF_ERROR(status);
   activity.account.Finish();
   delivery.changed = call.has_committed();
@@ -125,17 +125,17 @@ absl::Status Attempt(State& state, const Method& method, Activity& activity, Req
   const std::unique_ptr<Message> first_part(method.request->New());
   KNASTER_RETURN_IF_ERROR(parts.ReadRequired(*first_part, "the stream ended before any request was sent"));
   KNASTER_ASSIGN_OR_RETURN(const Placement placement, Place(state, activity.caller, *first_part));
-  Site site(placement, channel.stop());
+  Station station(placement, channel.stop());
   const auto count = [&] {
-    site.Describe(statistics);
+    station.Describe(statistics);
     return statistics;
   };
   const absl::Cleanup count_last = [&] { count(); };
   KNASTER_ASSIGN_OR_RETURN(Reply reply,
-                           Compute({state, activity, site, statistics, delivery}, method, parts, *first_part));
+                           Compute({state, activity, station, statistics, delivery}, method, parts, *first_part));
   activity.phase = Activity::Phase::kSending;
   const ProfilerRange range("send");
-  if (&reply.backend() == &site.processor().backend) return reply.Send(site.device(), channel, count);
+  if (&reply.backend() == &station.processor().backend) return reply.Send(station.device(), channel, count);
   return reply.Send(*reply.backend().NewDevice(nullptr), channel, count);
 }
 

@@ -49,6 +49,7 @@ absl::Status Scheduler::WaitIn(Lane& lane, Job& job) {
       return status;
     }
     TakeTurnsOfSleepers(lane);
+    job.stop_.DoChore(mutex_);
   }
   job.slice_end_ = absl::Now() + limits_.slice;
   job.watched_since_ = absl::InfinitePast();
@@ -100,6 +101,7 @@ absl::Status Job::Poll() {
   if (absl::Status status = stop_.Check(); !status.ok()) return status;
   // The other threads of a launch are shared with other jobs.
   if (std::this_thread::get_id() != thread_ || scheduler_ == nullptr) return absl::OkStatus();
+  stop_.DoChore();
   const absl::Time now = absl::Now();
   if (now < slice_end_) return absl::OkStatus();
   absl::Status status = scheduler_->Continue(*this);

@@ -22,6 +22,10 @@ absl::Status Stop::Check() const {
   if (reasons == 0) return absl::OkStatus();
   if (reasons & kByOperator) return absl::CancelledError("the call was cancelled by an operator");
   if (reasons & kByClient) return absl::CancelledError("the call was cancelled");
+  if (reasons & kInTheWay) {
+    return absl::ResourceExhaustedError(
+        "over the memory limit: other calls wait for the image of this dry run, and there is no room for a copy");
+  }
   return absl::AbortedError("other calls need this one's memory");
 }
 

@@ -4,9 +4,11 @@
 #include <atomic>
 #include <cstdint>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "server/scheduler/hold.h"
 
 namespace knaster::server {
 
@@ -18,6 +20,9 @@ class Stop {
 
   void Cancel() { Raise(kByClient); }
   void CancelForOperator() { Raise(kByOperator); }
+
+  // The request keeps nothing, and must not hold up those that wait for its image.
+  void GiveWay() const { Raise(kInTheWay); }
 
   // Unlike the others, this reason passes: the request gives its memory to others, and may then begin again.
   void Yield() { Raise(kYielding); }
@@ -37,20 +42,38 @@ class Stop {
     return absl::OkStatus();
   }
 
+  // While the hold lasts, the request's own thread does the chore whenever it polls, and while it waits for a turn or
+  // for its client. Only that thread may call these three.
+  Hold SetChore(absl::AnyInvocable<void()> chore) const {
+    chore_ = std::move(chore);
+    return Hold([this] { chore_ = nullptr; });
+  }
+  void DoChore() const {
+    if (chore_) chore_();
+  }
+  void DoChore(absl::Mutex& held) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(held) {
+    if (!chore_) return;
+    held.unlock();
+    const absl::Cleanup lock_again = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { held.lock(); };
+    chore_();
+  }
+
   static constexpr absl::Duration kPollInterval = absl::Milliseconds(20);
 
  private:
   static constexpr uint32_t kByClient = 1;
   static constexpr uint32_t kByOperator = 2;
   static constexpr uint32_t kYielding = 4;
+  static constexpr uint32_t kInTheWay = 8;
 
-  void Raise(uint32_t reason) { reasons_.fetch_or(reason, std::memory_order_relaxed); }
+  void Raise(uint32_t reason) const { reasons_.fetch_or(reason, std::memory_order_relaxed); }
 
   const absl::Time deadline_;
   const absl::Duration longest_time_;
   const absl::Time last_moment_;
   std::atomic<int64_t> client_due_nanos_ = INT64_MAX;
-  std::atomic<uint32_t> reasons_ = 0;
+  mutable std::atomic<uint32_t> reasons_ = 0;
+  mutable absl::AnyInvocable<void()> chore_;
 };
 
 }  // namespace knaster::server

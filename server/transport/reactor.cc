@@ -220,6 +220,7 @@ absl::Status Reactor::Await(absl::FunctionRef<bool()> ready) {
           absl::StrCat("the client neither sent nor received for ", absl::FormatDuration(idle_time_)));
     }
     KNASTER_RETURN_IF_ERROR(stop_.Check());
+    stop_.DoChore(mutex_);
   } while (!mutex_.AwaitWithTimeout(absl::Condition(&ready_or_gone), Stop::kPollInterval));
   return cancelled_ ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
 }

@@ -61,7 +61,7 @@ test_a_failure_after_a_change_says_so() {
   local made='; the change was made, and' saxpy=$examples/saxpy.txtpb
   exits 1 "$made \"e\" is at version 1" into_a_full_disk knaster upload "$examples/division.json" --as e
   exits 1 "$made \"e\" is at version 2" into_a_full_disk knaster canonicalize @e --merge "$examples/division-merges.txt"
-  exits 1 "$made \"e\" is at version 3" knaster run - --on @e -o /dev/full </dev/null
+  exits 1 "$made \"e\" is at version 3" knaster run - --on @e -o /dev/full <<<'(run 1)'
   exits 1 "$made \"x\" is at version 1" into_a_full_disk knaster explode "$examples/taint.json" --keep x
   exits 1 "$made \"x\" is at version 2" into_a_full_disk knaster edit x --add - <<<'0 1'
   exits 1 "$made \"r\" is at version 1" knaster regions "$examples/peaks.bed" --keep r -o /dev/full

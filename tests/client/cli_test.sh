@@ -544,7 +544,7 @@ test_retention() {
 
 test_export_and_import() {
   knaster run "$examples/strength.egg" --keep e --pin >/dev/null
-  knaster run - --on @e </dev/null
+  knaster run - --on @e <<<'(run 1)'
   prints '' knaster export e -o e.knaster.gz
   mentions 'version 1$' knaster import e.knaster.gz --as plain
   knaster export e -o - | mentions 'version 2, expire=1h$' knaster import - --as same --keep-version --expire 1h

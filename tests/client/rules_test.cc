@@ -79,7 +79,7 @@ TEST_F(RulesTest, AProgramSpansCalls) {
 
   EXPECT_EQ(Must(client_.RunEgglog("e", "(run up 5) (print-size N)", {.dry_run = true})).output, "8\n");
   EXPECT_EQ(Must(client_.RunEgglog("e", "(print-size N)", {.change = {.expected_version = 2}})).output, "3\n");
-  EXPECT_THAT(client_.RunEgglog("e", "", {.change = {.expected_version = 2}}), FailsWith(StatusCode::kAborted, "3"));
+  EXPECT_THAT(client_.RunEgglog("e", "", {.change = {.expected_version = 1}}), FailsWith(StatusCode::kAborted, "2"));
   EXPECT_EQ(Must(client_.RunEgglog("e", kCounter, {.egraph = EGraphView()})).summary.rows, 1);
 }
 
@@ -150,7 +150,7 @@ TEST_F(RulesTest, AChangeWaitsUntilItsOutputHasBeenHandled) {
     EXPECT_THAT(client_.RunEgglog("e", text, {.on_output = refuse_late}), FailsWith(StatusCode::kAborted, "no room"));
     const RunEgglogOptions accept{.on_output = [](const ProgramOutput&) { return absl::OkStatus(); }};
     EXPECT_EQ(Must(client_.RunEgglog("e", text, accept)).image.version, ++version);
-    EXPECT_EQ(Must(client_.RunEgglog("e", std::string(padding, ' '), accept)).image.version, ++version);
+    EXPECT_EQ(Must(client_.RunEgglog("e", std::string(padding, ' ') + "(run up 1)", accept)).image.version, ++version);
   }
 }
 

@@ -1,3 +1,4 @@
+#include "kernels/egraph/store/journal.h"
 #include "tests/codec/fixture.h"
 
 namespace knaster::testing {
@@ -29,22 +30,23 @@ class EGraphCodecTest : public CodecTest {
     return edit;
   }
 
-  absl::Status Apply(const Edit& edit, egraph::EGraph& tables, const egraph::Approval& approve = {}) {
-    return On(*device_, [&](auto& device) {
-      if (edit.kind == Edit::kAddRows) return egraph::AddRows(device, tables, Pack(edit.batch), approve);
-      if (edit.kind == Edit::kApplyRewrites) return egraph::ApplyRewrites(device, tables, Pack(edit.pairs), approve);
-      return egraph::Canonicalize(device, tables, Pack(edit.batch), Pack(edit.pairs), edit.max_rounds, approve)
-          .status();
-    });
+  absl::Status Apply(const Edit& edit, egraph::EGraph& tables, const Approval& approve = {}) {
+    const auto apply = [&](auto& device) {
+      if (edit.kind == Edit::kAddRows) return egraph::AddRows(device, tables, PackNamed(edit.batch));
+      if (edit.kind == Edit::kApplyRewrites) return egraph::ApplyRewrites(device, tables, Pack(edit.pairs));
+      return egraph::Canonicalize(device, tables, PackNamed(edit.batch), Pack(edit.pairs), edit.max_rounds).status();
+    };
+    return Change(*device_, tables, [&] { return On(*device_, apply); }, approve);
   }
 
   // As the catalog does for a durable image.
   MemorySections ApplyAndStore(const Edit& edit, EGraphImage& image, const MemorySections* previous) {
     AddNames(image, edit.batch);
     std::vector<MemorySections> stored;
-    EXPECT_OK(Apply(edit, *image.tables, [&](const egraph::ListTouched& list) {
-      const egraph::Touched touched = Unwrap(list());
-      stored.push_back(Store(image, &touched, previous));
+    EXPECT_OK(Apply(edit, *image.tables, [&](const egraph::Mark& mark) {
+      egglog::Changes changes{.tables = {.before = mark.extent}};
+      ListTouched(*device_, {image.tables->journal.data(), MeasureJournal(*device_, *image.tables)}, changes.tables);
+      stored.push_back(Store(image, &changes, previous));
       return absl::OkStatus();
     }));
     CHECK_EQ(stored.size(), 1);
@@ -76,7 +78,7 @@ class EGraphCodecTest : public CodecTest {
     }
   }
 
-  static absl::Status Refuse(const egraph::ListTouched& /*list*/) { return absl::AbortedError("refused"); }
+  static absl::Status Refuse(const egraph::Mark& /*mark*/) { return absl::AbortedError("refused"); }
 };
 
 TEST_P(EGraphCodecTest, ACopyTakesEditsAsItsOriginalDoes) {
@@ -112,9 +114,9 @@ TEST_P(EGraphCodecTest, ARefusedEditLeavesNoTrace) {
     for (int i = 0; i < 5; ++i) {
       const reference::EGraph before = model;
       const Edit edit = RandomEdit(model, 12, seed % 3 == 0);
-      const auto look_and_refuse = [&](const egraph::ListTouched& list) {
+      const auto look_and_refuse = [&](const egraph::Mark& mark) {
         ExpectSame(*image.tables, model);
-        return Refuse(list);
+        return Refuse(mark);
       };
       EXPECT_REFUSAL(Apply(edit, *image.tables, look_and_refuse), kAborted, "refused");
       ExpectSame(*image.tables, before);
@@ -190,25 +192,32 @@ TEST_P(EGraphCodecTest, ASmallProgramChangesFewPages) {
   EXPECT_LT(Store(image).PagesNotIn(before), before.added_pages / 4);
 }
 
-// Format version 1 fixes these bytes.
+// Each format version fixes these bytes.
 TEST_P(EGraphCodecTest, TheSectionsAreAsDocumented) {
   EGraphImage image = server::NewEGraphImage(host_);
   const Batch batch = {{{5, 7, {}, 0.5}, {9, 7, {}, 2}, {8, 1, {5, 9, 8}, 1, true}}, {8}};
   image.tables = std::make_shared<egraph::EGraph>(Unwrap(Create(Pack(batch))));
   ASSERT_OK(Canonicalize(*image.tables, {}, {}).status());
   ASSERT_OK(image.class_names->Add(9, "nine"));
+
   MemorySections expected;
-  expected.Set<uint32_t>("egraph.rows", {7, 0, 0, 7, 2, 0x1'0000, 1, 1, 0x2'0003});
-  expected.Set<uint32_t>("egraph.children", {0, 2, 1});
   expected.Set<double>("egraph.costs", {0.5, 2, 1});
-  expected.Set<uint32_t>("egraph.classes", {0, 5, 1, 8, 0, 0});
   expected.Set<uint32_t>("egraph.ids", {5, 8, 9});
   expected.Set<uint32_t>("egraph.roots", {1});
-  expected.Set<uint8_t>("egraph.header", {8, 10, 16, 1, 24, 1});
   expected.Set<uint8_t>("names.classes.tail", {9, 0, 0, 0, 4, 0, 0, 0, 'n', 'i', 'n', 'e'});
+  MemorySections format_2 = expected;
+  format_2.Set<uint32_t>("egraph.nodes", {7, 0, 0, 0, 0, 7, 2, 0x1'0000, 0, 0, 1, 1, 0x2'0003, 0, 0});
+  format_2.Set<uint32_t>("egraph.wide_children", {0, 2, 1});
+  format_2.Set<uint32_t>("egraph.forest", {0, 5, 6, 0, 1, 8, 3, 0, 0, 9, 3, 0});
+  format_2.Set<uint8_t>("egraph.header", {8, 10, 16, 1, 24, 1, 48, 1, 80, 8, 96, 3, 112, 6});
   const MemorySections stored = Store(image);
-  for (const auto& [name, pages] : expected.pages) EXPECT_EQ(stored.BytesOf(name), pages[0]) << name;
-  EXPECT_OK(Load(image, expected).status());
+  for (const auto& [name, pages] : format_2.pages) EXPECT_EQ(stored.BytesOf(name), pages[0]) << name;
+
+  expected.Set<uint32_t>("egraph.rows", {7, 0, 0, 7, 2, 0x1'0000, 1, 1, 0x2'0003});
+  expected.Set<uint32_t>("egraph.children", {0, 2, 1});
+  expected.Set<uint32_t>("egraph.classes", {0, 5, 1, 8, 0, 0});
+  expected.Set<uint8_t>("egraph.header", {8, 10, 16, 1, 24, 1});
+  EXPECT_EQ(Store(Unwrap(Load(image, expected))).BytesOf("egraph.nodes"), stored.BytesOf("egraph.nodes"));
 
   const auto refusal_of = [&](const std::string& name, const Ids& words) {
     MemorySections damaged = expected;

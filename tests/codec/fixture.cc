@@ -39,12 +39,12 @@ void CodecTest::TearDown() {
   EGraphHarness::TearDown();
 }
 
-MemorySections CodecTest::Store(const Image& image, const egraph::Touched* touched, const MemorySections* previous) {
+MemorySections CodecTest::Store(const Image& image, const egglog::Changes* changes, const MemorySections* previous) {
   const Reservation rest_of_host = LeaveOnly(host_, 0);
   const Reservation rest_of_device = LeaveOnly(backend_->budget(), 0);
   MemorySections sections;
   sections.previous = previous;
-  EXPECT_OK(server::Encode(*device_, image, touched, sections));
+  EXPECT_OK(server::Encode(*device_, image, changes, sections));
   return sections;
 }
 
@@ -57,7 +57,9 @@ void CodecTest::ExpectSameSections(const Image& actual, const Image& expected) {
   const MemorySections other = Store(expected);
   EXPECT_EQ(own.pages.size(), other.pages.size());
   for (const auto& [name, pages] : other.pages) {
-    if (name.ends_with("egraph.classes") || name.ends_with("_sums")) continue;
+    if (name.ends_with("egraph.forest") || name.ends_with("journal") || name.ends_with("lengths") ||
+        name.ends_with("_sums"))
+      continue;
     EXPECT_TRUE(own.BytesOf(name) == other.BytesOf(name)) << name;
   }
 }
@@ -89,12 +91,21 @@ void CodecTest::AddNames(EGraphImage& image, const Batch& batch) {
 EGraphImage CodecTest::EGraphOf(const Batch& batch) {
   EGraphImage image = server::NewEGraphImage(host_);
   AddNames(image, batch);
-  image.tables = std::make_shared<egraph::EGraph>(Unwrap(Create(Pack(batch))));
+  image.tables = std::make_shared<egraph::EGraph>(Unwrap(Create(PackNamed(batch))));
   return image;
 }
 
 std::string CodecTest::RunEgglog(EGraphImage& image, const std::string& program, uint64_t iterations) {
   if (image.egglog == nullptr) image.egglog = std::make_shared<egglog::State>(host_);
+  egglog::History history(*image.tables, *image.egglog);
+  std::string printed = RunEgglog(image, history, program, iterations);
+  EXPECT_OK(history.Consolidate(*device_));
+  history.Keep(*device_);
+  return printed;
+}
+
+std::string CodecTest::RunEgglog(EGraphImage& image, egglog::History& history, const std::string& program,
+                                 uint64_t iterations) {
   OpNames names(*image.op_names);
   std::string printed;
   const egglog::Options options = {.iterations = iterations, .on_output = [&](const egglog::Output& output) {
@@ -102,7 +113,7 @@ std::string CodecTest::RunEgglog(EGraphImage& image, const std::string& program,
                                      return absl::OkStatus();
                                    }};
   const std::unique_ptr<AnyDevice> device = backend_->NewDevice(nullptr);
-  auto session = egglog::Session::Open(*device, *image.tables, *image.egglog, names, nullptr);
+  auto session = egglog::Session::Open(*device, history, names, nullptr);
   if (!session.ok()) return session.status().ToString();
   const absl::StatusOr<egglog::Outcome> outcome = (*session)->Run({.sources = {{{"t"}, program}}}, options);
   if (!outcome.ok()) return outcome.status().ToString();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/codec/codec.h"
+#include "server/egglog/run/history.h"
 #include "tests/codec/memory_sections.h"
 #include "tests/kernels/egraph_harness.h"
 
@@ -18,7 +19,7 @@ class CodecTest : public EGraphHarness {
   void TearDown() override;
 
   // Expects that no budget is charged.
-  MemorySections Store(const Image& image, const egraph::Touched* touched = nullptr,
+  MemorySections Store(const Image& image, const egglog::Changes* changes = nullptr,
                        const MemorySections* previous = nullptr);
   absl::StatusOr<Image> Load(const Image& like, const MemorySections& sections, AnyDevice* device = nullptr);
 
@@ -35,9 +36,17 @@ class CodecTest : public EGraphHarness {
   std::string RandomName(uint32_t number, uint32_t longest = 40);
   // Names what the batch adds, before it is added.
   void AddNames(EGraphImage& image, const Batch& batch);
+  egraph::Additions PackNamed(const Batch& batch) {
+    egraph::Additions additions = Pack(batch);
+    additions.has_row_names = true;
+    return additions;
+  }
   EGraphImage EGraphOf(const Batch& batch);
   // What the program prints, and then its error, if any.
   std::string RunEgglog(EGraphImage& image, const std::string& program, uint64_t iterations = 100);
+  // The same within a request that the caller ends.
+  std::string RunEgglog(EGraphImage& image, egglog::History& history, const std::string& program,
+                        uint64_t iterations = 100);
 
   EGraphImage SampleEgglog();
   GraphImage SampleGraph(uint32_t nodes, uint32_t edges, bool labelled);

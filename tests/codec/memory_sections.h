@@ -18,6 +18,7 @@ class MemorySections final : public storage::SectionWriter, public storage::Sect
 
   void Begin(std::string_view name) override {
     current_ = name;
+    if (kept_.erase(current_) > 0) pages.erase(current_);
     CHECK(pages.try_emplace(current_).second) << name;
   }
 
@@ -32,6 +33,16 @@ class MemorySections final : public storage::SectionWriter, public storage::Sect
     if (previous == nullptr || previous->PagesOf(current_).size() < own.size() + count) return false;
     for (; count > 0; --count) own.push_back(previous->PagesOf(current_)[own.size()]);
     return true;
+  }
+
+  bool KeepSections(std::string_view prefix) override {
+    if (previous == nullptr) return false;
+    bool has_any = false;
+    for (const auto& [name, own] : previous->pages) {
+      has_any |= name.starts_with(prefix);
+      if (name.starts_with(prefix) && pages.try_emplace(name, own).second) kept_.insert(name);
+    }
+    return has_any;
   }
 
   const absl::Status& status() const override { return status_; }
@@ -76,6 +87,7 @@ class MemorySections final : public storage::SectionWriter, public storage::Sect
   }
 
   std::string current_;
+  std::set<std::string> kept_;
   absl::Status status_;
 };
 

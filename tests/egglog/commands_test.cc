@@ -247,7 +247,7 @@ TEST(CommandsTest, NaiveRulesFireEveryTimeAndMayLookUp) {
 TEST(CommandsTest, PopRestoresRowsDeclarationsAndWhatRulesHaveSeen) {
   Workspace workspace;
   EXPECT_EQ(workspace.Print(absl::StrCat(kCounter, "(push 2) (relation t (String)) (t \"a\") (let $g 1) (run 2)")), "");
-  State copy = Unwrap(workspace.state.Clone(*workspace.device));
+  State copy = Unwrap(workspace.state.Clone());
   egraph::EGraph copied = Unwrap(egraph::Clone(*workspace.device, workspace.egraph));
   constexpr std::string_view kRest = R"(
     (print-size) (pop) (print-size)
@@ -373,7 +373,7 @@ TEST(CommandsTest, NoCheckOrExtractionOutlastsItsAllowance) {
 TEST(CommandsTest, ReportsProgressAndStopsWhenTheCallerDoes) {
   Workspace workspace;
   std::vector<std::string> reports;
-  const auto report = [&](const Progress& progress) {
+  const auto report = [&](const IterationReport& progress) {
     reports.push_back(absl::StrCat(progress.iteration, " ", progress.size.rows, " ", progress.rules.at(0).name, " ",
                                    progress.rules.at(0).report.matches));
     return reports.size() < 2 ? absl::OkStatus() : absl::CancelledError("gone");

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "kernels/egraph/edit/insert.h"
 #include "tests/egglog/workspace.h"
 
 namespace knaster::egglog {
@@ -106,13 +107,13 @@ TEST_F(UploadedTest, AddsSharedTermsAsRoots) {
   EXPECT_EQ(workspace_.egraph.extent.live_rows, 103);
 }
 
-// Deleted rows take 16 GiB to come this far, so the test moves the end of the table itself.
+// Rows take 8 GiB to come this far, so the test moves the end of the table itself.
 TEST_F(UploadedTest, RefusesRowsAndRootsWhoseOffsetsWouldWrap) {
   egraph::Extent& extent = workspace_.egraph.extent;
   const auto add_by_rule = [&](const TermsForm& terms) { return workspace_.Open()->Add(terms).status(); };
-  extent.wide_children = UINT32_MAX - 2;
+  extent.children = extent.weighed_children = egraph::kMostClassesAndChildren - extent.classes - 2;
   EXPECT_REFUSAL(add_by_rule({.nodes = {Op(0), Op(2, {0, 0, 0})}, .actions = {{.term = 1}}}), kResourceExhausted,
-                 "at most 4294967295 children together");
+                 "at most 2147483647 classes and children together");
   EXPECT_EQ(extent.rows, 4);
 
   Workspace edited({{10, 0, {}}});
@@ -121,10 +122,10 @@ TEST_F(UploadedTest, RefusesRowsAndRootsWhoseOffsetsWouldWrap) {
   const auto add_by_edit = [&](egraph::Additions additions) {
     return On(device, [&](auto& typed) { return egraph::AddRows(typed, edited.egraph, std::move(additions)); });
   };
-  edited.egraph.extent.wide_children = UINT32_MAX - 2;
+  edited.egraph.extent.children = egraph::kMostClassesAndChildren - 3;
   EXPECT_REFUSAL(
       add_by_edit({.rows = {.eclass = up({11}), .op = up({1}), .children_len = up({3}), .children = up({10, 10, 10})}}),
-      kResourceExhausted, "at most 4294967295 children together");
+      kResourceExhausted, "at most 2147483647 classes and children together");
   EXPECT_EQ(edited.egraph.extent.rows, 1);
   EXPECT_REFUSAL(egraph::CheckTableSizes({.roots = UINT32_MAX}, {.roots = 1}), kResourceExhausted, "roots");
 }

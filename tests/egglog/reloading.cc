@@ -56,13 +56,9 @@ class Reader final : public storage::SectionReader {
   const Sections& sections_;
 };
 
-absl::StatusOr<std::pair<egraph::EGraph, State>> Load(const Sections& sections, const Workspace& workspace,
-                                                      MemoryBudget& host_budget) {
-  const Reader reader(sections);
-  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, server::DecodeTables(*workspace.device, kTables, reader, true));
+absl::StatusOr<History::Copy> Load(const Sections& sections, const Workspace& workspace, MemoryBudget& host_budget) {
   const auto op_of_name = [&](std::string_view name) { return workspace.names.OpOf(name); };
-  KNASTER_ASSIGN_OR_RETURN(State state, RestoreState(*workspace.device, host_budget, tables, op_of_name, reader));
-  return std::pair(std::move(tables), std::move(state));
+  return RestoreState(*workspace.device, host_budget, kTables, op_of_name, Reader(sections));
 }
 
 // All that a request tells, but for times.
@@ -72,7 +68,7 @@ std::string Transcript(Workspace& workspace, std::span<const Source> commands, O
     absl::StrAppend(&text, output.file, output.text.starts_with("Overall statistics") ? "" : output.text);
     return absl::OkStatus();
   };
-  options.on_progress = [&](const Progress& progress) {
+  options.on_progress = [&](const IterationReport& progress) {
     absl::StrAppend(&text, "rows ", progress.size.rows, ", classes ", progress.size.classes, "\n");
     for (const auto& [name, report] : progress.rules) {
       absl::StrAppend(&text, name, ": ", report.matches, report.banned ? " banned\n" : "\n");
@@ -80,6 +76,7 @@ std::string Transcript(Workspace& workspace, std::span<const Source> commands, O
     return absl::OkStatus();
   };
   const Outcome outcome = testing::Unwrap(workspace.Open()->Run({{commands.begin(), commands.end()}}, options));
+  workspace.Keep();
   if (outcome.error.has_value()) ADD_FAILURE() << outcome.error->ToStatus();
   return absl::StrCat(text, "stop ", outcome.stop_reason, ", rows ", outcome.size.rows);
 }
@@ -89,14 +86,14 @@ std::string Transcript(Workspace& workspace, std::span<const Source> commands, O
 Sections Store(const Workspace& workspace) {
   Writer writer;
   CHECK_OK(server::EncodeTables(*workspace.device, workspace.egraph, nullptr, kTables, writer));
-  CHECK_OK(StoreState(*workspace.device, workspace.state, writer));
+  CHECK_OK(StoreState(*workspace.device, workspace.egraph, workspace.state, nullptr, writer));
   return std::move(writer.sections);
 }
 
 absl::Status Restore(const Sections& sections, Workspace& workspace) {
   KNASTER_ASSIGN_OR_RETURN(auto loaded, Load(sections, workspace, workspace.host_budget));
-  workspace.egraph = std::move(loaded.first);
-  workspace.state = std::move(loaded.second);
+  workspace.egraph = std::move(loaded.egraph);
+  workspace.state = std::move(loaded.state);
   return On(*workspace.device, [&](auto& typed) { return egraph::CheckInvariants(typed, workspace.egraph); });
 }
 
@@ -122,7 +119,8 @@ void ExpectReloadingChangesNothing(std::span<const Source> commands, size_t stri
     EXPECT_EQ(reloaded.state.host_bytes(), kept.state.host_bytes());
     // A difference in these shows in what is printed only later, or never.
     for (const auto& [name, bytes] : Store(kept)) {
-      if (name.find("egraph.") != std::string::npos || name.ends_with("_sums")) continue;
+      if (name.ends_with("forest") || name.ends_with("journal") || name.ends_with("lengths") || name.ends_with("_sums"))
+        continue;
       EXPECT_TRUE(stored[name] == bytes) << name;
     }
   }

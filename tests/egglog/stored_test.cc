@@ -37,8 +37,8 @@ constexpr std::string_view kTour = R"(
   (run all 2)
   (push 2)
   (constructor Neg (Math) Math)
-  (union (Neg (Num 1)) (Num 2))
   (union (Num 1) (Num 2))
+  (union (Neg (Num 1)) (Num 2))
   (subsume (Add (Var "é\n") (Num 1)))
   (push)
   (delete (hidden 3))
@@ -182,8 +182,8 @@ TEST(StoredTest, RefusesDeclarationsThatDoNotFitTheRows) {
       {"strings", "two", "tw\xff", "wrong fields"},
       {"strings", "\4\3two", "", "no value of its type"},
       {"strings", "two", "tw", "ends within a record"},
-      {"rule_times", "\3\1", "\3\77", "in the future"},
-      {"header", "\3\2", "\3\1", "in the future"},
+      {"rule_times", "\3\2", "\3\77", "in the future"},
+      {"header", "\3\4", "\3\1", "in the future"},
   };
   Workspace workspace;
   ASSERT_EQ(workspace.Print(R"((datatype T (A i64) (B i64)) (function f (T) String :no-merge) (ruleset r) (let $name 5)
@@ -192,6 +192,8 @@ TEST(StoredTest, RefusesDeclarationsThatDoNotFitTheRows) {
   const Sections stored = Store(workspace);
   for (const std::string_view level : {"egglog.", "egglog.push.0."}) {
     for (const Case& test : cases) {
+      // A push shares the others with the current level.
+      if (level != "egglog." && test.section != "rule_times" && test.section != "header") continue;
       SCOPED_TRACE(absl::StrCat(level, test.section, ": ", test.to));
       Sections sections = stored;
       ASSERT_EQ(absl::StrReplaceAll({{test.from, test.to}}, &sections.at(absl::StrCat(level, test.section))), 1);
@@ -211,30 +213,29 @@ TEST(StoredTest, RefusesRowsThatNoProgramMakes) {
     return CheckRestorable(workspace);
   };
   EXPECT_OK(restore_after([](auto& rows, auto&) { ASSERT_EQ(rows[3].shape, Row::kFunction | 1); }));
-  EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[0].children[0] = 2; }), kDataLoss, "no value");
-  EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[2].children[1] = 0xFFF80001; }), kDataLoss, "no value");
+  EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[0].bits[0] = 2; }), kDataLoss, "no value");
+  EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[2].bits[1] = 0xFFF80001; }), kDataLoss, "no value");
   EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[2].eclass = rows[0].eclass; }), kDataLoss, "not alone");
   EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[1].eclass = rows[0].eclass; }), kDataLoss, "not follow");
   EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[1].shape |= Row::kFunction; }), kDataLoss, "not follow");
   EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[3].shape = 1; }), kDataLoss, "not follow");
   EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[3].op = 9; }), kDataLoss, "not follow");
   EXPECT_REFUSAL(restore_after([](auto& rows, auto&) { rows[3] = rows[1]; }), kDataLoss, "two rows are equal");
-  EXPECT_REFUSAL(restore_after([](auto&, auto& workspace) { workspace.state.database().pinned_rows = 5; }), kDataLoss,
-                 "more rows");
-  EXPECT_REFUSAL(restore_after([](auto&, auto& workspace) {
-                   workspace.device->FillBytes(workspace.state.database().row_stamps.data(), 1, 1);
-                 }),
-                 kDataLoss, "time of change");
+  EXPECT_REFUSAL(restore_after([](auto&, auto& workspace) { workspace.egraph.extent.pinned_rows = 5; }), kDataLoss,
+                 "out of range");
+  EXPECT_REFUSAL(
+      restore_after([](auto&, auto& workspace) { workspace.device->FillBytes(workspace.egraph.stamps.data(), 1, 1); }),
+      kDataLoss, "time of change");
 }
 
 TEST(StoredTest, TimeDoesNotWrapAround) {
   Workspace workspace;
   workspace.Run("(relation r (i64)) (r 0) (rule ((r x)) ((r (+ x 1)))) (run 1)");
-  workspace.state.database().counts.epoch = UINT32_MAX - 1;
+  workspace.egraph.extent.epoch = egraph::Epoch(UINT32_MAX - 1);
   Reload(workspace);
   EXPECT_EQ(workspace.Print("(run 1) (print-size r)"), "3\n");
   EXPECT_REFUSAL(workspace.Open()->Run(Workspace::ProgramOf("(run 1)"), {}).status(), kResourceExhausted,
-                 "at most 4294967294 iterations");
+                 "at most 4294967293 iterations");
 }
 
 TEST(StoredTest, MutatedSectionsAreRefusedOrHarmless) {
@@ -265,6 +266,7 @@ TEST(StoredTest, MutatedSectionsAreRefusedOrHarmless) {
     ++accepted;
     const absl::StatusOr<Outcome> outcome = workspace.Open()->Run(report, {.limits = {.rows = 10000}});
     ASSERT_OK(outcome.status());
+    workspace.Keep();
     if (outcome->error.has_value()) continue;
     ASSERT_OK(CheckRestorable(workspace));
   }

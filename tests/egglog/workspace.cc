@@ -58,7 +58,14 @@ Workspace::Workspace(const std::vector<UploadedRow>& rows, uint64_t host_limit)
       egraph(Upload(*device, rows)),
       state(host_budget) {}
 
-std::unique_ptr<Session> Workspace::Open() { return Unwrap(Session::Open(*device, egraph, state, names, cache)); }
+std::unique_ptr<Session> Workspace::Open() { return Unwrap(Session::Open(*device, history, names, cache)); }
+
+void Workspace::Keep() {
+  if (device->ok()) {
+    EXPECT_OK(history.Consolidate(*device));
+  }
+  history.Keep(*device);
+}
 
 Outcome Workspace::Run(const Program& program, Options options) {
   if (!options.on_output) {
@@ -69,7 +76,9 @@ Outcome Workspace::Run(const Program& program, Options options) {
       return absl::OkStatus();
     };
   }
+  CHECK_OK(history.Begin(*device, /*for_rules=*/true, [] { return true; }));
   Outcome outcome = Unwrap(Open()->Run(program, options));
+  Keep();
   if (!outcome.error.has_value()) {
     EXPECT_OK(On(*device, [&](auto& typed) { return egraph::CheckInvariants(typed, egraph); }));
     // The checks of a restore must let through all that programs build.

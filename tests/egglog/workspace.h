@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/egraph/egraph.h"
+#include "server/egglog/run/history.h"
 #include "server/egglog/run/session.h"
 #include "tests/kernels/harness.h"
 
@@ -47,6 +48,8 @@ class Workspace {
 
   // Each call opens a session of its own, as a request does.
   std::unique_ptr<Session> Open();
+  // Ends a request, and keeps what it has done. Run does that itself.
+  void Keep();
   Outcome Run(const Program& program, Options options = {});
   Outcome Run(std::string_view text, const Options& options = {}) { return Run(ProgramOf(text), options); }
 
@@ -60,6 +63,7 @@ class Workspace {
   MemoryBudget host_budget;
   egraph::EGraph egraph;
   State state;
+  History history{egraph, state};
   Names names;
   RuleCache* cache = nullptr;
   // What runs have written, by file. Standard output is "".

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
+#include "kernels/egraph/edit/refresh.h"
 
 void knaster::reference::PrintTo(const Row& row, std::ostream* out) {
   *out << row.eclass << "=op" << row.op << "(" << absl::StrJoin(row.children, ",") << ")$" << row.cost
@@ -71,20 +72,51 @@ absl::StatusOr<egraph::EGraph> EGraphHarness::Create(egraph::Additions contents)
   return On(*device_, [&](auto& device) { return egraph::Create(device, std::move(contents)); });
 }
 
+absl::Status EGraphHarness::Change(AnyDevice& any_device, egraph::EGraph& egraph,
+                                   absl::FunctionRef<absl::Status()> edit, const Approval& approve) {
+  return On(any_device, [&](auto& device) {
+    const egraph::Mark mark = TakeMark(device, egraph);
+    KNASTER_RETURN_IF_ERROR(any_device.status());
+    absl::Status status = edit();
+    if (status.ok()) {
+      Refresh(device, egraph);
+      Consolidate(device, egraph);
+      status = any_device.Wait();
+    }
+    if (status.ok() && approve) status = approve(mark);
+    if (!status.ok()) Undo(device, egraph, mark);
+    KeepJournalFor(any_device, egraph, nullptr);
+    FreeScratch(egraph);
+    return status;
+  });
+}
+
+absl::Status EGraphHarness::AddRows(egraph::EGraph& egraph, egraph::Additions additions) {
+  return Change(*device_, egraph, [&] {
+    return On(*device_, [&](auto& device) { return egraph::AddRows(device, egraph, std::move(additions)); });
+  });
+}
+
 absl::StatusOr<reference::Canonicalization> EGraphHarness::Canonicalize(egraph::EGraph& egraph, const Batch& additions,
                                                                         const Pairs& merges,
                                                                         std::optional<uint64_t> max_rounds,
                                                                         AnyDevice* device) {
-  KNASTER_ASSIGN_OR_RETURN(const egraph::Canonicalized result,
-                           On(device != nullptr ? *device : *device_, [&](auto& own) {
-                             return egraph::Canonicalize(own, egraph, Pack(additions), Pack(merges), max_rounds);
-                           }));
+  AnyDevice& chosen = device != nullptr ? *device : *device_;
+  egraph::Canonicalized result;
+  KNASTER_RETURN_IF_ERROR(Change(chosen, egraph, [&]() -> absl::Status {
+    KNASTER_ASSIGN_OR_RETURN(result, On(chosen, [&](auto& own) {
+                               return egraph::Canonicalize(own, egraph, Pack(additions), Pack(merges), max_rounds);
+                             }));
+    return absl::OkStatus();
+  }));
   return reference::Canonicalization{Unpack(result.rewrites), result.rounds, result.converged};
 }
 
 absl::Status EGraphHarness::ApplyRewrites(egraph::EGraph& egraph, const Pairs& rewrites, AnyDevice* device) {
-  return On(device != nullptr ? *device : *device_,
-            [&](auto& own) { return egraph::ApplyRewrites(own, egraph, Pack(rewrites)); });
+  AnyDevice& chosen = device != nullptr ? *device : *device_;
+  return Change(chosen, egraph, [&] {
+    return On(chosen, [&](auto& own) { return egraph::ApplyRewrites(own, egraph, Pack(rewrites)); });
+  });
 }
 
 absl::StatusOr<Ids> EGraphHarness::Find(const egraph::EGraph& egraph, const Ids& ids) {

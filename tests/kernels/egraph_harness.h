@@ -1,7 +1,9 @@
 // Drives the e-graph kernels with the reference's plain types.
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "kernels/egraph/egraph.h"
+#include "kernels/egraph/store/marks.h"
 #include "tests/kernels/harness.h"
 #include "tests/reference/egraph.h"
 
@@ -28,7 +30,14 @@ class EGraphHarness : public KernelTest {
   Pairs Unpack(const egraph::ClassPairs& pairs);
   std::vector<Row> Unpack(const egraph::RowColumns& columns);
 
+  Ids Numbers(const Buffer<egraph::RowIndex>& rows) { return Down(device_->Clone(rows).As<uint32_t>()); }
+
   absl::StatusOr<egraph::EGraph> Create(egraph::Additions contents);
+  // Makes an edit whole or absent, as a request does. `approve` sees the result and the mark before it, and may refuse.
+  using Approval = std::function<absl::Status(const egraph::Mark&)>;
+  static absl::Status Change(AnyDevice& device, egraph::EGraph& egraph, absl::FunctionRef<absl::Status()> edit,
+                             const Approval& approve = {});
+  absl::Status AddRows(egraph::EGraph& egraph, egraph::Additions additions);
   // These two run on `device_` unless given another.
   absl::StatusOr<reference::Canonicalization> Canonicalize(egraph::EGraph& egraph, const Batch& additions,
                                                            const Pairs& merges,

@@ -34,7 +34,7 @@ class EGraphTest : public EGraphHarness {
       batch = RandomBatch(Below(edit), model.Ids(), 1 + Below(edit), sparse || Below(9) == 0, Below(4) == 0);
       if (kind == 0) {
         model.Add(batch.rows, batch.roots, batch.classes);
-        ASSERT_OK(On(*device_, [&](auto& device) { return egraph::AddRows(device, egraph, Pack(batch)); }));
+        ASSERT_OK(AddRows(egraph, Pack(batch)));
       } else if (kind == 1) {
         const Pairs rewrites = RandomRewrites(Below(edit), model);
         model.ApplyRewrites(rewrites);

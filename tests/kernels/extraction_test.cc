@@ -75,7 +75,7 @@ class ExtractionTest : public EGraphHarness {
                              }));
     const extraction::Terms& terms = result.terms;
     return Answer{Down(result.costs),       Down(result.nodes),       Down(result.variant_counts),
-                  result.total_cost,        Down(terms.eclass),       Down(terms.row),
+                  result.total_cost,        Down(terms.eclass),       Numbers(terms.row),
                   Down(terms.op),           Down(terms.children_len), Down(terms.children),
                   Down(terms.literal_type), Down(terms.literal_bits)};
   }
@@ -104,7 +104,7 @@ class ExtractionTest : public EGraphHarness {
     const uint64_t rounds = Below(2);
     subject.model.Canonicalize(merges, rounds);
     CHECK_OK(Canonicalize(subject.egraph, {}, merges, rounds).status());
-    subject.ordinals = Down(Export(subject.egraph).ordinal);
+    subject.ordinals = Numbers(Export(subject.egraph).ordinal);
     subject.roots.resize(Below(4) == 0 ? classes : 1 + Below(3));
     for (uint32_t& root : subject.roots) root = 3 * Below(classes);
     return subject;
@@ -189,7 +189,7 @@ class ExtractionTest : public EGraphHarness {
   void Patch(egraph::EGraph& egraph, egraph::RowIndex index, uint32_t flag, uint64_t bits = 0) {
     egraph::Row row = device_->Read(egraph.rows.data() + index);
     row.shape |= flag;
-    if (bits != 0) std::ranges::copy(std::array{Low(bits), High(bits)}, row.children);
+    if (bits != 0) std::ranges::copy(std::array{Low(bits), High(bits)}, row.bits);
     device_->Write(std::span<const egraph::Row>(&row, 1), egraph.rows.data() + index);
   }
 };
@@ -381,9 +381,9 @@ TEST_P(ExtractionTest, ValuesAreLeavesAndFunctionsAreNoTerms) {
   // The function maps the literal 0 to class 2 and, with a merge to come, to class 3 too.
   egraph::EGraph egraph = Unwrap(Create(Pack(
       Batch{{{0, i64, {}, 9}, {1, egraph::OpOf(Type::kF64)}, {2, 0, {0, 1}, 5}, {2, 1, {0}, -1}, {3, 1, {0}, -1}}})));
-  Patch(egraph, 0, egraph::Row::kLiteral);
-  Patch(egraph, 1, egraph::Row::kLiteral, bits);
-  for (const egraph::RowIndex row : {3, 4}) Patch(egraph, row, egraph::Row::kFunction);
+  Patch(egraph, egraph::RowIndex{0}, egraph::Row::kLiteral);
+  Patch(egraph, egraph::RowIndex{1}, egraph::Row::kLiteral, bits);
+  for (const uint32_t row : {3, 4}) Patch(egraph, egraph::RowIndex{row}, egraph::Row::kFunction);
 
   const Answer answer = Unwrap(Extract(egraph, {2, 3}, {.variants = 5}));
   EXPECT_EQ(answer.costs, Costs{7});
@@ -396,7 +396,7 @@ TEST_P(ExtractionTest, ValuesAreLeavesAndFunctionsAreNoTerms) {
   EXPECT_EQ(Down(all.literal_bits), (std::vector<uint64_t>{0, bits, 0, 0, 0}));
   EXPECT_EQ(Down(all.is_function), (std::vector<uint8_t>{0, 0, 0, 1, 1}));
   const egraph::ExportedRows members = Export(egraph, egraph::ClassList{"classes", Up(Ids{2, 3})});
-  EXPECT_EQ(Down(members.ordinal), Ids{2});
+  EXPECT_EQ(Numbers(members.ordinal), Ids{2});
   EXPECT_TRUE(members.literal_type.empty() && members.is_function.empty());
   On(*device_, [&](auto& device) {
     EXPECT_EQ(Unpack(Unwrap(egraph::FindEquivalences(device, egraph))), Pairs{});
@@ -470,6 +470,22 @@ TEST_P(ExtractionTest, HeedsTheRequestsOwnStop) {
   const int of_trees = polls_of({});
   EXPECT_GT(of_trees, 8);
   EXPECT_GT(polls_of({.dag = true}), of_trees);
+}
+
+TEST_P(ExtractionTest, ASmallPartOfALargeEGraphGivesWhatItWouldAlone) {
+  for (uint32_t trial = 0; trial < Scaled(12, 3); ++trial) {
+    Batch batch = RandomBatch(30, {}, 20, /*sparse=*/false, /*attributes=*/false);
+    for (Row& row : batch.rows) row.cost = 1 + Below(3);
+    const Options options{.dag = trial % 3 == 1, .variants = trial % 3 == 2 ? 4U : 0U};
+    const Ids roots = {Below(20), Below(20)};
+    const Answer alone = Extract(batch, roots, options);
+    for (uint32_t id = 20; id < 12'000; ++id) batch.rows.push_back({id, 1, {id - 1, Below(20)}});
+    const egraph::EGraph egraph = Unwrap(Create(Pack(batch)));
+    EXPECT_EQ(Unwrap(Extract(egraph, roots, options)), alone);
+    const auto device = backend_->NewDevice(nullptr);
+    const Reservation ballast = LeaveOnly(backend_->budget(), 48 << 10);
+    EXPECT_EQ(Unwrap(Extract(egraph, roots, options, device.get())), alone) << "memory follows the part";
+  }
 }
 
 KNASTER_KERNEL_SUITE(ExtractionTest);

@@ -32,6 +32,7 @@ cc_test(
             "jobs_test.cc",
             "placement_test.cc",
             "programs_test.cc",
+            "resident_test.cc",
             "saturation_test.cc",
             "streams_test.cc",
         ],

@@ -238,7 +238,8 @@ TEST_F(AccessTest, EveryMethodNeedsATokenForItsWorkspace) {
 TEST_F(AccessTest, AReaderMayDoAllThatChangesNoImage) {
   const Client writer = As(kWriterOfA), reader = As(kReaderOfA);
   Populate(writer);
-  // A first search builds what a graph lacks, which adds to its size.
+  // A first search builds what an image lacks, which adds to its size. A dry run's indexes stay from the second on.
+  AnswersOf(reader);
   AnswersOf(reader);
   const std::vector<std::string> before = AnswersOf(writer);
   for (const Request& request : kWrites) {

@@ -46,7 +46,7 @@ TEST_F(ChangesTest, RulesNeedAnImageOrARequestToMakeOne) {
   EXPECT_EQ(Must(knaster().RunEgglog("e", "(relation R ()) (R)", create)).image.version, 1);
   EXPECT_THAT(knaster().RunEgglog("e", "", create), FailsWith(Code::kAborted, "absent"));
   EXPECT_EQ(Must(knaster().RunEgglog("e", "(check (R))")).image.replaced_kind, "");
-  EXPECT_EQ(Must(knaster().RunEgglog("e", "", {.egraph = client::EGraphView()})).image.replaced_version, 2);
+  EXPECT_EQ(Must(knaster().RunEgglog("e", "", {.egraph = client::EGraphView()})).image.replaced_version, 1);
 }
 
 TEST_F(ChangesTest, OnlyReplaceChangesAnImagesKind) {

@@ -79,9 +79,9 @@ TEST_F(EgglogTest, WorkSpansRequestsAndForksGoTheirOwnWay) {
   EXPECT_EQ(dry.image.version, 0);
   EXPECT_EQ(Run("e", "(print-size Num)"), "2\n");
   EXPECT_THAT(knaster().RunEgglog("e", "", {.dry_run = true, .change = {.expected_version = 1}}),
-              FailsWith(Code::kAborted, "at version 4"));
+              FailsWith(Code::kAborted, "at version 3"));
 
-  EXPECT_EQ(Must(knaster().RunEgglog("e", kArithmetic, {.egraph = client::EGraphView{}})).image.version, 5);
+  EXPECT_EQ(Must(knaster().RunEgglog("e", kArithmetic, {.egraph = client::EGraphView{}})).image.version, 4);
   Must(knaster().DeleteImage("e"));
   Must(knaster().DeleteImage("fork"));
   EXPECT_TRUE(Eventually([&] { return MemoryUsed() == 0; }));
@@ -319,15 +319,8 @@ TEST_F(EgglogTest, ADownloadIsAPlainEGraphWithTheSameCheapestTerms) {
   EXPECT_EQ(listed.op_names.at(listed.rows.op.at(0)), terms.literals[0]);
 }
 
-TEST_F(EgglogTest, RawEditsAreRefusedAndQuestionsAreAnswered) {
+TEST_F(EgglogTest, PlainQuestionsAreAnswered) {
   Create("e", absl::StrCat(kArithmetic, "(let $three (Num 3)) (let $sum (Add (Num 1) (Num 2))) (run 1)"));
-  const Ids zero = {0}, one = {1};
-  const client::EGraph row{.rows = {.eclass = zero, .op = zero, .children_len = zero}};
-  const auto refused = FailsWith(Code::kFailedPrecondition, "has egglog's declarations");
-  EXPECT_THAT(knaster().AddRows("e", row), refused);
-  EXPECT_THAT(knaster().Canonicalize("e", {.additions = row}), refused);
-  EXPECT_THAT(knaster().Canonicalize("e", {.merges = {{zero}, {one}}}), refused);
-  EXPECT_THAT(knaster().ApplyRewrites("e", {{one}, {zero}}), refused);
   EXPECT_TRUE(Must(knaster().Canonicalize("e")).converged);
   EXPECT_TRUE(Must(knaster().FindEquivalences("e")).equivalences.left.ids.empty());
   const Names left = {"$three", "$three"}, right = {"$sum", "$e"};

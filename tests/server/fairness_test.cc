@@ -192,6 +192,33 @@ TEST_F(FairnessTest, AnEditWithoutRoomForACopyWaitsAndLetsReadersPass) {
   }));
 }
 
+TEST_F(FairnessTest, ALongRunLetsReadersInWhenMemoryIsFull) {
+  const auto make = [&] { return Must(knaster().RunEgglog("e", Doubling(1 << 14), {.change = Creating()})).image; };
+  const uint64_t size = make().size_bytes;
+  const uint64_t limit = Peak() + size;
+  for (const bool is_pinned : {false, true}) {
+    Start({.flags = {"--memory-limit", absl::StrCat(limit), "--data-dir", data_ + (is_pinned ? "/pinned" : "/idle")}});
+    make();
+    // What is left is enough for the run, but not for a copy.
+    Must(knaster().UploadBuffer("ballast", Bytes(limit - MemoryUsed() - size / 4),
+                                {{.retention = {.pinned = is_pinned}}}));
+    client::Cancellation cancellation;
+    // An idle image leaves for the copy. Where none can, a dry run ends.
+    std::jthread run([&] {
+      const auto ran = knaster().RunEgglog("e",
+                                           "(ruleset endless) (function Count () i64 :merge new) (set (Count) 0)"
+                                           "(rule ((= n (Count))) ((set (Count) (% (+ n 1) 2))) :ruleset endless)"
+                                           "(run-schedule (saturate endless))",
+                                           {.dry_run = is_pinned, .call = {.cancellation = &cancellation}});
+      EXPECT_THAT(
+          ran, is_pinned ? FailsWith(Code::kResourceExhausted, "no room for a copy") : FailsWith(Code::kCancelled, ""));
+    });
+    RulesInProgress();
+    EXPECT_EQ(Must(knaster().RunEgglog("e", "(print-size N)")).output, "16383\n");
+    if (!is_pinned) cancellation.Cancel();
+  }
+}
+
 TEST_F(FairnessTest, AnOperatorSeesACallAndCancelsIt) {
   Must(knaster().CreateEGraph("e"));
   std::jthread job([&] {

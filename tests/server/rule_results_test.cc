@@ -138,7 +138,8 @@ TEST_F(RuleResultsTest, EveryMatchMergesItsValueEvenWhereAVariableIsUnused) {
             "3\n");
 }
 
-// The second rule has more instructions than one turn, and fewer than two, so it pauses once and makes its row later.
+// The second rule has more instructions than one turn, and fewer than two, so it pauses once. It still makes its
+// row in the first round, with (B 1), and so before (C (B 1)).
 TEST_F(RuleResultsTest, ALongRuleMakesItsRowsInOneOrderOnEveryDevice) {
   constexpr size_t kDepth = 20'000;
   std::string deep;
@@ -147,7 +148,7 @@ TEST_F(RuleResultsTest, ALongRuleMakesItsRowsInOneOrderOnEveryDevice) {
   EXPECT_EQ(Print(absl::StrCat("(datatype T (Z) (S T) (A i64 T) (B i64) (C T)) (relation R (i64)) (R 1) (R 2)",
                                "(let $deep ", deep, ") (rule ((R n)) ((C (B n)))) (rule ((R n)) ((A n ", deep, ")))",
                                "(run 1) (extract (bool-!= (C (B 1)) (ordering-min (A 1 $deep) (C (B 1)))))")),
-            "false\n");
+            "true\n");
 }
 
 TEST_F(RuleResultsTest, TheTimeLimitEndsACheckThatWouldTakeYears) {

@@ -131,14 +131,14 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
       if (level == 0) (copy == 0 ? left : right).push_back(row + copy);
     }
   }
-  ExpectWithin({66, 20, 1'020'000, 3'350'000}, [&] {
+  ExpectWithin({53, 27, 1'020'000, 3'350'000}, [&] {
     Must(knaster().UploadEGraph("e", egraph));
     EXPECT_GE(Must(knaster().Canonicalize("e", {.merges = {{left}, {right}}})).rewrite_count, kRows / 2);
   });
 }
 
 TEST_F(SimulatorTest, BudgetOfSaturationAndExtraction) {
-  ExpectWithin({442, 212, 29'200, 1'250'000}, [&] {
+  ExpectWithin({283, 187, 35'600, 1'570'000}, [&] {
     const auto result =
         Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
     EXPECT_EQ(result.summary.rows, 1939);

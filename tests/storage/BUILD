@@ -15,7 +15,7 @@ cc_test(
             "residence_test.cc",
         ],
     ),
-    data = glob(["format-1/*"]),
+    data = glob(["format-*/*"]),
     tags = ["backend"],
     deps = [
         "//proto:images",
@@ -49,6 +49,6 @@ cc_test(
             "tree_test.cc",
         ],
     ),
-    data = glob(["format-1/*"]),
+    data = glob(["format-*/*"]),
     deps = [":catalog_fixture"],
 )

@@ -114,16 +114,40 @@ TEST_F(DurabilityTest, TheCpuOpensWhatThisBackEndStored) {
   EXPECT_EQ(Must(knaster().GetImage("terms")).device_id, "cpu");
 }
 
-TEST_F(DurabilityTest, TheSampleOfFormat1OpensAndTakesChanges) {
-  Kill();
-  fs::copy("tests/storage/format-1", data_ / "images");
-  for (const fs::path& file : Files()) fs::permissions(file, fs::perms::owner_write, fs::perm_options::add);
-  Restart();
-  ExpectEveryKind(knaster());
-  Must(knaster().RunEgglog("sums", "(let $later (Add $e $e)) (run 1)"));
-  Restart();
-  EXPECT_EQ(Must(knaster().RunEgglog("sums", "(extract $later)")).output, "(Num 6)\n");
-  EXPECT_EQ(Storage().damaged_files, 0);
+class SamplesTest : public DurabilityTest {
+ protected:
+  void OpenAndChange(const fs::path& sample) {
+    Kill();
+    fs::copy(sample, data_ / "images");
+    for (const fs::path& file : Files()) fs::permissions(file, fs::perms::owner_write, fs::perm_options::add);
+    Restart();
+    ExpectEveryKind(knaster());
+    Must(knaster().RunEgglog("sums", "(let $later (Add $e $e)) (run 1)"));
+    Restart();
+    EXPECT_EQ(Must(knaster().RunEgglog("sums", "(extract $later)")).output, "(Num 6)\n");
+    EXPECT_EQ(Storage().damaged_files, 0);
+  }
+};
+
+TEST_F(SamplesTest, Format1OpensAndTakesChanges) { OpenAndChange("tests/storage/format-1"); }
+
+// The sample also has the image "e" in the workspace "history". One push there is a snapshot, since a compaction
+// followed it, and the other is a checkpoint. These requests made it:
+//
+//   (datatype M (Num i64) (Wide M M M)) (function clock () i64 :merge new) (function text () String :merge new)
+//   (rule ((= t (clock))) ((set (clock) (+ t 1)) (set (text) (to-string t)))) (set (clock) 0)
+//   (let $w (Wide (Num 1) (Num 2) (Num 3))) (push) (run 2000)
+//
+//   (push) (union (Num 1) (Num 2)) (delete (Num 3)) (run 5)
+TEST_F(SamplesTest, Format2OpensAndTakesChanges) {
+  OpenAndChange("tests/storage/format-2");
+  const client::Client history = Must(knaster().InWorkspace("history"));
+  const auto print = [&](const std::string& first) {
+    return Must(history.RunEgglog("e", first + "(print-size Num) (extract (clock))")).output;
+  };
+  EXPECT_EQ(print("(check (= (Num 1) (Num 2))) (extract (text))"), "\"2004\"\n2\n2005\n");
+  EXPECT_EQ(print("(pop) (run 1) (extract $w)"), "(Wide (Num 1) (Num 2) (Num 3))\n3\n2001\n");
+  EXPECT_EQ(print("(pop) (run 1)"), "3\n1\n");
 }
 
 TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {

@@ -7,7 +7,7 @@ namespace knaster::test {
 
 inline constexpr size_t kImagesOfEveryKind = 7;
 
-// The sample in format-1 was made by this, so neither function may change what it stores or expects.
+// The samples in format-1 and format-2 were made by this, so neither function may change what it stores or expects.
 void KeepEveryKind(const client::Client& client, bool durable);
 void ExpectEveryKind(const client::Client& client);
 

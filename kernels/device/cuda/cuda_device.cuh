@@ -96,7 +96,7 @@ class CudaDevice : public gpu::Stream {
 
   template <typename Step, typename... Arguments>
   void Start(uint32_t blocks, uint32_t threads, const Arguments&... arguments) {
-    if (records_) return Share<Step>(blocks, threads, arguments...);
+    if (records_) return Share<Step>(blocks, Min(threads, gpu::kMostSharingThreads<Step>), arguments...);
     gpu::Kernel<Step><<<blocks, threads, 0, stream()>>>(arguments...);
   }
 

@@ -267,6 +267,10 @@ struct WideLoopStep : LoopStep {};
 template <typename Step>
 inline constexpr uint32_t kMostThreads = std::is_same_v<Step, WideLoopStep> ? 2 * kLargestBlock : kLargestBlock;
 
+// A Loop whose arguments are in memory needs registers for them too.
+template <typename Step>
+inline constexpr uint32_t kMostSharingThreads = std::is_same_v<Step, LoopStep> ? kLargestBlock / 2 : kMostThreads<Step>;
+
 template <typename Step, typename... Arguments>
 __global__ void __launch_bounds__(kMostThreads<Step>, 1) Kernel(Arguments... arguments) {
   Step::Run(arguments...);
@@ -299,7 +303,8 @@ struct Task<Last> {
 };
 
 template <typename Step, typename... Arguments>
-__global__ void __launch_bounds__(kMostThreads<Step>, 1) SharedKernel(const Task<Arguments...>* __restrict__ tasks) {
+__global__ void __launch_bounds__(kMostSharingThreads<Step>, 1)
+    SharedKernel(const Task<Arguments...>* __restrict__ tasks) {
   tasks[blockIdx.y].template Run<Step>();
 }
 

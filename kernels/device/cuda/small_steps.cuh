@@ -111,7 +111,8 @@ struct SortStep {
 
 __device__ __forceinline__ void Team::Sort(uint64_t* keys, uint64_t count) {
   __syncthreads();
-  SortStep::Compare(keys, count);
+  SortStep::Run(keys, count);
+  __syncthreads();
 }
 
 __device__ __forceinline__ void Team::ExclusiveScan(uint64_t* values, uint64_t count) {

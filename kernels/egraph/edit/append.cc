@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/egraph/edit/insert.h"
 #include "kernels/egraph/store/class_ids.h"
 #include "kernels/egraph/store/view.h"
 
@@ -13,6 +14,8 @@ struct Survey {
   uint64_t children = 0;
   uint64_t wide_children = 0;
   uint64_t most_children = 0;
+  uint64_t op_bound = 0;
+  uint64_t negative_costs = 0;
   uint64_t first_bad_row = kNotFound;
 };
 
@@ -53,43 +56,43 @@ Survey SurveyRows(Device& device, const RowColumns& rows) {
   const uint64_t* offset = rows.children_offset.data();
   const uint32_t* arity = rows.children_len.data();
   const double* cost = rows.cost.empty() ? nullptr : rows.cost.data();
+  const uint32_t* op = rows.op.data();
   const uint64_t child_count = rows.children.size();
   device.ForEach(
       rows.eclass.size(),
-      [=] KNASTER_KERNEL(uint64_t i, auto& children, auto& wide_children, auto& most_children, auto& bad_row) {
+      [=] KNASTER_KERNEL(uint64_t i, auto& children, auto& wide_children, auto& most_children, auto& op_bound,
+                         auto& negative_costs, auto& bad_row) {
+        op_bound.Put(uint64_t{op[i]} + 1);
+        negative_costs.Put(cost != nullptr && cost[i] < 0);
         children.Put(arity[i]);
-        wide_children.Put(arity[i] > Row::kInlineChildren ? arity[i] : 0);
+        wide_children.Put(WideChildren(arity[i]));
         most_children.Put(arity[i]);
         const bool out_of_range = offset[i] > child_count || arity[i] > child_count - offset[i];
         if (arity[i] > kMostChildren || out_of_range || (cost != nullptr && cost[i] != cost[i])) bad_row.Put(i);
       },
       Sum{&survey->children}, Sum{&survey->wide_children}, Greatest{&survey->most_children},
-      Least{&survey->first_bad_row});
+      Greatest{&survey->op_bound}, AnyBits{&survey->negative_costs}, Least{&survey->first_bad_row});
   return device.Read(survey);
 }
 
 template <typename Device>
-void WriteRows(Device& device, EGraph& egraph, const RowColumns& rows, const Survey& survey) {
-  const Extent& extent = egraph.extent;
-  Reserve(device, egraph.rows, extent.rows, extent.rows + rows.eclass.size());
-  Reserve(device, egraph.wide_children, extent.wide_children, extent.wide_children + survey.wide_children);
-  // No result shows where a wide row's children lie, so a counter may decide it.
-  Buffer<uint64_t> cursor = device.UploadOne(extent.wide_children);
-  uint64_t* wide_end = cursor.data();
-  const View view(egraph);
-  const RowIndex first = extent.rows;
+void WriteRows(Device& device, EGraph& egraph, const RowColumns& rows, bool has_wide) {
+  const RowWriter writer(egraph);
+  const uint64_t first = egraph.extent.rows;
   const ClassId* eclass = rows.eclass.data();
   const uint32_t* op = rows.op.data();
   const uint64_t* offset = rows.children_offset.data();
   const uint32_t* arity = rows.children_len.data();
   const ClassId* children = rows.children.data();
   const uint8_t* subsumed = rows.subsumed.empty() ? nullptr : rows.subsumed.data();
+  const Buffer<uint64_t> wide_offsets = Offsets(device, has_wide ? rows.eclass.size() : 0,
+                                                [=] KNASTER_KERNEL(uint64_t i) { return WideChildren(arity[i]); });
+  const uint64_t* wide_before = wide_offsets.data();
+  const uint64_t wide_end = egraph.extent.wide_children;
   device.ForEach(rows.eclass.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    const uint32_t flags = subsumed != nullptr && subsumed[i] ? Row::kSubsumed : 0;
-    const uint32_t wide_begin = arity[i] > Row::kInlineChildren ? atomic::Add(*wide_end, arity[i]) : 0;
-    view.rows[first + i] = {op[i], arity[i] | flags, {wide_begin, 0}, eclass[i], Row::kDetached};
-    ClassIndex* target = view.Children(first + i);
-    for (uint32_t child = 0; child < arity[i]; ++child) target[child] = children[offset[i] + child];
+    writer.WriteRow(RowIndex(first + i), GivenKey<ClassId>{op[i], arity[i], children + offset[i]},
+                    subsumed != nullptr && subsumed[i] ? Row::kSubsumed : 0, ClassIndex(eclass[i]), Row::kDetached,
+                    has_wide ? wide_end + wide_before[i] : 0);
   });
 }
 
@@ -101,10 +104,10 @@ void WriteCosts(Device& device, EGraph& egraph, const RowColumns& rows) {
   const uint64_t end = first_new + rows.eclass.size();
   Reserve(device, egraph.costs, first, end);
   uint64_t* costs = egraph.costs.data();
-  const double* given = rows.cost.empty() ? nullptr : rows.cost.data();
+  const double* given = rows.cost.data();
   device.ForEach(end - first, [=] KNASTER_KERNEL(uint64_t i) {
     const uint64_t row = first + i;
-    costs[row] = EncodeCost(given != nullptr && row >= first_new ? given[row - first_new] : kDefaultCost);
+    costs[row] = EncodeCost(row >= first_new ? given[row - first_new] : kDefaultCost);
   });
 }
 
@@ -120,16 +123,19 @@ absl::Status AppendRows(Device& device, EGraph& egraph, RowColumns rows, const s
   if (rows.eclass.empty() || !device.ok()) return device.status();
   if (survey.first_bad_row != kNotFound) return ExplainBadRow(device, rows, survey.first_bad_row, prefix);
   Extent& extent = egraph.extent;
-  KNASTER_RETURN_IF_ERROR(CheckTableSizes(
-      extent, {.rows = rows.eclass.size(), .children = survey.children, .wide_children = survey.wide_children}));
-
-  WriteRows(device, egraph, rows, survey);
-  if (extent.has_costs || !rows.cost.empty()) WriteCosts(device, egraph, rows);
+  ReserveTables(device, egraph,
+                {.rows = rows.eclass.size(), .children = survey.children, .wide_children = survey.wide_children});
+  WriteRows(device, egraph, rows, survey.wide_children > 0);
+  if (!rows.cost.empty()) WriteCosts(device, egraph, rows);
+  KNASTER_RETURN_IF_ERROR(device.status());
   extent.rows += rows.eclass.size();
   extent.live_rows += rows.eclass.size();
   extent.children += survey.children;
   extent.wide_children += survey.wide_children;
-  extent.most_children = Max<uint32_t>(extent.most_children, survey.most_children);
+  extent.most_children = Max(extent.most_children, survey.most_children);
+  extent.op_bound = Max(extent.op_bound, survey.op_bound);
+  extent.canonical &= extent.live_classes == extent.classes;
+  extent.has_negative_costs |= survey.negative_costs != 0;
   extent.has_costs |= !rows.cost.empty();
   extent.has_subsumed |= !rows.subsumed.empty();
   return device.status();
@@ -167,10 +173,11 @@ absl::Status Append(Device& device, EGraph& egraph, Additions additions) {
   KNASTER_RETURN_IF_ERROR(device.status());
   loose.Truncate(root_count + additions.classes.size());
   device.Copy(additions.classes.data(), additions.classes.size(), loose.data() + root_count);
-  InternClasses(
-      device, egraph,
-      {static_cast<RowIndex>(before.rows), extent.rows - before.rows, extent.children - before.children, &loose});
-  device.Copy(loose.data(), root_count, egraph.roots.data() + extent.roots);
+  InternClasses(device, egraph, {before.rows, extent.rows - before.rows, extent.children - before.children, &loose});
+  device.Copy(loose.data(), root_count, reinterpret_cast<ClassId*>(egraph.roots.data()) + extent.roots);
+  // They may get names.
+  if (additions.has_row_names) extent.pinned_rows = extent.rows;
+  if (!additions.classes.empty()) extent.pinned_classes = extent.classes;
   extent.roots += root_count;
   return device.status();
 }

@@ -1,29 +1,11 @@
 // Union compaction: connected components of a list of pairs, by a lock-free union-find over the sorted classes in
 // which the lower index, and so the smaller id, always wins.
 #include "base/status_macros.h"
+#include "kernels/device/union_find.h"
 #include "kernels/egraph/edit/pairs.h"
 #include "kernels/egraph/egraph.h"
 
 namespace knaster::egraph {
-namespace {
-
-// Parents only fall, so halving the path is safe beside other threads.
-KNASTER_HD uint32_t FindSmallest(uint32_t* parents, uint32_t index) {
-  for (uint32_t parent = 0; (parent = atomic::Load(parents[index])) != index;) {
-    const uint32_t grandparent = atomic::Load(parents[parent]);
-    atomic::Min(parents[index], grandparent);
-    index = grandparent;
-  }
-  return index;
-}
-
-KNASTER_HD void Unite(uint32_t* parents, uint32_t a, uint32_t b) {
-  while ((a = FindSmallest(parents, a)) != (b = FindSmallest(parents, b))) {
-    if (atomic::CompareExchange(parents[Max(a, b)], Max(a, b), Min(a, b)) == Max(a, b)) return;
-  }
-}
-
-}  // namespace
 
 template <typename Device>
 absl::StatusOr<CompactedUnions> CompactUnions(Device& device, ClassPairs pairs) {
@@ -50,13 +32,14 @@ absl::StatusOr<CompactedUnions> CompactUnions(Device& device, ClassPairs pairs) 
   result.affected = Tabulate<ClassId>(device, id_count, [=] KNASTER_KERNEL(uint64_t i) { return Low(ids[i]); });
 
   Buffer<uint32_t> forest = Tabulate<uint32_t>(device, id_count, [=] KNASTER_KERNEL(uint64_t i) { return i; });
-  uint32_t* parents = forest.data();
+  const LowestWins<uint32_t> trees{forest.data()};
   device.ForEach(keys.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    Unite(parents, LowerBound(ids, id_count, High(edges[i])), LowerBound(ids, id_count, Low(edges[i])));
+    Unite(trees, Low(LowerBound(ids, id_count, High(edges[i]))), Low(LowerBound(ids, id_count, Low(edges[i]))),
+          [](uint32_t, uint32_t) {});
   });
   const Buffer<uint64_t> rewrites = Select<uint64_t>(
-      device, id_count, [=] KNASTER_KERNEL(uint64_t i) { return FindSmallest(parents, i) != i; },
-      [=] KNASTER_KERNEL(uint64_t i) { return Pack(ids[i], ids[FindSmallest(parents, i)]); });
+      device, id_count, [=] KNASTER_KERNEL(uint64_t i) { return FindAndShorten(trees, Low(i)) != i; },
+      [=] KNASTER_KERNEL(uint64_t i) { return Pack(ids[i], ids[FindAndShorten(trees, Low(i))]); });
   result.rewrites = Unpack(device, rewrites);
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return result;

@@ -2,14 +2,16 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/egraph/edit/append.h"
+#include "kernels/egraph/edit/insert.h"
 #include "kernels/egraph/edit/pairs.h"
 #include "kernels/egraph/edit/rebuild.h"
+#include "kernels/egraph/edit/refresh.h"
 #include "kernels/egraph/edit/rewrites.h"
-#include "kernels/egraph/egraph.h"
-#include "kernels/egraph/index/indexes.h"
+#include "kernels/egraph/edit/weights.h"
+#include "kernels/egraph/index/class_lists.h"
 #include "kernels/egraph/store/class_ids.h"
-#include "kernels/egraph/store/transaction.h"
-#include "kernels/egraph/store/view.h"
+#include "kernels/egraph/store/journal.h"
+#include "kernels/egraph/store/reclaim.h"
 
 namespace knaster::egraph {
 namespace {
@@ -64,31 +66,45 @@ absl::StatusOr<ClassPairs> CheckAsResolved(Device& device, const EGraph& egraph,
 
 // Merging leaves the smallest id on each root, but a rewrite's target keeps its own. It must be the last step.
 template <typename Device>
-void RestoreTargetIds(Device& device, EGraph& egraph, Journal& journal, const Buffer<ClassIndex>& indexes,
-                      const Buffer<ClassId>& ids) {
+void RestoreTargetIds(Device& device, EGraph& egraph, const Buffer<ClassIndex>& indexes, const Buffer<ClassId>& ids) {
+  ReserveJournal(device, egraph, ids.size());
   const View view(egraph);
+  const Journal journal(egraph);
   const ClassIndex* index = indexes.data();
-  Buffer<Rename> raised = Tabulate<Rename>(device, ids.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    const ClassIndex root = view.Find(index[i]);
-    return Rename{root, view.classes[root].id};
-  });
-  if (!device.Wait().ok()) return;
-  journal.raised = std::move(raised);
   const ClassId* id = ids.data();
-  device.ForEach(ids.size(),
-                 [=] KNASTER_KERNEL(uint64_t i) { atomic::Store(view.classes[view.Find(index[i])].id, id[i]); });
+  device.ForEach(
+      ids.size(),
+      [=] KNASTER_KERNEL(uint64_t i, auto& log) {
+        const ClassIndex root = view.Find(index[i]);
+        // Several sources may have one target.
+        const ClassId before = atomic::Exchange(view.classes[root].id, id[i]);
+        if (before != id[i]) journal.Record(log, root, Field::kId, before);
+      },
+      journal.sink);
+}
+
+template <typename Device>
+uint64_t UniteRoots(Device& device, EGraph& egraph, Buffer<ClassIndex> left, Buffer<ClassIndex> right,
+                    uint64_t max_rounds) {
+  const uint64_t count = left.size();
+  const ClassIndex* lefts = left.data();
+  const ClassIndex* rights = right.data();
+  egraph.work.pairs =
+      Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return Pack(lefts[i], rights[i]); });
+  left = {};
+  right = {};
+  return Rebuild(device, egraph, count, max_rounds);
 }
 
 }  // namespace
 
 template <typename Device>
-absl::Status AddRows(Device& device, EGraph& egraph, Additions additions, const Approval& approve) {
-  const auto change = [&](Journal& journal) {
-    KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
-    IndexNewRows(device, egraph, journal);
-    return absl::OkStatus();
-  };
-  return Transact(device, egraph, change, approve);
+absl::Status AddRows(Device& device, EGraph& egraph, Additions additions, const RowCheck& check) {
+  const uint64_t first = egraph.extent.rows;
+  KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
+  if (check) KNASTER_RETURN_IF_ERROR(check({}, {}));
+  EnterNewRows(device, egraph, first);
+  return device.status();
 }
 KNASTER_INSTANTIATE(AddRows);
 
@@ -98,6 +114,14 @@ absl::StatusOr<EGraph> Create(Device& device, Additions contents) {
   KNASTER_RETURN_IF_ERROR(AddRows(device, egraph, std::move(contents)));
   egraph.duplicates.Truncate(egraph.extent.duplicates);
   egraph.duplicates = device.Clone(egraph.duplicates);
+  Refresh(device, egraph);
+  Weigh(device, egraph);
+  // The first edit then costs what any other does.
+  if (!IsWide(0, egraph.extent)) BuildLists(device, egraph, ListKind::kUses);
+  CountIndexBytes(*egraph.indexes);
+  egraph.extent.pinned_classes = egraph.extent.classes;
+  NoteSweep(egraph.extent, {});
+  FreeScratch(egraph);
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return egraph;
 }
@@ -105,43 +129,38 @@ KNASTER_INSTANTIATE(Create);
 
 template <typename Device>
 absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Additions additions, ClassPairs merges,
-                                           std::optional<uint64_t> max_rounds, const Approval& approve) {
+                                           std::optional<uint64_t> max_rounds, const RowCheck& check) {
   KNASTER_RETURN_IF_ERROR(CheckPaired(merges));
+  const uint64_t first = egraph.extent.rows;
+  KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
+  KNASTER_ASSIGN_OR_RETURN(Buffer<ClassIndex> left, ReviveClasses(device, egraph, merges.left));
+  KNASTER_ASSIGN_OR_RETURN(Buffer<ClassIndex> right, ReviveClasses(device, egraph, merges.right));
+  if (check) KNASTER_RETURN_IF_ERROR(check(left, right));
+  EnterNewRows(device, egraph, first);
   Canonicalized result;
-  const auto change = [&](Journal& journal) -> absl::Status {
-    KNASTER_RETURN_IF_ERROR(Append(device, egraph, std::move(additions)));
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> left, ResolveClasses(device, egraph, merges.left));
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> right, ResolveClasses(device, egraph, merges.right));
-    IndexNewRows(device, egraph, journal);
-    Rebuild(device, egraph, journal, left, right, max_rounds.value_or(UINT64_MAX));
-    result.converged = CollapseIfConverged(device, egraph, journal);
-    result.rounds = journal.seen.rounds;
-    result.rewrites = ListRewrites(device, egraph, journal);
-    return absl::OkStatus();
-  };
-  KNASTER_RETURN_IF_ERROR(Transact(device, egraph, change, approve));
+  result.rounds = UniteRoots(device, egraph, std::move(left), std::move(right), max_rounds.value_or(UINT64_MAX));
+  result.converged = CollapseIfConverged(device, egraph);
+  result.rewrites = ListRewrites(device, egraph);
+  KNASTER_RETURN_IF_ERROR(device.status());
   return result;
 }
 KNASTER_INSTANTIATE(Canonicalize);
 
 template <typename Device>
-absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, const Approval& approve) {
+absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, const RowCheck& check) {
   KNASTER_RETURN_IF_ERROR(CheckPaired(rewrites));
   KNASTER_RETURN_IF_ERROR(CheckAsGiven(device, rewrites));
-  const auto change = [&](Journal& journal) -> absl::Status {
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> sources, ResolveClasses(device, egraph, rewrites.left));
-    Buffer<ClassId> new_targets = device.Clone(rewrites.right.ids);
-    InternClasses(device, egraph, {.loose = &new_targets});
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> targets, ResolveClasses(device, egraph, rewrites.right));
-    KNASTER_ASSIGN_OR_RETURN(const ClassPairs effective,
-                             CheckAsResolved(device, egraph, sources, targets, rewrites.left.field));
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> keepers, ResolveClasses(device, egraph, effective.right));
-    IndexNewRows(device, egraph, journal);
-    Rebuild(device, egraph, journal, sources, targets, /*max_rounds=*/0);
-    RestoreTargetIds(device, egraph, journal, keepers, effective.right.ids);
-    return absl::OkStatus();
-  };
-  return Transact(device, egraph, change, approve);
+  KNASTER_ASSIGN_OR_RETURN(Buffer<ClassIndex> sources, ReviveClasses(device, egraph, rewrites.left));
+  Buffer<ClassId> new_targets = device.Clone(rewrites.right.ids);
+  InternClasses(device, egraph, {.loose = &new_targets});
+  KNASTER_ASSIGN_OR_RETURN(Buffer<ClassIndex> targets, ResolveClasses(device, egraph, rewrites.right));
+  KNASTER_ASSIGN_OR_RETURN(const ClassPairs effective,
+                           CheckAsResolved(device, egraph, sources, targets, rewrites.left.field));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> keepers, ResolveClasses(device, egraph, effective.right));
+  if (check) KNASTER_RETURN_IF_ERROR(check(sources, targets));
+  UniteRoots(device, egraph, std::move(sources), std::move(targets), /*max_rounds=*/0);
+  RestoreTargetIds(device, egraph, keepers, effective.right.ids);
+  return device.status();
 }
 KNASTER_INSTANTIATE(ApplyRewrites);
 

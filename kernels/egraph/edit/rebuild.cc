@@ -1,337 +1,480 @@
-// Rebuilding as in egg (Willsey et al., POPL 2021), in rounds. A step first repairs the merges of the step before: it
-// re-enters the rows whose children lost their root, which finds the duplicates. It then runs a round: it collapses
-// the duplicates and unites their classes.
+// Rebuilding as in egg (Willsey et al., POPL 2021), with two kinds of round in turn. One collapses the duplicates and
+// unites their classes. The other repairs those merges: it enters again the rows whose children lost their root, which
+// finds the next duplicates. No row is rewritten; Refresh does that once, at the end.
 //
-// A loser never outweighs its winner, so a use is re-entered O(log n) times. The losers' weights also bound every list
-// that a step writes, so the host sizes them after one wait. Steps that weigh little run in a Loop, with no wait.
+// A loser never outweighs its winner, so a row is entered again O(log n) times. The losers' weights also bound every
+// list that a round writes. The rows to enter come from the lists of uses or, after a wide change, from a pass over all
+// rows, which a few rounds can afford better than building the lists.
 #include "kernels/egraph/edit/rebuild.h"
 
 #include "kernels/device/lone_team.h"
 #include "kernels/device/primitives.h"
-#include "kernels/egraph/edit/rebuild_phases.h"
-#include "kernels/egraph/index/indexes.h"
+#include "kernels/device/rounds.h"
+#include "kernels/egraph/edit/insert.h"
+#include "kernels/egraph/edit/rebuild_steps.h"
+#include "kernels/egraph/edit/weights.h"
 
 namespace knaster::egraph {
 namespace {
 
-// A Loop returns to the host after about this many dependent steps: some tens of milliseconds on a GPU.
-constexpr uint64_t kLoopBudget = 1 << 17;
-// What a step costs beside the walk of its heaviest loser.
-constexpr uint64_t kStepOverhead = 16;
-// Up to this many items, one thread without atomics or barriers ends a step sooner than a team.
-constexpr uint64_t kLoneItems = 4;
-// So many of those steps cover a miss of the cache.
-constexpr int kStepsAhead = 4;
-// A step that may touch one row in this many can afford a pass over a bitset of all rows.
+// What a round costs beside the walk of its heaviest loser.
+constexpr uint64_t kRoundOverhead = 8;
+// Up to this many items, one thread without atomics or barriers ends a round sooner than a team.
+constexpr uint64_t kLoneItems = 8;
+// So many of those rounds cover a miss of the cache.
+constexpr int kMergesAhead = 4;
+// A round that may touch one row in this many can afford a pass over a bitset of all rows.
 constexpr uint64_t kRowsPerDenseTouch = 64;
+constexpr uint64_t kShortList = 1 << 19;
+// About as costly as building the lists of uses.
+constexpr uint64_t kMostPasses = 16;
 
-// The lengths of the lists that steps write.
-struct Room {
-  uint64_t touched, detached, duplicates, pairs, merges, renames, collapsed, inheritances;
+struct RebuildCounts {
+  KNASTER_HD uint64_t unrepaired() const { return merges - repaired; }
 
-  KNASTER_HD bool Covers(const Room& needed) const {
-    return touched >= needed.touched && detached >= needed.detached && duplicates >= needed.duplicates &&
-           pairs >= needed.pairs && merges >= needed.merges && renames >= needed.renames &&
-           collapsed >= needed.collapsed && inheritances >= needed.inheritances;
-  }
+  // Lengths of lists.
+  uint64_t pairs;
+  uint64_t merges;
+  uint64_t duplicates;
+  uint64_t altered;
+  uint64_t touched;
+  uint64_t detached;
+  uint64_t nodes;
+  uint64_t journal;
+  uint64_t slots_used;
+  // The merges from here on are not yet repaired. Their losers weigh this much in all, and the heaviest this much.
+  uint64_t repaired;
+  uint64_t lost_weight;
+  uint64_t heaviest_loser;
+  // Of the whole rebuild.
+  uint64_t all_lost_weight;
+  uint64_t collapsed;
+  uint64_t rounds;
+  uint64_t passes;
 };
 
-struct Bounds {
-  // The most that the next step can write.
-  KNASTER_HD Room RoomFor(const Progress& now) const {
-    const uint64_t detached = Min(now.lost_weight, rows);
-    const uint64_t duplicates = Min(now.duplicates + detached, rows);
-    return {now.lost_weight,
-            detached,
-            duplicates,
-            duplicates,
-            now.merges + duplicates,
-            now.renames + now.merges - now.repaired,
-            now.collapsed + duplicates,
-            inherits ? now.inheritances + duplicates : 0};
+// The lengths that the lists may reach.
+struct RebuildRoom {
+  KNASTER_HD bool Covers(const RebuildRoom& needed) const {
+    return touched >= needed.touched && duplicates >= needed.duplicates && pairs >= needed.pairs &&
+           merges >= needed.merges && altered >= needed.altered && nodes >= needed.nodes && journal >= needed.journal;
   }
 
-  KNASTER_HD bool HasWork(const Progress& now) const {
-    return now.repaired < now.merges || (now.duplicates > 0 && now.rounds < max_rounds);
-  }
-
-  KNASTER_HD bool IsNarrow(const Progress& now) const { return now.lost_weight + now.duplicates <= narrow_limit; }
-
-  KNASTER_HD bool IsTiny(const Progress& now) const { return now.lost_weight + now.duplicates <= kLoneItems; }
-
-  KNASTER_HD bool SlotsSuffice(const Progress& now) const {
-    return now.slots_used + Min(now.lost_weight, rows) <= slot_room;
-  }
-
-  uint64_t rows;
-  uint64_t slot_room;
-  uint64_t narrow_limit;
-  uint64_t max_rounds;
-  bool inherits;
+  uint64_t touched, duplicates, pairs, merges, altered, nodes, journal;
 };
 
-struct BeginRepair {
-  KNASTER_HD void operator()() const {
-    progress->repaired = progress->merges;
-    progress->loop_cost += kStepOverhead + progress->heaviest_loser + most_children;
-    progress->lost_weight = progress->heaviest_loser = progress->touched = progress->detached = 0;
+// How a repair finds the rows to enter again.
+enum class Finder : uint8_t { kLists, kPass, kNone };
+
+struct RebuildRound {
+  KNASTER_HD bool HasWork(const RebuildCounts& now) const {
+    return now.unrepaired() + now.pairs > 0 || (now.duplicates > 0 && now.rounds < max_rounds);
   }
-  Progress* progress;
-  uint32_t most_children;
-};
 
-struct EndRound {
-  KNASTER_HD void operator()() const {
-    progress->rounds += progress->pairs > 0;
-    progress->duplicates = progress->pairs = 0;
+  KNASTER_HD uint64_t Width(const RebuildCounts& now) const {
+    if (now.unrepaired() == 0) return now.pairs + now.duplicates;
+    return finder == Finder::kLists ? now.lost_weight : Max(rows, classes);
   }
-  Progress* progress;
-};
 
-// A step, for a device or a team to run. `now` is the progress at its start.
-struct Stepper {
-  KNASTER_HD Queue<RowIndex> TouchedQueue() const { return {touched, &progress->touched}; }
+  KNASTER_HD uint64_t Cost(const RebuildCounts& now) const {
+    // Tiny rounds come many at a time.
+    if (Width(now) <= kLoneItems) return kLoopBudget / 2;
+    return kRoundOverhead + now.heaviest_loser + most_children + Width(now) / 256;
+  }
 
-  KNASTER_EITHER_SIDE
-  template <typename Executor, typename Touched>
-  KNASTER_HD void Absorb(Executor& executor, const Progress& now, bool list_uses, Touched touched_rows) const {
-    executor.Once(BeginRepair{progress, most_children});
-    executor.ForEach(now.merges - now.repaired,
-                     AbsorbLosers<Executor::kOneThread>{table.view, merges + now.repaired, uses, added_uses, list_uses},
-                     touched_rows, Queue<Rename>{renames, &progress->renames});
+  KNASTER_HD bool SlotsSuffice(const RebuildCounts& now) const {
+    return now.slots_used + Min(now.lost_weight, live_rows) <= table.Room();
+  }
+
+  KNASTER_HD RebuildRoom RoomFor(const RebuildCounts& now) const {
+    if (const uint64_t losers = now.unrepaired(); losers > 0) {
+      const uint64_t most = finder == Finder::kNone ? 0 : Min(now.lost_weight, rows);
+      return {.touched = finder == Finder::kLists ? now.lost_weight : most,
+              .duplicates = Min(now.duplicates + most, rows),
+              .nodes = uses.heads != nullptr ? now.nodes + losers : 0,
+              .journal = journal.floor.empty() ? 0 : now.journal + 2 * losers};
+    }
+    const uint64_t collapsing = now.pairs > 0 ? 0 : now.duplicates;
+    return {.pairs = collapsing,
+            .merges = now.merges + now.pairs + collapsing,
+            .altered = lists_altered ? now.altered + collapsing : 0,
+            .journal = journal.floor.empty() ? 0 : now.journal + collapsing * entries_per_collapse};
+  }
+
+  KNASTER_HD bool IsNarrow(const RebuildCounts& now) const {
+    return Width(now) <= narrow_limit && now.passes < most_passes && SlotsSuffice(now) && room.Covers(RoomFor(now));
+  }
+
+  KNASTER_HD bool IsTiny(const RebuildCounts& now) const {
+    return HasWork(now) && Width(now) <= kLoneItems && IsNarrow(now);
   }
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Unite(Executor& executor, Count count, const uint64_t* root_pairs) const {
-    executor.ForEach(count, UnitePairs<Executor::kOneThread>{table.view, root_pairs},
+  KNASTER_HD void Run(Executor& executor, const RebuildCounts& now) const {
+    if constexpr (!std::is_base_of_v<AnyDevice, Executor>) {
+      if (Width(now) <= kLoneItems) return executor.Once(TinyRounds{*this});
+    }
+    Step(executor, now);
+  }
+
+  KNASTER_EITHER_SIDE
+  template <typename Executor>
+  KNASTER_HD void Step(Executor& executor, const RebuildCounts& now) const {
+    now.unrepaired() > 0 ? Repair(executor, now.repaired, now.unrepaired(), now.nodes, now.lost_weight)
+                         : CollapseAndUnite(executor, now.pairs, now.duplicates);
+  }
+
+  KNASTER_EITHER_SIDE
+  template <typename Executor>
+  KNASTER_HD void CollapseAndUnite(Executor& executor, uint64_t pair_count, uint64_t duplicate_count) const {
+    constexpr bool kAlone = Executor::kOneThread;
+    const uint64_t collapsing = pair_count > 0 ? 0 : duplicate_count;
+    if (collapsing > 0) {
+      if (costs != nullptr) executor.ForEach(collapsing, RecordCosts{table, journal, duplicates, costs}, journal.sink);
+      executor.ForEach(collapsing, CollapseRows<kAlone>{table, journal, duplicates, costs, lists_altered, stamped_rows},
+                       Queue<uint64_t>{pairs, &progress->pairs}, Queue<RowIndex>{altered, &progress->altered},
+                       journal.sink);
+    }
+    executor.ForEach(Count(pair_count + collapsing, &progress->pairs), UnitePairs<kAlone>{table.view, pairs},
                      Queue<Merge>{merges, &progress->merges}, Sum{&progress->lost_weight},
                      Greatest{&progress->heaviest_loser});
+    executor.Once(EndUnion{progress, journal.sink.size, collapsing});
   }
+
+  struct EndUnion {
+    KNASTER_HD void operator()() const {
+      progress->rounds += collapsed > 0 && progress->pairs > 0;
+      progress->collapsed += collapsed;
+      progress->duplicates -= collapsed;
+      progress->pairs = 0;
+      progress->journal = *journal_size;
+    }
+
+    RebuildCounts* progress;
+    const uint64_t* journal_size;
+    uint64_t collapsed;
+  };
 
   KNASTER_EITHER_SIDE
   template <typename Executor>
-  KNASTER_HD void Step(Executor& executor, const Progress& now) const {
-    if (now.repaired < now.merges) Absorb(executor, now, true, TouchedQueue());
-    FinishStep(executor, now);
-  }
-
-  KNASTER_EITHER_SIDE
-  template <typename Executor>
-  KNASTER_HD void FinishStep(Executor& executor, const Progress& now) const {
-    const Room most = bounds.RoomFor(now);
-    if (now.repaired < now.merges) {
-      executor.ForEach(Count(most.touched, &progress->touched), DetachRows<Executor::kOneThread>{table, touched},
-                       Queue<RowIndex>{detached, &progress->detached});
-      executor.ForEach(Count(most.detached, &progress->detached), InsertRows<Executor::kOneThread>{table, detached, 0},
+  KNASTER_HD void Repair(Executor& executor, uint64_t first, uint64_t count, uint64_t first_node,
+                         uint64_t lost_weight) const {
+    constexpr bool kAlone = Executor::kOneThread;
+    const View& view = table.view;
+    Merge* losers = merges + first;
+    const Queue<RowIndex> touched_rows{touched, &progress->touched};
+    const Queue<RowIndex> detached_rows{detached, &progress->detached};
+    AbsorbLosers<kAlone> absorb{view, journal, losers, uses, first_node, finder == Finder::kLists};
+    if constexpr (std::is_base_of_v<AnyDevice, Executor>) {
+      AbsorbWide(executor, count, absorb, lost_weight, touched_rows);
+    } else {
+      executor.ForEach(count, absorb, touched_rows, journal.sink);
+    }
+    if (finder == Finder::kPass) {
+      const uint64_t words = WordsFor(classes);
+      executor.ForEach(words, ClearWords{class_bits});
+      executor.ForEach(count, MarkLosers<kAlone>{losers, class_bits});
+      executor.ForEach(Count::Heavy(words, kWordBits), MarkMovedClasses{view, classes, class_bits, class_bits + words});
+      executor.ForEach(rows, DetachMovedRows<kAlone>{table, class_bits + words}, detached_rows);
+    }
+    if (finder == Finder::kLists) {
+      executor.ForEach(Count(lost_weight, &progress->touched), DetachRows<kAlone>{table, touched}, detached_rows);
+    }
+    if (finder != Finder::kNone) {
+      executor.ForEach(Count(Min(lost_weight, rows), &progress->detached), EnterRows<kAlone>{table, detached, 0},
                        Queue<RowIndex>{duplicates, &progress->duplicates}, Sum{&progress->slots_used});
     }
-    if (now.rounds < bounds.max_rounds) {
-      executor.ForEach(Count(most.duplicates, &progress->duplicates),
-                       CollapseRows<Executor::kOneThread>{table, duplicates, costs},
-                       Queue<uint64_t>{pairs, &progress->pairs}, Queue<RowIndex>{collapsed, &progress->collapsed},
-                       Queue<Inheritance>{inheritances, &progress->inheritances});
-      Unite(executor, Count(most.pairs, &progress->pairs), pairs);
-      executor.Once(EndRound{progress});
+    executor.Once(EndRepair{progress, journal.sink.size, finder == Finder::kPass});
+  }
+
+  // Many touched rows are listed through a bitset, once each and nearly in order. The later steps then stream through
+  // the rows, and mostly through their classes too.
+  template <typename Device>
+  void AbsorbWide(Device& device, uint64_t count, const AbsorbLosers<false>& absorb, uint64_t lost_weight,
+                  Queue<RowIndex> touched_rows) const {
+    if (!absorb.walks || lost_weight <= rows / kRowsPerDenseTouch) {
+      return device.ForEach(count, absorb, touched_rows, journal.sink);
     }
+    Buffer<uint32_t> bits = device.template Zeros<uint32_t>(WordsFor(rows));
+    WithBitSink(device, bits.data(), bits.size(), lost_weight,
+                [&](SetBits sink) { device.ForEach(count, absorb, sink, journal.sink); });
+    device.ForEach(Count::Heavy(bits.size(), kWordWeight), ListRows{bits.data()}, touched_rows);
   }
 
-  KNASTER_HD bool FitsInLoop(const Progress& now) const {
-    return now.loop_cost < loop_end && bounds.HasWork(now) && bounds.IsNarrow(now) && bounds.SlotsSuffice(now) &&
-           room.Covers(bounds.RoomFor(now));
-  }
+  struct ListRows {
+    template <typename Rows>
+    KNASTER_HD void operator()(uint64_t word, Rows& rows) const {
+      ForEachBit(word, bits[word], [&](uint64_t row) { rows.Put(RowIndex(row)); });
+    }
+    const uint32_t* bits;
+  };
 
-  // A tiny step has no other item to overlap its probes with. But a merge tends to go on upward through both classes'
-  // users, whose slots are known some steps before they are wanted.
-  KNASTER_HD void PrefetchChains(ClassIndex loser) const {
-    PrefetchSlotAbove(loser);
-    PrefetchSlotAbove(table.view.Find(loser));
-  }
+  struct ClearWords {
+    KNASTER_HD void operator()(uint64_t i) const { words[i] = 0; }
+    uint32_t* words;
+  };
 
+  template <bool kAlone>
+  struct MarkLosers {
+    KNASTER_HD void operator()(uint64_t i) const { ClaimBit<kAlone>(bits, losers[i].loser); }
+    const Merge* losers;
+    uint32_t* bits;
+  };
+
+  struct EndRepair {
+    KNASTER_HD void operator()() const {
+      progress->nodes += progress->unrepaired();
+      progress->repaired = progress->merges;
+      progress->all_lost_weight += progress->lost_weight;
+      progress->lost_weight = progress->heaviest_loser = progress->touched = progress->detached = 0;
+      progress->passes += was_pass;
+      progress->journal = *journal_size;
+    }
+
+    RebuildCounts* progress;
+    const uint64_t* journal_size;
+    bool was_pass;
+  };
+
+  // A tiny round has no other item to overlap its probes with. But a merge tends to go on upward through both classes'
+  // users, whose slots are known some rounds before they are wanted.
   KNASTER_HD void PrefetchSlotAbove(ClassIndex eclass) const {
-    const View& view = table.view;
     uint32_t slot = Row::kDetached;
-    for (int step = 0; step < kStepsAhead && view.UsesBegin(eclass) < view.classes[eclass].uses_end; ++step) {
-      const Row& user = view.rows[uses[view.UsesBegin(eclass)]];
+    for (int i = 0; i < kMergesAhead && uses.SortedBegin(eclass) < uses.heads[eclass].sorted_end; ++i) {
+      const Row& user = table.view.rows[uses.sorted[uses.SortedBegin(eclass)]];
       slot = user.slot;
       eclass = user.eclass;
     }
-    if (slot < Row::kDetached) Prefetch(table.slots + slot);
+    if (slot != Row::kDetached) Prefetch(table.slots + slot);
   }
 
-  struct TinySteps {
+  struct TinyRounds {
     KNASTER_HD void operator()() const {
       LoneTeam alone;
-      for (Progress now; now = *stepper.progress, stepper.bounds.IsTiny(now) && stepper.FitsInLoop(now);) {
-        if (now.repaired < now.merges) stepper.PrefetchChains(stepper.merges[now.repaired].loser);
-        stepper.Step(alone, now);
+      // The counts stay in registers meanwhile.
+      RebuildCounts counts = *round.progress;
+      RebuildRound own = round;
+      own.progress = &counts;
+      const uint64_t most = kLoopBudget / 2 / (kRoundOverhead + own.most_children);
+      for (uint64_t done = 0; done <= most && own.IsTiny(counts); ++done) {
+        if (counts.unrepaired() == 0) {
+          own.CollapseAndUnite(alone, counts.pairs, counts.duplicates);
+          continue;
+        }
+        if (!kForGpu && own.finder == Finder::kLists) {
+          own.PrefetchSlotAbove(own.merges[counts.repaired].loser);
+          own.PrefetchSlotAbove(own.table.view.Find(own.merges[counts.repaired].loser));
+        }
+        own.Repair(alone, counts.repaired, counts.unrepaired(), counts.nodes, counts.lost_weight);
       }
+      *round.progress = counts;
     }
-    const Stepper& stepper;
+
+    const RebuildRound& round;
   };
 
-  // The body of a Loop.
-  KNASTER_EITHER_SIDE
-  template <typename Team>
-  KNASTER_HD void operator()(Team& team) const {
-    for (Progress now; now = *progress, FitsInLoop(now);) {
-      bounds.IsTiny(now) ? team.Once(TinySteps{*this}) : Step(team, now);
-    }
-  }
-
   HashCons table;
-  Bounds bounds;
-  Room room;
-  uint32_t most_children;
-  uint64_t loop_end;
-  Progress* progress;
-  const RowIndex* uses;
-  const AddedUse* added_uses;
+  Journal journal;
+  ListView uses;
+  RebuildCounts* progress;
+  RebuildRoom room;
+  uint64_t rows, live_rows, classes, most_children, entries_per_collapse;
+  uint64_t narrow_limit, max_rounds, most_passes;
+  Finder finder;
+  bool lists_altered;
+  uint64_t stamped_rows;
   uint64_t* costs;
-  RowIndex *touched, *detached, *duplicates, *collapsed;
+  RowIndex *touched, *detached, *duplicates, *altered;
   uint64_t* pairs;
   Merge* merges;
-  Rename* renames;
-  Inheritance* inheritances;
+  uint32_t* class_bits;
 };
 
-// Owns the work lists of a rebuild, and makes the room that its steps need.
-class Workbench {
+// The host's side: chooses how a repair finds its rows, and makes room.
+template <typename Device>
+class Rebuilder {
  public:
-  Workbench(AnyDevice& device, EGraph& egraph, Journal& journal, uint64_t max_rounds)
-      : device_(device), egraph_(egraph), journal_(journal), max_rounds_(max_rounds) {}
+  Rebuilder(Device& device, EGraph& egraph, uint64_t pairs, uint64_t max_rounds)
+      : device_(device),
+        egraph_(egraph),
+        work_(egraph.work),
+        uses_(egraph.indexes->uses),
+        max_rounds_(max_rounds),
+        most_passes_(IsWide(egraph.extent.rows - egraph.extent.refreshed_rows + pairs, egraph.extent) ? kMostPasses
+                                                                                                      : 0),
+        adopted_{.pairs = pairs,
+                 .merges = work_.merge_count,
+                 .duplicates = egraph.extent.duplicates,
+                 .altered = work_.altered_count,
+                 .repaired = work_.merge_count} {}
 
-  Bounds bounds() const {
-    const Extent& extent = egraph_.extent;
-    return {extent.rows, HashCons(egraph_).Room(), device_.traits().narrow_limit, max_rounds_,
-            extent.has_costs || extent.has_subsumed};
-  }
-
-  // Each list gets `spare` more than `needed`, so that a Loop can go on for many steps.
-  Stepper Prepare(const Room& needed, uint64_t spare = 0) {
-    const Progress& now = journal_.seen;
-    const auto grow = [&](auto& list, uint64_t keep, uint64_t size) {
-      if (size + spare / 2 > list.size()) device_.Grow(list, keep, size + spare);
-    };
-    grow(touched_, 0, needed.touched);
-    grow(detached_, 0, needed.detached);
-    grow(pairs_, 0, needed.pairs);
-    grow(egraph_.duplicates, now.duplicates, needed.duplicates);
-    grow(journal_.merges, now.merges, needed.merges);
-    grow(journal_.renames, now.renames, needed.renames);
-    grow(journal_.collapsed, now.collapsed, needed.collapsed);
-    if (bounds().inherits) grow(journal_.inheritances, now.inheritances, needed.inheritances);
-    return {
-        .table = HashCons(egraph_),
-        .bounds = bounds(),
-        .room = {touched_.size(), detached_.size(), egraph_.duplicates.size(), pairs_.size(), journal_.merges.size(),
-                 journal_.renames.size(), journal_.collapsed.size(), journal_.inheritances.size()},
-        .most_children = egraph_.extent.most_children,
-        .loop_end = now.loop_cost + kLoopBudget,
-        .progress = journal_.progress.data(),
-        .uses = egraph_.uses.data(),
-        .added_uses = egraph_.added_uses.data(),
-        .costs = egraph_.extent.has_costs ? egraph_.costs.data() : nullptr,
-        .touched = touched_.data(),
-        .detached = detached_.data(),
-        .duplicates = egraph_.duplicates.data(),
-        .collapsed = journal_.collapsed.data(),
-        .pairs = pairs_.data(),
-        .merges = journal_.merges.data(),
-        .renames = journal_.renames.data(),
-        .inheritances = journal_.inheritances.data()};
+  uint64_t Run() {
+    AccountForAssignments(device_, egraph_);
+    Weigh(device_, egraph_);
+    ExtendLists(device_, egraph_, ListKind::kUses);
+    ReserveJournal(device_, egraph_, 0);
+    Stage();
+    RebuildRound round = RoundWith(Finder::kNone);
+    const RebuildCounts done =
+        RunRoundsFrom(device_, round, adopted_, [&](const RebuildCounts& now) { return Prepare(now, round); });
+    if (device_.ok()) Adopt(done);
+    return done.rounds;
   }
 
  private:
-  AnyDevice& device_;
-  EGraph& egraph_;
-  Journal& journal_;
-  uint64_t max_rounds_;
-  Buffer<RowIndex> touched_;
-  Buffer<RowIndex> detached_;
-  Buffer<uint64_t> pairs_;
-};
-
-// Re-entering every row is the quicker way when most are touched, or when one thread would list too many of them.
-bool RehashIsQuicker(const BackendTraits& traits, const Progress& now, uint64_t rows) {
-  return now.lost_weight > rows ||
-         (now.heaviest_loser > traits.narrow_limit && now.heaviest_loser * traits.speedup > rows);
-}
-
-// Lists the touched rows through a bitset, once each and nearly in order. The later phases then stream through the
-// rows, and mostly through their classes too.
-template <typename Device>
-void DenseStep(Device& device, const Stepper& stepper, const Progress& now) {
-  Buffer<uint32_t> marks = device.template Zeros<uint32_t>(WordsFor(stepper.bounds.rows));
-  uint32_t* touched = marks.data();
-  WithBitSink(device, touched, marks.size(), now.lost_weight,
-              [&](SetBits sink) { stepper.Absorb(device, now, true, sink); });
-  device.ForEach(
-      Count::Heavy(marks.size(), kWordWeight),
-      [=] KNASTER_KERNEL(uint64_t word, auto& rows) {
-        ForEachBit(word, touched[word], [&](uint64_t row) { rows.Put(row); });
-      },
-      stepper.TouchedQueue());
-  stepper.FinishStep(device, now);
-}
-
-template <typename Device>
-void RunSteps(Device& device, EGraph& egraph, Journal& journal, Workbench& bench) {
-  while (device.ok() && bench.bounds().HasWork(journal.seen)) {
-    const Progress now = journal.seen;
-    const Bounds bounds = bench.bounds();
-    if (!bounds.SlotsSuffice(now) || (!bounds.IsNarrow(now) && RehashIsQuicker(device.traits(), now, bounds.rows))) {
-      Room needed{};
-      needed.renames = bounds.RoomFor(now).renames;
-      const Stepper stepper = bench.Prepare(needed);
-      stepper.Absorb(device, now, false, stepper.TouchedQueue());
-      Rehash(device, egraph, journal);
-      continue;
-    }
-    if (bounds.IsNarrow(now)) {
-      device.Loop(bench.Prepare(bounds.RoomFor(now), Min(bounds.rows, Max<uint64_t>(bounds.narrow_limit, 4096))));
-    } else if (now.lost_weight > bounds.rows / kRowsPerDenseTouch) {
-      DenseStep(device, bench.Prepare(bounds.RoomFor(now)), now);
-    } else {
-      bench.Prepare(bounds.RoomFor(now)).Step(device, now);
-    }
-    journal.seen = device.Read(journal.progress.data());
+  // Takes over what the host has changed.
+  void Stage() {
+    adopted_.duplicates = egraph_.extent.duplicates;
+    adopted_.slots_used = egraph_.status.slots_used;
+    adopted_.nodes = uses_.reach.nodes;
+    adopted_.journal = egraph_.status.journal_bound;
+    progress_ = StageCounts(device_, egraph_, adopted_);
   }
-}
+
+  void Adopt(const RebuildCounts& now) {
+    Extent& extent = egraph_.extent;
+    extent.live_rows -= now.collapsed - adopted_.collapsed;
+    extent.live_classes -= now.merges - adopted_.merges;
+    extent.canonical &= now.merges == adopted_.merges;
+    extent.duplicates = now.duplicates;
+    egraph_.status.slots_used = now.slots_used;
+    egraph_.status.journal_bound = now.journal;
+    work_.merge_count = now.merges;
+    work_.altered_count = now.altered;
+    work_.lost_weight += now.all_lost_weight - adopted_.all_lost_weight;
+    if (uses_.built()) uses_.reach.nodes = now.nodes;
+    adopted_ = now;
+  }
+
+  Finder FinderFor(const RebuildCounts& now) const {
+    if (!uses_.built()) return Finder::kPass;
+    const BackendTraits& traits = device_.traits();
+    if (now.unrepaired() == 0 || now.lost_weight <= traits.narrow_limit) return Finder::kLists;
+    // One thread walks all the uses of a loser.
+    const bool is_lopsided =
+        now.heaviest_loser > traits.narrow_limit && now.heaviest_loser * traits.speedup > egraph_.extent.rows;
+    return is_lopsided || now.lost_weight > egraph_.extent.rows ? Finder::kPass : Finder::kLists;
+  }
+
+  NextRound Prepare(const RebuildCounts& now, RebuildRound& round) {
+    Adopt(now);
+    const Extent& extent = egraph_.extent;
+    if (!uses_.built() && now.unrepaired() == 0 && now.passes >= most_passes_) {
+      BuildLists(device_, egraph_, ListKind::kUses);
+      // They have nothing under the classes that have lost already, so the refresh must make a pass.
+      if (now.merges > 0) work_.lost_weight += extent.rows;
+      Stage();
+      return NextRound::kDone;
+    }
+    const bool rehashes = now.unrepaired() > 0 && !RoundWith(Finder::kNone).SlotsSuffice(now);
+    const Finder finder = rehashes ? Finder::kNone : FinderFor(now);
+    MakeRoom(now, finder);
+    round = RoundWith(finder);
+    if (!rehashes || !device_.ok()) return NextRound::kRun;
+    round.Step(device_, now);
+    const RebuildCounts repaired = device_.Read(progress_);
+    if (!device_.ok()) return NextRound::kStop;
+    Adopt(repaired);
+    Rehash(device_, egraph_, extent.live_rows, Min(now.lost_weight, extent.rows));
+    Stage();
+    round = RoundWith(finder);
+    return NextRound::kDone;
+  }
+
+  void MakeRoom(const RebuildCounts& now, Finder finder) {
+    const RebuildRound round = RoundWith(finder);
+    const RebuildRoom needed = round.RoomFor(now);
+    // A Loop should go on for a while. The lists that keep all its rounds get the more room the more it has done.
+    const uint64_t spare = round.Width(now) <= round.narrow_limit ? 64 + now.pairs + now.duplicates : 0;
+    const auto grow = [&](auto& list, uint64_t keep, uint64_t size) {
+      size = Max(size, keep);
+      // A short list is copied when it grows, so it grows fast.
+      const uint64_t more = spare + Min(Min(15 * keep, round.rows), kShortList);
+      if (size + spare / 2 > list.size()) device_.Grow(list, keep, size + more);
+    };
+    // A wide round frees the lists of the other kind first.
+    if (spare == 0 && now.unrepaired() > 0) work_.pairs = {};
+    if (spare == 0 && now.unrepaired() == 0) {
+      work_.touched = {};
+      work_.detached = {};
+    }
+    grow(work_.touched, 0, finder == Finder::kLists ? needed.touched : 0);
+    grow(work_.detached, 0, needed.touched);
+    grow(work_.pairs, now.pairs, needed.pairs);
+    grow(work_.merges, now.merges, needed.merges);
+    grow(egraph_.duplicates, now.duplicates, needed.duplicates);
+    if (round.lists_altered) grow(work_.altered, now.altered, needed.altered);
+    if (uses_.built()) grow(uses_.nodes, now.nodes, needed.nodes);
+    if (!round.journal.floor.empty()) grow(egraph_.journal, Min(now.journal, egraph_.journal.size()), needed.journal);
+    if (finder == Finder::kPass) device_.Grow(work_.class_bits, 0, 2 * WordsFor(round.classes));
+    // Until the next Adopt, in case the change fails before that.
+    if (!round.journal.floor.empty()) egraph_.status.journal_bound = egraph_.journal.size();
+  }
+
+  RebuildRound RoundWith(Finder finder) const {
+    const Extent& extent = egraph_.extent;
+    HashCons table(egraph_);
+    table.view.canonical = false;
+    return {.table = table,
+            .journal = Journal(egraph_),
+            .uses = ListView(uses_),
+            .progress = progress_,
+            .room = {Min(finder == Finder::kLists ? work_.touched.size() : SIZE_MAX, work_.detached.size()),
+                     egraph_.duplicates.size(), work_.pairs.size(), work_.merges.size(), work_.altered.size(),
+                     uses_.nodes.size(), egraph_.journal.size()},
+            .rows = extent.rows,
+            .live_rows = extent.live_rows,
+            .classes = extent.classes,
+            .most_children = extent.most_children,
+            .entries_per_collapse = 1U + extent.has_subsumed + 2U * extent.has_costs,
+            .narrow_limit = finder == Finder::kNone ? 0 : device_.traits().narrow_limit,
+            .max_rounds = max_rounds_,
+            .most_passes = uses_.built() ? UINT64_MAX : most_passes_,
+            .finder = finder,
+            .lists_altered = extent.keeps_time(),
+            .stamped_rows = extent.refreshed_rows,
+            .costs = extent.has_costs ? egraph_.costs.data() : nullptr,
+            .touched = work_.touched.data(),
+            .detached = work_.detached.data(),
+            .duplicates = egraph_.duplicates.data(),
+            .altered = work_.altered.data(),
+            .pairs = work_.pairs.data(),
+            .merges = work_.merges.data(),
+            .class_bits = work_.class_bits.data()};
+  }
+
+  Device& device_;
+  EGraph& egraph_;
+  Workspace& work_;
+  ClassLists& uses_;
+  const uint64_t max_rounds_;
+  const uint64_t most_passes_;
+  // The counts that the e-graph knows of.
+  RebuildCounts adopted_;
+  RebuildCounts* progress_ = nullptr;
+};
 
 }  // namespace
 
 template <typename Device>
-void Rebuild(Device& device, EGraph& egraph, Journal& journal, const Buffer<ClassIndex>& left,
-             const Buffer<ClassIndex>& right, uint64_t max_rounds) {
-  Workbench bench(device, egraph, journal, max_rounds);
-  if (!left.empty()) {
-    Room needed{};
-    needed.pairs = left.size();
-    needed.merges = journal.seen.merges + left.size();
-    const Stepper stepper = bench.Prepare(needed);
-    uint64_t* pairs = stepper.pairs;
-    const ClassIndex* lefts = left.data();
-    const ClassIndex* rights = right.data();
-    device.ForEach(left.size(), [=] KNASTER_KERNEL(uint64_t i) { pairs[i] = Pack(lefts[i], rights[i]); });
-    stepper.Unite(device, left.size(), pairs);
-    journal.seen = device.Read(journal.progress.data());
-  }
-  RunSteps(device, egraph, journal, bench);
+uint64_t Rebuild(Device& device, EGraph& egraph, uint64_t pairs, uint64_t max_rounds) {
+  if (pairs == 0 && (egraph.extent.duplicates == 0 || max_rounds == 0)) return 0;
+  BeginRevision(egraph);
+  return Rebuilder<Device>(device, egraph, pairs, max_rounds).Run();
 }
 KNASTER_INSTANTIATE(Rebuild);
 
 template <typename Device>
-bool CollapseIfConverged(Device& device, EGraph& egraph, Journal& journal) {
+bool CollapseIfConverged(Device& device, EGraph& egraph) {
   const HashCons table(egraph);
   const RowIndex* duplicates = egraph.duplicates.data();
-  const uint64_t equivalence = FindFirst(device, journal.seen.duplicates, [=] KNASTER_KERNEL(uint64_t i) {
+  const uint64_t equivalence = FindFirst(device, egraph.extent.duplicates, [=] KNASTER_KERNEL(uint64_t i) {
     const View& view = table.view;
     return view.Find(view.rows[duplicates[i]].eclass) != view.Find(view.rows[table.FirstCopy(duplicates[i])].eclass);
   });
   if (equivalence != kNotFound) return false;
-  Workbench bench(device, egraph, journal, UINT64_MAX);
-  RunSteps(device, egraph, journal, bench);
+  Rebuild(device, egraph, 0);
   return true;
 }
 KNASTER_INSTANTIATE(CollapseIfConverged);

@@ -1,18 +1,18 @@
-// Merges classes and restores congruence.
+// Merges classes and restores congruence, for edits and for rules. A Refresh must follow before the change ends.
 #pragma once
 
-#include "kernels/egraph/store/journal.h"
+#include "kernels/egraph/store/view.h"
 
 namespace knaster::egraph {
 
-// Unites `left[i]` with `right[i]`, which are roots, and runs rounds until no rows are equal or `max_rounds` have
-// united something. The indexes must be current. Waits for the device.
+// Unites the first `pairs` of the workspace, which are Pack(root, root). Then collapses equal rows and unites their
+// classes, until none are equal or `max_rounds` rounds have united something. Returns the number of those rounds.
+// Waits for the device.
 template <typename Device>
-void Rebuild(Device& device, EGraph& egraph, Journal& journal, const Buffer<ClassIndex>& left,
-             const Buffer<ClassIndex>& right, uint64_t max_rounds);
+uint64_t Rebuild(Device& device, EGraph& egraph, uint64_t pairs, uint64_t max_rounds = UINT64_MAX);
 
 // Whether no equal rows are in different classes. If so, it collapses them. Waits for the device.
 template <typename Device>
-bool CollapseIfConverged(Device& device, EGraph& egraph, Journal& journal);
+bool CollapseIfConverged(Device& device, EGraph& egraph);
 
 }  // namespace knaster::egraph

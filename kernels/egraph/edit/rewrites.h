@@ -1,12 +1,11 @@
 #pragma once
 
 #include "kernels/egraph/egraph.h"
-#include "kernels/egraph/store/journal.h"
 
 namespace knaster::egraph {
 
-// Each id that the change has retired, ascending, with its representative.
+// Each id that the merges since the last refresh have retired, ascending, with its representative.
 template <typename Device>
-ClassPairs ListRewrites(Device& device, const EGraph& egraph, const Journal& journal);
+ClassPairs ListRewrites(Device& device, const EGraph& egraph);
 
 }  // namespace knaster::egraph

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
+#include "kernels/egraph/edit/insert.h"
 #include "kernels/egraph/store/id_map.h"
 
 namespace knaster::egraph {
@@ -18,146 +19,144 @@ struct MentionList {
         items(row_count + mentions.loose->size()),
         total(items + mentions.child_count) {}
 
+  // Calls `visit` with a reference to each word that holds an id.
   template <typename Visit>
   KNASTER_HD void ForEachId(uint64_t i, Visit visit) const {
     if (i >= row_count) return visit(loose[i - row_count]);
-    const RowIndex row = first_row + i;
+    const auto row = RowIndex(first_row + i);
     visit(view.rows[row].eclass);
     ClassIndex* children = view.Children(row);
     for (uint32_t child = 0, arity = view.Arity(row); child < arity; ++child) visit(children[child]);
   }
 
   View view;
-  RowIndex first_row;
+  uint64_t first_row;
   uint64_t row_count;
   ClassId* loose;
   uint64_t items;
   uint64_t total;
 };
 
-// Whether the new ids are exactly those in [first, end), as they are when a client numbers its classes in order.
+struct TurnIntoIndex {
+  KNASTER_HD void operator()(ClassId& word) const { word = map.IndexOf(word); }
+  KNASTER_HD void operator()(ClassIndex& word) const { word = map.IndexOf(word); }
+
+  const IdMap& map;
+};
+
+bool IdsAreIndexes(const Extent& extent) { return extent.mapped_ids == 0 && extent.next_class_id == extent.classes; }
+
+// Whether the new ids are exactly those from the next one up to `end`, as they are when a client numbers in order.
 template <typename Device>
-bool CoversRange(Device& device, MentionList list, uint64_t first, uint64_t end) {
+bool ContinuesCount(Device& device, const EGraph& egraph, MentionList list, uint64_t end) {
+  const uint64_t first = egraph.extent.next_class_id;
   if (end - first > list.total) return false;
+  const IdMap map(egraph);
+  const bool has_gaps = !IdsAreIndexes(egraph.extent);
   Buffer<uint8_t> marks = device.template Zeros<uint8_t>(end - first);
   uint8_t* mentioned = marks.data();
-  device.ForEach(list.items, [=] KNASTER_KERNEL(uint64_t i) {
+  const uint64_t in_gaps = Reduce<AnyBits>(device, list.items, [=] KNASTER_KERNEL(uint64_t i, auto& any) {
     list.ForEachId(i, [&](ClassId id) {
-      if (id >= first && !atomic::Load(mentioned[id - first])) atomic::Store(mentioned[id - first], 1);
+      if (id < first) return any.Put(has_gaps && map.IndexOf(id) == kNoClass);
+      if (!atomic::Load(mentioned[id - first])) atomic::Store(mentioned[id - first], 1);
     });
   });
-  return FindFirst(device, marks.size(), [=] KNASTER_KERNEL(uint64_t i) { return !mentioned[i]; }) == kNotFound;
+  return in_gaps == 0 &&
+         FindFirst(device, marks.size(), [=] KNASTER_KERNEL(uint64_t i) { return !mentioned[i]; }) == kNotFound;
 }
 
-// Appends `count` classes with the ids in `ids` or, when that is null, with their indexes for ids.
+// Appends `count` classes with the ids in `ids` or, when that is null, with the next ones.
 template <typename Device>
-void AppendClasses(Device& device, EGraph& egraph, uint64_t count, const uint64_t* ids) {
-  Extent& extent = egraph.extent;
-  if (extent.classes + extent.children + count > kMostWeight) {
-    return device.Fail(absl::ResourceExhaustedError(
-        absl::StrCat("an e-graph has at most ", kMostWeight, " classes and children together")));
-  }
-  Reserve(device, egraph.classes, extent.classes, extent.classes + count);
-  const View view(egraph);
-  const ClassIndex first = extent.classes;
+void WriteClasses(Device& device, EGraph& egraph, uint64_t count, const uint64_t* ids) {
+  ReserveTables(device, egraph, {.classes = count});
+  const RowWriter writer(egraph);
+  const uint64_t first = egraph.extent.classes;
   device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
-    const ClassIndex index = first + i;
-    view.classes[index] = {Class::kRoot | 1, ids != nullptr ? Low(ids[i]) : index, index, view.UsesBegin(first)};
+    writer.WriteClass(ClassIndex(first + i));
+    if (ids != nullptr) writer.view.classes[first + i].id = ids[i];
   });
-  if (!device.ok()) return;
-  extent.classes += count;
-  extent.live_classes += count;
 }
 
-// Keeps the map at most two thirds full.
+// The counted zone comes last, so it joins the mapped one first.
 template <typename Device>
-void ReserveIdMap(Device& device, EGraph& egraph, uint64_t count) {
-  const uint64_t needed = egraph.index.id_map_used + count;
-  const IdMap from(egraph);
-  if (needed * 3 <= uint64_t{from.size} * 2) return;
-  const uint64_t kept = egraph.extent.classes - egraph.extent.direct_ids;
-  Buffer<uint64_t> larger = IdMap::Allocate(device, kept + count);
-  const IdMap to(larger, from.direct_ids);
-  device.ForEach(from.size, [=] KNASTER_KERNEL(uint64_t slot) {
-    const uint64_t entry = from.entries[slot];
-    if (Low(entry) < IdMap::kForgotten) to.Set(High(entry), Low(entry));
-  });
-  if (!device.ok()) return;
-  egraph.id_map = std::move(larger);
-  egraph.index.id_map_used = kept;
-}
-
-template <typename Device>
-void InternSparse(Device& device, EGraph& egraph, MentionList list) {
+void AppendMappedClasses(Device& device, EGraph& egraph, MentionList list, uint64_t id_end) {
+  Extent& extent = egraph.extent;
+  if (IdsAreIndexes(extent)) extent.direct_ids = extent.classes;
   const IdMap known(egraph);
   Buffer<uint64_t> new_ids =
       Collect<uint64_t>(device, list.items, list.total, [=] KNASTER_KERNEL(uint64_t i, auto& out) {
         list.ForEachId(i, [&](ClassId id) {
-          if (known.IndexOf(id) == kNone) out.Put(id);
+          if (known.IndexOf(id) == kNoClass) out.Put(id);
         });
       });
   SortUnique(device, new_ids);
-  ReserveIdMap(device, egraph, new_ids.size());
-  const ClassIndex first = egraph.extent.classes;
   const uint64_t* ids = new_ids.data();
-  AppendClasses(device, egraph, new_ids.size(), ids);
+  const uint64_t counted = extent.classes - known.mapped_end;
+  const uint64_t count = counted + new_ids.size();
+  WriteClasses(device, egraph, new_ids.size(), ids);
+  Reserve(device, egraph.own_ids, extent.mapped_ids, extent.mapped_ids + count);
   if (!device.ok()) return;
-  egraph.index.id_map_used += new_ids.size();
-  const IdMap map(egraph);
-  device.ForEach(new_ids.size(), [=] KNASTER_KERNEL(uint64_t i) { map.Set(Low(ids[i]), first + i); });
-  device.ForEach(list.items,
-                 [=] KNASTER_KERNEL(uint64_t i) { list.ForEachId(i, [&](ClassId& id) { id = map.IndexOf(id); }); });
+  ClassId* own_ids = egraph.own_ids.data() + extent.mapped_ids;
+  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
+    own_ids[i] = i < counted ? known.first_counted_id + i : ids[i - counted];
+  });
+  extent.classes += new_ids.size();
+  extent.live_classes += new_ids.size();
+  extent.mapped_ids += count;
+  extent.next_class_id = id_end;
+  MapIds(device, egraph, count);
 }
 
 }  // namespace
 
 template <typename Device>
+void MapIds(Device& device, EGraph& egraph, uint64_t count) {
+  EGraph::Status& status = egraph.status;
+  // The table is at most two thirds full.
+  if ((status.id_slots_used + count) * 3 > egraph.id_slots.size() * 2) {
+    // The old one stays until the new one is whole, since an undo may need it.
+    Buffer<uint64_t> slots = device.template Allocate<uint64_t>(Min<uint64_t>(egraph.extent.mapped_ids * 2 + 2, kNone));
+    device.FillBytes(slots.data(), slots.size(), 0xFF);
+    IdMap map(egraph);
+    map.slots = slots.data();
+    map.size = slots.size();
+    device.ForEach(egraph.extent.mapped_ids,
+                   [=] KNASTER_KERNEL(uint64_t i) { map.Enter(ClassIndex(map.mapped_begin + i)); });
+    if (!device.ok()) return;
+    egraph.id_slots = std::move(slots);
+    status.id_slots_used = egraph.extent.mapped_ids;
+    status.has_stale_ids = false;
+    return;
+  }
+  const IdMap map(egraph);
+  status.id_slots_used += count;
+  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) { map.Enter(ClassIndex(map.mapped_end - 1 - i)); });
+}
+KNASTER_INSTANTIATE(MapIds);
+
+template <typename Device>
 void InternClasses(Device& device, EGraph& egraph, Mentions mentions) {
   const MentionList list(egraph, mentions);
   Extent& extent = egraph.extent;
-  const uint64_t end = Reduce<Greatest>(device, list.items, [=] KNASTER_KERNEL(uint64_t i, auto& greatest) {
-    list.ForEachId(i, [&](ClassId id) { greatest.Put(uint64_t{id} + 1); });
-  });
-  if (end <= extent.direct_ids) return;
-  if (extent.direct_ids == extent.classes && CoversRange(device, list, extent.classes, end)) {
-    AppendClasses(device, egraph, end - extent.classes, nullptr);
-    extent.direct_ids = extent.classes;
+  const uint64_t end =
+      Max(extent.next_class_id, Reduce<Greatest>(device, list.items, [=] KNASTER_KERNEL(uint64_t i, auto& greatest) {
+            list.ForEachId(i, [&](ClassId id) { greatest.Put(uint64_t{id} + 1); });
+          }));
+  if (list.items == 0 || (IdsAreIndexes(extent) && end == extent.classes)) return;
+  if (ContinuesCount(device, egraph, list, end)) {
+    Growth sizes = SizesOf(extent);
+    sizes.classes += end - extent.next_class_id;
+    WriteClasses(device, egraph, end - extent.next_class_id, nullptr);
+    if (device.ok()) Adopt(extent, sizes);
   } else {
-    InternSparse(device, egraph, list);
+    AppendMappedClasses(device, egraph, list, end);
   }
-  extent.next_class_id = Max(extent.next_class_id, end);
+  extent.published_classes = extent.classes;
+  if (IdsAreIndexes(extent)) return;
+  const IdMap map(egraph);
+  device.ForEach(list.items, [=] KNASTER_KERNEL(uint64_t i) { list.ForEachId(i, TurnIntoIndex{map}); });
 }
 KNASTER_INSTANTIATE(InternClasses);
-
-template <typename Device>
-void AdoptClasses(Device& device, EGraph& egraph, uint64_t count) {
-  Extent& extent = egraph.extent;
-  if (extent.direct_ids == extent.classes && extent.next_class_id == extent.classes) {
-    extent.direct_ids += count;
-  } else if (count > 0) {
-    ReserveIdMap(device, egraph, count);
-    egraph.index.id_map_used += count;
-    const IdMap map(egraph);
-    const ClassIndex first = extent.classes;
-    const ClassId first_id = extent.next_class_id;
-    device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) { map.Set(first_id + i, first + i); });
-  }
-  extent.classes += count;
-  extent.live_classes += count;
-  extent.next_class_id += count;
-}
-KNASTER_INSTANTIATE(AdoptClasses);
-
-template <typename Device>
-void ForgetClasses(Device& device, EGraph& egraph, ClassIndex first) {
-  const IdMap map(egraph);
-  const View view(egraph);
-  device.ForEach(egraph.extent.classes - first, [=] KNASTER_KERNEL(uint64_t i) {
-    const ClassId id = view.classes[first + i].id;
-    if (id >= map.direct_ids && map.IndexOf(id) != kNone) map.Set(id, IdMap::kForgotten);
-  });
-}
-KNASTER_INSTANTIATE(ForgetClasses);
 
 template <typename Device>
 absl::StatusOr<Buffer<ClassIndex>> ResolveClasses(Device& device, const EGraph& egraph, const ClassList& classes) {
@@ -168,8 +167,8 @@ absl::StatusOr<Buffer<ClassIndex>> ResolveClasses(Device& device, const EGraph& 
   ClassIndex* roots = resolved.data();
   const uint64_t unknown = FindFirst(device, resolved.size(), [=] KNASTER_KERNEL(uint64_t i) {
     const ClassIndex index = map.IndexOf(ids[i]);
-    roots[i] = index == kNone ? kNone : view.Find(index);
-    return index == kNone;
+    roots[i] = index == kNoClass ? kNoClass : view.Find(index);
+    return index == kNoClass && !map.MayBeVacant(ids[i]);
   });
   KNASTER_RETURN_IF_ERROR(device.status());
   if (unknown == kNotFound) return resolved;
@@ -177,5 +176,28 @@ absl::StatusOr<Buffer<ClassIndex>> ResolveClasses(Device& device, const EGraph& 
       absl::StrCat(classes.field, "[", unknown, "]: the e-graph has no class ", device.Read(ids + unknown)));
 }
 KNASTER_INSTANTIATE(ResolveClasses);
+
+template <typename Device>
+absl::StatusOr<Buffer<ClassIndex>> ReviveClasses(Device& device, EGraph& egraph, const ClassList& classes) {
+  if (egraph.extent.vacant_end > 0) {
+    KNASTER_RETURN_IF_ERROR(ResolveClasses(device, egraph, classes).status());
+    Buffer<ClassId> ids = device.Clone(classes.ids);
+    InternClasses(device, egraph, {.loose = &ids});
+  }
+  return ResolveClasses(device, egraph, classes);
+}
+KNASTER_INSTANTIATE(ReviveClasses);
+
+template <typename Device>
+void PublishClasses(Device& device, EGraph& egraph) {
+  const IdMap map(egraph);
+  const View view(egraph);
+  const uint64_t first = std::exchange(egraph.extent.published_classes, egraph.extent.classes);
+  device.ForEach(egraph.extent.classes - first, [=] KNASTER_KERNEL(uint64_t i) {
+    const auto index = ClassIndex(first + i);
+    if (view.Representative(index) != map.OwnId(index)) view.classes[index].flags = Class::kUnseen;
+  });
+}
+KNASTER_INSTANTIATE(PublishClasses);
 
 }  // namespace knaster::egraph

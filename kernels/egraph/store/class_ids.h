@@ -2,12 +2,13 @@
 #pragma once
 
 #include "kernels/egraph/egraph.h"
+#include "kernels/egraph/store/view.h"
 
 namespace knaster::egraph {
 
-// Class ids that are not yet indexes: those of the rows in [first_row, first_row + row_count), and a loose list.
+// Class ids that are not yet indexes: those of the rows from `first_row` on, and a loose list.
 struct Mentions {
-  RowIndex first_row = 0;
+  uint64_t first_row = 0;
   uint64_t row_count = 0;
   uint64_t child_count = 0;
   Buffer<ClassId>* loose = nullptr;
@@ -17,16 +18,20 @@ struct Mentions {
 template <typename Device>
 void InternClasses(Device& device, EGraph& egraph, Mentions mentions);
 
-// Counts the classes that were written past the end of the table, with the next ids in order.
+// Enters the last `count` classes of the mapped zone in the id map.
 template <typename Device>
-void AdoptClasses(Device& device, EGraph& egraph, uint64_t count);
+void MapIds(Device& device, EGraph& egraph, uint64_t count);
 
-// Undoes InternClasses for the classes from `first` on, which must have their own ids again.
-template <typename Device>
-void ForgetClasses(Device& device, EGraph& egraph, ClassIndex first);
-
-// The root of each class. NOT_FOUND names the first that does not exist.
+// The root of each class, or kNoClass for a vacant id. NOT_FOUND names the first that does not exist.
 template <typename Device>
 absl::StatusOr<Buffer<ClassIndex>> ResolveClasses(Device& device, const EGraph& egraph, const ClassList& classes);
+
+// The same for a change, which gives each vacant id a class again.
+template <typename Device>
+absl::StatusOr<Buffer<ClassIndex>> ReviveClasses(Device& device, EGraph& egraph, const ClassList& classes);
+
+// Before clients can learn ids: notes which of the classes that rules have made they never will.
+template <typename Device>
+void PublishClasses(Device& device, EGraph& egraph);
 
 }  // namespace knaster::egraph

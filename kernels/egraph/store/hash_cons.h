@@ -1,16 +1,70 @@
 // The table from a row's op and resolved children to its first copy: open addressing, with full-key comparison.
 // No class may be merged while a launch probes it.
+//
+// A key has `op()`, `arity()`, `Root(i)` for its children and, without any, `Bits()`. It may stand for a row that is
+// stored or for one that is wanted.
 #pragma once
 
-#include "kernels/device/launch.h"
+#include "kernels/device/probe.h"
 #include "kernels/egraph/store/literals.h"
 #include "kernels/egraph/store/view.h"
 
 namespace knaster::egraph {
 
+struct StoredKey {
+  KNASTER_HD uint32_t op() const { return key.op; }
+  KNASTER_HD uint32_t arity() const { return key.arity; }
+  KNASTER_HD ClassIndex Root(uint32_t i) const { return view.Resolve(key.children[i]); }
+  KNASTER_HD uint64_t Bits() const { return Pack(key.children[1], key.children[0]); }
+
+  const View& view;
+  RowKey key;
+};
+
+// Of a row that a request gives, which is no literal.
+template <typename Child>
+struct GivenKey {
+  KNASTER_HD uint32_t op() const { return own_op; }
+  KNASTER_HD uint32_t arity() const { return count; }
+  KNASTER_HD ClassIndex Root(uint32_t i) const { return ClassIndex(children[i]); }
+  KNASTER_HD static uint64_t Bits() { return 0; }
+
+  uint32_t own_op;
+  uint32_t count;
+  const Child* children;
+};
+
+template <typename Key>
+KNASTER_HD uint64_t HashOf(const Key& key) {
+  const uint32_t arity = key.arity();
+  uint64_t hash = Scramble(Pack(arity + 1, key.op()));
+  if (arity == 0) return Scramble(hash + LeafKey(key.op(), key.Bits()));
+  for (uint32_t i = 0; i < arity; i += 2)
+    hash = Scramble(hash + Pack(i + 1 < arity ? key.Root(i + 1) : 0U, key.Root(i)));
+  return hash;
+}
+
+template <typename A, typename B>
+KNASTER_HD bool AreEqual(const A& a, const B& b) {
+  const uint32_t arity = a.arity();
+  if (a.op() != b.op() || arity != b.arity()) return false;
+  if (arity == 0) return LeafKey(a.op(), a.Bits()) == LeafKey(a.op(), b.Bits());
+  for (uint32_t i = 0; i < arity; ++i) {
+    if (a.Root(i) != b.Root(i)) return false;
+  }
+  return true;
+}
+
 struct HashCons {
   static constexpr uint32_t kEmpty = kNone;
   static constexpr uint32_t kErased = kNone - 1;
+
+  struct Entered {
+    uint32_t slot;
+    // Of this row and an equal one that was there, the one that does not keep the slot. Otherwise kNoRow.
+    RowIndex later;
+    bool filled_empty_slot;
+  };
 
   // A table is built 4/7 full, and rebuilt at 4/5.
   static uint64_t SlotsFor(uint64_t rows) { return rows + rows * 3 / 4 + 16; }
@@ -22,52 +76,73 @@ struct HashCons {
         size(egraph.slots.size()),
         row_mask(std::bit_ceil(uint64_t{size}) - 1) {}
 
-  template <typename RootOf>
-  KNASTER_HD static uint64_t Hash(const RowKey& key, RootOf root_of) {
-    uint64_t hash = Scramble(Pack(key.op, key.arity));
-    if (key.arity == 0) hash = Scramble(hash + LeafKey(key.op, key.children[0], key.children[1]));
-    for (uint32_t i = 0; i < key.arity; ++i) hash = Scramble(hash + root_of(key.children[i]));
-    return Scramble(hash);
-  }
-
-  KNASTER_HD uint64_t Hash(const RowKey& key) const {
-    return Hash(key, [this](ClassIndex child) { return view.Find(child); });
-  }
+  KNASTER_HD StoredKey KeyOf(RowIndex row) const { return {view, view.Key(row)}; }
+  KNASTER_HD uint32_t Home(uint64_t hash) const { return HomeSlot(hash, size); }
 
   // Whatever bits the row's index leaves free hold part of the hash, so that few probes read a row in vain.
   KNASTER_HD uint32_t Entry(uint64_t hash, RowIndex row) const { return (Low(hash) & ~row_mask) | row; }
-  KNASTER_HD RowIndex RowOf(uint32_t entry) const { return entry & row_mask; }
+  KNASTER_HD RowIndex RowOf(uint32_t entry) const { return RowIndex(entry & row_mask); }
   KNASTER_HD bool MayMatch(uint32_t entry, uint64_t hash) const {
-    return ((entry ^ Low(hash)) & ~row_mask) == 0 && entry != kErased;
+    return ((entry ^ Low(hash)) & ~row_mask) == 0 && entry < kErased;
   }
 
-  KNASTER_HD bool Equal(const RowKey& a, const RowKey& b) const {
-    if (a.op != b.op || a.arity != b.arity) return false;
-    if (a.arity == 0) return LeafKey(a.op, a.children[0], a.children[1]) == LeafKey(b.op, b.children[0], b.children[1]);
-    for (uint32_t i = 0; i < a.arity; ++i) {
-      if (a.children[i] != b.children[i] && view.Find(a.children[i]) != view.Find(b.children[i])) return false;
-    }
-    return true;
+  // The first row with that hash for which `is_it(row)`, or kNoRow.
+  template <typename IsIt>
+  KNASTER_HD RowIndex Find(uint64_t hash, IsIt is_it) const {
+    uint32_t entry = kEmpty;
+    Probe(Home(hash), size, [&](uint32_t slot) {
+      entry = atomic::Glance(slots[slot]);
+      return entry == kEmpty || (MayMatch(entry, hash) && is_it(RowOf(entry)));
+    });
+    return entry == kEmpty ? kNoRow : RowOf(entry);
   }
-
-  // The first slot from `slot` on that is empty or may match. An insertion may since have filled it, or lowered its
-  // row.
-  KNASTER_HD uint32_t Skip(uint32_t slot, uint64_t hash, uint32_t& entry) const {
-    while ((entry = atomic::Glance(slots[slot])) != kEmpty && !MayMatch(entry, hash)) slot = NextSlot(slot, size);
-    return slot;
+  // The row that a lookup will compare first.
+  KNASTER_HD RowIndex Guess(uint64_t hash) const {
+    return Find(hash, [](RowIndex) { return true; });
   }
-
-  // kNone when no row has the key.
-  KNASTER_HD RowIndex LookUp(const RowKey& key) const {
-    const uint64_t hash = Hash(key);
-    for (uint32_t slot = HomeSlot(hash, size), entry = 0;; slot = NextSlot(slot, size)) {
-      slot = Skip(slot, hash, entry);
-      if (entry == kEmpty) return kNone;
-      if (Equal(key, view.Key(RowOf(entry)))) return RowOf(entry);
-    }
+  template <typename Key>
+  KNASTER_HD RowIndex LookUp(const Key& key, uint64_t hash) const {
+    return Find(hash, [&](RowIndex row) { return AreEqual(key, KeyOf(row)); });
   }
-
+  template <typename Key>
+  KNASTER_HD RowIndex LookUp(const Key& key) const {
+    return LookUp(key, HashOf(key));
+  }
   KNASTER_HD RowIndex FirstCopy(RowIndex row) const { return RowOf(slots[view.rows[row].slot]); }
+
+  // The one way in. Of equal rows the lowest keeps the slot, whatever the order of the threads. An erased slot is used
+  // again, or a row that comes and goes would lengthen its own probe each time.
+  template <bool kAlone, typename IsEqual>
+  KNASTER_HD Entered Enter(RowIndex row, uint64_t hash, IsEqual is_equal) const {
+    const uint32_t own = Entry(hash, row);
+    uint32_t entry = kEmpty;
+    uint32_t first_free = kNone;
+    const auto has_equal = [&] { return MayMatch(entry, hash) && is_equal(RowOf(entry)); };
+    uint32_t slot = Probe(Home(hash), size, [&](uint32_t at) {
+      entry = atomic::Load<kAlone>(slots[at]);
+      if (entry >= kErased && first_free == kNone) first_free = at;
+      return entry == kEmpty || has_equal();
+    });
+    if (entry == kEmpty) {
+      slot = Probe(first_free, size, [&](uint32_t at) {
+        entry = atomic::Load<kAlone>(slots[at]);
+        if (entry >= kErased) entry = atomic::CompareExchange<kAlone>(slots[at], entry, own);
+        return entry >= kErased || has_equal();
+      });
+      if (entry >= kErased) return {slot, kNoRow, entry == kEmpty};
+    }
+    return {slot, RowOf(Max(own, atomic::Min<kAlone>(slots[slot], own))), false};
+  }
+
+  // Takes a row out, with its copies, and says whether this call was the one to do so.
+  template <bool kAlone>
+  KNASTER_HD bool Detach(RowIndex row) const {
+    uint32_t& place = view.rows[row].slot;
+    if (atomic::Load<kAlone>(place) == Row::kDetached) return false;
+    const uint32_t slot = atomic::Exchange<kAlone>(place, Row::kDetached);
+    if (slot != Row::kDetached) atomic::Store<kAlone>(slots[slot], kErased);
+    return slot != Row::kDetached;
+  }
 
   View view;
   uint32_t* slots;
@@ -75,63 +150,65 @@ struct HashCons {
   uint32_t row_mask;
 };
 
-// Enters the listed rows or, without a list, the live rows from `first` on. Of equal rows the lowest keeps the slot,
-// and each of the others is put on the duplicates once. Sinks: the duplicates, and the count of slots used.
+// Enters the listed rows or, without a list, the live rows from `first` on. Each later copy is put on the duplicates
+// once. Sinks: the duplicates, and the count of slots used.
 template <bool kAlone = false>
-struct InsertRows {
+struct EnterRows {
   static constexpr int kStages = 5;
   struct State {
     RowIndex row;
-    uint32_t slot;
     uint64_t hash;
+  };
+
+  // Unlike a lambda, it is always inlined.
+  struct IsCopy {
+    KNASTER_HD bool operator()(RowIndex other) const { return AreEqual(table.KeyOf(row), table.KeyOf(other)); }
+
+    const HashCons& table;
+    RowIndex row;
   };
 
   KNASTER_HD void Prepare(int stage, uint64_t i, State& state) const {
     const View& view = table.view;
     if (stage == 0) {
-      state.row = list != nullptr ? list[i] : first + i;
-      view.PrefetchRow(state.row);
+      state.row = list != nullptr ? list[i] : RowIndex(first + i);
+      if (list != nullptr) view.PrefetchRowToWrite(state.row);
     } else if (stage == 1) {
-      const RowKey key = view.Key(state.row);
-      for (uint32_t child = 0; child < Min(key.arity, 4U); ++child) Prefetch(&view.classes[key.children[child]]);
+      if (!view.IsLive(state.row)) state.row = kNoRow;
+      if (state.row != kNoRow && !view.canonical) view.PrefetchChildren(state.row);
+    } else if (state.row == kNoRow) {
+      return;
     } else if (stage == 2) {
       const RowKey key = view.Key(state.row);
-      for (uint32_t child = 0; child < Min(key.arity, 4U); ++child) view.PrefetchParent(key.children[child]);
+      for (uint32_t child = 0; !view.canonical && child < Min(key.arity, 4U); ++child) {
+        view.PrefetchParent(key.children[child]);
+      }
     } else if (stage == 3) {
-      state.hash = table.Hash(view.Key(state.row));
-      state.slot = HomeSlot(state.hash, table.size);
-      Prefetch(&table.slots[state.slot]);
-    } else {
-      uint32_t entry = 0;
-      state.slot = table.Skip(state.slot, state.hash, entry);
-      if (entry != HashCons::kEmpty) view.PrefetchRow(table.RowOf(entry));
+      state.hash = HashOf(table.KeyOf(state.row));
+      PrefetchToWrite(&table.slots[table.Home(state.hash)]);
+    } else if (const RowIndex other = expects_copies ? table.Guess(state.hash) : kNoRow; other != kNoRow) {
+      view.PrefetchRow(other);
     }
   }
 
   template <typename Duplicates, typename SlotsUsed>
   KNASTER_HD void operator()(const State& state, Duplicates& duplicates, SlotsUsed& slots_used) const {
-    const View& view = table.view;
-    if (!view.IsLive(state.row)) return;
-    const RowKey key = view.Key(state.row);
-    const uint32_t own = table.Entry(state.hash, state.row);
-    for (uint32_t slot = state.slot, entry = 0;; slot = NextSlot(slot, table.size)) {
-      slot = table.Skip(slot, state.hash, entry);
-      if (entry == HashCons::kEmpty) entry = atomic::CompareExchange<kAlone>(table.slots[slot], HashCons::kEmpty, own);
-      if (entry == HashCons::kEmpty) {
-        slots_used.Put(1);
-      } else if (table.MayMatch(entry, state.hash) && table.Equal(key, view.Key(table.RowOf(entry)))) {
-        const RowIndex later = table.RowOf(Max(own, atomic::Min<kAlone>(table.slots[slot], own)));
-        if (!(atomic::Or<kAlone>(view.rows[later].shape, Row::kDuplicate) & Row::kDuplicate)) duplicates.Put(later);
-      } else {
-        continue;
-      }
-      return atomic::Store<kAlone>(view.rows[state.row].slot, slot);
-    }
+    if (state.row == kNoRow) return;
+    Row* rows = table.view.rows;
+    const HashCons::Entered entered = table.Enter<kAlone>(state.row, state.hash, IsCopy{table, state.row});
+    rows[state.row].slot = entered.slot;
+    slots_used.Put(entered.filled_empty_slot);
+    if (entered.later == kNoRow) return;
+    // No other thread has lost the slot for this row.
+    const uint32_t shape = atomic::Load<kAlone>(rows[entered.later].shape);
+    atomic::Store<kAlone>(rows[entered.later].shape, shape | Row::kDuplicate);
+    if (!(shape & Row::kDuplicate)) duplicates.Put(entered.later);
   }
 
   HashCons table;
   const RowIndex* list;
-  RowIndex first;
+  uint64_t first;
+  bool expects_copies = true;
 };
 
 }  // namespace knaster::egraph

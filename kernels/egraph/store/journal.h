@@ -1,69 +1,104 @@
-// What a change records as it goes, in proportion to the edit, so that it can be reported or undone.
+// How kernels record the words that they overwrite, so that a change can be undone or stored. marks.h uses the record.
+//
+// Only entries below the floor are recorded, since to undo drops all others. The entries of one launch lie in any
+// order, so a word that several threads may change is recorded in a launch before theirs.
 #pragma once
 
-#include "kernels/egraph/store/tables.h"
+#include "kernels/device/launch.h"
+#include "kernels/egraph/store/view.h"
 
 namespace knaster::egraph {
 
-// A root that was linked under another.
-struct Merge {
-  ClassIndex loser;
-  uint32_t weight;
+// A stored push has these numbers, and the words that they name as the tables have them, so neither may change.
+enum class Field : uint32_t {
+  // Of a class. The first two are no old words, but steps that commute, so several threads may take them on one root.
+  // The class lost a merge, and gave its weight to the root that the word names.
+  kMerge,
+  // A merge lowered the root's id by the word.
+  kLoweredId,
+  kId,
+  kWeight,
+  // Of a root.
+  kRoot,
+  kRootStamp,
+  // Of a row. Column i is kColumn + i.
+  kShape,
+  kStamp,
+  kCostLow,
+  kCostHigh,
+  kColumn,
 };
 
-// A root that took another id.
-struct Rename {
-  ClassIndex root;
-  ClassId old_id;
-};
+KNASTER_HD constexpr Field ColumnField(uint32_t column) {
+  return static_cast<Field>(static_cast<uint32_t>(Field::kColumn) + column);
+}
+KNASTER_HD constexpr bool IsOfClass(uint32_t field) { return field < static_cast<uint32_t>(Field::kRoot); }
+KNASTER_HD constexpr bool IsOfRow(uint32_t field) { return field >= static_cast<uint32_t>(Field::kShape); }
 
-// A first copy that took a lower cost, or the subsumed flag, from a row that collapsed into it.
-struct Inheritance {
-  RowIndex row;
-  uint32_t became_subsumed;
-  uint64_t old_cost;
-};
-
-// The counters of a change. They live on the device, and the host works from a copy.
-struct Progress {
-  // Lengths of the journal's logs.
-  uint64_t merges;
-  uint64_t renames;
-  uint64_t collapsed;
-  uint64_t inheritances;
-  // The merges from here on are not yet repaired. Their losers weigh this much in all, and the heaviest this much.
-  uint64_t repaired;
-  uint64_t lost_weight;
-  uint64_t heaviest_loser;
-  // Lengths of one round's work lists.
-  uint64_t touched;
-  uint64_t detached;
-  uint64_t pairs;
-  // The e-graph's own counts while it changes.
-  uint64_t duplicates;
-  uint64_t slots_used;
-  uint64_t added_uses;
-  uint64_t rounds;
-  // The dependent accesses of the steps so far, by which a Loop bounds its work.
-  uint64_t loop_cost;
-};
-
+// A launch that records takes `sink`, and passes its writer as `log`.
 struct Journal {
-  Extent before;
-  // Set before the first write to a table entry or an index that was there before the change.
-  bool reached_old_entries = false;
-  bool rebuilt_uses = false;
+  explicit Journal(EGraph& egraph)
+      : sink{egraph.journal.data(), egraph.journal_size.data()}, floor(egraph.status.floor) {}
 
-  Buffer<Progress> progress;
-  // As of the last wait.
-  Progress seen{};
+  template <typename Log>
+  KNASTER_HD void Record(Log& log, ClassIndex index, Field field, uint32_t word) const {
+    if (index < floor.classes) log.Put({static_cast<uint32_t>(field), index, word});
+  }
+  template <typename Log>
+  KNASTER_HD void RecordMerge(Log& log, ClassIndex loser, ClassIndex root) const {
+    if (Min(loser, root) < floor.classes) log.Put({static_cast<uint32_t>(Field::kMerge), loser, root});
+  }
+  template <typename Log>
+  KNASTER_HD void Record(Log& log, RowIndex row, Field field, uint32_t word) const {
+    if (row < floor.rows) log.Put({static_cast<uint32_t>(field), row, word});
+  }
+  template <typename Log>
+  KNASTER_HD void RecordRoot(Log& log, uint32_t root, Field field, uint32_t word) const {
+    if (root < floor.roots) log.Put({static_cast<uint32_t>(field), root, word});
+  }
 
-  Buffer<Merge> merges;
-  Buffer<Rename> renames;
-  Buffer<RowIndex> collapsed;
-  Buffer<Inheritance> inheritances;
-  // Roots that were given a greater id after all the rest. The whole buffer counts.
-  Buffer<Rename> raised;
+  // These three are for a row that no other thread changes.
+  template <typename Log>
+  KNASTER_HD void SetColumn(Log& log, const View& view, RowIndex row, uint32_t column, ClassIndex value) const {
+    Record(log, row, ColumnField(column), atomic::Replace(view.Column(row, column), value));
+  }
+  template <typename Log>
+  KNASTER_HD void SetClass(Log& log, const View& view, RowIndex row, ClassIndex value) const {
+    SetColumn(log, view, row, view.Arity(row), value);
+  }
+  template <typename Log>
+  KNASTER_HD void SetShape(Log& log, const View& view, RowIndex row, uint32_t shape) const {
+    Record(log, row, Field::kShape, atomic::Replace(view.rows[row].shape, shape) & ~Row::kNotes);
+  }
+
+  Queue<JournalEntry> sink;
+  Floor floor;
 };
+
+// The length of the journal. Waits for the device.
+inline uint64_t MeasureJournal(AnyDevice& device, EGraph& egraph) {
+  uint64_t& bound = egraph.status.journal_bound;
+  if (bound == 0) return 0;
+  const uint64_t size = device.Read(egraph.journal_size.data());
+  return device.ok() ? bound = size : bound;
+}
+
+// Makes room for `most` further entries, or for none while nothing is below the floor.
+inline void ReserveJournal(AnyDevice& device, EGraph& egraph, uint64_t most) {
+  if (egraph.journal_size.empty()) {
+    Buffer<uint64_t> size = device.Zeros<uint64_t>(1);
+    if (device.ok()) egraph.journal_size = std::move(size);
+  }
+  if (egraph.status.floor.empty()) return;
+  uint64_t& bound = egraph.status.journal_bound;
+  if (bound + most > egraph.journal.size()) {
+    const uint64_t size = MeasureJournal(device, egraph);
+    device.Grow(egraph.journal, size, size + most);
+  }
+  if (device.ok()) bound += most;
+}
+
+// Comes before a change to the hash-cons or the union-find.
+inline void BeginRevision(EGraph& egraph) { ++egraph.status.revision; }
 
 }  // namespace knaster::egraph

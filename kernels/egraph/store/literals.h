@@ -1,5 +1,5 @@
-// Values in an e-graph. A literal is a row without children, alone in its class: its op says the type, and its two
-// inline children hold the bits, low word first.
+// Values in an e-graph. A literal is a row without children, alone in its class: its op says the type, and it has the
+// bits in place of children.
 #pragma once
 
 #include <cstring>
@@ -20,7 +20,7 @@ KNASTER_HD constexpr uint32_t OpOf(Type type) { return kNone - static_cast<uint3
 
 // For a row with the flag Row::kLiteral.
 KNASTER_HD Literal LiteralOf(const Row& row) {
-  return {static_cast<Type>(kNone - row.op), Pack(row.children[1], row.children[0])};
+  return {static_cast<Type>(kNone - row.op), Pack(row.bits[1], row.bits[0])};
 }
 
 // All NaNs are one value.
@@ -33,8 +33,7 @@ KNASTER_HD uint64_t BitsOf(double value) {
 
 // What identifies a row without children beside its op. The two zeros of an f64 are equal, so they share one row,
 // which has the sign that came first.
-KNASTER_HD uint64_t LeafKey(uint32_t op, uint32_t low, uint32_t high) {
-  const uint64_t bits = Pack(high, low);
+KNASTER_HD uint64_t LeafKey(uint32_t op, uint64_t bits) {
   return bits == uint64_t{1} << 63 && op == OpOf(Type::kF64) ? 0 : bits;
 }
 

@@ -1,35 +1,31 @@
-// Completes tables that were read from storage, where anyone may have written them.
+// Completes tables that were read from storage, where anyone may have written them. Each function gives DATA_LOSS,
+// with the cause, unless what it looks at is as sound as what changes build.
 #pragma once
 
-#include "absl/status/statusor.h"
-#include "kernels/device/device.h"
-#include "kernels/egraph/store/tables.h"
+#include "absl/status/status.h"
+#include "kernels/egraph/store/marks.h"
 
 namespace knaster::egraph {
 
-// What decides the roots of later unions, and through them the order in which rules add rows.
-struct Balance {
-  // By class, or empty. Weights that no e-graph of this size has are ignored.
-  Buffer<uint32_t> weights;
-  // As in IndexState.
-  bool uses_stale = false;
-  uint64_t added_uses = 0;
-};
-
-struct Unfinished {
-  // Has its extent but for `duplicates`, and no index. A row's `children` say where its contents begin: the first in
-  // `wide_children`, and the second in `children` or `literal_bits` below. The caller vouches for those, and that each
-  // `eclass`, root and parent is a class. A class has only `link` and, if it is a root, `id`.
-  EGraph egraph;
-  Buffer<ClassIndex> children;
-  Buffer<uint64_t> literal_bits;
-  // The id that each class from `direct_ids` on was made with.
-  Buffer<ClassId> sparse_ids;
-  Balance balance;
-};
-
-// DATA_LOSS unless the children are classes, the links a forest, and the ids consistent.
+// Format 1 has the children of all rows in one list, and the literals' bits in another. Each row's second word says
+// where its part begins. The caller vouches for those places.
 template <typename Device>
-absl::StatusOr<EGraph> Restore(Device& device, Unfinished unfinished);
+void SpreadChildren(Device& device, EGraph& egraph, const Buffer<ClassIndex>& children,
+                    const Buffer<uint64_t>& literal_bits);
+
+// For tables without stamps or indexes, whose extent has their lengths and what their header says. The caller vouches
+// for each `wide_begin`. It counts the rest, and builds the id map and the hash-cons. Without `is_strict` it also
+// shortens long paths, and replaces weights that cannot be.
+template <typename Device>
+absl::Status Restore(Device& device, EGraph& egraph, bool is_strict);
+
+// Swaps the journal back to the mark, and restores the e-graph strictly as it was then. That fills in the mark's
+// counts. The journal's entries end at `end`.
+template <typename Device>
+absl::Status RestoreAtMark(Device& device, EGraph& egraph, Mark& mark, uint64_t end);
+
+// Comes back from the last of those, to the extent `latest`.
+template <typename Device>
+void ReturnFromMarks(Device& device, EGraph& egraph, const Extent& latest, uint64_t begin, uint64_t end);
 
 }  // namespace knaster::egraph

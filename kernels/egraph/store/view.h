@@ -1,10 +1,12 @@
 // How kernels read an e-graph's rows and classes.
 #pragma once
 
+#include <bit>
 #include <cstring>
 
 #include "kernels/device/atomic.h"
 #include "kernels/device/device.h"
+#include "kernels/device/union_find.h"
 #include "kernels/egraph/store/tables.h"
 
 namespace knaster::egraph {
@@ -16,68 +18,59 @@ struct RowKey {
   const ClassIndex* children;
 };
 
-// Valid until a table grows. Readers must only read through it.
+// Valid until a table grows. Readers must only read through it. It is a forest for union_find.h.
 struct View {
   explicit View(const EGraph& egraph)
       : rows(const_cast<Row*>(egraph.rows.data())),
         wide_children(const_cast<ClassIndex*>(egraph.wide_children.data())),
-        classes(const_cast<Class*>(egraph.classes.data())) {}
+        classes(const_cast<Class*>(egraph.classes.data())),
+        canonical(egraph.extent.canonical) {}
 
-  // Other threads change only the flags in the upper half. This half needs no atomic, so repeated reads become one.
-  KNASTER_HD uint32_t Arity(RowIndex row) const {
-    static_assert(kMostChildren == UINT16_MAX && std::endian::native == std::endian::little);
-    uint16_t arity = 0;
-    memcpy(&arity, __builtin_assume_aligned(&rows[row].shape, alignof(uint32_t)), sizeof arity);
-    return arity;
-  }
-
+  KNASTER_HD uint32_t Arity(RowIndex row) const { return atomic::Glance(rows[row].shape) & kMostChildren; }
   KNASTER_HD ClassIndex* Children(RowIndex row) const {
-    return Arity(row) <= Row::kInlineChildren ? rows[row].children : wide_children + rows[row].children[0];
+    return Arity(row) <= Row::kInlineChildren ? rows[row].children : wide_children + rows[row].wide_begin;
   }
-
   KNASTER_HD RowKey Key(RowIndex row) const { return {rows[row].op, Arity(row), Children(row)}; }
-
-  // No launch asks this of a row that it may collapse.
-  KNASTER_HD bool IsLive(RowIndex row) const { return atomic::Glance(rows[row].slot) != Row::kCollapsed; }
-
-  // Union by weight keeps the walk short without compression, which a rollback could not undo.
-  KNASTER_HD ClassIndex Find(ClassIndex index) const {
-    for (uint32_t link = 0; !((link = classes[index].link) & Class::kRoot);) index = link;
-    return index;
+  // The column after the last child is the row's class.
+  KNASTER_HD ClassIndex& Column(RowIndex row, uint32_t column) const {
+    return column == Arity(row) ? rows[row].eclass : Children(row)[column];
   }
 
-  // Find with path halving, safe beside concurrent unions. Only for a class that was a root when the round began: its
-  // path then has no link that is older than the round.
-  template <bool kAlone>
-  KNASTER_HD ClassIndex FindAndShorten(ClassIndex index) const {
-    while (true) {
-      const uint32_t parent = atomic::Load<kAlone>(classes[index].link);
-      if (parent & Class::kRoot) return index;
-      const uint32_t grandparent = atomic::Load<kAlone>(classes[parent].link);
-      if (grandparent & Class::kRoot) return parent;
-      atomic::CompareExchange<kAlone>(classes[index].link, parent, grandparent);
-      index = grandparent;
-    }
-  }
+  // No launch asks for a flag that it may change.
+  KNASTER_HD bool Has(RowIndex row, uint32_t flags) const { return (atomic::Glance(rows[row].shape) & flags) != 0; }
+  KNASTER_HD bool IsLive(RowIndex row) const { return !Has(row, Row::kDead); }
 
+  KNASTER_HD ClassIndex& Parent(ClassIndex index) const { return classes[index].parent; }
+  // The heavier root wins, and the lower index wins a tie.
+  KNASTER_HD bool Outranks(ClassIndex a, ClassIndex b) const {
+    return Pack(classes[a].weight, ~a) > Pack(classes[b].weight, ~b);
+  }
+  KNASTER_HD bool IsRoot(ClassIndex index) const { return Parent(index) == index; }
+  // Union by weight keeps the walk short without compression, which the journal would have to record.
+  KNASTER_HD ClassIndex Find(ClassIndex index) const { return FindRoot(*this, index); }
+  // Find, for a column of a live row.
+  KNASTER_HD ClassIndex Resolve(ClassIndex column) const { return canonical ? column : Find(column); }
   KNASTER_HD ClassId Representative(ClassIndex index) const { return classes[Find(index)].id; }
-
-  KNASTER_HD uint32_t UsesBegin(ClassIndex index) const { return index == 0 ? 0 : classes[index - 1].uses_end; }
 
   // A row may straddle two cache lines.
   KNASTER_HD void PrefetchRow(RowIndex row) const {
     Prefetch(&rows[row].op);
     Prefetch(&rows[row].slot);
   }
-
-  KNASTER_HD void PrefetchParent(ClassIndex index) const {
-    const uint32_t link = atomic::Glance(classes[index].link);
-    Prefetch(&classes[link & Class::kRoot ? index : link]);
+  KNASTER_HD void PrefetchRowToWrite(RowIndex row) const {
+    PrefetchToWrite(&rows[row].op);
+    PrefetchToWrite(&rows[row].slot);
+  }
+  KNASTER_HD void PrefetchParent(ClassIndex index) const { Prefetch(&classes[atomic::Glance(Parent(index))]); }
+  KNASTER_HD void PrefetchChildren(RowIndex row) const {
+    const RowKey key = Key(row);
+    for (uint32_t child = 0; child < Min(key.arity, 4U); ++child) Prefetch(&classes[key.children[child]]);
   }
 
   Row* rows;
   ClassIndex* wide_children;
   Class* classes;
+  bool canonical;
 };
 
 KNASTER_HD uint64_t EncodeCost(double cost) {
@@ -93,20 +86,29 @@ KNASTER_HD double DecodeCost(uint64_t encoded) {
   return cost;
 }
 
-// The slot of an open-addressed table at which a probe begins. It takes the high bits of `hash`.
-KNASTER_HD uint32_t HomeSlot(uint64_t hash, uint32_t slot_count) { return High(uint64_t{High(hash)} * slot_count); }
-
-KNASTER_HD uint32_t NextSlot(uint32_t slot, uint32_t slot_count) { return slot + 1 == slot_count ? 0 : slot + 1; }
-
-KNASTER_HD uint64_t Scramble(uint64_t hash) {
-  hash *= 0x9E3779B97F4A7C15;
-  return hash ^ hash >> 29;
-}
-
-// Makes room in a table for `size` items, and a little more, so that a small edit after an upload copies nothing.
+// Makes room in a table for `size` items, and a little more, so that a small change after a large one copies nothing.
 template <typename T>
 void Reserve(AnyDevice& device, Buffer<T>& table, size_t used, size_t size) {
   if (size > table.size()) device.Grow(table, used, size + size / 16);
+}
+
+// Scratch stays for the next change, unless it is longer than this.
+inline constexpr size_t kMostKeptItems = 1 << 14;
+
+template <typename... Buffers>
+void ReleaseLarge(Buffers&... buffers) {
+  ((buffers.size() > kMostKeptItems ? void(buffers = {}) : void()), ...);
+}
+
+// Puts the counts of some rounds on the device, where they last until the next call. Null if the device has failed.
+template <typename Counts>
+Counts* StageCounts(AnyDevice& device, EGraph& egraph, const Counts& counts) {
+  constexpr size_t kWords = 32;
+  static_assert(sizeof counts <= kWords * sizeof(uint64_t));
+  device.Grow(egraph.work.counters, 0, kWords);
+  auto* staged = reinterpret_cast<Counts*>(egraph.work.counters.data());
+  device.Write(std::span(&counts, 1), staged);
+  return device.ok() ? staged : nullptr;
 }
 
 }  // namespace knaster::egraph

@@ -2,192 +2,202 @@
 
 #include <array>
 #include <bit>
-
-#include "kernels/rules/run/store.h"
+#include <cstring>
+#include <type_traits>
 
 namespace knaster::rules {
 
 using Kind = Step::Kind;
 
-uint32_t Emitter::Emit(Instruction instruction, std::span<const uint32_t> operands) {
-  std::vector<uint32_t>& code = program_.code;
-  const uint32_t address = code.size();
-  instruction.count = instruction.code == Code::kEmit ? 0 : operands.size();
-  if (instruction.code == Code::kMake) CountRow(instruction, program_.growth);
-  const auto words = std::bit_cast<std::array<uint32_t, Instruction::kWords>>(instruction);
-  code.insert(code.end(), words.begin(), words.end());
-  code.insert(code.end(), operands.begin(), operands.end());
+template <typename Fields>
+uint32_t Emitter::Emit(Code code, Fields fields, const Operands& operands, uint8_t flags) {
+  std::vector<uint32_t>& words = program_.code;
+  const uint32_t address = words.size();
+  // Outputs may be more than `count` can say.
+  const size_t count = std::is_same_v<Fields, OutputFields> ? 0 : operands.size();
+  Instruction instruction{code, flags, static_cast<uint16_t>(count)};
+  static_assert(sizeof fields <= sizeof instruction.fields);
+  if constexpr (!std::is_empty_v<Fields>) std::memcpy(instruction.fields, &fields, sizeof fields);
+  const auto head = std::bit_cast<std::array<uint32_t, Instruction::kWords>>(instruction);
+  words.insert(words.end(), head.begin(), head.end());
+  words.insert(words.end(), operands.begin(), operands.end());
   return address;
 }
 
-uint32_t Emitter::NewRegister(Type type) {
+Register Emitter::NewRegister(Type type) {
   const bool wide = type != Type::kClass;
-  return std::exchange(next_register_, next_register_ + 1 + wide) | (wide ? kWide : 0);
+  return Register(std::exchange(next_register_, next_register_ + 1 + wide) | (wide ? kWide : 0));
 }
 
-uint32_t Emitter::ValueOf(Variable variable) {
+Register Emitter::ValueOf(Variable variable) {
   Place& place = places_[variable];
   if (rule_.variables[variable] == Type::kClass) return place.eclass;
-  if (place.bits != kNone) return place.bits;
+  if (place.bits != kNoRegister) return place.bits;
   place.bits = NewRegister(rule_.variables[variable]);
   if (place.constant) {
-    Emit({.code = Code::kConstant,
-          .target = Low(*place.constant),
-          .result = place.bits,
-          .extra = High(*place.constant)});
+    Emit(Code::kConstant, ConstantFields{place.bits, Low(*place.constant), High(*place.constant)});
   } else {
-    Emit({.code = Code::kLoad, .target = place.eclass, .result = place.bits});
+    Emit(Code::kLoad, CopyFields{place.bits}, {place.eclass});
   }
   return place.bits;
 }
 
 // Adding 0.0, which a missing operand is, turns -0.0 into 0.0 and changes no other f64.
-uint32_t Emitter::Comparable(uint32_t value, Type type) {
+Register Emitter::Comparable(Register value, Type type) {
   if (type != Type::kF64) return value;
-  const uint32_t result = NewRegister(type);
-  Emit({.code = Code::kPrimitive, .target = static_cast<uint32_t>(Primitive::kFloatAdd), .result = result},
-       std::array{value});
+  const Register result = NewRegister(type);
+  Emit(Code::kPrimitive, CallFields{result, static_cast<uint32_t>(Primitive::kFloatAdd), 0}, {value});
   return result;
 }
 
 // A query cannot match a literal that has no class yet. Actions make one.
-uint32_t Emitter::ClassOf(Variable variable) {
-  if (places_[variable].eclass != kNone) return places_[variable].eclass;
+Register Emitter::ClassOf(Variable variable) {
+  if (places_[variable].eclass != kNoRegister) return places_[variable].eclass;
   const uint32_t low = ValueOf(variable) & ~kWide;
-  const uint32_t eclass = places_[variable].eclass = NewRegister();
-  Emit({.code = in_query_ ? Code::kFind : Code::kMake,
-        .flags = Instruction::kLiteralKey,
-        .target = egraph::OpOf(rule_.variables[variable]),
-        .result = eclass},
-       std::array{low, low + 1});
+  const Operands words = {Register(low), Register(low + 1)};
+  const uint32_t op = egraph::OpOf(rule_.variables[variable]);
+  if (!in_query_) return places_[variable].eclass = Make(op, words, Instruction::kLiteralKey, kNoRegister);
+  const Register eclass = places_[variable].eclass = NewRegister();
+  Emit(Code::kFind, RowFields{op, eclass}, words, Instruction::kLiteralKey);
   return eclass;
 }
 
-std::vector<uint32_t> Emitter::ClassesOf(std::span<const Variable> variables) {
-  std::vector<uint32_t> registers;
-  registers.reserve(variables.size());
+Emitter::Operands Emitter::ClassesOf(std::span<const Variable> variables) {
+  Operands registers;
   for (const Variable variable : variables) registers.push_back(ClassOf(variable));
   return registers;
 }
 
-uint32_t Emitter::ColumnFor(Variable variable) {
-  return Knows(variable) ? ClassOf(variable) | kCompared : places_[variable].eclass = NewRegister();
+Register Emitter::ColumnFor(Variable variable) {
+  return Knows(variable) ? Register(ClassOf(variable) | kCompared) : places_[variable].eclass = NewRegister();
+}
+
+Emitter::Place Emitter::Call(const Step& step) {
+  const Type type = rule_.variables[step.result];
+  auto primitive = static_cast<Primitive>(step.target);
+  const bool orders = primitive == Primitive::kOrderingMin || primitive == Primitive::kOrderingMax;
+  Operands operands;
+  for (const Variable argument : step.arguments) {
+    const Register value = ValueOf(argument);
+    operands.push_back(orders || primitive == Primitive::kEqual ? Comparable(value, rule_.variables[argument]) : value);
+  }
+  // The numbers of strings depend on the order in which the host has met them.
+  if (orders && type == Type::kString) {
+    primitive = primitive == Primitive::kOrderingMin ? Primitive::kStringMin : Primitive::kStringMax;
+  }
+  Place place;
+  const Register result = (type == Type::kClass ? place.eclass : place.bits) = NewRegister(type);
+  Emit(primitive >= kFirstHostPrimitive ? Code::kHostCall : Code::kPrimitive,
+       CallFields{result, static_cast<uint32_t>(primitive), step.fault_point}, operands,
+       in_query_ ? 0 : Instruction::kFaults);
+  return place;
 }
 
 void Emitter::Evaluate(const Step& step) {
   const Type type = rule_.variables[step.result];
   Place place;
   if (step.kind == Kind::kLiteral) {
-    place.constant = type == Type::kString ? scope_.strings[step.bits] : step.bits;
+    place.constant = type == Type::kString ? context_.strings[step.bits] : step.bits;
   } else if (step.kind == Kind::kGlobal) {
     place.eclass = NewRegister();
-    Emit({.code = Code::kGlobal, .target = step.target, .result = place.eclass});
+    Emit(Code::kGlobal, RootFields{place.eclass, step.target});
   } else {
-    std::vector<uint32_t> operands;
-    operands.reserve(step.arguments.size());
-    const auto primitive = static_cast<Primitive>(step.target);
-    const bool compares_bits =
-        primitive == Primitive::kEqual || primitive == Primitive::kOrderingMin || primitive == Primitive::kOrderingMax;
-    for (const Variable argument : step.arguments) {
-      const uint32_t value = ValueOf(argument);
-      operands.push_back(compares_bits ? Comparable(value, rule_.variables[argument]) : value);
-    }
-    const uint32_t result = (type == Type::kClass ? place.eclass : place.bits) = NewRegister(type);
-    Emit({.code = primitive >= kFirstHostPrimitive ? Code::kHostCall : Code::kPrimitive,
-          .flags = in_query_ ? uint8_t{0} : Instruction::kFaults,
-          .target = step.target,
-          .result = result,
-          .extra = step.site},
-         operands);
+    place = Call(step);
   }
   if (!Knows(step.result)) {
     places_[step.result] = place;
     return;
   }
-  const uint32_t known = ValueOf(step.result);
+  const Register known = ValueOf(step.result);
   std::swap(places_[step.result], place);
-  const uint32_t computed = ValueOf(step.result);
+  const Register computed = ValueOf(step.result);
   places_[step.result] = place;
-  Emit({.code = Code::kCompare}, std::array{Comparable(known, type), Comparable(computed, type)});
+  Emit(Code::kCompare, {}, {Comparable(known, type), Comparable(computed, type)});
 }
 
 void Emitter::LookUp(const Step& step, uint8_t flags) {
-  const std::vector<uint32_t> children = ClassesOf(step.arguments);
-  Emit({.code = Code::kFind, .flags = flags, .target = step.target, .result = ColumnFor(step.result)}, children);
+  const Operands children = ClassesOf(step.arguments);
+  Emit(Code::kFind, RowFields{step.target, ColumnFor(step.result)}, children, flags);
 }
 
-void Emitter::Scan(const Step& step, uint8_t flags, uint32_t pattern, std::span<const uint32_t> columns) {
-  std::vector<Variable> variables = step.arguments;
-  variables.push_back(step.result);
+void Emitter::Scan(const Step& step, uint8_t flags, const egraph::Pattern& pattern) {
+  const auto variable_in = [&](uint32_t column) {
+    return column == pattern.arity ? step.result : step.arguments[column];
+  };
   // Nothing may come between a scan and its kBind.
-  for (const Variable variable : variables) {
-    if (Knows(variable)) ClassOf(variable);
+  for (uint32_t column = 0; column <= pattern.arity; ++column) {
+    if (Knows(variable_in(column))) ClassOf(variable_in(column));
   }
-  std::vector<uint32_t> operands;
-  for (const uint32_t column : columns) operands.push_back(ClassOf(variables[column]));
-  Emit({.code = Code::kScan, .flags = flags, .target = pattern, .result = next_register_}, operands);
+  Operands operands;
+  for (uint32_t i = 0; i < pattern.count; ++i) operands.push_back(ClassOf(variable_in(pattern.columns[i])));
+  const uint32_t address = Emit(Code::kScan, ScanFields{0, next_register_}, operands, flags);
+  program_.scans.push_back({address, pattern, (flags & Instruction::kNewRow) != 0});
   program_.needs.words = Max(program_.needs.words, next_register_ + Candidates::kWords);
   ++program_.needs.scans;
-  program_.patterns.push_back(pattern);
-
   operands.clear();
   for (const Variable argument : step.arguments) operands.push_back(ColumnFor(argument));
-  Emit({.code = Code::kBind, .flags = flags, .target = step.target, .result = ColumnFor(step.result)}, operands);
+  Emit(Code::kBind, RowFields{step.target, ColumnFor(step.result)}, operands, flags);
 }
 
-uint32_t Emitter::Make(uint32_t op, std::span<const uint32_t> children, uint8_t flags, uint32_t into) {
-  const uint32_t result = NewRegister();
-  Emit({.code = Code::kMake, .flags = flags, .target = op, .result = result, .extra = into}, children);
+Register Emitter::Make(uint32_t op, const Operands& children, uint8_t flags, Register into) {
+  const Register result = NewRegister();
+  if (flags & Instruction::kKeepsRow) NewRegister();
+  Emit(Code::kMake, MakeFields{{op, result}, into}, children, flags);
+  Needs& needs = program_.needs;
+  const bool is_literal = flags & Instruction::kLiteralKey;
+  needs.growth.AddRow(is_literal ? 0 : children.size(), into == kNoRegister, is_literal);
+  if (!is_literal) needs.op_bound = Max(needs.op_bound, uint64_t{op} + 1);
   return result;
+}
+
+// A row that is about to be united with a class starts out in it.
+void Emitter::Construct(const Step& step, const Operands& children, const Step* next) {
+  const bool is_placed = next != nullptr && next->kind == Kind::kPlace;
+  Register into = kNoRegister;
+  for (int side = 0; side < 2 && (is_placed || (next != nullptr && next->kind == Kind::kUnion)); ++side) {
+    if (next->arguments[side] == step.result) into = places_[next->arguments[1 - side]].eclass;
+  }
+  places_[step.result].eclass = Make(step.target, children, is_placed ? Instruction::kKeepsRow : 0, into);
 }
 
 void Emitter::Act(const Step& step, const Step* next) {
   if (step.kind == Kind::kLiteral || step.kind == Kind::kGlobal || step.kind == Kind::kPrimitive) return Evaluate(step);
   Needs& needs = program_.needs;
-  std::vector<uint32_t> classes = ClassesOf(step.arguments);
+  Operands classes = ClassesOf(step.arguments);
   switch (step.kind) {
     case Kind::kRow:
-      if (scope_.functions.contains(step.target)) {
-        const uint32_t value = places_[step.result].eclass = NewRegister();
-        Emit({.code = Code::kRead, .target = step.target, .result = value, .extra = step.site}, classes);
-      } else {
-        // A row that is about to be united with a class starts out in it.
-        uint32_t into = kNone;
-        for (int side = 0; side < 2 && next != nullptr && (next->kind == Kind::kUnion || next->kind == Kind::kPlace);
-             ++side) {
-          if (next->arguments[side] == step.result) into = places_[next->arguments[1 - side]].eclass;
-        }
-        places_[step.result].eclass = Make(step.target, classes, 0, into);
-      }
+      if (context_.database.FactsOf(step.target) == nullptr) return Construct(step, classes, next);
+      Emit(Code::kRead, ReadFields{{step.target, places_[step.result].eclass = NewRegister()}, step.fault_point},
+           classes);
       break;
     case Kind::kUnion:
     case Kind::kPlace:
-      Emit({.code = Code::kUnion, .target = step.kind == Kind::kPlace, .result = classes[0], .extra = classes[1]});
+      Emit(step.kind == Kind::kPlace ? Code::kPlace : Code::kUnion, PairFields{classes[0], classes[1]});
       ++needs.unions;
       break;
     case Kind::kSet: {
-      const uint32_t value = classes.back();
+      const Register value = classes.back();
       classes.pop_back();
-      const uint32_t row = Make(step.target, classes, Instruction::kFunctionRow | Instruction::kGivesRow, value);
-      const uint8_t flags = scope_.functions.at(step.target).idempotent ? Instruction::kIdempotent : 0;
-      Emit({.code = Code::kSet, .flags = flags, .target = needs.sets++, .result = row, .extra = value});
+      const Register call = Make(step.target, classes, Instruction::kFunctionRow | Instruction::kKeepsRow, value);
+      Emit(Code::kSet, SetFields{call, value, needs.sets++}, {},
+           context_.database.FactsOf(step.target)->idempotent ? Instruction::kIdempotent : 0);
       break;
     }
     case Kind::kSubsume:
-      Emit({.code = Code::kSubsume, .result = Make(step.target, classes, Instruction::kGivesRow, kNone)});
-      ++needs.marks;
+      Emit(Code::kSubsume, {}, {Make(step.target, classes, Instruction::kKeepsRow, kNoRegister)});
+      ++needs.removals;
       break;
     case Kind::kDelete:
-      Emit({.code = Code::kDelete, .target = step.target}, classes);
-      ++needs.marks;
+      Emit(Code::kDelete, RowFields{step.target, kNoRegister}, classes);
+      ++needs.removals;
       needs.deletes |= uint64_t{1} << step.target % 64;
       break;
     case Kind::kDefineGlobal:
-      Emit({.code = Code::kDefineGlobal, .target = scope_.next_root++, .result = classes[0]});
-      ++program_.growth.roots;
+      Emit(Code::kDefineGlobal, RootFields{classes[0], context_.next_root++});
+      ++needs.growth.roots;
       break;
     default:
-      Emit({.code = Code::kFault, .extra = step.site});
+      Emit(Code::kFault, FaultFields{step.fault_point});
   }
 }
 
@@ -197,11 +207,10 @@ void Emitter::EmitActions() {
   for (size_t i = 0; i < steps.size(); ++i) Act(steps[i], i + 1 < steps.size() ? &steps[i + 1] : nullptr);
 }
 
-void Emitter::EmitOutputs() {
-  std::vector<uint32_t> operands;
-  operands.reserve(rule_.outputs.size());
+void Emitter::EmitOutputs(Code code) {
+  Operands operands;
   for (const Variable output : rule_.outputs) operands.push_back(ValueOf(output));
-  Emit({.code = Code::kEmit, .target = static_cast<uint32_t>(operands.size())}, operands);
+  Emit(code, OutputFields{static_cast<uint32_t>(operands.size())}, operands);
 }
 
 Program Emitter::Finish() {
@@ -210,20 +219,20 @@ Program Emitter::Finish() {
 }
 
 Program Emitter::FinishWithActions() {
-  Emit({.code = Code::kMatch});
+  Emit(Code::kMatch);
   EmitActions();
-  Emit({.code = Code::kEnd});
+  Emit(Code::kEnd);
   return Finish();
 }
 
 Program Emitter::FinishWithOutputs() {
-  EmitOutputs();
+  EmitOutputs(Code::kEmit);
   return Finish();
 }
 
 Program Emitter::FinishBlock() {
   EmitActions();
-  EmitOutputs();
+  EmitOutputs(Code::kReturn);
   return Finish();
 }
 
@@ -231,29 +240,28 @@ Program Emitter::FinishBlock() {
 Program Emitter::FinishMerge(const Function& function) {
   constexpr Variable kOld = 0;
   constexpr Variable kNew = 1;
-  const auto address = [&]() -> uint32_t { return program_.code.size(); };
+  const auto distance_to = [&](uint32_t address) { return static_cast<int32_t>(address - program_.code.size()); };
   in_query_ = false;
-  places_[kOld].eclass = kMergeValue;
-  const uint32_t so_far = ValueOf(kOld);
+  places_[kOld].eclass = Register(kMergeValue);
+  const Register so_far = ValueOf(kOld);
   const Place between_values = function.value == Type::kClass ? Place{.eclass = so_far} : Place{.bits = so_far};
   places_[kOld] = between_values;
-
   places_[kNew].eclass = NewRegister();
-  const uint32_t loop = Emit({.code = Code::kNextValue, .result = places_[kNew].eclass});
+  const uint32_t loop = Emit(Code::kNextValue, NextValueFields{{}, places_[kNew].eclass});
   if (!function.has_merge || function.skips_equal) {
-    const std::array both = {Comparable(so_far, function.value), Comparable(ValueOf(kNew), function.value)};
-    Emit({.code = Code::kJump, .target = loop - address()}, both);
+    const Operands both = {Comparable(so_far, function.value), Comparable(ValueOf(kNew), function.value)};
+    Emit(Code::kJump, JumpFields{distance_to(loop)}, both);
   }
   if (function.has_merge) {
     EmitActions();
-    Emit({.code = Code::kMove, .result = so_far}, std::array{ValueOf(rule_.outputs[0])});
-    Emit({.code = Code::kJump, .target = loop - address()});
+    Emit(Code::kMove, CopyFields{so_far}, {ValueOf(rule_.outputs[0])});
+    Emit(Code::kJump, JumpFields{distance_to(loop)});
   } else {
-    Emit({.code = Code::kFault, .extra = kNone});
+    Emit(Code::kFault, FaultFields{kNone});
   }
-  program_.code[loop + offsetof(Instruction, target) / sizeof(uint32_t)] = address() - loop;
+  FirstField(program_.code, loop) = -distance_to(loop);
   places_[kOld] = between_values;
-  Emit({.code = Code::kStore, .result = ClassOf(kOld)});
+  Emit(Code::kStore, {}, {ClassOf(kOld)});
   return Finish();
 }
 

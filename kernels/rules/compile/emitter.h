@@ -5,30 +5,34 @@
 #include <span>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "kernels/egraph/index/indexes.h"
 #include "kernels/rules/compile/code.h"
+#include "kernels/rules/database.h"
 #include "kernels/rules/rule.h"
 
 namespace knaster::rules {
 
 struct Program {
+  struct ScanPlace {
+    uint32_t address;
+    egraph::Pattern pattern;
+    bool takes_new_rows;
+  };
+
   std::vector<uint32_t> code;
   Needs needs;
-  // The most that one frame adds.
-  Growth growth;
-  // Those that its scans read.
-  std::vector<uint32_t> patterns;
+  std::vector<ScanPlace> scans;
 };
 
-struct FunctionFacts {
-  uint32_t stratum = 0;
-  bool idempotent = false;
-};
+// For a field that is filled in later.
+inline uint32_t& FirstField(std::vector<uint32_t>& code, uint32_t address) {
+  return code[address + offsetof(Instruction, fields) / sizeof(uint32_t)];
+}
 
 // What a rule's steps refer to.
-struct Scope {
-  // By op.
-  const absl::flat_hash_map<uint32_t, FunctionFacts>& functions;
+struct Context {
+  const Database& database;
   // The numbers of the rule's strings.
   std::span<const uint64_t> strings;
   uint32_t next_root = 0;
@@ -36,17 +40,17 @@ struct Scope {
 
 class Emitter {
  public:
-  Emitter(const Rule& rule, const Scope& scope, uint32_t first_register = kHeaderWords)
-      : rule_(rule), scope_(scope), places_(rule.variables.size()), next_register_(first_register) {}
+  Emitter(const Rule& rule, const Context& context, uint32_t first_register = kHeaderWords)
+      : rule_(rule), context_(context), places_(rule.variables.size()), next_register_(first_register) {}
 
   bool Knows(Variable variable) const { return places_[variable].IsKnown(); }
 
   // A literal, a global or a primitive. In a query it is compared with its result, if that is known.
   void Evaluate(const Step& step);
 
-  // The rows of a query. A scan goes by `columns`, which must be known, and a lookup by all the children.
+  // The rows of a query. A scan goes by the pattern's columns, which must be known, and a lookup by all the children.
   void LookUp(const Step& step, uint8_t flags);
-  void Scan(const Step& step, uint8_t flags, uint32_t pattern, std::span<const uint32_t> columns);
+  void Scan(const Step& step, uint8_t flags, const egraph::Pattern& pattern);
 
   // These end the code, and the first two a query too.
   Program FinishWithActions();
@@ -55,32 +59,39 @@ class Emitter {
   Program FinishMerge(const Function& function);
 
  private:
+  using Operands = absl::InlinedVector<Register, 4>;
+
   // A literal's variable may be in both kinds of register, and a constant in neither until it is needed.
   struct Place {
-    bool IsKnown() const { return eclass != kNone || bits != kNone || constant.has_value(); }
+    bool IsKnown() const { return eclass != kNoRegister || bits != kNoRegister || constant.has_value(); }
 
-    uint32_t eclass = kNone;
-    uint32_t bits = kNone;
+    Register eclass = kNoRegister;
+    Register bits = kNoRegister;
     std::optional<uint64_t> constant;
   };
 
+  struct NoFields {};
+
   // Returns its address.
-  uint32_t Emit(Instruction instruction, std::span<const uint32_t> operands = {});
-  uint32_t NewRegister(Type type = Type::kClass);
-  uint32_t ValueOf(Variable variable);
+  template <typename Fields = NoFields>
+  uint32_t Emit(Code code, Fields fields = {}, const Operands& operands = {}, uint8_t flags = 0);
+  Register NewRegister(Type type = Type::kClass);
+  Register ValueOf(Variable variable);
   // A register whose bits are equal exactly when the values are.
-  uint32_t Comparable(uint32_t value, Type type);
-  uint32_t ClassOf(Variable variable);
-  std::vector<uint32_t> ClassesOf(std::span<const Variable> variables);
-  uint32_t ColumnFor(Variable variable);
-  uint32_t Make(uint32_t op, std::span<const uint32_t> children, uint8_t flags, uint32_t into);
+  Register Comparable(Register value, Type type);
+  Register ClassOf(Variable variable);
+  Operands ClassesOf(std::span<const Variable> variables);
+  Register ColumnFor(Variable variable);
+  Place Call(const Step& step);
+  Register Make(uint32_t op, const Operands& children, uint8_t flags, Register into);
+  void Construct(const Step& step, const Operands& children, const Step* next);
   void Act(const Step& step, const Step* next);
   void EmitActions();
-  void EmitOutputs();
+  void EmitOutputs(Code code);
   Program Finish();
 
   const Rule& rule_;
-  Scope scope_;
+  Context context_;
   std::vector<Place> places_;
   uint32_t next_register_;
   bool in_query_ = true;

@@ -21,17 +21,18 @@ constexpr double kPowerOfLiteral = 0.75;
 class Planner {
  public:
   // Without an emitter it only estimates the work.
-  Planner(const Rule& rule, const Scope& scope, absl::FunctionRef<Index&()> index, std::optional<uint32_t> seed,
+  Planner(const Rule& rule, const Database& database, EstimateOf estimate_of, std::optional<uint32_t> seed,
           Emitter* emitter)
       : rule_(rule),
-        scope_(scope),
-        index_(index),
+        database_(database),
+        estimate_of_(estimate_of),
         seed_(seed),
         emitter_(emitter),
         steps_(rule.query.size()),
         variables_(rule.variables.size()) {}
 
-  absl::Status Run(std::optional<uint32_t> first) {
+  // Takes the steps that need no scan, and returns the calls that are left.
+  std::vector<uint32_t> Begin() {
     for (uint32_t i = 0; i < steps_.size(); ++i) {
       const Step& step = rule_.query[i];
       steps_[i].unknown = step.arguments.size();
@@ -39,6 +40,14 @@ class Planner {
       if (step.arguments.empty()) ready_.push_back(i);
     }
     TakeReadySteps();
+    std::vector<uint32_t> calls;
+    for (uint32_t i = 0; i < steps_.size(); ++i) {
+      if (!steps_[i].done && rule_.query[i].kind == Kind::kRow) calls.push_back(i);
+    }
+    return calls;
+  }
+
+  absl::Status Finish(std::optional<uint32_t> first) {
     for (uint32_t scans = 0;; ++scans) {
       const std::optional<uint32_t> next = first && !steps_[*first].done ? first : BestScan();
       if (!next) return absl::OkStatus();
@@ -59,7 +68,7 @@ class Planner {
     uint32_t unknown = 0;
     bool done = false;
     // Once they are asked for.
-    uint32_t table = kNone;
+    const Estimate* estimate = nullptr;
     double log_rows = 0;
   };
 
@@ -98,37 +107,41 @@ class Planner {
   std::pair<int, double> CostOf(uint32_t i) {
     const Step& step = rule_.query[i];
     StepState& state = steps_[i];
-    Index& index = index_();
-    if (state.table == kNone) {
-      state.table = index.TableOf(TableKey(step));
-      state.log_rows = std::log2(Max<uint64_t>(index.Rows(state.table), 1));
+    if (state.estimate == nullptr) {
+      state.estimate = &estimate_of_(step);
+      state.log_rows = std::log2(Max<uint64_t>(state.estimate->rows, 1));
     }
+    const std::vector<uint32_t>& fan_outs = state.estimate->fan_outs;
     double power = 1;
     bool connected = false;
     const auto weigh = [&](uint32_t column, Variable variable, double guess) {
       if (!variables_[variable].known) return;
       connected |= variables_[variable].varies;
-      if (index.Rows(state.table) >= kLeastSampledRows) {
-        power *= std::log2(index.FanOut(state.table, column)) / state.log_rows;
+      if (column < fan_outs.size() && state.log_rows > 0) {
+        power *= std::log2(static_cast<double>(fan_outs[column]) / Estimate::kOneRow) / state.log_rows;
       } else {
         power *= rule_.variables[variable] == Type::kClass ? guess : kPowerOfLiteral;
       }
     };
     const uint32_t arity = step.arguments.size();
-    for (uint32_t column = 0; column < arity; ++column) weigh(column, step.arguments[column], kPowerOfChild);
-    weigh(arity, step.result, scope_.functions.contains(step.target) ? kPowerOfChild : kPowerOfClass);
+    for (uint32_t column = 0; column < arity; ++column) weigh(column + 1, step.arguments[column], kPowerOfChild);
+    weigh(0, step.result, database_.FactsOf(step.target) != nullptr ? kPowerOfChild : kPowerOfClass);
     return {!connected && state.log_rows > 0, state.log_rows * power};
   }
 
+  // The last that is left needs no estimate.
   std::optional<uint32_t> BestScan() {
     std::optional<uint32_t> best;
-    std::pair<int, double> least;
+    std::optional<std::pair<int, double>> least;
     for (uint32_t i = 0; i < steps_.size(); ++i) {
       if (steps_[i].done || rule_.query[i].kind != Kind::kRow) continue;
-      const std::pair<int, double> cost = CostOf(i);
-      if (best && cost >= least) continue;
+      if (best.has_value()) {
+        if (!least.has_value()) least = CostOf(*best);
+        const std::pair<int, double> cost = CostOf(i);
+        if (cost >= least) continue;
+        least = cost;
+      }
       best = i;
-      least = cost;
     }
     return best;
   }
@@ -136,10 +149,10 @@ class Planner {
   void EmitScan(uint32_t i) {
     const Step& step = rule_.query[i];
     const uint32_t arity = step.arguments.size();
-    Pattern pattern{.table = Pack(step.target, arity)};
+    egraph::Pattern pattern{.op = step.target, .arity = arity};
     const auto offer = [&](uint32_t column, Variable variable, bool varying) {
       const VariableState& state = variables_[variable];
-      if (state.known && state.varies == varying && pattern.count < Pattern::kMostColumns) {
+      if (state.known && state.varies == varying && pattern.count < egraph::Pattern::kMostColumns) {
         pattern.columns[pattern.count++] = column;
       }
     };
@@ -147,7 +160,7 @@ class Planner {
       offer(arity, step.result, varying);
       for (uint32_t column = 0; column < arity; ++column) offer(column, step.arguments[column], varying);
     }
-    emitter_->Scan(step, FlagsOf(i), index_().PatternOf(pattern), std::span(pattern.columns, pattern.count));
+    emitter_->Scan(step, FlagsOf(i), pattern);
   }
 
   void Scan(uint32_t i) {
@@ -164,8 +177,8 @@ class Planner {
   }
 
   const Rule& rule_;
-  const Scope& scope_;
-  absl::FunctionRef<Index&()> index_;
+  const Database& database_;
+  EstimateOf estimate_of_;
   std::optional<uint32_t> seed_;
   Emitter* emitter_;
   double matches_ = 1;
@@ -179,18 +192,21 @@ class Planner {
 
 }  // namespace
 
-absl::Status EmitQuery(const Rule& rule, const Scope& scope, absl::FunctionRef<Index&()> index,
-                       std::optional<uint32_t> seed, Emitter& emitter) {
-  std::optional<uint32_t> first = seed;
+absl::Status EmitQuery(const Rule& rule, const Database& database, EstimateOf estimate_of, std::optional<uint32_t> seed,
+                       Emitter& emitter) {
+  Planner planner(rule, database, estimate_of, seed, &emitter);
+  const std::vector<uint32_t> calls = planner.Begin();
+  if (seed.has_value() || calls.size() < 2 || rule.query.size() > kMostTriedSteps) return planner.Finish(seed);
+  std::optional<uint32_t> first;
   double least_work = HUGE_VAL;
-  for (uint32_t i = 0; !seed && rule.query.size() <= kMostTriedSteps && i < rule.query.size(); ++i) {
-    if (rule.query[i].kind != Kind::kRow) continue;
-    Planner trial(rule, scope, index, seed, nullptr);
-    if (!trial.Run(i).ok() || trial.work() >= least_work) continue;
-    first = i;
+  for (const uint32_t call : calls) {
+    Planner trial(rule, database, estimate_of, seed, nullptr);
+    trial.Begin();
+    if (!trial.Finish(call).ok() || trial.work() >= least_work) continue;
+    first = call;
     least_work = trial.work();
   }
-  return Planner(rule, scope, index, seed, &emitter).Run(first);
+  return planner.Finish(first);
 }
 
 }  // namespace knaster::rules

@@ -1,66 +1,91 @@
 #include "kernels/rules/compile/plans.h"
 
 #include "base/status_macros.h"
+#include "kernels/egraph/index/table_logs.h"
+#include "kernels/rules/compile/planner.h"
 
 namespace knaster::rules {
 namespace {
 
-// A rule is planned again when one of its tables has grown by such a factor.
-constexpr uint64_t kGrowthToReplan = 2;
-constexpr uint64_t kGrowthToReplanSmall = 8;
 // What one more program costs for each of its calls, in rows examined.
 constexpr uint64_t kOverheadPerCall = 4;
 
 }  // namespace
 
-Plans::Plans(std::shared_ptr<const Rule> rule, std::vector<uint64_t> strings, Index& index)
-    : rule_(std::move(rule)), strings_(std::move(strings)) {
-  for (uint32_t i = 0; i < rule_->query.size(); ++i) {
-    const Step& step = rule_->query[i];
-    if (step.kind == Step::Kind::kRow) calls_.push_back({i, index.TableOf(TableKey(step))});
+Plans::Plans(const Rule& rule) {
+  for (uint32_t i = 0; i < rule.query.size(); ++i) {
+    const Step& step = rule.query[i];
     if (step.kind == Step::Kind::kGlobal) globals_.push_back(step.target);
+    if (step.kind != Step::Kind::kRow) continue;
+    steps_.push_back(i);
+    ops_.push_back(step.target);
   }
-  planned_rows_.resize(calls_.size());
-  programs_.resize(calls_.size() + 1);
+  logs_.resize(steps_.size());
+  estimates_.resize(steps_.size());
+  programs_.resize(steps_.size() + 1);
 }
 
-absl::StatusOr<Plans::Choice> Plans::Choose(Epoch last_run, Index& index,
-                                            const absl::flat_hash_map<uint32_t, FunctionFacts>& functions) {
-  Choice choice{.since = rule_->naive ? 0 : last_run};
-  for (const uint32_t global : globals_) {
-    if (index.RootStamp(global) > choice.since) choice.since = 0;
+bool Plans::FindLogs(const egraph::EGraph& egraph) {
+  const std::vector<egraph::TableLog>& tables = egraph.indexes->tables;
+  for (size_t i = 0; i < ops_.size(); ++i) {
+    if (logs_[i] < tables.size() && tables[logs_[i]].op == ops_[i] && tables[logs_[i]].built()) continue;
+    const egraph::TableLog* table = FindTable(egraph, ops_[i]);
+    if (table == nullptr) return false;
+    logs_[i] = table - tables.data();
   }
-  std::vector<uint32_t> seeds;
-  uint64_t seeded_work = 0;
-  uint64_t most_rows = 0;
-  bool outgrown = false;
-  for (uint32_t i = 0; i < calls_.size(); ++i) {
-    const uint64_t rows = index.Rows(calls_[i].table);
-    if (rows == 0) return choice;
-    most_rows = Max(most_rows, rows);
-    outgrown |= rows >= planned_rows_[i] * (rows < kLeastSampledRows ? kGrowthToReplanSmall : kGrowthToReplan);
-    if (const uint64_t changed = index.RowsChanged(calls_[i].table, choice.since); changed > 0) {
-      seeds.push_back(i);
-      seeded_work += changed + calls_.size() * kOverheadPerCall;
-    }
-  }
-  if (choice.since > 0 && seeds.empty()) return choice;
-  if (outgrown) {
-    for (uint32_t i = 0; i < calls_.size(); ++i) planned_rows_[i] = index.Rows(calls_[i].table);
-    std::ranges::fill(programs_, nullptr);
-  }
-  if (choice.since == 0 || (seeds.size() > 1 && seeded_work >= most_rows)) {
-    choice.filters = choice.since > 0;
-    seeds.assign(1, calls_.size());
-  }
+  return true;
+}
 
-  const Scope scope{functions, strings_};
-  const auto get_index = [&]() -> Index& { return index; };
+void Plans::Revise(AnyDevice& device, const egraph::EGraph& egraph, Database& database, const Rule& rule) {
+  bool is_outdated = false;
+  if (!database.strings->Are(strings_, rule.strings)) {
+    strings_ = InternStrings(device, *database.strings, rule);
+    is_outdated = true;
+  }
+  // One call leaves nothing to choose.
+  for (size_t i = 0; i < steps_.size() && steps_.size() > 1; ++i) {
+    const std::shared_ptr<const Estimate>& estimate = UpdateEstimate(device, egraph, database, rule.query[steps_[i]]);
+    if (estimate == estimates_[i]) continue;
+    estimates_[i] = estimate;
+    is_outdated = true;
+  }
+  if (is_outdated) std::ranges::fill(programs_, nullptr);
+}
+
+absl::StatusOr<Plans::Choice> Plans::Choose(AnyDevice& device, const egraph::EGraph& egraph, Database& database,
+                                            const Rule& rule, Epoch since) {
+  Choice choice{.since = since};
+  absl::InlinedVector<uint32_t, 8> seeds;
+  uint64_t most_rows = 0;
+  for (uint32_t i = 0; i < ops_.size(); ++i) {
+    const egraph::TableLog& table = egraph.indexes->tables[logs_[i]];
+    if (table.live_rows() == 0) return choice;
+    most_rows = Max(most_rows, table.live_rows());
+    if (since != egraph::kNever && PlaceAfter(table, since) < table.size()) seeds.push_back(i);
+  }
+  // Logs differ in their outdated entries, so only exact counts may decide.
+  uint64_t seeded_work = 0;
+  const auto is_unchanged = [&](uint32_t call) {
+    const egraph::TableLog& table = egraph.indexes->tables[logs_[call]];
+    const uint64_t changed = On(device, [&](auto& own) { return CountChangedRows(own, egraph, table, since); });
+    if (changed > 0) seeded_work += changed + ops_.size() * kOverheadPerCall;
+    return changed == 0;
+  };
+  seeds.erase(std::ranges::remove_if(seeds, is_unchanged).begin(), seeds.end());
+  if (since != egraph::kNever && seeds.empty()) return choice;
+  if (since == egraph::kNever || (seeds.size() > 1 && seeded_work >= most_rows)) {
+    choice.filters = since != egraph::kNever;
+    seeds.assign(1, ops_.size());
+  }
+  Revise(device, egraph, database, rule);
+  KNASTER_RETURN_IF_ERROR(device.status());
+  const Context context{database, strings_};
+  const auto estimate_of = [&](const Step& step) -> const Estimate& { return *database.estimates->at(step.target); };
   for (const uint32_t seed : seeds) {
     if (programs_[seed] == nullptr) {
-      Emitter emitter(*rule_, scope);
-      KNASTER_RETURN_IF_ERROR(EmitQuery(
-          *rule_, scope, get_index, seed < calls_.size() ? std::optional(calls_[seed].step) : std::nullopt, emitter));
+      Emitter emitter(rule, context);
+      KNASTER_RETURN_IF_ERROR(EmitQuery(rule, database, estimate_of,
+                                        seed < steps_.size() ? std::optional(steps_[seed]) : std::nullopt, emitter));
       programs_[seed] = std::make_unique<Program>(emitter.FinishWithActions());
     }
     choice.programs.push_back(programs_[seed].get());

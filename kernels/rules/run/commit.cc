@@ -1,151 +1,117 @@
 #include "kernels/rules/run/commit.h"
 
-#include "kernels/device/primitives.h"
+#include "absl/time/clock.h"
+#include "kernels/egraph/edit/rebuild.h"
+#include "kernels/egraph/edit/refresh.h"
+#include "kernels/rules/compile/emitter.h"
+#include "kernels/rules/run/effects.h"
 
 namespace knaster::rules {
 
-template <typename Device>
-void PlaceRows(Device& device, const Store& store, Buffer<Assignment>& sets, PendingUnions unions, ClassIndex* losers,
-               Counters* counters) {
-  if (!device.ok()) return;
-  const Assignment* given = sets.data();
-  const auto moves = [=] KNASTER_KERNEL(uint64_t i) {
-    return given[i].order == Assignment::kPlacement && (atomic::Load(store[given[i].row].shape) & kToDelete);
-  };
-  device.ForEach(sets.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    if (moves(i)) atomic::Store(store[given[i].row].eclass, kNone);
-  });
-  device.ForEach(sets.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    if (moves(i)) atomic::Min(store[given[i].row].eclass, given[i].value);
-  });
-  device.ForEach(
-      sets.size(),
-      [=] KNASTER_KERNEL(uint64_t i, auto& lost) {
-        if (given[i].order != Assignment::kPlacement) return;
-        Row& row = store[given[i].row];
-        unions.Unite(store.Root(row.eclass), given[i].value, lost);
-        if (!moves(i)) return;
-        atomic::And(row.shape, ~(kToDelete | Row::kSubsumed));
-        if (given[i].row < store.stamped_rows) atomic::Store(store.stamps[given[i].row], store.epoch);
-        atomic::Min(counters->first_changed, given[i].row);
-      },
-      Queue<ClassIndex>{losers, &counters->losers});
-  sets = Select<Assignment>(
-      device, sets.size(), [=] KNASTER_KERNEL(uint64_t i) { return given[i].order != Assignment::kPlacement; },
-      [=] KNASTER_KERNEL(uint64_t i) { return given[i]; });
+void Committer::Reset() {
+  merges_ = {};
+  compiled_ = {};
 }
-KNASTER_INSTANTIATE(PlaceRows);
 
-template <typename Device>
-Merges PlanMerges(Device& device, const Store& store, const Buffer<Assignment>& sets, RowIndex first_vacant,
-                  const Buffer<uint64_t>& functions, Counters* counters) {
-  const uint64_t count = sets.size();
-  const Assignment* given = sets.data();
-  // Two sorts stand for one by row, order and value.
-  Buffer<uint64_t> by_order = Tabulate<uint64_t>(
-      device, count, [=] KNASTER_KERNEL(uint64_t i) { return Pack(given[i].order, given[i].value); });
-  SortUnique(device, by_order);
-  const uint64_t* ordered = by_order.data();
-  const uint64_t distinct = by_order.size();
-  Buffer<uint64_t> by_row = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    return Pack(given[i].row, LowerBound(ordered, distinct, Pack(given[i].order, given[i].value)));
-  });
-  device.Sort(by_row);
-  const uint64_t* keys = by_row.data();
+bool Committer::IsCompiled() const {
+  return compiled_.last == database_.functions().back() &&
+         database_.strings->Are(compiled_.string_numbers, compiled_.strings);
+}
 
-  Merges merges;
-  merges.values =
-      Tabulate<ClassIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return Low(ordered[Low(keys[i])]); });
-  const ClassIndex* values = merges.values.data();
-  const Buffer<uint32_t> firsts = Select<uint32_t>(
-      device, count, [=] KNASTER_KERNEL(uint64_t i) { return i == 0 || High(keys[i - 1]) != High(keys[i]); },
-      [=] KNASTER_KERNEL(uint64_t i) { return static_cast<uint32_t>(i); });
-  const uint32_t* begins = firsts.data();
-  const uint64_t tasks = firsts.size();
-  const uint64_t* numbers = functions.data();
-  const uint64_t function_count = functions.size();
-  merges.tasks = Tabulate<MergeTask>(device, tasks, [=] KNASTER_KERNEL(uint64_t i) {
-    const RowIndex row = High(keys[begins[i]]);
-    MergeTask task{row, begins[i], static_cast<uint32_t>(i + 1 < tasks ? begins[i + 1] : count),
-                   Low(numbers[LowerBound(numbers, function_count, Pack(store[row].op, 0))])};
-    if (row >= first_vacant || (store[row].shape & kToDelete)) {
-      store[row].shape &= ~kToDelete;
-      store.Assign(row, values[task.begin++]);
-      atomic::Min(counters->first_changed, row);
+MergeCodes Committer::Compile(AnyDevice& device) {
+  if (!IsCompiled()) {
+    compiled_ = {.last = database_.functions().back()};
+    const auto end = std::bit_cast<std::array<uint32_t, Instruction::kWords>>(Instruction{Code::kEnd});
+    std::vector<uint32_t> code(end.begin(), end.end());
+    std::vector<MergeCode> codes;
+    std::vector<uint64_t> functions;
+    for (const auto& function : database_.functions()) {
+      const Rule no_merge{.variables = {function->value, function->value}};
+      const Rule& merge = function->has_merge ? function->merge : no_merge;
+      const std::vector<uint64_t> strings = InternStrings(device, *database_.strings, merge);
+      compiled_.string_numbers.insert(compiled_.string_numbers.end(), strings.begin(), strings.end());
+      compiled_.strings.insert(compiled_.strings.end(), merge.strings.begin(), merge.strings.end());
+      const Program program = Emitter(merge, {database_, strings}, kMergeWords).FinishMerge(*function);
+      const uint32_t stratum = database_.FactsOf(function->op)->stratum;
+      functions.push_back(Pack(function->op, codes.size()));
+      codes.push_back({static_cast<uint32_t>(code.size()), stratum});
+      code.insert(code.end(), program.code.begin(), program.code.end());
+      compiled_.needs.Include(program.needs);
+      compiled_.strata = Max(compiled_.strata, stratum + 1);
     }
-    return task;
+    std::ranges::sort(functions);
+    compiled_.code = device.Upload<uint32_t>(code);
+    compiled_.codes = device.Upload<MergeCode>(codes);
+    compiled_.functions = device.Upload<uint64_t>(functions);
+  }
+  return {compiled_.functions.data(), compiled_.functions.size(), compiled_.codes.data()};
+}
+
+void Committer::Merge(AnyDevice& any_device, std::span<const Assignment> values, uint64_t first_vacant,
+                      Committed& committed) {
+  if (values.empty() || !any_device.ok()) return;
+  const absl::Time start = absl::Now();
+  const MergeCodes codes = Compile(any_device);
+  uint64_t fault = UINT64_MAX;
+  On(any_device, [&](auto& device) {
+    committed.changed |= PlanMerges(device, egraph_, values, first_vacant, codes, merges_);
+    // They go on past a fault, so that every other row gets its value.
+    for (uint32_t stratum = 0; stratum < compiled_.strata && merges_.open_tasks > 0; ++stratum) {
+      SeedMerges(device, egraph_, codes, stratum, merges_);
+      const Job job{.code = compiled_.code.data(),
+                    .needs = compiled_.needs,
+                    .seeds = merges_.seeds.data(),
+                    .seed_count = merges_.task_count,
+                    .seed_words = kMergeWords,
+                    .merge_values = merges_.values.data(),
+                    .merged = merges_.merged.data(),
+                    .strings = database_.strings.get(),
+                    .writes = true};
+      fault = Min(fault, Explore(device, egraph_, job, scratch_).counts.fault);
+      committed.changed |= StoreMerged(device, egraph_, merges_);
+    }
   });
-  return merges;
+  if (fault != UINT64_MAX && !committed.fault) {
+    committed.fault = {Low(fault) == kNone ? Fault::Kind::kConflict : Fault::Kind::kMergeStep, High(fault), Low(fault)};
+  }
+  if (values.size() > egraph::kMostKeptItems) merges_ = {};
+  committed.merge_time += absl::Now() - start;
 }
-KNASTER_INSTANTIATE(PlanMerges);
 
-template <typename Device>
-Buffer<MergeTask> TasksOfStratum(Device& device, const Merges& merges, const MergeCode* codes, uint32_t stratum) {
-  const MergeTask* tasks = merges.tasks.data();
-  return Select<MergeTask>(
-      device, merges.tasks.size(),
-      [=] KNASTER_KERNEL(uint64_t i) {
-        return tasks[i].begin < tasks[i].end && codes[tasks[i].function].stratum == stratum;
-      },
-      [=] KNASTER_KERNEL(uint64_t i) { return tasks[i]; });
+Committed Committer::Commit(AnyDevice& any_device, const Growth& before, Explored explored) {
+  Committed committed;
+  if (!any_device.ok()) return committed;
+  FrameCounts& counts = explored.counts;
+  const egraph::Extent& extent = egraph_.extent;
+  const bool is_whole = explored.cut == Cut::kNone && counts.fault == UINT64_MAX;
+  egraph::ReleaseLarge(scratch_.lanes, scratch_.arena, scratch_.queue);
+  On(any_device, [&](auto& device) {
+    const uint64_t withdrawn =
+        is_whole ? 0 : Abandon(device, egraph_, scratch_.removals.data(), counts.removals, before.rows);
+    if (counts.placements > 0 && !explored.has_stray_unions)
+      committed.changed |= PlaceRows(device, egraph_, scratch_, counts);
+    if (is_whole) Merge(any_device, {scratch_.sets.data(), counts.sets}, before.rows, committed);
+    if (is_whole && counts.removals > 0)
+      committed.changed |= ApplyRemovals(device, egraph_, scratch_.removals.data(), counts.removals);
+    committed.changed |= counts.losers > 0 || extent.rows - before.rows > withdrawn + extent.literals - before.literals;
+    if (counts.losers > 0) TakeUnions(device, egraph_, scratch_.losers.data(), counts.losers);
+  });
+  egraph::ReleaseLarge(scratch_.losers, scratch_.sets, scratch_.placements, scratch_.removals);
+  RestoreCongruence(any_device, explored.has_stray_unions ? 0 : counts.losers, egraph_.work.altered_count, committed);
+  return committed;
 }
-KNASTER_INSTANTIATE(TasksOfStratum);
 
-template <typename Device>
-void SeedMerges(Device& device, const Store& store, Frames frames, const MergeTask* tasks, uint64_t count,
-                const MergeCode* codes) {
-  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
-    const MergeTask task = tasks[i];
-    uint32_t* frame = frames[i];
-    frame[kAddressWord] = codes[task.function].address;
-    frame[kRuleWord] = task.function;
-    frame[kMergeRow] = task.row;
-    frame[kMergeAt] = task.begin;
-    frame[kMergeEnd] = task.end;
-    frame[kMergeValue] = store.Root(store[task.row].eclass);
+void Committer::RestoreCongruence(AnyDevice& any_device, uint64_t pairs, uint64_t first_collapsed,
+                                  Committed& committed) {
+  On(any_device, [&](auto& device) {
+    Rebuild(device, egraph_, pairs);
+    // A merge may make rows, but it unites nothing.
+    if (!database_.functions().empty() && egraph_.work.altered_count > first_collapsed) {
+      const Buffer<Assignment> lost = ListLostValues(device, egraph_, first_collapsed);
+      Merge(any_device, {lost.data(), lost.size()}, kNone, committed);
+    }
+    Refresh(device, egraph_);
   });
 }
-KNASTER_INSTANTIATE(SeedMerges);
-
-template <typename Device>
-void ApplyMarks(Device& device, EGraph& egraph, Database& database, const RowIndex* marks, uint64_t count,
-                Counters* counters) {
-  const Store store(egraph, database);
-  Buffer<uint64_t> sums = device.template Zeros<uint64_t>(2);
-  if (!device.ok()) return;
-  device.ForEach(
-      count,
-      [=] KNASTER_KERNEL(uint64_t i, auto& deleted, auto& subsumed) {
-        uint32_t& shape = store[marks[i]].shape;
-        if (shape & kToSubsume) {
-          subsumed.Put(1);
-          if (!(shape & Row::kSubsumed)) atomic::Min(counters->first_changed, marks[i]);
-          shape |= Row::kSubsumed;
-        } else if (shape & kToDelete) {
-          deleted.Put(1);
-          store.Remove(marks[i]);
-        }
-        shape &= ~(kToSubsume | kToDelete);
-      },
-      Sum{sums.data()}, Sum{sums.data() + 1});
-  const std::vector<uint64_t> counted = device.Download(sums);
-  egraph.extent.live_rows -= counted[0];
-  egraph.extent.has_subsumed |= counted[1] > 0;
-}
-KNASTER_INSTANTIATE(ApplyMarks);
-
-template <typename Device>
-void Abandon(Device& device, EGraph& egraph, Database& database, const RowIndex* marks, uint64_t count,
-             RowIndex first_vacant) {
-  const Store store(egraph, database);
-  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) { store[marks[i]].shape &= ~(kToSubsume | kToDelete); });
-  egraph.extent.live_rows -=
-      Reduce<Sum>(device, egraph.extent.rows - first_vacant, [=] KNASTER_KERNEL(uint64_t i, auto& removed) {
-        if (!(store[first_vacant + i].shape & Row::kFunction)) return;
-        store.Remove(first_vacant + i);
-        removed.Put(1);
-      });
-}
-KNASTER_INSTANTIATE(Abandon);
 
 }  // namespace knaster::rules

@@ -1,57 +1,60 @@
-// The launches that apply what frames have recorded.
+// Ends an iteration or a block: merges the values that were set, subsumes, deletes, unites, restores congruence, and
+// refreshes the e-graph.
 #pragma once
 
-#include "kernels/rules/run/machine.h"
+#include <optional>
+#include <vector>
+
+#include "kernels/rules/database.h"
+#include "kernels/rules/run/explore.h"
+#include "kernels/rules/run/merges.h"
 
 namespace knaster::rules {
 
-// A function's compiled merge. One that reads other functions is in a later stratum than they are.
-struct MergeCode {
-  uint32_t address;
-  uint32_t stratum;
+struct Committed {
+  bool changed = false;
+  // Of a merge.
+  std::optional<Fault> fault;
+  absl::Duration merge_time;
 };
 
-// A row, and the part of Merges::values that it has yet to take.
-struct MergeTask {
-  RowIndex row;
-  uint32_t begin;
-  uint32_t end;
-  uint32_t function;
+class Committer {
+ public:
+  Committer(EGraph& egraph, Database& database, Scratch& scratch)
+      : egraph_(egraph), database_(database), scratch_(scratch) {}
+
+  // Applies the effects in the scratch to the e-graph, which had the sizes `before` without them. After a cut or a
+  // fault, only the unions.
+  Committed Commit(AnyDevice& device, const Growth& before, Explored explored);
+
+  // The last part of that, after an edit or `pairs` pending unions.
+  void RestoreCongruence(AnyDevice& device, uint64_t pairs, uint64_t first_collapsed, Committed& committed);
+
+  // Forgets all that it has on the device.
+  void Reset();
+
+ private:
+  // Compiles the merges of the functions, unless it has.
+  MergeCodes Compile(AnyDevice& device);
+  bool IsCompiled() const;
+  void Merge(AnyDevice& device, std::span<const Assignment> values, uint64_t first_vacant, Committed& committed);
+
+  EGraph& egraph_;
+  Database& database_;
+  Scratch& scratch_;
+  Merges merges_;
+
+  // What was compiled. A function's merge cannot change, and those before it go only when it does.
+  struct Compiled {
+    std::shared_ptr<const Function> last;
+    std::vector<uint64_t> string_numbers;
+    std::vector<std::string> strings;
+    uint32_t strata = 1;
+    Needs needs;
+    Buffer<uint32_t> code;
+    Buffer<MergeCode> codes;
+    Buffer<uint64_t> functions;
+  } compiled_;
 };
-
-struct Merges {
-  Buffer<MergeTask> tasks;
-  Buffer<ClassIndex> values;
-};
-
-// Takes the placements out of `sets`. Each becomes a pending union, or else keeps a row that is to be deleted. `losers`
-// has room for one more for each set. Waits for the device.
-template <typename Device>
-void PlaceRows(Device& device, const Store& store, Buffer<Assignment>& sets, PendingUnions unions, ClassIndex* losers,
-               Counters* counters);
-
-// Sorts values by row. A row from `first_vacant` on, or one that is to be deleted, takes its first without a merge.
-// `functions` are sorted, as Pack(op, number). Waits for the device.
-template <typename Device>
-Merges PlanMerges(Device& device, const Store& store, const Buffer<Assignment>& sets, RowIndex first_vacant,
-                  const Buffer<uint64_t>& functions, Counters* counters);
-
-// The tasks of a stratum that have values left. Waits for the device.
-template <typename Device>
-Buffer<MergeTask> TasksOfStratum(Device& device, const Merges& merges, const MergeCode* codes, uint32_t stratum);
-
-template <typename Device>
-void SeedMerges(Device& device, const Store& store, Frames frames, const MergeTask* tasks, uint64_t count,
-                const MergeCode* codes);
-
-// Subsumes and deletes the marked rows. Waits for the device.
-template <typename Device>
-void ApplyMarks(Device& device, EGraph& egraph, Database& database, const RowIndex* marks, uint64_t count,
-                Counters* counters);
-
-// Takes the marks off, and removes the rows of functions from `first_vacant` on. Waits for the device.
-template <typename Device>
-void Abandon(Device& device, EGraph& egraph, Database& database, const RowIndex* marks, uint64_t count,
-             RowIndex first_vacant);
 
 }  // namespace knaster::rules

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
+#include "kernels/egraph/store/literals.h"
 
 namespace knaster::rules {
 namespace {
@@ -67,6 +68,10 @@ absl::StatusOr<uint64_t> Answer(const HostCall& call, Strings& strings) {
       return CountMatches(strings[a], strings[b]);
     case Primitive::kIntegerToString:
       return strings.Intern(absl::StrCat(static_cast<int64_t>(a)));
+    case Primitive::kStringMin:
+      return strings[b] < strings[a] ? b : a;
+    case Primitive::kStringMax:
+      return strings[a] < strings[b] ? b : a;
     default:
       return strings.Intern(FloatToString(egraph::FloatOf(a)));
   }

@@ -1,48 +1,82 @@
 // The interpreter of code.h. A launch takes each of a batch of frames as far as it can go alone: to its end, to a scan
 // with several rows, or to something that it must wait for. Frames only read the rows that were there before, and
-// record their effects for later, so no result depends on their order.
+// record their effects for later, so no result depends on their order. No class is merged meanwhile.
 #pragma once
 
 #include "kernels/rules/run/arithmetic.h"
-#include "kernels/rules/run/machine_state.h"
-#include "kernels/rules/run/store.h"
-#include "kernels/rules/run/tiers.h"
+#include "kernels/rules/run/frames.h"
 
 namespace knaster::rules {
 
-// Sinks: the waiting frames, the yields, the losers, the sets, and each rule's matches and rows examined.
-struct Machine {
-  // Instructions before a frame lets the host look for a stop. Where a frame pauses decides the order of new rows, so
-  // every device must count them alike.
+// What a frame does about a row that it wants to make.
+enum class Making : uint8_t {
+  kWaits,
+  // It is the only frame, and there is room.
+  kAtOnce,
+  // It ends, since no row may be added.
+  kRefused,
+};
+
+// All but how a launch runs.
+struct MachineParts {
+  HashCons table;
+  egraph::RowWriter writer;
+  ClassIndex* roots = nullptr;
+  // Null while all rows are of the first epoch.
+  const Epoch* stamps = nullptr;
+  // Queries and reads see only the rows below this.
+  uint32_t visible_rows = 0;
+  // As in Needs.
+  uint64_t deletes = 0;
+
+  const egraph::Source* sources = nullptr;
+  const egraph::RunView* runs = nullptr;
+  const RuleFacts* rules = nullptr;
+  // Each rule's matches so far, if the launch only counts them.
+  const uint64_t* counted_matches = nullptr;
+  // For merges: the sorted values, and by task the result.
+  const ClassIndex* merge_values = nullptr;
+  ClassIndex* merged = nullptr;
+  // For a block: its values, and then for each whether it is a class.
+  uint64_t* returned = nullptr;
+  EffectLists effects;
+
+  Frames frames;
+  Origin origin;
+  Making making = Making::kWaits;
+  // By frame: into how many it branches, or 1 if it waits for a row or has a match to emit, or 0 if it has ended.
+  uint32_t* fan_outs = nullptr;
+  FrameCounts* counts = nullptr;
+};
+
+// Sinks: the paused frames, the survivors, the losers, the sets, all matches, and each rule's matches and rows
+// examined.
+template <bool kAlone>
+struct Machine : MachineParts {
+  // Instructions before a frame lets the host look for a stop.
   static constexpr int kTurn = 1 << 14;
   static constexpr uint32_t kScratchWords = 32;
 
-  enum class Halt : uint8_t { kRunning, kEnded, kEffect, kYielded, kNeedsRow, kNeedsHost, kOutOfTurn };
+  enum class Halt : uint8_t { kRunning, kEnded, kEffect, kGoesOn, kNeedsHost, kOutOfTurn };
 
   struct State {
     uint32_t* frame;
     const Instruction* at;
     uint64_t hash;
-    uint32_t slot;
+    // What a scan has found for its kBind, or a lookup expects to find.
     RowIndex row;
+    uint32_t fan_out;
     uint32_t number;
-    // The part of its turn that the frame has used before Advance.
-    uint16_t spent;
     Halt halt;
-    // Whether a scan took `row` from the settled tier.
-    bool settled;
     bool matched;
   };
 
-  // A frame that has come to a scan with several rows, each of which gets a frame of its own.
   struct Parent {
     const uint32_t* frame;
-    const Instruction* scan;
+    // Where its copies begin, and the words that they need.
+    const Instruction* start;
     uint32_t words;
-    Candidates candidates;
-    // What turns a frame's number into its place among the candidates.
-    uint32_t shift;
-    Epoch settled_until;
+    bool branches;
     bool has_enough;
   };
 
@@ -52,6 +86,7 @@ struct Machine {
     alignas(4 * sizeof(uint32_t)) uint32_t scratch[kScratchWords];
     if (origin.owners == nullptr) {
       Resume(i, state);
+      TakeAwaitedRow(state);
     } else {
       Branch(ParentOf(origin.owners[i]), i, UsesScratch() ? scratch : frames[i], state);
     }
@@ -62,130 +97,129 @@ struct Machine {
   KNASTER_HD bool UsesScratch() const { return origin.owners != nullptr && frames.stride <= kScratchWords; }
 
   // Returns whether the frame will be needed again.
-  template <typename Waiting, typename Yields, typename Losers, typename Sets, typename Matches, typename Examined>
-  KNASTER_HD bool Finish(State& state, Waiting& waiting, Yields& yields, Losers& losers, Sets& sets, Matches& matches,
-                         Examined& examined) const {
+  template <typename Paused, typename Sums, typename Losers, typename Sets, typename Tallies>
+  KNASTER_HD bool Finish(State& state, Paused& paused, Sums& survivors, Losers& losers, Sets& sets, Sums& all_matches,
+                         Tallies& matches, Tallies& examined) const {
     uint32_t* frame = state.frame;
     const uint32_t rule = frame[kRuleWord] & ~kFresh;
-    while (state.halt == Halt::kRunning || state.halt == Halt::kEffect) {
-      if (state.halt == Halt::kRunning) {
-        state.halt = Advance(state);
-        continue;
-      }
-      const Instruction& effect = *state.at;
-      if (effect.code == Code::kUnion && IsPlacement(effect, state)) {
-        sets.Put({state.row, Assignment::kPlacement, frame[effect.result]});
-      } else if (effect.code == Code::kUnion) {
-        unions.Unite(frame[effect.result], frame[effect.extra], losers);
-      } else if (effect.code == Code::kSet) {
-        sets.Put({frame[effect.result], rules[rule].first_set + effect.target, frame[effect.extra]});
-      } else {
-        frame[kAddressWord] = AddressOf(state.at);
-        yields.Put(Pack(state.number, effect.code == Code::kScan ? state.slot : 0));
-        state.halt = Halt::kYielded;
-        break;
-      }
-      state.at = effect.Next();
-      state.halt = state.at->code == Code::kEnd ? Halt::kEnded : Halt::kRunning;
+    for (int turn = kTurn; state.halt == Halt::kRunning || state.halt == Halt::kEffect;) {
+      state.halt = state.halt == Halt::kRunning ? Advance(state, turn) : Record(state, losers, sets);
     }
-    if (state.matched) matches.Put(rule);
+    if (state.matched) {
+      matches.Put(rule);
+      all_matches.Put(1);
+    }
     if (origin.owners != nullptr) examined.Put(rule);
-    if (state.halt == Halt::kEnded || state.halt == Halt::kYielded) return state.halt == Halt::kYielded;
-    frame[kAddressWord] = AddressOf(state.at);
-    if (state.halt == Halt::kNeedsHost) atomic::Add(counters->host_calls, 1);
-    waiting.Put(state.number | (state.halt == Halt::kNeedsHost   ? kWaitsForHost
-                                : state.halt == Halt::kOutOfTurn ? kWaitsForTurn
-                                                                 : 0));
+    fan_outs[state.number] = state.halt == Halt::kGoesOn ? state.fan_out : 0;
+    if (state.halt == Halt::kEnded) return false;
+    frame[kAddressWord] = reinterpret_cast<const uint32_t*>(state.at) - frames.code;
+    if (state.halt == Halt::kGoesOn) {
+      survivors.Put(Pack(state.fan_out > 1, 1));
+    } else {
+      if (state.halt == Halt::kNeedsHost) atomic::Add<kAlone>(counts->host_calls, 1);
+      paused.Put(state.number);
+    }
     return true;
   }
 
-  KNASTER_HD bool MayBeDeleted(RowIndex row) const { return deletes != 0 && (deletes >> store[row].op % 64 & 1); }
-
-  KNASTER_HD bool IsPlacement(const Instruction& unite, const State& state) const {
-    return unite.target != 0 && MayBeDeleted(state.row) && state.row < visible_rows;
+  // Takes a frame past a union or a set.
+  template <typename Losers, typename Sets>
+  KNASTER_HD Halt Record(State& state, Losers& losers, Sets& sets) const {
+    const uint32_t* frame = state.frame;
+    const Instruction& effect = *state.at;
+    if (effect.code == Code::kSet) {
+      const auto set = effect.As<SetFields>();
+      sets.Put({RowBeside(frame, set.call), rules[frame[kRuleWord] & ~kFresh].first_set + set.number,
+                ClassIn(frame, set.value)});
+    } else if (const auto pair = effect.As<PairFields>(); IsPlacement(effect, frame)) {
+      effects.placements[atomic::Add<kAlone>(counts->placements, 1)] = {RowBeside(frame, pair.right), 0,
+                                                                        ClassIn(frame, pair.left)};
+    } else {
+      Unite<kAlone>(effects.pending, ClassIn(frame, pair.left), ClassIn(frame, pair.right),
+                    [&](ClassIndex loser, ClassIndex /*winner*/) { losers.Put(loser); });
+    }
+    state.at = effect.Next();
+    return state.at->code == Code::kEnd ? Halt::kEnded : Halt::kRunning;
   }
 
-  KNASTER_HD uint32_t AddressOf(const Instruction* at) const {
-    return reinterpret_cast<const uint32_t*>(at) - frames.code;
+  KNASTER_HD bool MayBeDeleted(RowIndex row) const {
+    return deletes != 0 && row < visible_rows && (deletes >> table.view.rows[row].op % 64 & 1);
+  }
+  KNASTER_HD bool IsPlacement(const Instruction& unite, const uint32_t* frame) const {
+    return unite.code == Code::kPlace && MayBeDeleted(RowBeside(frame, unite.As<PairFields>().right));
   }
 
-  // Starts a frame that is ready in its place.
+  // Starts a frame that is in its place. TakeAwaitedRow must follow.
   KNASTER_HD void Resume(uint64_t i, State& state) const {
-    state.number = origin.waiting != nullptr ? origin.waiting[i] & ~kWaitReasons : i;
+    state.number = origin.numbers != nullptr ? origin.numbers[i] : i;
     state.frame = frames[state.number];
     state.at = frames.At(state.number);
     state.halt = Halt::kRunning;
-    state.spent = 0;
     state.matched = false;
-    if (origin.waiting == nullptr || (origin.waiting[i] & kWaitReasons)) return;
-    state.row = origin.made_rows[i];
-    TakeMade(*state.at, state);
+    state.row = origin.slots != nullptr ? AwaitedRow(origin.slots[i]) : kNoRow;
+    if (state.row != kNoRow) Prefetch(&table.view.rows[state.row].eclass);
+  }
+
+  KNASTER_HD RowIndex AwaitedRow(uint32_t slot) const {
+    if (slot & Origin::kMadeRow) return RowIndex(slot & ~Origin::kMadeRow);
+    return table.slots[slot] < HashCons::kErased ? table.RowOf(table.slots[slot]) : kNoRow;
+  }
+
+  KNASTER_HD void TakeAwaitedRow(State& state) const {
+    if (origin.slots == nullptr) return;
+    if (state.row == kNoRow) {
+      state.halt = Halt::kEnded;
+      return;
+    }
+    TakeMade(RowStep<>(*state.at), state);
     state.at = state.at->Next();
   }
 
   KNASTER_HD Parent ParentOf(uint32_t owner) const {
-    const uint32_t* frame = origin.parents[High(origin.yields[owner])];
-    const Instruction* scan = InstructionAt(frames.code, frame[kAddressWord]);
-    const uint32_t* spare = frame + scan->result;
+    const uint32_t* frame = origin.parents[owner];
+    const Instruction* at = origin.parents.At(owner);
+    if (at->code != Code::kScan) return {frame, at, frames.stride, false, false};
     const uint32_t rule = frame[kRuleWord] & ~kFresh;
-    return {frame,
-            scan,
-            scan->result,
-            {spare[0], spare[1], spare[2]},
-            Low(origin.first - origin.offsets[owner]),
-            index.settled_until[scan->target],
-            counts != nullptr && atomic::Load(counts[rule]) > rules[rule].enough};
+    return {frame, at->Next(), at->As<ScanFields>().live_words, true,
+            counted_matches != nullptr && atomic::Load(counted_matches[rule]) > rules[rule].enough};
   }
 
-  // Starts frame i as a copy of its parent, at the kBind of its own row.
+  // Starts frame i as a copy of its parent.
   KNASTER_HD void Branch(const Parent& parent, uint32_t i, uint32_t* frame, State& state) const {
     state.number = i;
     state.frame = frame;
-    state.at = parent.scan->Next();
-    state.spent = 0;
+    state.at = parent.start;
     state.matched = false;
-    CopyWords(parent.frame, parent.words, state.frame);
-    const bool picked = Pick(state, parent.candidates, i + parent.shift, parent.settled_until);
-    state.halt = picked && !parent.has_enough ? Halt::kRunning : Halt::kEnded;
+    CopyWords(parent.frame, parent.words, frame);
+    state.halt = parent.has_enough ? Halt::kEnded : parent.branches ? Pick(origin.rows[i], state) : Halt::kRunning;
   }
 
-  // In fours, of which frames are made, since a call to memcpy costs more than most frames.
-  KNASTER_HD static void CopyWords(const uint32_t* source, uint32_t count, uint32_t* target) {
-    struct alignas(4 * sizeof(uint32_t)) Four {
-      uint32_t words[4];
-    };
-    for (uint32_t i = 0; i < count; i += 4) {
-      *reinterpret_cast<Four*>(target + i) = *reinterpret_cast<const Four*>(source + i);
+  // Takes one of a scan's rows, for its kBind. A run may have rows that an undo has dropped.
+  KNASTER_HD Halt Pick(RowIndex row, State& state) const {
+    if (row >= visible_rows) return Halt::kEnded;
+    state.row = row;
+    table.view.PrefetchRow(row);
+    if (!(state.frame[kRuleWord] & kFresh) || (state.at->flags & (Instruction::kNewRow | Instruction::kOldRow))) {
+      Prefetch(stamps + row);
     }
-  }
-
-  // Takes one of a scan's rows, for its kBind.
-  KNASTER_HD bool Pick(State& state, const Candidates& candidates, uint32_t which, Epoch settled_until) const {
-    state.settled = which < candidates.settled_count;
-    if (!state.settled) which -= candidates.settled_count;
-    const uint64_t* entry = state.settled ? index.settled.entries + candidates.settled_begin + which
-                                          : index.recent.entries + candidates.recent_begin + which;
-    state.row = Low(*entry);
-    state.slot = settled_until;
-    store.table.view.PrefetchRow(state.row);
-    Prefetch(store.stamps + state.row);
-    // Two patterns of one row may have the same hash.
-    return which == 0 || entry[-1] != *entry;
+    return Halt::kRunning;
   }
 
   // Whether a query may match the row, given its age and its flags.
   template <typename Step>
   KNASTER_HD bool Admits(const Step& step, RowIndex row, uint32_t* frame) const {
-    if ((atomic::Glance(store[row].shape) & Row::kSubsumed) && !(step.flags & Instruction::kSeesSubsumed)) return false;
+    const uint32_t hidden = Row::kDead | Row::kLiteral | (step.flags & Instruction::kSeesSubsumed ? 0 : Row::kSubsumed);
+    if (table.view.Has(row, hidden)) return false;
     const bool asks_age = step.flags & (Instruction::kNewRow | Instruction::kOldRow);
     if ((frame[kRuleWord] & kFresh) && !asks_age) return true;
     // Without a branch, which a CPU could not predict.
-    const bool is_new = store.stamps[row] > rules[frame[kRuleWord] & ~kFresh].since;
+    const bool is_new = stamps[row] > rules[frame[kRuleWord] & ~kFresh].since;
     frame[kRuleWord] |= uint32_t{is_new} * kFresh;
     return !asks_age || is_new == ((step.flags & Instruction::kNewRow) != 0);
   }
 
-  KNASTER_HD static bool TakeColumn(uint32_t* frame, uint32_t operand, ClassIndex value) {
+  KNASTER_HD bool TakeColumn(uint32_t* frame, Register operand, ClassIndex column) const {
+    const ClassIndex value = table.view.Resolve(column);
     if (operand & kCompared) return frame[operand & ~kCompared] == value;
     frame[operand] = value;
     return true;
@@ -193,151 +227,169 @@ struct Machine {
 
   template <typename Step>
   KNASTER_HD Halt Bind(const Step& bind, const State& state) const {
-    const egraph::View& view = store.table.view;
-    const RowIndex at = state.row;
-    const Row& row = store[at];
+    const egraph::View& view = table.view;
+    const Row& row = view.rows[state.row];
     uint32_t* frame = state.frame;
-    if ((store.stamps[at] <= state.slot) != state.settled) return Halt::kEnded;
-    if (row.op != bind.target || view.Arity(at) != bind.count || !view.IsLive(at)) return Halt::kEnded;
-    if (!Admits(bind, at, frame)) return Halt::kEnded;
-    const ClassIndex* children = bind.count <= Row::kInlineChildren ? row.children : view.Children(at);
-    for (uint32_t i = 0, count = bind.count; i < count; ++i) {
-      if (!TakeColumn(frame, bind.Operands()[i], children[i])) return Halt::kEnded;
+    const uint32_t arity = bind.Arity();
+    if (row.op != bind.fields.op || view.Arity(state.row) != arity || !Admits(bind, state.row, frame))
+      return Halt::kEnded;
+    const ClassIndex* children = arity <= Row::kInlineChildren ? row.children : view.Children(state.row);
+    for (uint32_t i = 0; i < arity; ++i) {
+      if (!TakeColumn(frame, bind.Operand(i), children[i])) return Halt::kEnded;
     }
-    return TakeColumn(frame, bind.result, row.eclass) ? Halt::kRunning : Halt::kEnded;
+    return TakeColumn(frame, bind.fields.result, row.eclass) ? Halt::kRunning : Halt::kEnded;
   }
 
-  KNASTER_HD static uint32_t HashOfScan(const Instruction& scan, const uint32_t* frame) {
-    return PatternHash(scan.target, scan.count, [&](uint32_t i) { return frame[scan.Operands()[i]]; });
+  KNASTER_HD static uint32_t HashOfScan(const Instruction& scan, const egraph::Source& source, const uint32_t* frame) {
+    return egraph::PatternHash(source.salt, scan.count, [&](uint32_t i) { return frame[scan.Operands()[i]]; });
   }
 
-  // Goes on if `hash` has one row. If it has more, `slot` says how many.
-  KNASTER_HD Halt Scan(const Instruction& scan, State& state) const {
-    const Epoch settled_until = index.settled_until[scan.target];
-    const Epoch since = scan.flags & Instruction::kNewRow ? rules[state.frame[kRuleWord] & ~kFresh].since : 0;
+  // Goes on if `hash` has one entry. With more, the frame is to branch.
+  KNASTER_HD Halt Scan(const Instruction& scan, const egraph::Source& source, State& state) const {
     Candidates found{};
-    if (since < settled_until) found.settled_count = index.settled.Find(state.hash, found.settled_begin);
-    state.slot = found.settled_count + index.recent.Find(state.hash, found.recent_begin);
-    if (state.slot <= 1) return state.slot == 1 && Pick(state, found, 0, settled_until) ? Halt::kRunning : Halt::kEnded;
-    uint32_t* spare = state.frame + scan.result;
-    spare[0] = found.settled_begin;
-    spare[1] = found.settled_count;
-    spare[2] = found.recent_begin;
-    return Halt::kEffect;
+    uint32_t count = 0;
+    for (uint32_t run = source.first_run; run < source.first_run + source.runs; ++run) {
+      const egraph::EntryRange range = runs[run].Find(state.hash);
+      if (range.size == 0) continue;
+      found =
+          count == 0 ? Candidates{run, {Low(range.begin - runs[run].entries)}} : Candidates{kNone, {Low(state.hash)}};
+      count += range.size;
+    }
+    if (count == 0) return Halt::kEnded;
+    if (count == 1) return Pick(RowIndex(Low(runs[found.run].entries[found.first_entry])), state);
+    memcpy(state.frame + scan.As<ScanFields>().live_words, &found, sizeof found);
+    state.fan_out = count;
+    return Halt::kGoesOn;
   }
 
-  KNASTER_HD Halt Fail(const uint32_t* frame, uint32_t site) const {
-    atomic::Min(counters->fault, Pack(frame[kRuleWord] & ~kFresh, site));
+  KNASTER_HD static Halt Wait(State& state) {
+    state.fan_out = 1;
+    return Halt::kGoesOn;
+  }
+
+  KNASTER_HD Halt Fail(const uint32_t* frame, uint32_t fault_point) const {
+    atomic::Min<kAlone>(counts->fault, Pack(frame[kRuleWord] & ~kFresh, fault_point));
     return Halt::kEnded;
   }
 
   KNASTER_HD void Flag(RowIndex row, uint32_t flag) const {
-    uint32_t& shape = store[row].shape;
-    if (!(atomic::Load(shape) & flag) && !(atomic::Or(shape, flag) & (kToDelete | kToSubsume))) {
-      marks[atomic::Add(counters->marks, 1)] = row;
+    uint32_t& shape = table.view.rows[row].shape;
+    if (!(atomic::Load<kAlone>(shape) & flag) &&
+        !(atomic::Or<kAlone>(shape, flag) & (Row::kToDelete | Row::kToSubsume))) {
+      effects.removals[atomic::Add<kAlone>(counts->removals, 1)] = row;
     }
   }
 
   KNASTER_HD Halt Match(State& state) const {
     state.matched = state.frame[kRuleWord] & kFresh;
-    return state.matched && counts == nullptr ? Halt::kRunning : Halt::kEnded;
+    return state.matched && counted_matches == nullptr ? Halt::kRunning : Halt::kEnded;
   }
 
   // Passes over a union that would change nothing.
   KNASTER_HD Halt Compare(const Instruction& unite, const State& state) const {
-    const ClassIndex a = state.frame[unite.result], b = state.frame[unite.extra];
-    if (a == b && !IsPlacement(unite, state)) return Halt::kRunning;
-    Prefetch(unions.parents + a);
-    Prefetch(unions.parents + b);
+    const auto pair = unite.As<PairFields>();
+    const ClassIndex a = ClassIn(state.frame, pair.left), b = ClassIn(state.frame, pair.right);
+    if (a == b && !IsPlacement(unite, state.frame)) return Halt::kRunning;
+    Prefetch(&effects.pending.Parent(a));
+    Prefetch(&effects.pending.Parent(b));
     return Halt::kEffect;
   }
 
   template <typename Step>
   KNASTER_HD void TakeMade(const Step& make, const State& state) const {
-    state.frame[make.result] = make.flags & Instruction::kGivesRow ? state.row : store.Root(store[state.row].eclass);
+    state.frame[make.fields.result] = table.view.Resolve(table.view.rows[state.row].eclass);
+    if (make.flags & Instruction::kKeepsRow) state.frame[make.fields.result + 1] = state.row;
   }
 
-  // Ends a lookup, whose row is kNone if there is none.
+  // Ends a lookup, whose row is kNoRow if there is none.
   template <typename Step>
   KNASTER_HD Halt UseRow(const Step& lookup, State& state) const {
     uint32_t* frame = state.frame;
     if (lookup.code == Code::kMake) {
-      if (state.row == kNone) {
-        if (!alone) return Halt::kNeedsRow;
-        state.row = MakeAlone({state.at, frame}, state.hash);
+      if (state.row == kNoRow) {
+        if (making != Making::kAtOnce) return making == Making::kWaits ? Wait(state) : Halt::kEnded;
+        state.row = MakeAtOnce({RowStep<>(*lookup.at), frame}, state.hash);
       }
       TakeMade(lookup, state);
       return Halt::kRunning;
     }
-    const bool is_literal = lookup.HasLiteralKey();
-    const bool found = state.row < (is_literal ? kNone : visible_rows);
+    const bool found = state.row < visible_rows;
     if (lookup.code == Code::kDelete) {
-      if (found) Flag(state.row, kToDelete);
+      if (found) Flag(state.row, Row::kToDelete);
       return Halt::kRunning;
     }
-    if (!found) return lookup.code == Code::kRead ? Fail(frame, lookup.extra) : Halt::kEnded;
-    if (lookup.code == Code::kFind && !is_literal && !Admits(lookup, state.row, frame)) return Halt::kEnded;
-    return TakeColumn(frame, lookup.result, store.Root(store[state.row].eclass)) ? Halt::kRunning : Halt::kEnded;
+    if (!found)
+      return lookup.code == Code::kRead ? Fail(frame, lookup.at->template As<ReadFields>().fault_point) : Halt::kEnded;
+    if (lookup.code == Code::kFind && !lookup.IsLiteral() && !Admits(lookup, state.row, frame)) return Halt::kEnded;
+    return TakeColumn(frame, lookup.fields.result, table.view.rows[state.row].eclass) ? Halt::kRunning : Halt::kEnded;
   }
 
-  KNASTER_HD RowIndex MakeAlone(Key key, uint64_t hash) const {
-    Growth& growth = counters->growth;
-    store.Make(key, store.Enter(store.rows + growth.rows, hash), growth.rows, growth.classes, counters->wide_rank);
-    CountRow(*key.lookup, growth);
-    return store.rows + growth.rows - 1;
+  KNASTER_HD RowIndex MakeAtOnce(const WantedKey<RowStep<>>& key, uint64_t hash) const {
+    Growth& sizes = counts->sizes;
+    const auto row = RowIndex(sizes.rows);
+    const HashCons::Entered entered = table.Enter<true>(row, hash, [](RowIndex) { return false; });
+    counts->slots_used += entered.filled_empty_slot;
+    WriteWanted(writer, key, row, ClassIndex(sizes.classes), entered.slot, sizes.wide_children);
+    sizes.AddRow(key.arity(), key.step.at->As<MakeFields>().into == kNoRegister, key.step.IsLiteral());
+    return row;
   }
 
   // Runs until a sink is needed.
-  KNASTER_HD Halt Advance(State& state) const {
-    int left = kTurn - state.spent;
-    for (state.spent = 0;; --left) {
+  KNASTER_HD Halt Advance(State& state, int& turn) const {
+    for (;; --turn) {
       const Instruction& step = *state.at;
       const Instruction* next = step.Next();
-      // These two need the row of the instruction before, which a frame that waits would lose.
-      if (left <= 0 && step.code != Code::kBind && step.code != Code::kUnion) return Halt::kOutOfTurn;
+      // A kBind needs the row of its scan, which a frame that waits would lose.
+      if (turn <= 0 && step.code != Code::kBind && step.code != Code::kHostCall) return Halt::kOutOfTurn;
       Halt halt = Halt::kEnded;
       if (step.IsLookup()) {
-        const Key key{&step, state.frame};
-        state.hash = key.Hash();
-        state.row = store.LookUp(key, state.hash, egraph::HomeSlot(state.hash, store.table.size));
-        halt = UseRow(step, state);
+        const WantedKey<RowStep<>> key{RowStep<>(step), state.frame};
+        state.hash = HashOf(key);
+        state.row = table.LookUp(key, state.hash);
+        halt = UseRow(key.step, state);
       } else if (step.code == Code::kScan) {
-        state.hash = HashOfScan(step, state.frame);
-        halt = Scan(step, state);
+        const egraph::Source source = sources[step.As<ScanFields>().source];
+        state.hash = HashOfScan(step, source, state.frame);
+        halt = Scan(step, source, state);
       } else if (step.code == Code::kBind) {
-        halt = Bind(step, state);
+        halt = Bind(RowStep<>(step), state);
       } else if (step.code == Code::kMatch) {
         halt = Match(state);
-      } else if (step.code == Code::kUnion) {
+      } else if (step.code == Code::kUnion || step.code == Code::kPlace) {
         halt = Compare(step, state);
+      } else if (step.code == Code::kEmit) {
+        halt = Wait(state);
       } else if (step.code != Code::kEnd) {
-        halt = Perform(step, state.frame, next);
+        halt = Perform(step.code, step, state.frame, next);
       }
       if (halt != Halt::kRunning) return halt;
       state.at = next;
     }
   }
 
-  // The instructions that need no state but the frame.
-  KNASTER_HD Halt Perform(const Instruction& step, uint32_t* frame, const Instruction*& next) const {
+  // The instructions that need no state but the frame. `code` is the step's, which a caller may know beforehand.
+  KNASTER_HD Halt Perform(Code code, const Instruction& step, uint32_t* frame, const Instruction*& next) const {
     const auto operand = [&](uint32_t i) { return i < step.count ? ValueOf(frame, step.Operands()[i]) : 0; };
-    switch (step.code) {
-      case Code::kConstant:
-        SetValue(frame, step.result, Pack(step.extra, step.target));
+    switch (code) {
+      case Code::kConstant: {
+        const auto constant = step.As<ConstantFields>();
+        SetValue(frame, constant.result, Pack(constant.high, constant.low));
         break;
+      }
       case Code::kGlobal:
-        frame[step.result] = store.Root(store.roots[step.target]);
+        frame[step.As<RootFields>().value] = table.view.Find(roots[step.As<RootFields>().root]);
         break;
       case Code::kLoad:
-        SetValue(frame, step.result, store.literals[frame[step.target]]);
+        SetValue(frame, step.As<CopyFields>().result, writer.values[frame[step.Operands()[0]]]);
         break;
       case Code::kMove:
-        SetValue(frame, step.result, operand(0));
+        SetValue(frame, step.As<CopyFields>().result, operand(0));
         break;
       case Code::kPrimitive: {
-        const Computed computed = Compute(static_cast<Primitive>(step.target), operand(0), operand(1));
-        if (!computed.defined) return step.flags & Instruction::kFaults ? Fail(frame, step.extra) : Halt::kEnded;
-        SetValue(frame, step.result, computed.bits);
+        const auto call = step.As<CallFields>();
+        const Computed computed = Compute(static_cast<Primitive>(call.primitive), operand(0), operand(1));
+        if (!computed.defined) return step.flags & Instruction::kFaults ? Fail(frame, call.fault_point) : Halt::kEnded;
+        SetValue(frame, call.result, computed.bits);
         break;
       }
       case Code::kHostCall:
@@ -345,59 +397,49 @@ struct Machine {
       case Code::kCompare:
         return operand(0) == operand(1) ? Halt::kRunning : Halt::kEnded;
       case Code::kJump:
-        if (operand(0) == operand(1)) next = step.Skip(step.target);
+        if (operand(0) == operand(1)) next = step.Skip(step.As<JumpFields>().distance);
         break;
       case Code::kSet: {
-        const RowIndex row = frame[step.result];
-        const bool is_idle = (step.flags & Instruction::kIdempotent) && !MayBeDeleted(row) && row < visible_rows &&
-                             store.Root(store[row].eclass) == frame[step.extra];
+        const auto set = step.As<SetFields>();
+        const RowIndex row = RowBeside(frame, set.call);
+        const bool is_idle = (step.flags & Instruction::kIdempotent) && row < visible_rows && !MayBeDeleted(row) &&
+                             frame[set.call] == frame[set.value];
         return is_idle ? Halt::kRunning : Halt::kEffect;
       }
       case Code::kSubsume:
-        Flag(frame[step.result], kToSubsume);
+        Flag(RowBeside(frame, step.Operands()[0]), Row::kToSubsume);
         break;
       case Code::kFault:
-        return Fail(frame, step.extra);
+        return Fail(frame, step.As<FaultFields>().fault_point);
       case Code::kDefineGlobal:
-        store.roots[step.target] = frame[step.result];
-        ++counters->growth.roots;
+        roots[step.As<RootFields>().root] = ClassIn(frame, step.As<RootFields>().value);
+        ++counts->sizes.roots;
         break;
       case Code::kNextValue:
         if (frame[kMergeAt] == frame[kMergeEnd]) {
-          next = step.Skip(step.target);
+          next = step.Skip(step.As<NextValueFields>().done.distance);
         } else {
-          frame[step.result] = merge_values[frame[kMergeAt]++];
+          frame[step.As<NextValueFields>().result] = merge_values[frame[kMergeAt]++];
         }
         break;
       case Code::kStore:
-        if (store.Root(store[frame[kMergeRow]].eclass) != frame[step.result]) {
-          store.Assign(frame[kMergeRow], frame[step.result]);
-          atomic::Min(counters->first_changed, frame[kMergeRow]);
-        }
+        merged[frame[kMergeTask]] = ClassIn(frame, step.Operands()[0]);
         return Halt::kEnded;
       default:
-        return Halt::kEffect;
+        Return(step, frame);
+        return Halt::kEnded;
     }
     return Halt::kRunning;
   }
 
-  Store store;
-  Frames frames;
-  Origin origin;
-  IndexView index;
-  const RuleFacts* rules = nullptr;
-  const ClassIndex* merge_values = nullptr;
-  PendingUnions unions;
-  RowIndex* marks = nullptr;
-  Counters* counters = nullptr;
-  // Each rule's matches so far, if the launch only counts them.
-  const uint64_t* counts = nullptr;
-  // Queries and reads see only the rows below this.
-  RowIndex visible_rows = 0;
-  // Whether there is one frame, which makes its rows itself.
-  bool alone = false;
-  // As in Needs.
-  uint64_t deletes = 0;
+  KNASTER_HD void Return(const Instruction& step, const uint32_t* frame) const {
+    const uint32_t width = step.As<OutputFields>().width;
+    for (uint32_t i = 0; i < width; ++i) {
+      returned[i] = ValueOf(frame, step.Operands()[i]);
+      returned[width + i] = !(step.Operands()[i] & kWide);
+    }
+    counts->returned = 1;
+  }
 };
 
 }  // namespace knaster::rules

@@ -46,9 +46,9 @@ absl::StatusOr<Variable> ActionLowering::Visit(ItemId id, std::span<const Variab
                                           "; match it in the query, or make the rule :naive"));
   }
   reads_ = true;
-  const uint32_t site =
-      builder_.AddSite(item.span, absl::StrCat("the function ", Quote(callee.name), " has no such row"));
-  return builder_.Row(callee.op, arguments, callee.output(), site);
+  const uint32_t fault_point =
+      builder_.AddFaultPoint(item.span, absl::StrCat("the function ", Quote(callee.name), " has no such row"));
+  return builder_.Row(callee.op, arguments, callee.output(), fault_point);
 }
 
 absl::StatusOr<Variable> ActionLowering::CallPrimitive(ItemId id, const Callee& callee,
@@ -61,7 +61,7 @@ absl::StatusOr<Variable> ActionLowering::CallPrimitive(ItemId id, const Callee& 
   const Span span = tree_[id].span;
   KNASTER_ASSIGN_OR_RETURN(const Overload* overload, ChooseOverload(scope_, callee, sorts, tree_.origin, span));
   return builder_.Apply(*overload, arguments,
-                        builder_.AddSite(span, absl::StrCat("the primitive ", Quote(callee.name), " failed")));
+                        builder_.AddFaultPoint(span, absl::StrCat("the primitive ", Quote(callee.name), " failed")));
 }
 
 absl::Status ActionLowering::CheckArguments(ItemId id, const Callee& callee,
@@ -91,8 +91,9 @@ absl::Status ActionLowering::Lower(const Action& action) {
     case Action::Kind::kPanic:
       break;
   }
-  const uint32_t site = builder_.AddSite(action.span, absl::StrCat("panic ", Quote(tree_[action.term].text)));
-  builder_.Effect(Step::Kind::kPanic, 0, {}, site);
+  const uint32_t fault_point =
+      builder_.AddFaultPoint(action.span, absl::StrCat("panic ", Quote(tree_[action.term].text)));
+  builder_.Effect(Step::Kind::kPanic, 0, {}, fault_point);
   return absl::OkStatus();
 }
 

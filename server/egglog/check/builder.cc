@@ -9,7 +9,7 @@ Variable Builder::NewVariable(SortId sort) {
 }
 
 Variable Builder::Emit(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint64_t bits,
-                       SortId sort, uint32_t site, Bound bound) {
+                       SortId sort, uint32_t fault_point, Bound bound) {
   Key key = {static_cast<uint32_t>(kind), target};
   if (kind == Step::Kind::kLiteral) key.insert(key.end(), {sort, Low(bits), High(bits)});
   key.insert(key.end(), arguments.begin(), arguments.end());
@@ -18,7 +18,7 @@ Variable Builder::Emit(Step::Kind kind, uint32_t target, std::span<const Variabl
   const Variable result = bound.has_value() ? *bound : NewVariable(sort);
   if (is_new) known->second = result;
   (in_query_ ? rule().query : rule().actions)
-      .push_back({kind, target, {arguments.begin(), arguments.end()}, result, bits, site});
+      .push_back({kind, target, {arguments.begin(), arguments.end()}, result, bits, fault_point});
   return result;
 }
 
@@ -35,16 +35,18 @@ Variable Builder::ReadGlobal(const Global& global, Bound bound) {
   return Emit(Step::Kind::kGlobal, global.root, {}, 0, global.sort, 0, bound);
 }
 
-Variable Builder::Row(uint32_t op, std::span<const Variable> arguments, SortId output, uint32_t site, Bound bound) {
-  return Emit(Step::Kind::kRow, op, arguments, 0, output, site, bound);
+Variable Builder::Row(uint32_t op, std::span<const Variable> arguments, SortId output, uint32_t fault_point,
+                      Bound bound) {
+  return Emit(Step::Kind::kRow, op, arguments, 0, output, fault_point, bound);
 }
 
-Variable Builder::Apply(const Overload& overload, std::span<const Variable> arguments, uint32_t site, Bound bound) {
+Variable Builder::Apply(const Overload& overload, std::span<const Variable> arguments, uint32_t fault_point,
+                        Bound bound) {
   using rules::Primitive;
   constexpr SortId kBool = SortOf(Type::kBool);
   const auto has = [&](uint32_t flags) { return (overload.flags & flags) != 0; };
   const auto emit = [&](Primitive primitive, std::span<const Variable> inputs, SortId sort, bool last) {
-    return Emit(Step::Kind::kPrimitive, static_cast<uint32_t>(primitive), inputs, 0, sort, site,
+    return Emit(Step::Kind::kPrimitive, static_cast<uint32_t>(primitive), inputs, 0, sort, fault_point,
                 last ? bound : Bound());
   };
 
@@ -69,9 +71,9 @@ Variable Builder::Apply(const Overload& overload, std::span<const Variable> argu
   return has(Overload::kGuard) ? emit(Primitive::kGuard, {{value}}, overload.output, true) : value;
 }
 
-void Builder::Effect(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint32_t site) {
+void Builder::Effect(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint32_t fault_point) {
   rule().actions.push_back(
-      {.kind = kind, .target = target, .arguments = {arguments.begin(), arguments.end()}, .site = site});
+      {.kind = kind, .target = target, .arguments = {arguments.begin(), arguments.end()}, .fault_point = fault_point});
 }
 
 void Builder::Place(Variable eclass, Variable row, uint32_t op, std::span<const Variable> arguments) {
@@ -88,9 +90,9 @@ void Builder::DefineGlobal(uint32_t root, Variable value) {
   results_[Key{static_cast<uint32_t>(Step::Kind::kGlobal), root}] = value;
 }
 
-uint32_t Builder::AddSite(Span span, std::string message) {
-  compiled_.sites.push_back({span, std::move(message)});
-  return compiled_.sites.size() - 1;
+uint32_t Builder::AddFaultPoint(Span span, std::string message) {
+  compiled_.fault_points.push_back({span, std::move(message)});
+  return compiled_.fault_points.size() - 1;
 }
 
 }  // namespace knaster::egglog

@@ -33,16 +33,18 @@ class Builder {
   // `text` is for a string, and `bits` for the others.
   Variable Literal(Type type, uint64_t bits, std::string_view text, Bound bound = {});
   Variable ReadGlobal(const Global& global, Bound bound = {});
-  Variable Row(uint32_t op, std::span<const Variable> arguments, SortId output, uint32_t site = 0, Bound bound = {});
-  Variable Apply(const Overload& overload, std::span<const Variable> arguments, uint32_t site = 0, Bound bound = {});
+  Variable Row(uint32_t op, std::span<const Variable> arguments, SortId output, uint32_t fault_point = 0,
+               Bound bound = {});
+  Variable Apply(const Overload& overload, std::span<const Variable> arguments, uint32_t fault_point = 0,
+                 Bound bound = {});
 
   // A step without a result.
-  void Effect(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint32_t site = 0);
+  void Effect(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint32_t fault_point = 0);
   // Unites `eclass` with `row`, which Row gave for the constructor `op` of `arguments`.
   void Place(Variable eclass, Variable row, uint32_t op, std::span<const Variable> arguments);
   void DefineGlobal(uint32_t root, Variable value);
 
-  uint32_t AddSite(Span span, std::string message);
+  uint32_t AddFaultPoint(Span span, std::string message);
 
   const Scope& scope() const { return *scope_; }
   CompiledRule& compiled() { return compiled_; }
@@ -52,7 +54,7 @@ class Builder {
   using Key = absl::InlinedVector<uint32_t, 6>;
 
   Variable Emit(Step::Kind kind, uint32_t target, std::span<const Variable> arguments, uint64_t bits, SortId sort,
-                uint32_t site, Bound bound);
+                uint32_t fault_point, Bound bound);
 
   const Scope* scope_;
   bool in_query_ = false;

@@ -12,8 +12,8 @@ using rules::Step;
 using rules::Variable;
 
 // What the rules of a scope can do to the e-graph. Tables go by their ops.
-struct Changes {
-  explicit Changes(const Scope& scope) {
+struct Actions {
+  explicit Actions(const Scope& scope) {
     for (const Ruleset& ruleset : scope.rulesets()) {
       for (const ActiveRule& rule : ruleset.rules) {
         for (const Step& step : rule.state.rule->actions) Add(scope, step);
@@ -49,7 +49,7 @@ bool TakesClass(const rules::Rule& query, const Step& step) {
 }  // namespace
 
 bool MayLoseMatches(const Scope& scope, const rules::Rule& query) {
-  const Changes changes(scope);
+  const Actions changes(scope);
   std::vector<uint32_t> mentions(query.variables.size());
   std::vector<bool> negated(query.variables.size());
   for (const Step& step : query.query) {
@@ -72,7 +72,7 @@ bool MayLoseMatches(const Scope& scope, const rules::Rule& query) {
 }
 
 bool MayGainMatches(const Scope& scope, const rules::Rule& query) {
-  const Changes changes(scope);
+  const Actions changes(scope);
   return std::ranges::any_of(query.query, [&](const Step& step) {
     const Table* table = step.kind == Step::Kind::kRow ? scope.TableOfOp(step.target) : nullptr;
     if (table != nullptr && changes.written.contains(step.target)) return true;
@@ -89,10 +89,10 @@ bool CopiesUnsettledValue(const Scope& scope, const Tree& tree, const Action& ac
   for (ItemId call = 0; call < tree.items.size(); ++call) {
     if (tree[call].kind != Item::Kind::kList || tree[call].count == 0 || (names_row && call == action.term)) continue;
     const std::string_view head = tree[tree.Members(call).front()].text;
-    if (head == "bool-!=" && MentionsEGraph(scope, tree) && Changes(scope).unite) return true;
+    if (head == "bool-!=" && MentionsEGraph(scope, tree) && Actions(scope).unite) return true;
     const Table* table = scope.FindTable(head);
     if (table == nullptr || !table->has_merge) continue;
-    const Changes changes(scope);
+    const Actions changes(scope);
     if (changes.written.contains(table->op) || (changes.unite && std::ranges::any_of(table->inputs, is_class))) {
       return true;
     }

@@ -54,7 +54,7 @@ absl::StatusOr<uint32_t> ChooseOp(Runtime& runtime, const Tree& tree, const Tabl
   KNASTER_ASSIGN_OR_RETURN(const uint32_t op, runtime.OpFor(table.name));
   const auto is_class = [&](SortId sort) { return runtime.scope().sort(sort).type == Type::kClass; };
   if (!named_before || (table.kind != TableKind::kFunction && std::ranges::all_of(table.inputs, is_class))) return op;
-  KNASTER_ASSIGN_OR_RETURN(const bool uploaded, runtime.HasUploadedRows(op));
+  KNASTER_ASSIGN_OR_RETURN(const bool uploaded, runtime.HasRows(op));
   if (!uploaded) return op;
   return tree.origin.Invalid(syntax.span, absl::StrCat("the e-graph has uploaded rows of ", Quote(table.name),
                                                        ", so it must be a constructor over declared sorts"));
@@ -83,12 +83,12 @@ absl::Status DeclareTable(Scope& scope, rules::Database& database, const Tree& t
   const std::vector<Step>& steps = merge.rule.actions;
   const auto is_row = [](const Step& step) { return step.kind == Step::Kind::kRow; };
   table.origin = KeptOrigin(tree.origin);
-  table.merge_sites = std::move(merge.sites);
+  table.merge_fault_points = std::move(merge.fault_points);
   table.has_merge = syntax.merge.has_value();
   table.merge_uses_tables = std::ranges::any_of(steps, is_row);
   // egglog merges equal values too, unless the merge is a call of a table.
   const bool skips_equal = steps.empty() || is_row(steps.back());
-  database.functions.push_back(std::make_shared<const rules::Function>(
+  database.AddFunction(std::make_shared<const rules::Function>(
       rules::Function{table.op, scope.sort(table.output).type, table.has_merge, std::move(merge.rule), skips_equal}));
   return scope.AddTable(std::move(table), merge_bytes);
 }

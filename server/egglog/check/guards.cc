@@ -148,10 +148,8 @@ absl::StatusOr<bool> GuardCheck::MayHaveRows(const Tree& tree, ItemId term) {
   const std::string name = OpNameOf(runtime_, tree, term);
   if (name.empty()) return true;
   if (const uint32_t op = runtime_.op_names().OpOf(name).value_or(kNone); op < named_ops_) {
-    if (!row_counts_.has_value()) {
-      KNASTER_ASSIGN_OR_RETURN(row_counts_, runtime_.engine().CountRows(named_ops_));
-    }
-    if (row_counts_->at(op) > 0) return true;
+    KNASTER_ASSIGN_OR_RETURN(const bool has_rows, runtime_.HasRows(op));
+    if (has_rows) return true;
   }
   if (!added_ops_.has_value()) {
     KNASTER_ASSIGN_OR_RETURN(added_ops_, FindAddedOps());

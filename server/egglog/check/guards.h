@@ -58,7 +58,6 @@ class GuardCheck {
   const Saturation& saturation_;
   const uint64_t named_ops_;
   // Both are found when first needed.
-  std::optional<std::vector<uint64_t>> row_counts_;
   std::optional<OpSet> added_ops_;
 };
 

@@ -28,7 +28,7 @@ struct Sort {
 };
 
 // Where a step can fail, and what to say then.
-struct Site {
+struct FaultPoint {
   Span span;
   std::string message;
 };
@@ -37,8 +37,8 @@ struct CompiledRule {
   uint64_t bytes() const;
 
   rules::Rule rule;
-  // By Step::site.
-  std::vector<Site> sites;
+  // By Step::fault_point.
+  std::vector<FaultPoint> fault_points;
 };
 
 struct Table {
@@ -52,7 +52,7 @@ struct Table {
 
   // The rest is for functions.
   KeptOrigin origin;
-  std::vector<Site> merge_sites;
+  std::vector<FaultPoint> merge_fault_points;
   bool has_merge = false;
   bool merge_uses_tables = false;
 };
@@ -82,25 +82,41 @@ struct Ruleset {
   absl::flat_hash_set<std::string> rule_names;
   // Only for a combined one. They need not exist until it runs.
   std::optional<std::vector<std::string>> members;
+  std::string name;
 };
 
 // What it takes to declare something again.
 struct Declaration {
-  // Null for the next global.
+  // Null for a global.
   std::shared_ptr<const KeptOrigin> command;
+  // For a global: which it is.
+  uint32_t global = 0;
   // Which of the command's rules. Under `fail`, a birewrite may declare only its first.
   uint32_t part = 0;
 };
 
 class Scope {
  public:
+  // How many there are of each.
+  struct Mark {
+    size_t sorts, tables, globals, rulesets, declarations;
+    uint64_t bytes;
+    std::string history;
+    // By rule set, and of all their rules in turn.
+    std::vector<uint32_t> rule_counts;
+    std::vector<rules::RuleClock> clocks;
+  };
+
+  // What an undo has taken back.
+  struct Undone;
+
   explicit Scope(MemoryBudget& budget);
 
   absl::StatusOr<std::unique_ptr<Scope>> Clone() const;
 
   bool empty() const { return data_.names.size() == 1 && data_.rulesets[0].rules.empty(); }
   bool has_types() const;
-  uint64_t bytes() const { return memory_.bytes(); }
+  uint64_t bytes() const { return data_.bytes; }
 
   // "a sort", "a table" and so on, or empty for a name that is free.
   std::string_view Meaning(std::string_view name) const;
@@ -134,6 +150,16 @@ class Scope {
   // Of all that a rule's compiled form depends on.
   absl::StatusOr<std::string> Digest();
 
+  // Of the rules of each rule set in turn.
+  std::vector<rules::RuleClock> Clocks() const;
+  void SetClocks(std::span<const rules::RuleClock> clocks);
+
+  absl::StatusOr<Mark> TakeMark();
+  // The memory stays charged until Trim, so that a Redo before that cannot fail.
+  Undone Undo(const Mark& mark);
+  void Redo(const Undone& undone);
+  void Trim() { memory_.Release(memory_.bytes() - data_.bytes); }
+
  private:
   enum class Kind : uint8_t { kSort, kTable, kGlobal, kRuleset };
 
@@ -152,13 +178,23 @@ class Scope {
     std::vector<Declaration> declarations;
     // The digest of the earlier declarations, and then the text of the later ones.
     std::string history;
+    uint64_t bytes = 0;
   };
 
+  absl::Status Charge(uint64_t bytes);
   std::optional<uint32_t> IndexOf(std::string_view name, Kind kind) const;
   absl::Status AddName(std::string_view name, Entry entry, std::string_view details, uint64_t more_bytes);
 
   Data data_;
   Reservation memory_;
+};
+
+struct Scope::Undone {
+  // The ends of its lists, and their names.
+  Data ends;
+  // The last rules of the rule sets that have stayed, with their places.
+  std::vector<std::pair<size_t, ActiveRule>> rules;
+  std::vector<rules::RuleClock> clocks;
 };
 
 }  // namespace knaster::egglog

@@ -70,7 +70,7 @@ bool Batch::Admits(const Needs& needs) {
 
 absl::Status Batch::Accept(const Origin& origin, const Needs& needs) {
   Block& joined = block();
-  joined.origins.resize(joined.builder.compiled().sites.size(), origin);
+  joined.origins.resize(joined.builder.compiled().fault_points.size(), origin);
   if (needs.effect != Effect::kNone) {
     joined.effect = needs.effect;
     if (needs.effect == Effect::kUnions || needs.may_conflict.has_value()) {
@@ -106,12 +106,12 @@ absl::Status Batch::Flush() {
   block_.reset();
   if (block.builder.rule().actions.empty()) return absl::OkStatus();
   KNASTER_ASSIGN_OR_RETURN(const rules::Executed executed, runtime_.engine().Execute(block.builder.rule()));
-  return executed.fault.has_value() ? FaultError(block, *executed.fault) : absl::OkStatus();
+  return executed.fault.has_value() ? FaultError(block, *executed.fault) : runtime_.history().Tidy(runtime_.device());
 }
 
 absl::Status Batch::FaultError(Block& block, const rules::Fault& fault) const {
   if (fault.kind == rules::Fault::Kind::kStep) {
-    return StepError(block.builder.compiled(), fault.site, block.origins.at(fault.site));
+    return StepError(block.builder.compiled(), fault.point, block.origins.at(fault.point));
   }
   const Table& function = runtime_.FunctionAt(fault.index);
   const Origin& suspect = block.suspects[block.effect == Effect::kUnions ? kNone : function.op];

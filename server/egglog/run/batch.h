@@ -43,7 +43,7 @@ class Batch {
     Builder builder;
     Effect effect = Effect::kNone;
     uint32_t globals = 0;
-    // By site.
+    // By fault point.
     std::vector<Origin> origins;
     // A conflict names only its function. This has the command that sets each op, and under kNone the one that unites.
     // Where there are several it has an empty origin, and the function's declaration is shown.

@@ -8,14 +8,15 @@
 
 namespace knaster::egglog {
 
-ClassData::ClassData(AnyDevice& device, std::shared_ptr<const State> state, const egraph::ExportedRows& rows,
+ClassData::ClassData(AnyDevice& device, const State& state, const egraph::ExportedRows& rows,
                      std::span<const egraph::ClassId> roots)
-    : state_(std::move(state)), sorts_(2 * rows.columns.eclass.size()) {
-  const Scope& scope = *state_->contents().scope;
+    : sorts_(2 * rows.columns.eclass.size()) {
+  const Scope& scope = *state.contents().scope;
   for (SortId sort = 0; sort < scope.sort_count(); ++sort) {
+    sort_names_.push_back(scope.sort(sort).name);
     json_of_sort_.push_back(server::WithJsonMembers("", {{"type", scope.sort(sort).name}}));
   }
-  NoteSorts(device, rows);
+  NoteSorts(device, scope, rows);
   for (const Global& global : scope.globals()) {
     if (global.root >= roots.size()) continue;
     NoteSort(roots[global.root], global.sort);
@@ -31,8 +32,7 @@ void ClassData::NoteSort(egraph::ClassId eclass, SortId sort) {
   classes_.push_back(eclass);
 }
 
-void ClassData::NoteSorts(AnyDevice& device, const egraph::ExportedRows& rows) {
-  const Scope& scope = *state_->contents().scope;
+void ClassData::NoteSorts(AnyDevice& device, const Scope& scope, const egraph::ExportedRows& rows) {
   if (!scope.has_types()) return;
   const std::vector<egraph::ClassId> classes = device.Download(rows.columns.eclass);
   const std::vector<uint32_t> ops = device.Download(rows.columns.op);
@@ -63,7 +63,7 @@ std::string ClassData::JsonOf(egraph::ClassId eclass, std::string_view uploaded)
   if (noted == 0) return std::string(uploaded);
   const auto globals = globals_.find(eclass);
   if (uploaded.empty() && globals == globals_.end()) return json_of_sort_[noted - 1];
-  return server::WithJsonMembers(uploaded, {{"type", state_->contents().scope->sort(noted - 1).name},
+  return server::WithJsonMembers(uploaded, {{"type", sort_names_[noted - 1]},
                                             {"let", globals == globals_.end() ? std::string_view() : globals->second}});
 }
 

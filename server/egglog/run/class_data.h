@@ -14,10 +14,13 @@
 
 namespace knaster::egglog {
 
+class Scope;
+
+// It keeps what it needs, so it may outlive the lease.
 class ClassData {
  public:
   // `rows` and `roots` are all those of the e-graph that `state` belongs to. A failure is left in `device`.
-  ClassData(AnyDevice& device, std::shared_ptr<const State> state, const egraph::ExportedRows& rows,
+  ClassData(AnyDevice& device, const State& state, const egraph::ExportedRows& rows,
             std::span<const egraph::ClassId> roots);
 
   // The classes of which it has something to say, in no order.
@@ -29,14 +32,14 @@ class ClassData {
 
  private:
   void NoteSort(egraph::ClassId eclass, uint32_t sort);
-  void NoteSorts(AnyDevice& device, const egraph::ExportedRows& rows);
+  void NoteSorts(AnyDevice& device, const Scope& scope, const egraph::ExportedRows& rows);
 
-  std::shared_ptr<const State> state_;
   std::vector<egraph::ClassId> classes_;
   // A SortId and 1, or 0. The sort of a plain state has no name.
   IdMap<uint32_t> sorts_;
   // By SortId: all the data of most classes.
   std::vector<std::string> json_of_sort_;
+  std::vector<std::string> sort_names_;
   absl::flat_hash_map<egraph::ClassId, std::string> globals_;
 };
 

@@ -4,43 +4,57 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/egraph/egraph.h"
+#include "kernels/egraph/store/marks.h"
+#include "kernels/rules/database.h"
 #include "server/egglog/check/scope.h"
 #include "server/egglog/run/state.h"
 #include "server/egglog/run/statistics.h"
 
 namespace knaster::egglog {
 
-inline constexpr uint64_t kBytesPerSnapshot = 4096;
+// For the objects of a pushed level, which even an empty state has.
+inline constexpr uint64_t kBytesPerLevel = 4096;
 
-// What `push` saves. It never changes while it is shared.
+// A moment to which an e-graph and its state can go back.
+struct Checkpoint {
+  egraph::Mark tables;
+  Scope::Mark scope;
+  rules::Database::Mark database;
+  Reservation memory;
+};
+
+// A whole copy from such a moment, for when the journal can no longer reach it. It never changes while it is shared.
 struct Snapshot {
   std::unique_ptr<Scope> scope;
   rules::Database database;
   egraph::EGraph egraph;
-  // For these objects themselves, which even an empty state has.
   Reservation memory;
 };
 
-absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const rules::Database& database,
-                                      const egraph::EGraph& egraph);
+// What `push` saves. It has one of the two, and those with snapshots are the outermost.
+struct Pushed {
+  uint64_t levels;
+  std::shared_ptr<const Checkpoint> checkpoint;
+  std::shared_ptr<Snapshot> snapshot;
+};
 
 struct State::Contents {
-  struct Pushed {
-    std::shared_ptr<Snapshot> snapshot;
-    uint64_t levels;
-  };
-
   explicit Contents(MemoryBudget& host_budget)
       : budget(host_budget),
         scope(std::make_unique<Scope>(host_budget)),
         database(host_budget),
-        statistics(host_budget) {}
+        statistics(std::make_shared<Statistics>(host_budget)) {}
 
   MemoryBudget& budget;
   std::unique_ptr<Scope> scope;
   rules::Database database;
   std::vector<Pushed> stack;
-  Statistics statistics;
+  // Copies share them until one runs rules.
+  std::shared_ptr<Statistics> statistics;
 };
+
+// Of the scope and the database. The caller fills in the tables.
+absl::StatusOr<std::shared_ptr<Checkpoint>> NewCheckpoint(State::Contents& contents);
 
 }  // namespace knaster::egglog

@@ -1,5 +1,6 @@
 #include "server/egglog/run/interpreter.h"
 
+#include "absl/functional/overload.h"
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -20,11 +21,11 @@ namespace {
 constexpr uint64_t kRowsPerPoll = 1024;
 
 // Only one command's tree is held at a time, so a program is read once to check it and once to run it.
-absl::Status ForEachCommand(Runtime& runtime, const Program& program,
+absl::Status ForEachCommand(MemoryBudget& budget, const Program& program,
                             absl::FunctionRef<absl::Status(const Tree&, const Command&)> visit) {
   Tree tree;
   for (const Source& source : program.sources) {
-    KNASTER_ASSIGN_OR_RETURN(Reader reader, Reader::Open(source, runtime.budget()));
+    KNASTER_ASSIGN_OR_RETURN(Reader reader, Reader::Open(source, budget));
     for (;;) {
       KNASTER_ASSIGN_OR_RETURN(const bool more, reader.Next(tree));
       if (!more) break;
@@ -54,7 +55,7 @@ class Interpreter {
   Interpreter(Runtime& runtime, const Program& program) : runtime_(runtime), program_(program), batch_(runtime) {}
 
   absl::Status RunAll() {
-    absl::Status status = ForEachCommand(runtime_, program_, [&](const Tree& tree, const Command& command) {
+    absl::Status status = ForEachCommand(runtime_.budget(), program_, [&](const Tree& tree, const Command& command) {
       current_ = tree.origin;
       KNASTER_RETURN_IF_ERROR(runtime_.Poll());
       return command.fails == 0 ? Perform(tree, command) : ExpectFailure(tree, command);
@@ -157,10 +158,12 @@ class Interpreter {
 
   absl::Status AfterActions(const Tree& tree, const Check& check) { return Verify(tree, check, 0); }
 
-  absl::Status AfterActions(const Tree& /*tree*/, const Push& push) { return runtime_.Push(push.levels); }
+  absl::Status AfterActions(const Tree& /*tree*/, const Push& push) {
+    return runtime_.history().Push(runtime_.device(), push.levels);
+  }
 
   absl::Status AfterActions(const Tree& tree, const Pop& pop) {
-    KNASTER_ASSIGN_OR_RETURN(const bool enough, runtime_.Pop(pop.levels));
+    KNASTER_ASSIGN_OR_RETURN(const bool enough, runtime_.history().Pop(runtime_.device(), pop.levels));
     if (runtime_.depth() < unfinished_) unfinished_.reset();
     if (runtime_.depth() < copied_) copied_.reset();
     return enough ? absl::OkStatus() : tree.Failed(tree.root(), "there are more pops than pushes");
@@ -208,9 +211,22 @@ class Interpreter {
 
 }  // namespace
 
+bool OnlyAsks(const Program& program, MemoryBudget& budget) {
+  const auto asks = absl::Overload{[](const Check&) { return true; },         [](const Extract&) { return true; },
+                                   [](const WriteOutput&) { return true; },   [](const PrintSize&) { return true; },
+                                   [](const PrintFunction&) { return true; }, [](const PrintStats&) { return true; },
+                                   [](const auto&) { return false; }};
+  return ForEachCommand(budget, program,
+                        [&](const Tree&, const Command& command) {
+                          return std::visit(asks, command.body) ? absl::OkStatus() : MustWrite();
+                        })
+      .ok();
+}
+
 absl::Status RunProgram(Runtime& runtime, const Program& program) {
-  KNASTER_RETURN_IF_ERROR(
-      ForEachCommand(runtime, program, [&](const Tree&, const Command&) { return runtime.device().PollStop(); }));
+  KNASTER_RETURN_IF_ERROR(ForEachCommand(runtime.budget(), program, [&](const Tree& tree, const Command& command) {
+    return runtime.only_reads() && WouldAddTerm(runtime, tree, command) ? MustWrite() : runtime.device().PollStop();
+  }));
   if (runtime.state().plain()) KNASTER_RETURN_IF_ERROR(runtime.CheckOpsAreNamed());
   return Interpreter(runtime, program).RunAll();
 }

@@ -1,6 +1,7 @@
 #include "server/egglog/run/printing.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -64,6 +65,14 @@ void WriteRow(const Table& table, const BestTerms& terms, std::span<const BestTe
 }
 
 }  // namespace
+
+bool WouldAddTerm(Runtime& runtime, const Tree& tree, const Command& command) {
+  if (const auto* extract = std::get_if<Extract>(&command.body)) {
+    return IsMustWrite(Evaluate(runtime, tree, {&extract->term, 1}, extract->variants).status());
+  }
+  const auto* output = std::get_if<WriteOutput>(&command.body);
+  return output != nullptr && IsMustWrite(Evaluate(runtime, tree, output->terms, std::nullopt).status());
+}
 
 absl::StatusOr<const Table*> TableNamed(const Scope& scope, const Tree& tree, ItemId name) {
   if (const Table* table = scope.FindTable(tree[name].text)) return table;
@@ -134,29 +143,27 @@ absl::Status Print(Runtime& runtime, const Tree& tree, const PrintSize& print) {
   if (print.table.has_value()) {
     KNASTER_ASSIGN_OR_RETURN(const Table* table, TableNamed(runtime.scope(), tree, *print.table));
     if (table->hidden) return tree.Failed(*print.table, "this table is hidden");
-    KNASTER_ASSIGN_OR_RETURN(const std::vector<uint64_t> counts, runtime.engine().CountRows(table->op + 1));
+    KNASTER_ASSIGN_OR_RETURN(const std::vector<uint64_t> counts, runtime.engine().CountRows({&table->op, 1}));
     writer.Write(absl::StrCat(counts.back(), "\n"));
     return writer.Finish();
   }
   std::vector<std::pair<std::string_view, uint32_t>> ops;
-  uint32_t bound = 0;
   for (const auto& table : runtime.scope().tables()) {
     if (!table->hidden) ops.emplace_back(table->name, table->op);
-    bound = std::max(bound, table->op + 1);
   }
   std::ranges::sort(ops);
-  KNASTER_ASSIGN_OR_RETURN(const std::vector<uint64_t> counts, runtime.engine().CountRows(bound));
+  const auto numbers = std::views::values(ops);
+  KNASTER_ASSIGN_OR_RETURN(const std::vector<uint64_t> counts,
+                           runtime.engine().CountRows(std::vector(numbers.begin(), numbers.end())));
   writer.Write("(");
-  std::string_view separator;
-  for (const auto& [name, op] : ops) {
-    writer.Write(absl::StrCat(std::exchange(separator, "\n "), "(", name, " ", counts[op], ")"));
-  }
+  for (size_t i = 0; i < ops.size(); ++i)
+    writer.Write(absl::StrCat(i > 0 ? "\n " : "", "(", ops[i].first, " ", counts[i], ")"));
   writer.Write(")\n");
   return writer.Finish();
 }
 
 absl::Status Print(Runtime& runtime, const Tree& /*tree*/, const PrintStats& print) {
-  const Statistics& statistics = runtime.state().contents().statistics;
+  const Statistics& statistics = *runtime.state().contents().statistics;
   Writer writer(runtime, print.file, !print.file.empty());
   writer.Write(print.file.empty() ? statistics.ToText() : statistics.ToJson());
   return writer.Finish();

@@ -11,6 +11,9 @@ absl::Status Print(Runtime& runtime, const Tree& tree, const PrintFunction& prin
 absl::Status Print(Runtime& runtime, const Tree& tree, const PrintSize& print);
 absl::Status Print(Runtime& runtime, const Tree& tree, const PrintStats& print);
 
+// Whether an `extract` or an `output` would add a term. A command that is wrong would not.
+bool WouldAddTerm(Runtime& runtime, const Tree& tree, const Command& command);
+
 // An error at run time, as in egglog, if there is none.
 absl::StatusOr<const Table*> TableNamed(const Scope& scope, const Tree& tree, ItemId name);
 

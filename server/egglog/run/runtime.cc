@@ -1,5 +1,7 @@
 #include "server/egglog/run/runtime.h"
 
+#include <numeric>
+
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "server/text/quote.h"
@@ -31,41 +33,40 @@ absl::Status StatusOf(rules::Cut cut) {
   return absl::OkStatus();
 }
 
-absl::Status StepError(const CompiledRule& compiled, uint32_t site, const Origin& origin) {
-  return origin.Failed(compiled.sites.at(site).span, compiled.sites.at(site).message);
+absl::Status StepError(const CompiledRule& compiled, uint32_t fault_point, const Origin& origin) {
+  return origin.Failed(compiled.fault_points.at(fault_point).span, compiled.fault_points.at(fault_point).message);
 }
 
-absl::Status Runtime::OpenEngine() {
-  row_counts_.reset();
-  KNASTER_ASSIGN_OR_RETURN(engine_, rules::Engine::Open(*device_, egraph_, state_.database()));
-  return absl::OkStatus();
+absl::Status Runtime::RestoreCongruence() {
+  KNASTER_ASSIGN_OR_RETURN(const std::optional<Fault> fault, engine_->RestoreCongruence());
+  return fault.has_value() ? MergeError(*fault, FunctionAt(fault->index).origin.view()) : absl::OkStatus();
 }
 
 void Runtime::Begin(Options options) {
   options_ = std::move(options);
   BeginOvertime();
   outcome_ = {};
-  row_counts_.reset();
 }
 
 absl::Status Runtime::MoveIfOutgrown() {
   if (!options_.next_device) return absl::OkStatus();
   KNASTER_ASSIGN_OR_RETURN(AnyDevice* const next, options_.next_device(engine_->size().rows));
   if (next == nullptr) return absl::OkStatus();
-  // The image shares what was pushed, and stays where it is.
-  for (auto& [saved, levels] : state_.contents().stack) {
-    KNASTER_ASSIGN_OR_RETURN(Snapshot own, TakeSnapshot(*device_, *saved->scope, saved->database, saved->egraph));
-    TakeOver(*next, own.egraph, own.database);
-    saved = std::make_shared<Snapshot>(std::move(own));
-  }
-  device_ = next;
-  return engine_->MoveTo(*next);
+  engine_->MoveTo(*next);
+  return history_.MoveTo(*std::exchange(device_, next), *next);
 }
 
 absl::StatusOr<std::vector<Value>> Runtime::Execute(const CompiledRule& block, const Origin& origin) {
-  KNASTER_ASSIGN_OR_RETURN(const rules::Executed executed, engine_->Execute(block.rule));
+  std::optional<rules::Executed> evaluated;
+  if (only_reads_) {
+    KNASTER_ASSIGN_OR_RETURN(evaluated, engine_->Evaluate(block.rule));
+  } else {
+    KNASTER_ASSIGN_OR_RETURN(evaluated, engine_->Execute(block.rule));
+  }
+  if (!evaluated.has_value()) return MustWrite();
+  const rules::Executed& executed = *evaluated;
   if (const std::optional<Fault>& fault = executed.fault) {
-    return fault->kind == Fault::Kind::kStep ? StepError(block, fault->site, origin) : MergeError(*fault, origin);
+    return fault->kind == Fault::Kind::kStep ? StepError(block, fault->point, origin) : MergeError(*fault, origin);
   }
   std::vector<Value> values;
   values.reserve(executed.values.size());
@@ -88,7 +89,7 @@ absl::StatusOr<rules::Matches> Runtime::Find(const rules::Rule& query, uint64_t 
 }
 
 const Table& Runtime::FunctionAt(uint32_t index) const {
-  return *scope().TableOfOp(state_.database().functions.at(index)->op);
+  return *scope().TableOfOp(state_.database().functions().at(index)->op);
 }
 
 absl::Status Runtime::MergeError(const Fault& fault, const Origin& origin) const {
@@ -98,52 +99,18 @@ absl::Status Runtime::MergeError(const Fault& fault, const Origin& origin) const
     return origin.Failed(origin.whole(),
                          absl::StrCat("the function ", name, " is :no-merge, but got two values for one row"));
   }
-  const Site& site = function.merge_sites.at(fault.site);
-  return function.origin.view().Failed(site.span, absl::StrCat(site.message, " in the merge of ", name));
-}
-
-absl::Status Runtime::Push(uint64_t levels) {
-  if (levels == 0) return absl::OkStatus();
-  KNASTER_ASSIGN_OR_RETURN(Snapshot snapshot, TakeSnapshot(*device_, scope(), state_.database(), egraph_));
-  state_.contents().stack.push_back({std::make_shared<Snapshot>(std::move(snapshot)), levels});
-  return absl::OkStatus();
-}
-
-absl::StatusOr<bool> Runtime::Pop(uint64_t levels) {
-  State::Contents& contents = state_.contents();
-  std::shared_ptr<Snapshot> saved;
-  while (levels > 0 && !contents.stack.empty()) {
-    State::Contents::Pushed& top = contents.stack.back();
-    saved = top.snapshot;
-    const uint64_t popped = std::min(levels, top.levels);
-    levels -= popped;
-    top.levels -= popped;
-    if (top.levels == 0) contents.stack.pop_back();
-  }
-  if (saved == nullptr) return levels == 0;
-  engine_.reset();
-  egraph_ = {};
-  KNASTER_ASSIGN_OR_RETURN(Snapshot restored, saved.use_count() == 1 ? std::move(*saved)
-                                                                     : TakeSnapshot(*device_, *saved->scope,
-                                                                                    saved->database, saved->egraph));
-  contents.scope = std::move(restored.scope);
-  contents.database = std::move(restored.database);
-  egraph_ = std::move(restored.egraph);
-  KNASTER_RETURN_IF_ERROR(OpenEngine());
-  return levels == 0;
+  const FaultPoint& fault_point = function.merge_fault_points.at(fault.point);
+  return function.origin.view().Failed(fault_point.span, absl::StrCat(fault_point.message, " in the merge of ", name));
 }
 
 absl::uint128 Runtime::depth() const {
   absl::uint128 depth = 0;
-  for (const auto& [saved, levels] : state_.contents().stack) depth += levels;
+  for (const Pushed& pushed : state_.contents().stack) depth += pushed.levels;
   return depth;
 }
 
 absl::StatusOr<uint32_t> Runtime::UnusedOp() {
-  if (!std::exchange(op_bound_complete_, true)) {
-    KNASTER_ASSIGN_OR_RETURN(const uint64_t bound, engine_->OpBound());
-    op_bound_ = std::max({op_bound_, bound, op_names_.Bound()});
-  }
+  op_bound_ = std::max({op_bound_, egraph().extent.op_bound, op_names_.Bound()});
   KNASTER_RETURN_IF_ERROR(CheckOpBound(op_bound_ + 1));
   return op_bound_;
 }
@@ -159,23 +126,25 @@ absl::StatusOr<uint32_t> Runtime::OpFor(std::string_view name) {
   return op;
 }
 
-absl::StatusOr<std::span<const uint64_t>> Runtime::RowCounts() {
-  if (row_counts_.has_value()) return *row_counts_;
-  KNASTER_ASSIGN_OR_RETURN(const uint64_t bound, engine_->OpBound());
-  KNASTER_RETURN_IF_ERROR(CheckOpBound(bound));
-  KNASTER_ASSIGN_OR_RETURN(std::vector<uint64_t> counts, engine_->CountRows(bound));
-  return row_counts_.emplace(std::move(counts));
-}
-
-absl::StatusOr<bool> Runtime::HasUploadedRows(uint32_t op) {
-  KNASTER_ASSIGN_OR_RETURN(const std::span<const uint64_t> counts, RowCounts());
-  return op < counts.size() && counts[op] > 0;
+absl::StatusOr<bool> Runtime::HasRows(uint32_t op) {
+  // One pass over the rows serves an op's neighbours too, of which a program often asks next.
+  constexpr uint32_t kOpsPerPass = 256;
+  const uint64_t bound = egraph().extent.op_bound;
+  if (op >= bound) return false;
+  const uint32_t first = op / kOpsPerPass * kOpsPerPass;
+  std::vector<uint32_t> ops(std::min<uint64_t>(kOpsPerPass, bound - first));
+  std::iota(ops.begin(), ops.end(), first);
+  KNASTER_ASSIGN_OR_RETURN(const std::vector<uint64_t> counts, engine_->CountRows(ops));
+  return counts[op - first] > 0;
 }
 
 absl::Status Runtime::CheckOpsAreNamed() {
-  KNASTER_ASSIGN_OR_RETURN(const std::span<const uint64_t> counts, RowCounts());
-  for (uint32_t op = 0; op < counts.size(); ++op) {
-    if (counts[op] == 0 || op_names_.NameOf(op).has_value()) continue;
+  const uint64_t bound = egraph().extent.op_bound;
+  KNASTER_RETURN_IF_ERROR(CheckOpBound(bound));
+  if (bound <= op_names_.Bound()) return absl::OkStatus();
+  const uint64_t op = On(*device_, [&](auto& device) { return FindLeastOp(device, egraph(), op_names_.Bound()); });
+  KNASTER_RETURN_IF_ERROR(device_->status());
+  if (op < bound) {
     return absl::FailedPreconditionError(absl::StrCat("egglog needs a name for every op of the e-graph, but op ", op,
                                                       " has none; upload it with op names"));
   }

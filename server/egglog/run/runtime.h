@@ -8,6 +8,7 @@
 
 #include "absl/numeric/int128.h"
 #include "server/egglog/run/contents.h"
+#include "server/egglog/run/history.h"
 #include "server/egglog/run/overtime.h"
 #include "server/egglog/run/session.h"
 
@@ -18,11 +19,18 @@ inline constexpr uint64_t kMostOps = uint64_t{1} << 24;
 
 class Runtime {
  public:
-  Runtime(AnyDevice& device, egraph::EGraph& egraph, State& state, OpNames& op_names, RuleCache* cache)
-      : device_(&device), egraph_(egraph), state_(state), op_names_(op_names), cache_(cache) {}
+  // With `only_reads`, nothing may change the history's e-graph or state.
+  Runtime(AnyDevice& device, History& history, OpNames& op_names, RuleCache* cache, bool only_reads)
+      : device_(&device),
+        history_(history),
+        state_(history.state()),
+        op_names_(op_names),
+        cache_(cache),
+        only_reads_(only_reads),
+        engine_(rules::Engine::Open(device, history.egraph(), state_.database())) {}
 
-  // Before anything else.
-  absl::Status OpenEngine();
+  // Before the first change, and after an edit.
+  absl::Status RestoreCongruence();
 
   // Starts a call, with a new outcome.
   void Begin(Options options);
@@ -36,7 +44,7 @@ class Runtime {
   // Between two iterations: moves to the options' next device, if there is one.
   absl::Status MoveIfOutgrown();
 
-  // Gives the block's outputs.
+  // Gives the block's outputs. A session that only reads gets MustWrite if it lacks a term.
   absl::StatusOr<std::vector<Value>> Execute(const CompiledRule& block, const Origin& origin);
   absl::StatusOr<bool> Holds(const rules::Rule& query, const rules::Limits& limits);
   // For a command, which needs all of the first `most` matches, and fails when the overtime ends.
@@ -46,9 +54,6 @@ class Runtime {
   absl::Status MergeError(const rules::Fault& fault, const Origin& origin) const;
   const Table& FunctionAt(uint32_t index) const;
 
-  absl::Status Push(uint64_t levels);
-  // False if there are fewer levels, which are then all popped.
-  absl::StatusOr<bool> Pop(uint64_t levels);
   // The levels that are pushed.
   absl::uint128 depth() const;
 
@@ -58,12 +63,13 @@ class Runtime {
   absl::StatusOr<uint32_t> OpFor(std::string_view name);
   // For an op that a form gives by its number, so that no new name gets it.
   void KeepOp(uint32_t op) { op_bound_ = std::max(op_bound_, uint64_t{op} + 1); }
-  // For an op that is no table.
-  absl::StatusOr<bool> HasUploadedRows(uint32_t op);
+  absl::StatusOr<bool> HasRows(uint32_t op);
   absl::Status CheckOpsAreNamed();
 
   AnyDevice& device() { return *device_; }
-  const egraph::EGraph& egraph() const { return egraph_; }
+  const egraph::EGraph& egraph() const { return history_.egraph(); }
+  History& history() { return history_; }
+  bool only_reads() const { return only_reads_; }
   rules::Engine& engine() { return *engine_; }
   State& state() { return state_; }
   // `pop` replaces it.
@@ -76,28 +82,24 @@ class Runtime {
   Outcome& outcome() { return outcome_; }
 
  private:
-  absl::StatusOr<std::span<const uint64_t>> RowCounts();
-
   AnyDevice* device_;
-  egraph::EGraph& egraph_;
+  History& history_;
   State& state_;
   OpNames& op_names_;
   RuleCache* cache_;
+  const bool only_reads_;
   std::unique_ptr<rules::Engine> engine_;
   Options options_;
   Overtime overtime_;
   Outcome outcome_;
-  // Above the ops of forms, and once it is complete above those with names or rows.
+  // Above the ops of forms.
   uint64_t op_bound_ = 0;
-  bool op_bound_complete_ = false;
-  // By op. Only the counts of ops that are no tables stay right, and only until the engine is replaced.
-  std::optional<std::vector<uint64_t>> row_counts_;
 };
 
 // OK for Cut::kNone.
 absl::Status StatusOf(rules::Cut cut);
 
 // For a step of `compiled`, whose text is `origin`.
-absl::Status StepError(const CompiledRule& compiled, uint32_t site, const Origin& origin);
+absl::Status StepError(const CompiledRule& compiled, uint32_t fault_point, const Origin& origin);
 
 }  // namespace knaster::egglog

@@ -59,18 +59,19 @@ absl::StatusOr<std::vector<Reached>> ReachRulesets(Scope& scope, std::span<const
 }
 
 absl::Status Report(Runtime& runtime, const Run& run, const rules::Iteration& iteration) {
-  Progress progress = {.iteration = runtime.outcome().iterations,
-                       .ruleset = run.ruleset,
-                       .size = runtime.engine().size(),
-                       .changed = iteration.changed,
-                       .match_time = iteration.match_time,
-                       .merge_time = iteration.merge_time,
-                       .rebuild_time = iteration.rebuild_time};
+  IterationReport progress = {.iteration = runtime.outcome().iterations,
+                              .ruleset = run.ruleset,
+                              .size = runtime.engine().size(),
+                              .changed = iteration.changed,
+                              .match_time = iteration.match_time,
+                              .merge_time = iteration.merge_time,
+                              .rebuild_time = iteration.rebuild_time};
   progress.rules.reserve(iteration.rules.size());
   for (size_t index = 0; index < iteration.rules.size(); ++index) {
     progress.rules.push_back({run.rules.rule(index).name, iteration.rules[index]});
   }
-  if (run.statistics != nullptr) KNASTER_RETURN_IF_ERROR(run.statistics->Add(progress));
+  if (run.statistics != nullptr) KNASTER_RETURN_IF_ERROR(run.statistics->Add(progress, run.rules.has_run));
+  run.rules.has_run = true;
   return runtime.options().on_progress ? runtime.options().on_progress(progress) : absl::OkStatus();
 }
 
@@ -109,16 +110,19 @@ class ScheduleRunner {
   absl::StatusOr<bool> Iterate(const Schedule& run) {
     const Item& blamed = tree_[run.ruleset.value_or(tree_.root())];
     const std::string name(run.ruleset.has_value() ? blamed.text : "");
-    RuleList rules;
-    KNASTER_RETURN_IF_ERROR(rules.AddRulesets(runtime_.scope(), {&name, 1}, tree_.origin, blamed.span));
+    const auto [known, is_new] = rules_.try_emplace(&run);
+    RuleList& rules = known->second;
+    if (is_new) KNASTER_RETURN_IF_ERROR(rules.AddRulesets(runtime_.scope(), {&name, 1}, tree_.origin, blamed.span));
+    KNASTER_ASSIGN_OR_RETURN(Statistics* const statistics, runtime_.history().OwnStatistics());
     const auto goal = goals_.find(&run);
-    return RunOnce(runtime_, {rules, name, goal == goals_.end() ? nullptr : &goal->second, tree_.origin,
-                              &runtime_.state().contents().statistics});
+    return RunOnce(runtime_, {rules, name, goal == goals_.end() ? nullptr : &goal->second, tree_.origin, statistics});
   }
 
   Runtime& runtime_;
   const Tree& tree_;
   absl::flat_hash_map<const Schedule*, rules::Rule> goals_;
+  // Nothing is declared during a schedule.
+  absl::flat_hash_map<const Schedule*, RuleList> rules_;
 };
 
 }  // namespace
@@ -157,8 +161,9 @@ absl::StatusOr<bool> RunOnce(Runtime& runtime, const Run& run) {
     }
   }
   if (outcome.iterations >= options.iterations) return LimitMet(StopReason::kIterationLimit);
-  if (absl::Now() >= options.limits.deadline) return LimitMet(StopReason::kTimeLimit);
+  if (options.limits.IsLate()) return LimitMet(StopReason::kTimeLimit);
   KNASTER_RETURN_IF_ERROR(runtime.Poll());
+  KNASTER_RETURN_IF_ERROR(runtime.history().Tidy(runtime.device()));
   KNASTER_RETURN_IF_ERROR(runtime.MoveIfOutgrown());
   KNASTER_ASSIGN_OR_RETURN(const rules::Iteration iteration,
                            runtime.engine().Iterate(run.rules.states(), options.limits, options.back_off));
@@ -169,7 +174,7 @@ absl::StatusOr<bool> RunOnce(Runtime& runtime, const Run& run) {
   if (const std::optional<rules::Fault>& fault = iteration.fault) {
     if (fault->kind != rules::Fault::Kind::kStep) return runtime.MergeError(*fault, run.origin);
     const NamedRule& rule = run.rules.rule(fault->index);
-    return StepError(*rule.compiled, fault->site, rule.origin.view());
+    return StepError(*rule.compiled, fault->point, rule.origin.view());
   }
   KNASTER_RETURN_IF_ERROR(StatusOf(iteration.cut));
   return iteration.changed;

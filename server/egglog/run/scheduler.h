@@ -21,13 +21,15 @@ class RuleList {
   std::span<rules::RuleState* const> states() const { return states_; }
   const NamedRule& rule(size_t index) const { return *rules_.at(index); }
 
+  bool has_run = false;
+
  private:
   std::vector<rules::RuleState*> states_;
   std::vector<const NamedRule*> rules_;
 };
 
 struct Run {
-  const RuleList& rules;
+  RuleList& rules;
   std::string_view ruleset;
   // May be null.
   const rules::Rule* until;

@@ -13,12 +13,17 @@
 namespace knaster::egglog {
 namespace {
 
+constexpr std::string_view kMustWritePayload = "egglog/must-write";
+
 class EngineSession final : public Session {
  public:
-  EngineSession(AnyDevice& device, egraph::EGraph& egraph, State& state, OpNames& op_names, RuleCache* cache)
-      : runtime_(device, egraph, state, op_names, cache) {}
+  EngineSession(AnyDevice& device, History& history, OpNames& op_names, RuleCache* cache)
+      : runtime_(device, history, op_names, cache, /*only_reads=*/false) {}
+  EngineSession(AnyDevice& device, const egraph::EGraph& egraph, const State& state, OpNames& op_names)
+      : unused_history_(std::in_place, const_cast<egraph::EGraph&>(egraph), const_cast<State&>(state)),
+        runtime_(device, *unused_history_, op_names, nullptr, /*only_reads=*/true) {}
 
-  absl::Status OpenEngine() { return runtime_.OpenEngine(); }
+  absl::Status RestoreCongruence() { return runtime_.RestoreCongruence(); }
 
   absl::StatusOr<Outcome> Run(const Program& program, const Options& options) override {
     runtime_.Begin(options);
@@ -121,16 +126,30 @@ class EngineSession final : public Session {
     return found;
   }
 
+  std::optional<History> unused_history_;
   Runtime runtime_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Session>> Session::Open(AnyDevice& device, egraph::EGraph& egraph, State& state,
-                                                       OpNames& op_names, RuleCache* cache) {
-  auto session = std::make_unique<EngineSession>(device, egraph, state, op_names, cache);
-  KNASTER_RETURN_IF_ERROR(session->OpenEngine());
+absl::Status MustWrite() {
+  absl::Status status = absl::InternalError("a program that only reads would change the e-graph");
+  status.SetPayload(kMustWritePayload, absl::Cord());
+  return status;
+}
+
+bool IsMustWrite(const absl::Status& status) { return status.GetPayload(kMustWritePayload).has_value(); }
+
+absl::StatusOr<std::unique_ptr<Session>> Session::Open(AnyDevice& device, History& history, OpNames& op_names,
+                                                       RuleCache* cache) {
+  auto session = std::make_unique<EngineSession>(device, history, op_names, cache);
+  KNASTER_RETURN_IF_ERROR(session->RestoreCongruence());
   return session;
+}
+
+std::unique_ptr<Session> Session::OpenToRead(AnyDevice& device, const egraph::EGraph& egraph, const State& state,
+                                             OpNames& op_names) {
+  return std::make_unique<EngineSession>(device, egraph, state, op_names);
 }
 
 }  // namespace knaster::egglog

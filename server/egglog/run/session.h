@@ -1,7 +1,7 @@
 // One request's work on an e-graph, in the language of docs/saturation.md. It belongs to one thread.
 //
-// A session changes the e-graph, its state and its op names in place, so a caller who wants a change whole or absent
-// gives it copies. After a limit they are consistent. After any error they must be discarded.
+// A session changes the e-graph, its state and its op names in place. After a limit they are consistent. After any
+// error the caller must roll their history back, or discard them.
 #pragma once
 
 #include <functional>
@@ -28,7 +28,7 @@ class OpNames {
   virtual ~OpNames() = default;
   virtual std::optional<uint32_t> OpOf(std::string_view name) const = 0;
   virtual std::optional<std::string> NameOf(uint32_t op) const = 0;
-  // One more than the greatest op with a name. A session asks once.
+  // One more than the greatest op with a name. Every op below it has one.
   virtual uint64_t Bound() const = 0;
   virtual absl::Status Add(uint32_t op, std::string_view name) = 0;
 };
@@ -63,7 +63,7 @@ struct RuleProgress {
   rules::RuleReport report;
 };
 
-struct Progress {
+struct IterationReport {
   // From 1, within the session.
   uint64_t iteration = 0;
   std::string_view ruleset;
@@ -84,7 +84,7 @@ struct Options {
   std::optional<rules::BackOff> back_off;
   // Any may be empty. An error from one ends the work, and is returned.
   std::function<absl::Status(const Output&)> on_output;
-  std::function<absl::Status(const Progress&)> on_progress;
+  std::function<absl::Status(const IterationReport&)> on_progress;
   // Is asked before each iteration, with the rows of the e-graph. A session on the CPU goes on with the device that
   // this returns, unless that is null.
   std::function<absl::StatusOr<AnyDevice*>(uint64_t)> next_device;
@@ -148,12 +148,24 @@ struct Value {
   uint64_t bits = 0;
 };
 
+// Whether it has nothing but checks, extractions and prints.
+bool OnlyAsks(const Program& program, MemoryBudget& budget);
+
+absl::Status MustWrite();
+bool IsMustWrite(const absl::Status& status);
+
+class History;
+
 class Session {
  public:
-  // Restores congruence, as Engine::Open does. The arguments must outlive the session, and `cache` may be null.
-  static absl::StatusOr<std::unique_ptr<Session>> Open(AnyDevice& device, egraph::EGraph& egraph, State& state,
-                                                       OpNames& op_names, RuleCache* cache);
+  // Restores congruence, which also ends an edit. The arguments must outlive the session, and `cache` may be null.
+  static absl::StatusOr<std::unique_ptr<Session>> Open(AnyDevice& device, History& history, OpNames& op_names,
+                                                       RuleCache* cache);
 
+  // For searches, and for programs that only ask. Any number may share a congruent e-graph. A program that needs a
+  // term that is missing ends with MustWrite, before any output.
+  static std::unique_ptr<Session> OpenToRead(AnyDevice& device, const egraph::EGraph& egraph, const State& state,
+                                             OpNames& op_names);
   virtual ~Session() = default;
 
   // A constructor whose name is an op with uploaded rows stands for those rows, and may have only declared sorts.

@@ -12,10 +12,6 @@
 namespace knaster::egglog {
 namespace {
 
-uint64_t DeviceBytes(const rules::Database& database) {
-  return AllocatedBytes(database) - database.strings->size_bytes();
-}
-
 // egglog writes ".0" only where the digits would read back as an i64.
 std::string FloatLiteral(double value) {
   std::string text = rules::FormatFloat(value);
@@ -25,27 +21,17 @@ std::string FloatLiteral(double value) {
 
 }  // namespace
 
-absl::StatusOr<Snapshot> TakeSnapshot(AnyDevice& device, const Scope& scope, const rules::Database& database,
-                                      const egraph::EGraph& egraph) {
-  Reservation memory(database.strings->budget());
-  KNASTER_RETURN_IF_ERROR(memory.Add(kBytesPerSnapshot));
-  KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<Scope> saved_scope, scope.Clone());
-  KNASTER_ASSIGN_OR_RETURN(rules::Database saved_database, rules::Clone(device, database));
-  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph saved_egraph, egraph::Clone(device, egraph));
-  return Snapshot{std::move(saved_scope), std::move(saved_database), std::move(saved_egraph), std::move(memory)};
-}
-
 State::State(MemoryBudget& host_budget) : contents_(std::make_unique<Contents>(host_budget)) {}
 State::State(std::unique_ptr<Contents> contents) : contents_(std::move(contents)) {}
 State::State(State&&) noexcept = default;
 State& State::operator=(State&&) noexcept = default;
 State::~State() = default;
 
-absl::StatusOr<State> State::Clone(AnyDevice& device) const {
+absl::StatusOr<State> State::Clone() const {
   auto copy = std::make_unique<Contents>(contents_->budget);
   KNASTER_ASSIGN_OR_RETURN(copy->scope, contents_->scope->Clone());
-  KNASTER_ASSIGN_OR_RETURN(copy->database, rules::Clone(device, contents_->database));
-  KNASTER_RETURN_IF_ERROR(copy->statistics.CopyFrom(contents_->statistics));
+  KNASTER_ASSIGN_OR_RETURN(copy->database, contents_->database.Clone());
+  copy->statistics = contents_->statistics;
   copy->stack = contents_->stack;
   return State(std::move(copy));
 }
@@ -88,7 +74,9 @@ std::string State::GlobalOf(uint32_t root) const {
   return found != globals.end() && found->root == root ? found->name : "";
 }
 
-std::string State::TextOf(egraph::Literal literal) const {
+std::string State::TextOf(egraph::Literal literal) const { return LiteralText(literal, database().strings.get()); }
+
+std::string LiteralText(egraph::Literal literal, const rules::Strings* strings) {
   switch (literal.type) {
     case Type::kUnit:
       return "()";
@@ -97,7 +85,7 @@ std::string State::TextOf(egraph::Literal literal) const {
     case Type::kF64:
       return FloatLiteral(egraph::FloatOf(literal.bits));
     case Type::kString:
-      return StringLiteral((*database().strings)[literal.bits]);
+      return StringLiteral((*strings)[literal.bits]);
     case Type::kI64:
     case Type::kClass:
       break;
@@ -105,18 +93,27 @@ std::string State::TextOf(egraph::Literal literal) const {
   return absl::StrCat(static_cast<int64_t>(literal.bits));
 }
 
+bool State::has_checkpoints() const {
+  return !contents_->stack.empty() && contents_->stack.back().checkpoint != nullptr;
+}
+
+bool State::has_pushes() const { return !contents_->stack.empty(); }
+
 uint64_t State::device_bytes() const {
-  uint64_t bytes = DeviceBytes(database());
-  for (const auto& [saved, levels] : contents_->stack) {
-    bytes += DeviceBytes(saved->database) + AllocatedBytes(saved->egraph);
+  uint64_t bytes = 0;
+  for (const Pushed& pushed : contents_->stack) {
+    if (pushed.snapshot == nullptr) break;
+    bytes += AllocatedBytes(pushed.snapshot->egraph);
   }
   return bytes;
 }
 
 uint64_t State::host_bytes() const {
-  uint64_t bytes = contents_->scope->bytes() + database().strings->size_bytes() + contents_->statistics.bytes();
-  for (const auto& [saved, levels] : contents_->stack) {
-    bytes += saved->memory.bytes() + saved->scope->bytes() + saved->database.strings->size_bytes();
+  uint64_t bytes = contents_->scope->bytes() + database().strings->size_bytes() + contents_->statistics->bytes();
+  for (const auto& [levels, checkpoint, snapshot] : contents_->stack) {
+    bytes += checkpoint != nullptr
+                 ? checkpoint->memory.bytes()
+                 : snapshot->memory.bytes() + snapshot->scope->bytes() + snapshot->database.strings->size_bytes();
   }
   return bytes;
 }

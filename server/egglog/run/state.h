@@ -1,4 +1,4 @@
-// What programs have declared for one e-graph, and the copies that `push` has made.
+// What programs have declared for one e-graph, and what `push` has saved.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "kernels/egraph/store/literals.h"
 #include "kernels/rules/database.h"
 
 namespace knaster::egglog {
@@ -23,12 +24,15 @@ class State {
   State& operator=(State&&) noexcept;
   ~State();
 
-  // The e-graphs that `push` saved never change, so the copy shares them.
-  absl::StatusOr<State> Clone(AnyDevice& device) const;
+  // For a copy of the e-graph. What `push` has saved never changes, so the two share it.
+  absl::StatusOr<State> Clone() const;
 
   // Whether no program has declared, defined or pushed anything. Every op is then a constructor of any arity over
   // the one sort, and the state may be dropped.
   bool plain() const;
+  bool has_pushes() const;
+  // Whether a push needs the e-graph's journal.
+  bool has_checkpoints() const;
 
   rules::Database& database();
   const rules::Database& database() const;
@@ -59,5 +63,8 @@ class State {
 
   std::unique_ptr<Contents> contents_;
 };
+
+// As egglog prints it. Only a string needs `strings`.
+std::string LiteralText(egraph::Literal literal, const rules::Strings* strings);
 
 }  // namespace knaster::egglog

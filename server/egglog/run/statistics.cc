@@ -53,10 +53,12 @@ absl::StatusOr<Sums*> Statistics::SumsOf(std::string_view name, absl::node_hash_
   return &entry->second;
 }
 
-absl::Status Statistics::Add(const Progress& progress) {
+absl::Status Statistics::Add(const IterationReport& progress, bool knows_rules) {
   changed_ |= progress.changed;
-  for (const auto& [name, report] : progress.rules)
+  for (const auto& [name, report] : progress.rules) {
+    if (knows_rules && report.matches == 0 && report.time == absl::ZeroDuration()) continue;
     KNASTER_RETURN_IF_ERROR(AddToRule(name, {report.matches, report.time}));
+  }
   return AddToRuleset(progress.ruleset, {progress.match_time, progress.merge_time, progress.rebuild_time});
 }
 

@@ -12,7 +12,7 @@
 
 namespace knaster::egglog {
 
-struct Progress;
+struct IterationReport;
 
 class Statistics {
  public:
@@ -29,7 +29,8 @@ class Statistics {
 
   explicit Statistics(MemoryBudget& budget) : memory_(budget) {}
 
-  absl::Status Add(const Progress& progress);
+  // With `knows_rules`, each of its rules has been added before, so idle ones are passed over.
+  absl::Status Add(const IterationReport& progress, bool knows_rules);
   absl::Status AddToRule(std::string_view name, const RuleSums& sums);
   absl::Status AddToRuleset(std::string_view name, const RulesetSums& sums);
   void NoteChange() { changed_ = true; }

@@ -35,28 +35,35 @@ absl::StatusOr<Buffer<ClassId>> TakeClassTable(Call& call, const v1::Classes& cl
 Naming ClassNaming(Call& call, const EGraphImage& image) {
   Naming naming{"class", {image.class_names}};
   if (image.egglog == nullptr) return naming;
-  naming.alias = [&call, &image, roots = std::vector<ClassId>()](std::string_view name) mutable {
+  // Globals that are asked for together tend to be neighbours.
+  naming.alias = [&call, &image, blocks = absl::flat_hash_map<uint64_t, std::vector<ClassId>>()](
+                     std::string_view name) mutable -> std::optional<ClassId> {
+    constexpr uint64_t kRootsPerRead = 256;
     const std::optional<uint32_t> root = image.egglog->RootOf(name);
-    if (root.has_value() && roots.empty()) {
-      const absl::StatusOr<Buffer<ClassId>> found = RootsOf(call, image);
+    if (!root.has_value()) return std::nullopt;
+    const uint64_t first = *root / kRootsPerRead * kRootsPerRead;
+    std::vector<ClassId>& block = blocks[first];
+    if (block.empty()) {
+      const auto found = RootsOf(call, image, first, std::min(kRootsPerRead, image.tables->extent.roots - first));
       call.device().Fail(found.status());
-      if (found.ok()) roots = call.device().Download(*found);
+      if (found.ok()) block = call.device().Download(*found);
     }
-    return root.has_value() && *root < roots.size() ? std::optional(roots[*root]) : std::nullopt;
+    return block.empty() ? std::nullopt : std::optional(block[*root - first]);
   };
   return naming;
 }
 
-absl::StatusOr<Buffer<ClassId>> RootsOf(Call& call, const EGraphImage& image) {
-  return call.Run([&](auto& device) { return egraph::ExportRoots(device, *image.tables); });
+absl::StatusOr<Buffer<ClassId>> RootsOf(Call& call, const EGraphImage& image, uint64_t first, uint64_t count) {
+  return call.Run([&](auto& device) { return egraph::ExportRoots(device, *image.tables, first, count); });
 }
 
-PendingNames::PendingNames(EGraphImage& image) {
-  for (const auto* table : image.name_tables()) sizes_.emplace_back(table->get(), (*table)->size());
-}
-
-PendingNames::~PendingNames() {
-  for (const auto& [table, size] : sizes_) table->Truncate(size);
+absl::Status KeptStrings::Renumber(uint64_t& number) {
+  const auto [known, is_new] = numbers_.try_emplace(number);
+  if (is_new) {
+    KNASTER_ASSIGN_OR_RETURN(known->second, kept_->Intern((*all_)[number]));
+  }
+  number = known->second;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<egraph::Additions> TakeAdditions(Call& call, const v1::EGraph& message, const std::string& path,
@@ -78,6 +85,7 @@ absl::StatusOr<egraph::Additions> TakeAdditions(Call& call, const v1::EGraph& me
   const uint64_t first_row = image.tables != nullptr ? image.tables->extent.rows : 0;
   KNASTER_RETURN_IF_ERROR(
       AddNames(*image.row_names, message.rows().names(), rows + "names", [&](uint32_t i) { return first_row + i; }));
+  additions.has_row_names = !message.rows().names().empty();
   const uint64_t first_op = image.op_names->size();
   KNASTER_RETURN_IF_ERROR(
       AddNames(*image.op_names, message.op_names(), path + ".op_names", [&](uint32_t i) { return first_op + i; }));
@@ -135,7 +143,7 @@ void AddRowColumns(Call& call, const std::string& path, egraph::ExportedRows row
   reply.AddColumn(path + ".subsumed", std::move(rows.columns.subsumed));
   reply.AddColumn(path + ".signature", std::move(rows.signature));
   if (names != nullptr && names->size() > 0) {
-    reply.AddNames(path + ".names", std::move(rows.ordinal), {std::move(names), std::nullopt});
+    reply.AddNames(path + ".names", std::move(rows.ordinal).As<uint32_t>(), {std::move(names), std::nullopt});
   }
 }
 

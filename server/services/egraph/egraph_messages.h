@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/egraph/egraph.h"
+#include "kernels/rules/strings.h"
 #include "knaster/v1/egraph.pb.h"
 #include "server/services/ids.h"
 
@@ -10,21 +11,23 @@ namespace knaster::server {
 // It knows egglog's globals too, and takes a turn on the device to find them.
 Naming ClassNaming(Call& call, const EGraphImage& image);
 
-// The representative of each of the e-graph's roots.
-absl::StatusOr<Buffer<egraph::ClassId>> RootsOf(Call& call, const EGraphImage& image);
+// The representatives of some of the e-graph's roots.
+absl::StatusOr<Buffer<egraph::ClassId>> RootsOf(Call& call, const EGraphImage& image, uint64_t first, uint64_t count);
 
-// Takes back the names added since it was made, unless they are kept.
-class PendingNames {
+// Copies of the strings that a reply needs, since it is sent after the image may have changed.
+class KeptStrings {
  public:
-  explicit PendingNames(EGraphImage& image);
-  PendingNames(const PendingNames&) = delete;
-  PendingNames& operator=(const PendingNames&) = delete;
-  ~PendingNames();
+  KeptStrings(Call& call, const rules::Strings* all)
+      : all_(all), kept_(std::make_shared<rules::Strings>(call.state().host.budget())) {}
 
-  void Keep() { sizes_.clear(); }
+  // From one of all the strings to one of the kept, which count up in order of appearance.
+  absl::Status Renumber(uint64_t& number);
+  std::shared_ptr<const rules::Strings> strings() const { return kept_; }
 
  private:
-  std::vector<std::pair<NameTable*, size_t>> sizes_;
+  const rules::Strings* all_;
+  std::shared_ptr<rules::Strings> kept_;
+  absl::flat_hash_map<uint64_t, uint64_t> numbers_;
 };
 
 // Adds the names of the `EGraph` at `path` to `image`, and returns the rest.

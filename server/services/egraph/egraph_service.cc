@@ -1,7 +1,11 @@
+#include "kernels/egraph/edit/refresh.h"
 #include "kernels/egraph/egraph.h"
 #include "knaster/v1/egraph.pb.h"
+#include "server/egglog/run/typed_edit.h"
+#include "server/runtime/transaction.h"
 #include "server/services/egraph/class_table.h"
 #include "server/services/egraph/egraph_messages.h"
+#include "server/services/egraph/op_names.h"
 #include "server/services/egraph/plain_rows.h"
 #include "server/services/services.h"
 #include "server/text/quote.h"
@@ -11,43 +15,46 @@ namespace {
 
 using egraph::ClassId;
 
-// These two do not see columns.
-bool IsEmpty(const v1::Ids& ids) { return ids.values().empty() && ids.names().empty(); }
-
-bool IsEmpty(const v1::EGraph& egraph) {
-  return egraph.op_names().empty() && egraph.rows().names().empty() && egraph.classes().names().empty() &&
-         egraph.classes().data().empty();
+// Names cannot be taken back, so what they name must outlast every pop.
+absl::Status CheckNamesLast(const EGraphImage& image, const v1::EGraph& additions) {
+  const bool has_names =
+      !additions.rows().names().empty() || !additions.classes().names().empty() || !additions.classes().data().empty();
+  if (!has_names || !image.egglog->has_pushes()) return absl::OkStatus();
+  return absl::FailedPreconditionError("additions cannot bring names or data while a program has pushed a level");
 }
 
-absl::Status CheckEditable(const v1::ImageInfo& info) {
-  if (!info.egraph().has_egglog_state()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("e-graph ", Quote(info.name()),
-                   " has egglog's declarations, which this edit could break; change it with rules and "
-                   "commands, or download it and upload that"));
-}
+// The fields of a request that has rows and merges.
+struct EditFields {
+  const v1::EGraph& additions;
+  const char* merges;
+};
 
-// Runs `change` on the request's e-graph with no other call on it. Its last step is the approval, which publishes the
-// next version. An e-graph with egglog's state is always congruent, and takes no other edit than one that leaves it
-// alone.
+// Runs `change` on the request's e-graph, and publishes the next version. The check that it gets is empty for a plain
+// e-graph. Any other is made congruent again, as after a program's actions.
 template <typename Request, typename Response>
-absl::Status Edit(Call& call, const Request& request, Response& response,
-                  absl::FunctionRef<absl::Status(EGraphImage&, const egraph::Approval&)> change,
-                  bool leaves_congruent_alone = false) {
+absl::Status Edit(Call& call, const Request& request, Response& response, EditFields fields,
+                  absl::FunctionRef<absl::Status(EGraphImage&, const egraph::RowCheck&)> change) {
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kEdit, request.change()));
-  if (claim.current().egraph().has_egglog_state() && leaves_congruent_alone) {
-    KNASTER_ASSIGN_OR_RETURN(const Lease same, call.ReadAny(request.name()));
-    KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(same.image));
-    return absl::OkStatus();
+  const bool is_typed = claim.current().egraph().has_egglog_state();
+  KNASTER_ASSIGN_OR_RETURN(const auto transaction,
+                           Transaction::InPlace(call, std::move(claim), Transaction::Work::kEdit, /*keeps=*/true));
+  EGraphImage& image = transaction->image();
+  AnyDevice& device = call.device();
+  KNASTER_RETURN_IF_ERROR(CheckNamesLast(image, fields.additions));
+  // Garbage of this edit stays until the next, so that a large one pays for no copy.
+  KNASTER_RETURN_IF_ERROR(transaction->history().Tidy(device));
+  KNASTER_RETURN_IF_ERROR(change(
+      image, is_typed ? TypeCheckOf(device, *image.tables, *image.egglog, "additions.rows", fields.merges) : nullptr));
+  if (is_typed) {
+    DenseOpNames op_names(*image.op_names);
+    KNASTER_RETURN_IF_ERROR(egglog::Session::Open(device, transaction->history(), op_names, nullptr).status());
   }
-  KNASTER_RETURN_IF_ERROR(CheckEditable(claim.current()));
-  KNASTER_ASSIGN_OR_RETURN(EGraphImage image, call.Exclude(claim));
-  PendingNames names(image);
-  return change(image, [&](const egraph::ListTouched& touched) {
-    KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(image, touched));
-    names.Keep();
-    return absl::OkStatus();
+  On(device, [&](auto& own) {
+    Refresh(own, *image.tables);
+    Consolidate(own, *image.tables);
   });
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), transaction->Commit());
+  return absl::OkStatus();
 }
 
 template <typename Request, typename Response>
@@ -76,8 +83,8 @@ absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request
       return egraph::ExportRows(device, *image.tables, std::nullopt, request.with_signatures());
     }));
     if (image.egglog != nullptr && !request.omit_names()) {
-      declared =
-          std::make_shared<egglog::ClassData>(call.device(), image.egglog, rows, call.device().Download(classes.roots));
+      declared = std::make_shared<egglog::ClassData>(call.device(), *image.egglog, rows,
+                                                     call.device().Download(classes.roots));
     }
     KNASTER_ASSIGN_OR_RETURN(op_names, MakeRowsPlain(call.device(), image, rows));
     AddRowColumns(call, "egraph.rows", std::move(rows), request.omit_names() ? nullptr : image.row_names);
@@ -88,22 +95,24 @@ absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request
 }
 
 absl::Status AddRows(Call& call, const v1::AddRowsRequest& request, v1::AddRowsResponse& response) {
-  return Edit(call, request, response, [&](EGraphImage& image, const egraph::Approval& approve) -> absl::Status {
-    KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
-    return call.Run(
-        [&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions), approve); });
-  });
+  return Edit(call, request, response, {request.additions(), ""},
+              [&](EGraphImage& image, const egraph::RowCheck& check) -> absl::Status {
+                KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions,
+                                         TakeAdditions(call, request.additions(), "additions", image));
+                return call.Run(
+                    [&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions), check); });
+              });
 }
 
 absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1::CanonicalizeResponse& response) {
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
-  const auto canonicalize = [&](EGraphImage& image, const egraph::Approval& approve) -> absl::Status {
+  const auto canonicalize = [&](EGraphImage& image, const egraph::RowCheck& check) -> absl::Status {
     KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions, TakeAdditions(call, request.additions(), "additions", image));
     KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs merges,
                              TakePairs(call, request.merges(), "merges", ClassNaming(call, image)));
-    const auto max_rounds = request.has_max_rounds() ? std::optional(request.max_rounds()) : std::nullopt;
+    const auto max_rounds = request.has_max_rounds() && !check ? std::optional(request.max_rounds()) : std::nullopt;
     KNASTER_ASSIGN_OR_RETURN(egraph::Canonicalized result, call.Run([&](auto& device) {
-      return egraph::Canonicalize(device, *image.tables, std::move(additions), std::move(merges), max_rounds, approve);
+      return egraph::Canonicalize(device, *image.tables, std::move(additions), std::move(merges), max_rounds, check);
     }));
     response.set_rewrite_count(result.rewrites.left.ids.size());
     response.set_rounds(result.rounds);
@@ -112,23 +121,23 @@ absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1
       AddRewrites(call, std::move(result.rewrites), request.id_format(), {image.class_names});
     return absl::OkStatus();
   };
-  const bool only_closes = call.columns().total_bytes() == 0 && IsEmpty(request.additions()) &&
-                           IsEmpty(request.merges().left()) && IsEmpty(request.merges().right());
-  response.set_converged(true);
-  return Edit(call, request, response, canonicalize, only_closes);
+  return Edit(call, request, response, {request.additions(), "merges.left"}, canonicalize);
 }
 
 absl::Status ApplyRewrites(Call& call, const v1::ApplyRewritesRequest& request, v1::ApplyRewritesResponse& response) {
-  return Edit(call, request, response, [&](EGraphImage& image, const egraph::Approval& approve) -> absl::Status {
-    const v1::Rewrites& given = request.rewrites();
-    egraph::ClassPairs rewrites;
-    KNASTER_ASSIGN_OR_RETURN(rewrites.left,
-                             TakeClasses(call, given.eclass(), "rewrites.eclass", ClassNaming(call, image)));
-    KNASTER_ASSIGN_OR_RETURN(
-        rewrites.right, TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(call, image)));
-    return call.Run(
-        [&](auto& device) { return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites), approve); });
-  });
+  return Edit(call, request, response, {v1::EGraph::default_instance(), "rewrites.eclass"},
+              [&](EGraphImage& image, const egraph::RowCheck& check) -> absl::Status {
+                const v1::Rewrites& given = request.rewrites();
+                egraph::ClassPairs rewrites;
+                KNASTER_ASSIGN_OR_RETURN(
+                    rewrites.left, TakeClasses(call, given.eclass(), "rewrites.eclass", ClassNaming(call, image)));
+                KNASTER_ASSIGN_OR_RETURN(
+                    rewrites.right,
+                    TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(call, image)));
+                return call.Run([&](auto& device) {
+                  return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites), check);
+                });
+              });
 }
 
 absl::Status FindEquivalences(Call& call, const v1::FindEquivalencesRequest& request,

@@ -47,20 +47,22 @@ void AddRoots(Call& call, const EGraphImage& image, const Buffer<ClassId>& roots
     return AddIds(call, "extraction.roots", call.device().Clone(roots), format, classes);
   }
   const std::vector<ClassId> ids = call.device().Download(roots);
+  auto globals = std::make_shared<std::vector<std::string>>();
+  for (uint32_t root = 0; root < ids.size(); ++root) globals->push_back(image.egglog->GlobalOf(root));
   call.reply().AddTexts("extraction.roots.names",
                         call.device().Upload<uint64_t>(std::vector<uint64_t>(ids.begin(), ids.end())),
-                        [state = image.egglog, classes](uint64_t root, uint64_t id) {
-                          std::string global = state->GlobalOf(root);
+                        [globals, classes](uint64_t root, uint64_t id) {
+                          const std::string& global = (*globals)[root];
                           return global.empty() ? classes.NameOf(id) : global;
                         });
 }
 
 // The text of a literal's bits, or else the name of an op.
-Reply::Speller SpellerOf(const EGraphImage& image, std::vector<uint8_t> types) {
-  return [types = std::make_shared<const std::vector<uint8_t>>(std::move(types)), state = image.egglog,
+Reply::Speller SpellerOf(const EGraphImage& image, const KeptStrings& kept, std::vector<uint8_t> types) {
+  return [types = std::make_shared<const std::vector<uint8_t>>(std::move(types)), strings = kept.strings(),
           ops = Spelling{image.op_names}](uint64_t i, uint64_t key) {
     const auto type = static_cast<egraph::Type>((*types)[i]);
-    return type == egraph::Type::kClass ? ops.NameOf(key) : state->TextOf({type, key});
+    return type == egraph::Type::kClass ? ops.NameOf(key) : egglog::LiteralText({type, key}, strings.get());
   };
 }
 
@@ -69,6 +71,7 @@ void AddOpsAndLiterals(Call& call, const EGraphImage& image, const extraction::T
   std::vector<uint32_t> ops = device.Download(terms.op);
   std::vector<uint8_t> types = device.Download(terms.literal_type);
   std::vector<uint64_t> keys = device.Download(terms.literal_bits);
+  KeptStrings kept(call, image.egglog->database().strings.get());
   std::vector<uint32_t> literal_nodes;
   std::vector<uint8_t> literal_types;
   std::vector<uint64_t> literal_bits;
@@ -78,19 +81,21 @@ void AddOpsAndLiterals(Call& call, const EGraphImage& image, const extraction::T
       continue;
     }
     ops[node] = kNone;
+    if (static_cast<egraph::Type>(types[node]) == egraph::Type::kString) device.Fail(kept.Renumber(keys[node]));
     literal_nodes.push_back(node);
     literal_types.push_back(types[node]);
     literal_bits.push_back(keys[node]);
   }
   Reply& reply = call.reply();
   if (format == v1::ID_FORMAT_NAMES) {
-    reply.AddTexts("extraction.terms.op.names", device.Upload<uint64_t>(keys), SpellerOf(image, std::move(types)));
+    reply.AddTexts("extraction.terms.op.names", device.Upload<uint64_t>(keys),
+                   SpellerOf(image, kept, std::move(types)));
   } else {
     AddIds(call, "extraction.terms.op", device.Upload<uint32_t>(ops), format, {});
   }
   reply.AddColumn("extraction.terms.literal_nodes", device.Upload<uint32_t>(literal_nodes));
   reply.AddTexts("extraction.terms.literals", device.Upload<uint64_t>(literal_bits),
-                 SpellerOf(image, std::move(literal_types)));
+                 SpellerOf(image, kept, std::move(literal_types)));
 }
 
 void AddTerms(Call& call, const EGraphImage& image, extraction::Terms terms, v1::IdFormat format) {
@@ -103,7 +108,8 @@ void AddTerms(Call& call, const EGraphImage& image, extraction::Terms terms, v1:
   call.reply().AddColumn("extraction.terms.children_len", std::move(terms.children_len));
   call.reply().AddColumn("extraction.terms.children", std::move(terms.children));
   if (format == v1::ID_FORMAT_NAMES && image.row_names->size() > 0) {
-    call.reply().AddNames("extraction.terms.row_names", std::move(terms.row), {image.row_names, std::nullopt});
+    call.reply().AddNames("extraction.terms.row_names", std::move(terms.row).As<uint32_t>(),
+                          {image.row_names, std::nullopt});
   }
 }
 
@@ -141,7 +147,7 @@ absl::Status AddExtraction(Call& call, const EGraphImage& image, std::optional<e
   const bool own_roots = !roots.has_value();
   request.roots = std::move(roots).value_or(egraph::ClassList{"roots"});
   if (own_roots) {
-    KNASTER_ASSIGN_OR_RETURN(request.roots.ids, RootsOf(call, image));
+    KNASTER_ASSIGN_OR_RETURN(request.roots.ids, RootsOf(call, image, 0, image.tables->extent.roots));
   }
   AddRoots(call, image, request.roots.ids, own_roots, format);
   KNASTER_ASSIGN_OR_RETURN(extraction::Extracted result, call.Run([&](auto& device) {

@@ -38,8 +38,9 @@ absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const GraphImage&
 
 absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const EGraphImage& image, const std::string& column) {
   if (column == "roots") {
-    KNASTER_ASSIGN_OR_RETURN(Buffer<egraph::ClassId> roots,
-                             call.Run([&](auto& device) { return egraph::ExportRoots(device, *image.tables); }));
+    KNASTER_ASSIGN_OR_RETURN(Buffer<egraph::ClassId> roots, call.Run([&](auto& device) {
+      return egraph::ExportRoots(device, *image.tables, 0, image.tables->extent.roots);
+    }));
     return TypedColumn{std::move(roots), Type::kU32};
   }
   if (rows_ == nullptr) {

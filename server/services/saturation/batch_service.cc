@@ -1,7 +1,7 @@
 // SaturateBatch. Each problem is a call of its own within the batch, so it gets what Saturate would give it.
 #include "server/services/extraction/extraction_messages.h"
 #include "server/services/saturation/saturation_messages.h"
-#include "server/services/saturation/working_copy.h"
+#include "server/services/saturation/workbench.h"
 #include "server/services/services.h"
 
 namespace knaster::server {
@@ -76,19 +76,19 @@ struct BatchSetting {
   std::optional<rules::BackOff> back_off;
 };
 
-absl::StatusOr<egglog::Outcome> RunRules(WorkingCopy& copy, const egglog::Saturation& saturation,
+absl::StatusOr<egglog::Outcome> RunRules(Workbench& bench, const egglog::Saturation& saturation,
                                          const std::optional<rules::BackOff>& back_off,
                                          const v1::SaturationLimits& limits) {
-  egglog::Options options{.limits = LimitsOf(limits, copy.start()), .back_off = back_off};
+  egglog::Options options{.limits = LimitsOf(limits, bench.start()), .back_off = back_off};
   if (limits.has_max_iterations()) options.iterations = limits.max_iterations();
-  KNASTER_ASSIGN_OR_RETURN(egglog::Outcome outcome, copy.session().Saturate(saturation, options));
+  KNASTER_ASSIGN_OR_RETURN(egglog::Outcome outcome, bench.session().Saturate(saturation, options));
   if (const std::optional<egglog::Diagnostic>& error = outcome.error) return error->ToStatus();
   return outcome;
 }
 
 // A bad rule fails the call, and not every problem. A guard's op need only be in one of the problems.
 absl::Status CheckRules(Call& call, BatchSetting& setting) {
-  KNASTER_ASSIGN_OR_RETURN(const auto copy, WorkingCopy::OpenScratch(call, setting.start));
+  KNASTER_ASSIGN_OR_RETURN(const auto bench, Workbench::OpenScratch(call, setting.start));
   v1::SaturationLimits no_iteration;
   no_iteration.set_max_iterations(0);
   egglog::Saturation for_all = setting.saturation;
@@ -97,7 +97,7 @@ absl::Status CheckRules(Call& call, BatchSetting& setting) {
       if (const auto terms = FormOf(problem.terms(), "terms"); terms.ok()) visit(*terms);
     }
   };
-  KNASTER_RETURN_IF_ERROR(RunRules(*copy, for_all, setting.back_off, no_iteration).status());
+  KNASTER_RETURN_IF_ERROR(RunRules(*bench, for_all, setting.back_off, no_iteration).status());
   setting.saturation.guards_passed = true;
   return absl::OkStatus();
 }
@@ -114,18 +114,18 @@ absl::Status SolveProblem(Call& call, const BatchSetting& setting, const v1::Bat
     KNASTER_ASSIGN_OR_RETURN(with_goal->until, FormOf(problem.until(), "until"));
   }
 
-  KNASTER_ASSIGN_OR_RETURN(const auto copy, WorkingCopy::OpenScratch(call, setting.start));
-  if (problem.has_terms()) KNASTER_RETURN_IF_ERROR(copy->session().Add(terms).status());
+  KNASTER_ASSIGN_OR_RETURN(const auto bench, Workbench::OpenScratch(call, setting.start));
+  if (problem.has_terms()) KNASTER_RETURN_IF_ERROR(bench->session().Add(terms).status());
   KNASTER_ASSIGN_OR_RETURN(const egglog::Outcome outcome,
-                           RunRules(*copy, with_goal ? *with_goal : setting.saturation, setting.back_off, limits));
+                           RunRules(*bench, with_goal ? *with_goal : setting.saturation, setting.back_off, limits));
   *result.mutable_summary() = SummaryOf(outcome);
-  KNASTER_RETURN_IF_ERROR(copy->EndSession());
+  KNASTER_RETURN_IF_ERROR(bench->EndSession());
 
-  const EGraphImage& image = copy->image();
+  const EGraphImage image = bench->image();
   KNASTER_ASSIGN_OR_RETURN(std::optional<egraph::ClassList> roots, AddedRoots(call, image, problem.terms()));
   const v1::ExtractionOptions options = setting.extraction.For(*image.op_names);
   return AddExtraction(call, image, std::move(roots),
-                       {options, "extract", v1::ID_FORMAT_NAMES, OvertimeOf(limits, copy->start())},
+                       {options, "extract", v1::ID_FORMAT_NAMES, OvertimeOf(limits, bench->start())},
                        *result.mutable_extraction());
 }
 

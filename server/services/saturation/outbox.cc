@@ -50,7 +50,7 @@ absl::Status Outbox::Add(const egglog::Output& output) {
   return absl::OkStatus();
 }
 
-absl::Status Outbox::Add(const egglog::Progress& progress) {
+absl::Status Outbox::Add(const egglog::IterationReport& progress) {
   if (progress.iteration <= call_.delivery().iteration) return absl::OkStatus();
   call_.delivery().iteration = progress.iteration;
   const bool joins = held_.has_value();

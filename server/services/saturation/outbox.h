@@ -23,7 +23,7 @@ class Outbox {
   Outbox(Call& call, bool for_retries);
 
   absl::Status Add(const egglog::Output& output);
-  absl::Status Add(const egglog::Progress& progress);
+  absl::Status Add(const egglog::IterationReport& progress);
 
   // At the end of the work. Sends the progress that was held back.
   absl::Status Close();

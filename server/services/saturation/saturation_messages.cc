@@ -145,21 +145,17 @@ v1::ValueType ToProto(Type type) {
   return v1::VALUE_TYPE_UNSPECIFIED;
 }
 
-// Turns the numbers of the image's strings into places in the reply's, which has only those that matches hold.
-void ListStrings(Call& call, const EGraphImage& image, const std::vector<Type>& types, Buffer<uint64_t>& matches) {
-  std::vector<uint64_t> values = call.device().Download(matches);
-  std::vector<uint64_t> listed;
-  absl::flat_hash_map<uint64_t, uint64_t> places;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (types[i % types.size()] != Type::kString) continue;
-    const auto [place, is_new] = places.try_emplace(values[i], listed.size());
-    if (is_new) listed.push_back(values[i]);
-    values[i] = place->second;
+// Turns the numbers of strings into places in a table that has only those which the matches hold.
+absl::StatusOr<std::shared_ptr<const rules::Strings>> KeepStrings(Call& call, const std::vector<Type>& types,
+                                                                  rules::Matches& matches) {
+  if (std::ranges::count(types, Type::kString) == 0) return nullptr;
+  KeptStrings kept(call, matches.strings.get());
+  std::vector<uint64_t> values = call.device().Download(matches.values);
+  for (size_t i = 0; i < values.size() && call.device().ok(); ++i) {
+    if (types[i % types.size()] == Type::kString) KNASTER_RETURN_IF_ERROR(kept.Renumber(values[i]));
   }
-  call.device().Write<uint64_t>(values, matches.data());
-  call.reply().AddTexts(
-      "strings", call.device().Upload<uint64_t>(listed),
-      [state = image.egglog](uint64_t /*index*/, uint64_t number) { return (*state->database().strings)[number]; });
+  call.device().Write<uint64_t>(values, matches.values.data());
+  return kept.strings();
 }
 
 }  // namespace
@@ -226,10 +222,9 @@ absl::StatusOr<std::optional<egraph::ClassList>> AddedRoots(Call& call, const EG
                                                             const v1::Terms& terms) {
   const size_t count = terms.roots().size();
   if (count == 0) return std::nullopt;
-  KNASTER_ASSIGN_OR_RETURN(const Buffer<egraph::ClassId> roots, RootsOf(call, image));
-  egraph::ClassList added{"terms.roots", call.device().Allocate<egraph::ClassId>(count)};
-  call.device().Copy(roots.data() + (roots.size() - count), count, added.ids.data());
-  return added;
+  KNASTER_ASSIGN_OR_RETURN(Buffer<egraph::ClassId> roots,
+                           RootsOf(call, image, image.tables->extent.roots - count, count));
+  return egraph::ClassList{"terms.roots", std::move(roots)};
 }
 
 absl::Status CheckLimits(const v1::SaturationLimits& limits) {
@@ -277,8 +272,8 @@ v1::SaturationSummary SummaryOf(const egglog::Outcome& outcome) {
   return summary;
 }
 
-void AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage& image, egglog::Found found,
-                v1::SearchResponse& response) {
+absl::Status AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage& image, egglog::Found found,
+                        v1::SearchResponse& response) {
   std::vector<Type> types;
   for (const egglog::Column& column : found.columns) {
     v1::MatchColumn& described = *response.add_columns();
@@ -300,16 +295,22 @@ void AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage&
   }
   matches.values.Truncate(response.matches() * types.size());
 
-  if (!request.as_text()) {
-    if (std::ranges::count(types, Type::kString) > 0) ListStrings(call, image, types, matches.values);
-    return call.reply().AddColumn("values", std::move(matches.values));
+  KNASTER_ASSIGN_OR_RETURN(const std::shared_ptr<const rules::Strings> strings, KeepStrings(call, types, matches));
+  if (request.as_text()) {
+    call.reply().AddTexts("texts", std::move(matches.values),
+                          [types, strings, classes = Spelling{image.class_names}](uint64_t i, uint64_t bits) {
+                            const Type type = types[i % types.size()];
+                            return type == Type::kClass ? classes.NameOf(bits)
+                                                        : egglog::LiteralText({type, bits}, strings.get());
+                          });
+    return absl::OkStatus();
   }
-  call.reply().AddTexts(
-      "texts", std::move(matches.values),
-      [types, state = image.egglog, classes = Spelling{image.class_names}](uint64_t i, uint64_t bits) {
-        const Type type = types[i % types.size()];
-        return type == Type::kClass ? classes.NameOf(bits) : state->TextOf({type, bits});
-      });
+  if (strings != nullptr) {
+    call.reply().AddTexts("strings", strings->size(),
+                          [strings](uint64_t index, uint64_t) { return (*strings)[index]; });
+  }
+  call.reply().AddColumn("values", std::move(matches.values));
+  return absl::OkStatus();
 }
 
 }  // namespace knaster::server

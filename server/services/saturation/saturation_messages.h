@@ -41,7 +41,7 @@ absl::StatusOr<std::optional<rules::BackOff>> BackOffOf(const v1::Scheduler& sch
 v1::SaturationSummary SummaryOf(const egglog::Outcome& outcome);
 
 // Fills the reply with the matches, of which `found` may have one more than the request allows.
-void AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage& image, egglog::Found found,
-                v1::SearchResponse& response);
+absl::Status AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage& image, egglog::Found found,
+                        v1::SearchResponse& response);
 
 }  // namespace knaster::server

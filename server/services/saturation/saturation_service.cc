@@ -2,58 +2,78 @@
 #include "server/services/extraction/extraction_messages.h"
 #include "server/services/saturation/outbox.h"
 #include "server/services/saturation/saturation_messages.h"
-#include "server/services/saturation/working_copy.h"
+#include "server/services/saturation/workbench.h"
 #include "server/services/services.h"
 
 namespace knaster::server {
 namespace {
 
-using Purpose = WorkingCopy::Purpose;
+using Purpose = Workbench::Purpose;
 using Work = absl::FunctionRef<absl::StatusOr<egglog::Outcome>(egglog::Session&, const egglog::Options&)>;
 
-// Runs `work` on a copy of the request's e-graph, streams its events, and gives the copy to commit.
+template <typename Request>
+Workbench::Origin OriginOf(const Request& request) {
+  return {request.name(), request.change(), request.has_egraph() ? &request.egraph() : nullptr,
+          request.dry_run() ? Purpose::kDryRun : Purpose::kKeep};
+}
+
+// Runs `work` on the request's e-graph, streams its events, and leaves the commit to the caller.
 template <typename Request, typename Response>
-absl::StatusOr<std::unique_ptr<WorkingCopy>> RunOnCopy(Call& call, const Request& request, Response& response,
-                                                       Work work) {
+absl::StatusOr<std::unique_ptr<Workbench>> RunAndStream(Call& call, const Request& request,
+                                                        const Workbench::Origin& origin, Response& response,
+                                                        Work work) {
   const v1::SaturationLimits& limits = request.limits();
   egglog::Options options;
   KNASTER_RETURN_IF_ERROR(CheckLimits(limits));
   KNASTER_ASSIGN_OR_RETURN(options.back_off, BackOffOf(request.scheduler()));
-  const WorkingCopy::Origin origin{request.name(), request.change(), request.has_egraph() ? &request.egraph() : nullptr,
-                                   request.dry_run() ? Purpose::kDryRun : Purpose::kKeep};
-  KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<WorkingCopy> copy, WorkingCopy::Open(call, origin));
+  KNASTER_ASSIGN_OR_RETURN(std::unique_ptr<Workbench> bench, Workbench::Open(call, origin));
 
   Outbox outbox(call, !request.change().request_id().empty());
-  options.limits = LimitsOf(limits, copy->start());
+  options.limits = LimitsOf(limits, bench->start());
   options.allowance = AllowanceOf(limits);
   if (limits.has_max_iterations()) options.iterations = limits.max_iterations();
   options.on_output = [&](const egglog::Output& output) { return outbox.Add(output); };
   options.next_device = [&, iterations = uint64_t{0}](uint64_t rows) mutable {
     call.activity().iterations = iterations++;
     call.activity().rows = rows;
-    return call.MoveIfOutgrown(rows);
+    return bench->MoveIfOutgrown(rows);
   };
   if (request.with_progress()) {
-    options.on_progress = [&](const egglog::Progress& progress) { return outbox.Add(progress); };
+    options.on_progress = [&](const egglog::IterationReport& progress) { return outbox.Add(progress); };
   }
-  const absl::StatusOr<egglog::Outcome> outcome = work(copy->session(), options);
+  const absl::StatusOr<egglog::Outcome> outcome = work(bench->session(), options);
   const absl::Status flushed = outbox.Close();
   KNASTER_RETURN_IF_ERROR(outcome.status());
   if (const std::optional<egglog::Diagnostic>& error = outcome->error) return error->ToStatus();
   KNASTER_RETURN_IF_ERROR(flushed);
   *response.mutable_summary() = SummaryOf(*outcome);
-  return copy;
+  return bench;
+}
+
+// Whether a request asks for nothing but answers from an e-graph as it is.
+bool OnlyReads(Call& call, const v1::RunEgglogRequest& request, const egglog::Program& program) {
+  if (request.name().empty() || OriginOf(request).StartsAnew() || request.change().has_retention()) return false;
+  const absl::StatusOr<v1::ImageInfo> info = call.state().catalog().Get({call.workspace(), request.name()});
+  return info.ok() && info->egraph().canonical() && OnlyAsks(program, call.state().host.budget());
 }
 
 absl::Status RunEgglog(Call& call, const v1::RunEgglogRequest& request, v1::RunEgglogResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(const egglog::Program program, TakeProgram(call, request));
-  KNASTER_ASSIGN_OR_RETURN(const auto copy,
-                           RunOnCopy(call, request, response, [&](egglog::Session& session, const auto& options) {
-                             return session.Run(program, options);
-                           }));
-  KNASTER_RETURN_IF_ERROR(copy->EndSession());
-  if (copy->is_kept()) KNASTER_RETURN_IF_ERROR(Outbox::AwaitDelivery(call));
-  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), copy->Commit());
+  const auto run = [&](const Workbench::Origin& origin) {
+    return RunAndStream(call, request, origin, response,
+                        [&](egglog::Session& session, const auto& options) { return session.Run(program, options); });
+  };
+  if (OnlyReads(call, request, program)) {
+    const auto read = run({request.name(), request.change(), nullptr, Purpose::kRead});
+    if (read.ok()) *response.mutable_image() = (*read)->original();
+    // An extraction adds its term. That shows before anything has run.
+    if (!egglog::IsMustWrite(read.status())) return read.status();
+    call.EndTurn();
+  }
+  KNASTER_ASSIGN_OR_RETURN(const auto bench, run(OriginOf(request)));
+  KNASTER_RETURN_IF_ERROR(bench->EndSession());
+  if (bench->is_kept()) KNASTER_RETURN_IF_ERROR(Outbox::AwaitDelivery(call));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), bench->Commit());
   return absl::OkStatus();
 }
 
@@ -81,10 +101,10 @@ absl::Status Saturate(Call& call, const v1::SaturateRequest& request, v1::Satura
     if (request.has_terms()) KNASTER_RETURN_IF_ERROR(session.Add(terms).status());
     return session.Saturate(saturation, options);
   };
-  KNASTER_ASSIGN_OR_RETURN(const auto copy, RunOnCopy(call, request, response, saturate));
-  KNASTER_RETURN_IF_ERROR(copy->EndSession());
-  KNASTER_RETURN_IF_ERROR(AddRootsAndTerms(call, request, copy->image(), copy->start(), response));
-  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), copy->Commit());
+  KNASTER_ASSIGN_OR_RETURN(const auto bench, RunAndStream(call, request, OriginOf(request), response, saturate));
+  KNASTER_RETURN_IF_ERROR(bench->EndSession());
+  KNASTER_RETURN_IF_ERROR(AddRootsAndTerms(call, request, bench->image(), bench->start(), response));
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), bench->Commit());
   return absl::OkStatus();
 }
 
@@ -101,21 +121,20 @@ absl::Status Search(Call& call, const v1::SearchRequest& request, v1::SearchResp
   if (request.has_pattern()) {
     KNASTER_ASSIGN_OR_RETURN(pattern, FormOf(request.pattern(), "pattern"));
   }
-  const WorkingCopy::Origin origin{request.name(), v1::Change::default_instance(),
-                                   request.has_egraph() ? &request.egraph() : nullptr, Purpose::kRead};
-  KNASTER_ASSIGN_OR_RETURN(const auto copy, WorkingCopy::Open(call, origin));
-  *response.mutable_image() = copy->original();
+  const Workbench::Origin origin{request.name(), v1::Change::default_instance(),
+                                 request.has_egraph() ? &request.egraph() : nullptr, Purpose::kRead};
+  KNASTER_ASSIGN_OR_RETURN(const auto bench, Workbench::Open(call, origin));
+  *response.mutable_image() = bench->original();
 
   // One more tells a search that is cut short from one that just fits.
   const uint64_t most = request.has_max_matches() ? std::min(request.max_matches(), UINT64_MAX - 1) + 1 : UINT64_MAX;
-  const rules::Limits limits = LimitsOf(request.limits(), copy->start());
-  egglog::Session& session = copy->session();
+  const rules::Limits limits = LimitsOf(request.limits(), bench->start());
+  egglog::Session& session = bench->session();
   KNASTER_ASSIGN_OR_RETURN(egglog::Found found,
                            request.has_pattern()
                                ? session.Search(pattern, most, limits)
                                : session.Search(egglog::Source{{"text"}, request.text()}, most, limits));
-  AddMatches(call, request, copy->image(), std::move(found), response);
-  return absl::OkStatus();
+  return AddMatches(call, request, bench->image(), std::move(found), response);
 }
 
 }  // namespace

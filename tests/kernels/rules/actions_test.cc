@@ -64,7 +64,7 @@ TEST_P(ActionsTest, FaultsNameTheirPlace) {
   rule.Row(kCost, {rule.Row(kNegate, {leaf})}, rule.New(Type::kI64));
   egraph_->AddRule(rule.rule);
   const Fault fault = egraph_->Iterate().fault.value_or(Fault{});
-  EXPECT_EQ(std::tuple(fault.kind, fault.index, fault.site), std::tuple(Fault::Kind::kStep, 1, 1));
+  EXPECT_EQ(std::tuple(fault.kind, fault.index, fault.point), std::tuple(Fault::Kind::kStep, 1, 1));
 }
 
 KNASTER_KERNEL_SUITE(ActionsTest);

@@ -11,6 +11,8 @@
 namespace knaster::testing {
 namespace {
 
+constexpr uint64_t kMostRowsToUndo = 2000;
+
 // For each turn, the exact digest and then each rule's matches.
 using Transcript = std::vector<std::vector<uint64_t>>;
 
@@ -47,6 +49,10 @@ Transcript Replay(const Script& script, AnyDevice& device, bool beside_reference
     SCOPED_TRACE(absl::StrCat("turn ", i));
     const Script::Turn& turn = script.turns[i];
     if (turn.begins_request) egraph.Reopen();
+    // Only the other runs take this detour, so it must leave no trace in any later id.
+    if (!beside_reference && i % 3 == 2 && egraph.rows() < kMostRowsToUndo) {
+      EXPECT_OK(egraph.TryIteration(device));
+    }
     const Iteration iteration =
         turn.block ? Iteration{.fault = egraph.Execute(*turn.block).fault} : egraph.IterateOnly(turn.rules);
     EXPECT_FALSE(iteration.fault);

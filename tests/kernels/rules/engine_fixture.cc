@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "base/status_macros.h"
 #include "kernels/egraph/egraph.h"
+#include "kernels/egraph/store/marks.h"
 
 namespace knaster::testing {
 namespace {
@@ -21,7 +22,8 @@ struct Exported {
     subsumed = device.Download(rows.columns.subsumed);
     literal_type = device.Download(rows.literal_type);
     literal_bits = device.Download(rows.literal_bits);
-    roots = device.Download(Unwrap(On(device, [&](auto& on) { return egraph::ExportRoots(on, egraph); })));
+    roots = device.Download(
+        Unwrap(On(device, [&](auto& on) { return egraph::ExportRoots(on, egraph, 0, egraph.extent.roots); })));
   }
 
   bool IsLiteral(size_t row) const { return !literal_type.empty() && literal_type[row] != 0; }
@@ -88,11 +90,14 @@ TestedEGraph::~TestedEGraph() = default;
 
 void TestedEGraph::Reopen() {
   state_->engine.reset();
-  state_->engine = Unwrap(rules::Engine::Open(state_->device, state_->egraph, state_->database));
+  On(state_->device, [&](auto& on) { Consolidate(on, state_->egraph); });
+  FreeScratch(state_->egraph);
+  state_->engine = rules::Engine::Open(state_->device, state_->egraph, state_->database);
+  EXPECT_FALSE(Unwrap(state_->engine->RestoreCongruence()).has_value());
 }
 
 void TestedEGraph::Declare(const rules::Function& function) {
-  state_->database.functions.push_back(std::make_shared<rules::Function>(function));
+  state_->database.AddFunction(std::make_shared<rules::Function>(function));
 }
 
 void TestedEGraph::AddRule(const rules::Rule& rule) { state_->rules.push_back({std::make_shared<rules::Rule>(rule)}); }
@@ -112,11 +117,19 @@ Iteration TestedEGraph::IterateOnly(std::span<const size_t> numbers) {
 }
 
 absl::Status TestedEGraph::TryIteration(AnyDevice& device) {
-  egraph::EGraph egraph = Unwrap(egraph::Clone(state_->device, state_->egraph));
-  rules::Database database = Unwrap(rules::Clone(state_->device, state_->database));
+  egraph::EGraph& egraph = state_->egraph;
+  const egraph::Mark mark = On(state_->device, [&](auto& on) { return TakeMark(on, egraph); });
+  const rules::Database::Mark database = state_->database.TakeMark();
+  const uint64_t digest = ExactDigest();
   std::vector<rules::RuleState> states = state_->rules;
-  KNASTER_ASSIGN_OR_RETURN(const auto engine, rules::Engine::Open(device, egraph, database));
-  return engine->Iterate(PointersTo(states), {}, BackOff{}).status();
+  const absl::Status status =
+      rules::Engine::Open(device, egraph, state_->database)->Iterate(PointersTo(states), {}, BackOff{}).status();
+  On(device, [&](auto& on) { Undo(on, egraph, mark); });
+  state_->database.Undo(database);
+  KeepJournalFor(device, egraph, nullptr);
+  ExpectSound();
+  EXPECT_EQ(ExactDigest(), digest);
+  return status;
 }
 
 TestedEGraph::Found TestedEGraph::Search(const rules::Rule& query, uint64_t most) {
@@ -124,7 +137,11 @@ TestedEGraph::Found TestedEGraph::Search(const rules::Rule& query, uint64_t most
   return {matches.count, state_->device.Download(matches.values)};
 }
 
-std::vector<uint64_t> TestedEGraph::CountRows(uint32_t ops) { return Unwrap(state_->engine->CountRows(ops)); }
+std::vector<uint64_t> TestedEGraph::CountRows(uint32_t ops) {
+  std::vector<uint32_t> all(ops);
+  std::iota(all.begin(), all.end(), 0);
+  return Unwrap(state_->engine->CountRows(all));
+}
 
 std::vector<uint32_t> TestedEGraph::Representatives(const std::vector<uint32_t>& ids) {
   AnyDevice& device = state_->device;
@@ -135,7 +152,7 @@ std::vector<uint32_t> TestedEGraph::Representatives(const std::vector<uint32_t>&
 
 uint64_t TestedEGraph::rows() const { return state_->engine->size().rows; }
 uint64_t TestedEGraph::classes() const { return state_->engine->size().classes; }
-uint32_t TestedEGraph::bans(size_t rule) const { return state_->rules[rule].bans; }
+uint32_t TestedEGraph::bans(size_t rule) const { return state_->rules[rule].clock.bans; }
 std::string TestedEGraph::text(uint64_t string) const { return (*state_->database.strings)[string]; }
 
 Contents TestedEGraph::Read() {

@@ -55,7 +55,7 @@ class TestedEGraph {
   Iteration Iterate(const Limits& limits = {}, const std::optional<BackOff>& back_off = std::nullopt);
   Iteration IterateOnly(std::span<const size_t> numbers);
 
-  // An iteration of all rules under the default back-off, on a device that may stop. The e-graph stays as it is.
+  // An iteration of all rules under the default back-off, on a device that may stop. It is then undone.
   absl::Status TryIteration(AnyDevice& device);
 
   Found Search(const rules::Rule& query, uint64_t most = UINT64_MAX);

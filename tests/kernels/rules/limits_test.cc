@@ -60,7 +60,7 @@ TEST_P(LimitsTest, AStopAtAnyPointIsReported) {
   egraph_->AddRule(rule.rule);
   egraph_->Iterate();
   uint64_t stops = 0;
-  for (uint64_t poll = 0;; poll += Scaled(1, 17), ++stops) {
+  for (uint64_t poll = 0;; poll += Scaled(1, 3), ++stops) {
     const absl::Status status = egraph_->TryIteration(*DeviceThatStopsAt(poll));
     if (status.ok()) break;
     ASSERT_EQ(status.code(), absl::StatusCode::kCancelled);

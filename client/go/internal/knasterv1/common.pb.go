@@ -749,7 +749,7 @@ type EGraphInfo struct {
 	NamedOps uint64 `protobuf:"varint,5,opt,name=named_ops,json=namedOps,proto3" json:"named_ops,omitempty"`
 	// Numbers, strings and other values of rules. Each has a row and a class, which `rows` and `classes` leave out.
 	Literals uint64 `protobuf:"varint,6,opt,name=literals,proto3" json:"literals,omitempty"`
-	// It has egglog's declarations or literals, so only SaturationService may change it.
+	// It has egglog's declarations or literals, so edits are checked against its types, and restore congruence.
 	HasEgglogState bool `protobuf:"varint,7,opt,name=has_egglog_state,json=hasEgglogState,proto3" json:"has_egglog_state,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache

@@ -791,7 +791,8 @@ type CanonicalizeRequest struct {
 	Additions *EGraph `protobuf:"bytes,3,opt,name=additions,proto3" json:"additions,omitempty"`
 	// Optional. Merged after the additions and before the first round. Every class must exist by then.
 	Merges *ClassPairs `protobuf:"bytes,4,opt,name=merges,proto3" json:"merges,omitempty"`
-	// Stops after this many rounds, and commits what they did. A later call goes on from there.
+	// Stops after this many rounds, and commits what they did. A later call goes on from there. It is ignored for an
+	// image with egglog's state.
 	MaxRounds *uint64  `protobuf:"varint,5,opt,name=max_rounds,json=maxRounds,proto3,oneof" json:"max_rounds,omitempty"`
 	IdFormat  IdFormat `protobuf:"varint,6,opt,name=id_format,json=idFormat,proto3,enum=knaster.v1.IdFormat" json:"id_format,omitempty"`
 	// Sends only the counts.

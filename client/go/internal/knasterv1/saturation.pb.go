@@ -1057,7 +1057,8 @@ func (x *RunEgglogRequest) GetFraming() *Framing {
 
 type RunEgglogResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Without a name and a version unless the result was kept.
+	// Without a name and a version unless the result was kept. A program that only reads raises no version, and gets the
+	// one that it read.
 	Image         *ImageInfo         `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
 	Events        []*SaturationEvent `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"`
 	Summary       *SaturationSummary `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`

@@ -143,7 +143,7 @@ pub struct Ran {
     pub files: BTreeMap<String, WrittenFile>,
     /// How its rules ended.
     pub summary: Summary,
-    /// Without a name and a version unless the result was kept.
+    /// Without a name and a version unless the result was kept. A program that only reads gets the one it read.
     pub image: ImageInfo,
     /// What the call cost.
     pub statistics: Statistics,

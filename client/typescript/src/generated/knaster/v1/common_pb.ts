@@ -357,7 +357,7 @@ export type EGraphInfo = Message<"knaster.v1.EGraphInfo"> & {
   literals: bigint;
 
   /**
-   * It has egglog's declarations or literals, so only SaturationService may change it.
+   * It has egglog's declarations or literals, so edits are checked against its types, and restore congruence.
    *
    * @generated from field: bool has_egglog_state = 7;
    */

@@ -432,7 +432,8 @@ export type CanonicalizeRequest = Message<"knaster.v1.CanonicalizeRequest"> & {
   merges?: ClassPairs | undefined;
 
   /**
-   * Stops after this many rounds, and commits what they did. A later call goes on from there.
+   * Stops after this many rounds, and commits what they did. A later call goes on from there. It is ignored for an
+   * image with egglog's state.
    *
    * @generated from field: optional uint64 max_rounds = 5;
    */

@@ -520,7 +520,8 @@ export const RunEgglogRequestSchema: GenMessage<RunEgglogRequest> = /*@__PURE__*
  */
 export type RunEgglogResponse = Message<"knaster.v1.RunEgglogResponse"> & {
   /**
-   * Without a name and a version unless the result was kept.
+   * Without a name and a version unless the result was kept. A program that only reads raises no version, and gets the
+   * one that it read.
    *
    * @generated from field: knaster.v1.ImageInfo image = 1;
    */

@@ -1,0 +1,20 @@
+// The numbers by which an e-graph's parts are known. An index reads as an integer, but no integer reads as an index.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/device/portable.h"
+
+namespace knaster::egraph {
+
+// What clients call a class. Ids may be sparse, and never change.
+using ClassId = uint32_t;
+
+// Places in the tables. They are dense, and change when garbage is reclaimed.
+enum ClassIndex : uint32_t { kFirstClass = 0, kNoClass = kNone };
+enum RowIndex : uint32_t { kFirstRow = 0, kNoRow = kNone };
+
+// The time of a change. A row's stamp is the epoch of its last one.
+enum Epoch : uint32_t { kNever = 0, kFirstEpoch = 1 };
+
+}  // namespace knaster::egraph

@@ -1,0 +1,94 @@
+// Drives frames to their ends, and holds their effects until a commit. The host makes room for the rounds of
+// explore_round.h, answers the primitives that only it can, and looks at the limits.
+#pragma once
+
+#include "absl/time/time.h"
+#include "kernels/egraph/egraph.h"
+#include "kernels/rules/engine.h"
+#include "kernels/rules/run/frames.h"
+#include "kernels/rules/strings.h"
+
+namespace knaster::rules {
+
+// What the frames of one run share. The pointers are the device's.
+struct Job {
+  const uint32_t* code = nullptr;
+  Needs needs;
+  // `seed_words` for each: a frame's header, and for a merge its first registers.
+  const uint32_t* seeds = nullptr;
+  uint64_t seed_count = 0;
+  uint32_t seed_words = kHeaderWords;
+
+  const egraph::Source* sources = nullptr;
+  const egraph::RunView* runs = nullptr;
+  const RuleFacts* rules = nullptr;
+  // By rule, for code with a kMatch or a kScan.
+  uint64_t* matches = nullptr;
+  uint64_t* examined = nullptr;
+  // As in MachineParts.
+  const ClassIndex* merge_values = nullptr;
+  ClassIndex* merged = nullptr;
+  uint64_t* returned = nullptr;
+
+  Strings* strings = nullptr;
+  Limits limits;
+  // Device memory that counts towards the limit, beside the e-graph and the scratch.
+  uint64_t other_bytes = 0;
+  // Without, the e-graph is only read, and a frame that lacks a row ends.
+  bool writes = false;
+  bool only_counts = false;
+  // For code that ends in a kEmit.
+  Matches* found = nullptr;
+  uint64_t found_width = 0;
+  uint64_t most_found = 0;
+};
+
+// It keeps its memory from one run to the next.
+struct Scratch {
+  uint64_t allocated_bytes() const {
+    return progress.allocated_bytes() + lanes.allocated_bytes() + arena.allocated_bytes() + queue.allocated_bytes() +
+           losers.allocated_bytes() + sets.allocated_bytes() + placements.allocated_bytes() +
+           removals.allocated_bytes();
+  }
+
+  Buffer<uint64_t> progress;
+  Buffer<uint64_t> lanes;
+  Buffer<uint32_t> arena;
+  Buffer<uint32_t> queue;
+
+  // The effects, as in EffectLists.
+  Buffer<ClassIndex> losers;
+  Buffer<Assignment> sets;
+  Buffer<Assignment> placements;
+  Buffer<RowIndex> removals;
+};
+
+struct Explored {
+  FrameCounts counts;
+  Cut cut = Cut::kNone;
+  // The work has ended at a point that depends on the device, so its unions, its fault and its counts of matches are
+  // dropped.
+  bool has_stray_unions = false;
+};
+
+// About the most that a commit allocates for so much of an e-graph: stamps, logs, and a rebuild's lists.
+inline uint64_t CommitBytes(uint64_t rows, uint64_t children, uint64_t classes) {
+  return rows * 36 + children * 8 + classes * 32;
+}
+
+// How many more bytes the job's limit allows, with so many sets to sort.
+inline uint64_t RoomLeft(const EGraph& egraph, const Job& job, const Scratch& scratch, uint64_t sets = 0) {
+  constexpr uint64_t kCommitBytesPerSet = 72;
+  if (job.limits.bytes == UINT64_MAX) return UINT64_MAX;
+  const egraph::Extent& extent = egraph.extent;
+  const uint64_t used = job.other_bytes + AllocatedBytes(egraph) + job.strings->size_bytes() +
+                        scratch.allocated_bytes() + CommitBytes(extent.rows, extent.children, extent.classes) +
+                        sets * kCommitBytesPerSet + (job.found != nullptr ? job.found->values.allocated_bytes() : 0);
+  return job.limits.bytes - Min(used, job.limits.bytes);
+}
+
+// Runs a frame for each seed, and for every row of every scan. Waits for the device.
+template <typename Device>
+Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch);
+
+}  // namespace knaster::rules
