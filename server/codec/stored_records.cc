@@ -1,6 +1,7 @@
 #include "server/codec/stored_records.h"
 
 #include "google/protobuf/io/coded_stream.h"
+#include "kernels/device/portable.h"
 #include "server/egglog/syntax/characters.h"
 #include "server/storage/section_io.h"
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "knaster/v1/egraph.pb.h"
 #include "server/egglog/run/session.h"
 #include "server/runtime/transaction.h"
 
