@@ -156,7 +156,7 @@ struct Tables {
   Buffer<ClassId> own_ids;
 };
 
-// An old word of a table. See journal.h.
+// An old word of a table, or a merge. See journal.h.
 struct JournalEntry {
   uint32_t field;
   uint32_t index;
