@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "absl/container/node_hash_map.h"
 #include "base/status_macros.h"
@@ -13,6 +14,7 @@
 #include "kernels/rules/run/bundle.h"
 #include "kernels/rules/run/commit.h"
 #include "kernels/rules/run/effects.h"
+#include "kernels/rules/run/unite_first.h"
 
 namespace knaster::rules {
 namespace {
@@ -232,6 +234,7 @@ class DeviceEngine final : public Engine {
     bundle_.Clear(rules.size());
     chosen_.clear();
     uint64_t sets = 0;
+    rows_new_to_rewrites_ = 0;
     for (uint32_t i = 0; i < rules.size(); ++i) {
       if (iteration.rules[i].banned) continue;
       const RuleState& state = *rules[i];
@@ -246,12 +249,15 @@ class DeviceEngine final : public Engine {
       bundle_.facts(i) = {choice.since, Low(sets),
                           back_off ? Doubled(back_off->match_limit, state.clock.bans) : UINT64_MAX};
       sets += choice.programs[0]->needs.sets;
+      if (choice.programs[0]->is_rewrite) rows_new_to_rewrites_ = Max(rows_new_to_rewrites_, choice.new_rows);
       for (const Program* program : choice.programs) {
-        chosen_.push_back(
-            {Pack(program->needs.growth.classes, chosen_.size()), program, choice.filters ? i : i | kFresh});
+        chosen_.push_back({{!program->is_rewrite, program->needs.growth.classes, chosen_.size()},
+                           program,
+                           choice.filters ? i : i | kFresh});
       }
     }
-    // A row that one rule puts in a known class need not get a new one from another, nor its parents a duplicate.
+    // Rewrites come first, for unite_first.h. Then those that make the fewest classes: a row that one rule puts in a
+    // known class need not get a new one from another, nor its parents a duplicate.
     std::ranges::sort(chosen_, {}, &Chosen::order);
     for (const Chosen& chosen : chosen_) bundle_.Add(*chosen.program, chosen.rule);
     if (bundle_.fits() && sets < kNone) return absl::OkStatus();
@@ -283,7 +289,10 @@ class DeviceEngine final : public Engine {
     }
     Job job = LoadWithin(limits);
     job.writes = true;
-    const Explored explored = bundle_.empty() ? Explored() : Explore(job);
+    const uint64_t rewrites = ShouldUniteFirst(egraph_, job, rows_new_to_rewrites_) ? bundle_.LeadingRewrites() : 0;
+    const Explored explored = rewrites > 0       ? ExploreUnitingFirst(*device_, egraph_, job, rewrites, scratch_)
+                              : bundle_.empty() ? Explored()
+                                                : Explore(job);
     const std::span<const uint64_t> tallies = bundle_.ReadTallies(*device_, job);
     for (size_t i = 0; i < rules.size() && !explored.has_stray_unions; ++i) iteration.rules[i].matches = tallies[i];
     frames_by_rule_.assign(tallies.begin() + std::ssize(rules), tallies.end());
@@ -320,7 +329,7 @@ class DeviceEngine final : public Engine {
   }
 
   struct Chosen {
-    uint64_t order;
+    std::tuple<bool, uint64_t, size_t> order;
     const Program* program;
     uint32_t rule;
   };
@@ -331,6 +340,7 @@ class DeviceEngine final : public Engine {
   Scratch scratch_;
   Bundle bundle_;
   Committer committer_;
+  uint64_t rows_new_to_rewrites_ = 0;
   // These keep their memory from one iteration to the next.
   std::vector<uint32_t> ops_;
   std::vector<Chosen> chosen_;

@@ -201,6 +201,17 @@ void Emitter::Act(const Step& step, const Step* next) {
   }
 }
 
+bool Emitter::IsRewrite() const {
+  const auto is_class = [&](Variable variable) { return rule_.variables[variable] == Type::kClass; };
+  const auto unites = [](const Step& step) { return step.kind == Kind::kUnion || step.kind == Kind::kPlace; };
+  const auto builds_or_unites = [&](const Step& step) {
+    if (step.kind == Kind::kRow) return context_.database.FactsOf(step.target) == nullptr;
+    if (step.kind == Kind::kPrimitive) return std::ranges::none_of(step.arguments, is_class);
+    return step.kind == Kind::kLiteral || step.kind == Kind::kGlobal || unites(step);
+  };
+  return std::ranges::any_of(rule_.actions, unites) && std::ranges::all_of(rule_.actions, builds_or_unites);
+}
+
 void Emitter::EmitActions() {
   in_query_ = false;
   const std::vector<Step>& steps = rule_.actions;
@@ -219,6 +230,7 @@ Program Emitter::Finish() {
 }
 
 Program Emitter::FinishWithActions() {
+  program_.is_rewrite = IsRewrite();
   Emit(Code::kMatch);
   EmitActions();
   Emit(Code::kEnd);

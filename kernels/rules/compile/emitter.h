@@ -23,6 +23,8 @@ struct Program {
   std::vector<uint32_t> code;
   Needs needs;
   std::vector<ScanPlace> scans;
+  // Its actions only build terms and unite them, so they come to the same for any two classes that get merged.
+  bool is_rewrite = false;
 };
 
 // For a field that is filled in later.
@@ -86,6 +88,7 @@ class Emitter {
   Register Make(uint32_t op, const Operands& children, uint8_t flags, Register into);
   void Construct(const Step& step, const Operands& children, const Step* next);
   void Act(const Step& step, const Step* next);
+  bool IsRewrite() const;
   void EmitActions();
   void EmitOutputs(Code code);
   Program Finish();

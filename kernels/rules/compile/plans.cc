@@ -69,10 +69,12 @@ absl::StatusOr<Plans::Choice> Plans::Choose(AnyDevice& device, const egraph::EGr
     const egraph::TableLog& table = egraph.indexes->tables[logs_[call]];
     const uint64_t changed = On(device, [&](auto& own) { return CountChangedRows(own, egraph, table, since); });
     if (changed > 0) seeded_work += changed + ops_.size() * kOverheadPerCall;
+    choice.new_rows = Max(choice.new_rows, changed);
     return changed == 0;
   };
   seeds.erase(std::ranges::remove_if(seeds, is_unchanged).begin(), seeds.end());
   if (since != egraph::kNever && seeds.empty()) return choice;
+  if (since == egraph::kNever) choice.new_rows = most_rows;
   if (since == egraph::kNever || (seeds.size() > 1 && seeded_work >= most_rows)) {
     choice.filters = since != egraph::kNever;
     seeds.assign(1, ops_.size());

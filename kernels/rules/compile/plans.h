@@ -31,6 +31,8 @@ class Plans {
     absl::InlinedVector<const Program*, 4> programs;
     // Whether the programs meet old matches too, which their frames must tell from the new.
     bool filters = false;
+    // Of the call that has the most.
+    uint64_t new_rows = 0;
   };
 
   // For the matches with a row that has changed after `since`. The programs stay valid until the next call.

@@ -1,5 +1,6 @@
 #include "kernels/rules/run/bundle.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/egraph/egraph.h"
@@ -11,6 +12,7 @@ void Bundle::Clear(size_t rules) {
   seeds_.clear();
   facts_.assign(rules, {});
   needs_ = {};
+  end_of_rewrites_ = 0;
   last_ = nullptr;
   scans_.clear();
   place_of_scan_.clear();
@@ -25,12 +27,17 @@ void Bundle::Add(const Program& program, uint32_t rule) {
   seeds_.push_back({address, rule});
   code_.insert(code_.end(), program.code.begin(), program.code.end());
   needs_.Include(program.needs);
+  if (program.is_rewrite && end_of_rewrites_ == address) end_of_rewrites_ = code_.size();
   for (const Program::ScanPlace& scan : program.scans) {
     const Epoch since = scan.takes_new_rows ? facts_[rule & ~kFresh].since : egraph::kNever;
     const auto [place, is_new] = place_of_scan_.try_emplace({scan.pattern, since}, scans_.size());
     if (is_new) scans_.push_back({scan.pattern, since});
     FirstField(code_, address + scan.address) = place->second;
   }
+}
+
+uint64_t Bundle::LeadingRewrites() const {
+  return std::ranges::lower_bound(seeds_, end_of_rewrites_, {}, &Seed::address) - seeds_.begin();
 }
 
 void Bundle::Remove(absl::FunctionRef<bool(uint32_t)> is_out) {
@@ -64,6 +71,7 @@ Job Bundle::Load(AnyDevice& device, uint64_t outputs) {
           .sources = reinterpret_cast<const egraph::Source*>(words + sources),
           .runs = reinterpret_cast<const egraph::RunView*>(words + runs),
           .rules = reinterpret_cast<const RuleFacts*>(words + facts),
+          .rule_count = facts_.size(),
           .matches = words,
           .examined = words + facts_.size(),
           .returned = words + staged_.size()};

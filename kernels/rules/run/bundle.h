@@ -17,6 +17,8 @@ class Bundle {
   // A frame begins the program for the rule, whose facts must be set. The flag kFresh may be on `rule`.
   void Add(const Program& program, uint32_t rule);
   RuleFacts& facts(size_t rule) { return facts_[rule]; }
+  // How many of the first frames run rewrites.
+  uint64_t LeadingRewrites() const;
   bool empty() const { return seeds_.empty(); }
   bool fits() const { return code_.size() < kNone; }
 
@@ -48,6 +50,8 @@ class Bundle {
   std::vector<Seed> seeds_;
   std::vector<RuleFacts> facts_;
   Needs needs_;
+  // The code before this is all of rewrites.
+  uint64_t end_of_rewrites_ = 0;
   const Program* last_ = nullptr;
 
   std::vector<egraph::Scan> scans_;

@@ -131,11 +131,23 @@ bool ApplyRemovals(Device& device, EGraph& egraph, const RowIndex* removals, uin
 KNASTER_INSTANTIATE(ApplyRemovals);
 
 template <typename Device>
-void TakeUnions(Device& device, EGraph& egraph, const ClassIndex* losers, uint64_t count) {
-  device.Grow(egraph.work.pairs, 0, count);
-  RunRound(device, count, TakePending{{egraph.pending_parents.data()}, losers, count, egraph.work.pairs.data()});
+void TakeUnions(Device& device, EGraph& egraph, const ClassIndex* losers, uint64_t count, uint64_t kept) {
+  device.Grow(egraph.work.pairs, kept, kept + count);
+  if (!device.ok()) return;
+  RunRound(device, count, TakePending{{egraph.pending_parents.data()}, losers, count, egraph.work.pairs.data() + kept});
 }
 KNASTER_INSTANTIATE(TakeUnions);
+
+template <typename Device>
+Buffer<ClassIndex> ListSubstitutes(Device& device, const EGraph& egraph, uint64_t count) {
+  Buffer<ClassIndex> substitutes =
+      Tabulate<ClassIndex>(device, egraph.extent.classes, [] KNASTER_KERNEL(uint64_t i) { return ClassIndex(i); });
+  ClassIndex* classes = substitutes.data();
+  const uint64_t* pairs = egraph.work.pairs.data();
+  device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) { classes[High(pairs[i])] = ClassIndex(Low(pairs[i])); });
+  return substitutes;
+}
+KNASTER_INSTANTIATE(ListSubstitutes);
 
 template <typename Device>
 Buffer<Assignment> ListLostValues(Device& device, const EGraph& egraph, uint64_t first) {

@@ -18,9 +18,13 @@ bool PlaceRows(Device& device, EGraph& egraph, Scratch& scratch, FrameCounts& co
 template <typename Device>
 bool ApplyRemovals(Device& device, EGraph& egraph, const RowIndex* removals, uint64_t count);
 
-// Clears the pending unions, and leaves them as the workspace's pairs. It does not wait.
+// Clears the pending unions, and leaves them as the workspace's pairs, after the first `kept`. It does not wait.
 template <typename Device>
-void TakeUnions(Device& device, EGraph& egraph, const ClassIndex* losers, uint64_t count);
+void TakeUnions(Device& device, EGraph& egraph, const ClassIndex* losers, uint64_t count, uint64_t kept);
+
+// For each class, the one that the first `count` of those pairs unite it with, or else itself. It does not wait.
+template <typename Device>
+Buffer<ClassIndex> ListSubstitutes(Device& device, const EGraph& egraph, uint64_t count);
 
 // The values of the functions' rows that have collapsed, among the altered rows from `first` on, each for the row that
 // has taken its place.

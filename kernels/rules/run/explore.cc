@@ -77,8 +77,8 @@ class Explorer {
   Explorer(Device& device, EGraph& egraph, const Job& job, Scratch& scratch)
       : device_(device), egraph_(egraph), job_(job), scratch_(scratch), round_(FirstRound()) {}
 
-  Explored Run() {
-    Exploration start;
+  Explored Run(const FrameCounts& earlier, const Position& from) {
+    Exploration start{earlier, from};
     start.sizes = SizesOf(egraph_.extent);
     start.slots_used = egraph_.status.slots_used;
     round_.PlanNext(start);
@@ -96,7 +96,7 @@ class Explorer {
     if (job_.found != nullptr) job_.found->count = done.found;
     if (cut_ != Cut::kNone) return {done, cut_};
     Explored explored{done, done.refused > 0 ? Cut::kRows : Cut::kNone,
-                      done.refused > 0 && done.matches > round_.most_cut_matches};
+                      done.refused > 0 && done.matches > round_.most_cut_matches, done.queued, done};
     if (explored.has_stray_unions) explored.counts.fault = UINT64_MAX;
     return explored;
   }
@@ -114,12 +114,13 @@ class Explorer {
     return {.parts = {.table = HashCons(egraph_),
                       .writer = egraph::RowWriter(egraph_),
                       .stamps = extent.keeps_time() ? egraph_.stamps.data() : nullptr,
-                      .visible_rows = job_.merged != nullptr ? kNone : Low(extent.rows),
+                      .visible_rows = job_.merged != nullptr ? kNone : Low(Min(extent.rows, job_.first_unseen_row)),
                       .deletes = needs.deletes,
                       .sources = job_.sources,
                       .runs = job_.runs,
                       .rules = job_.rules,
                       .counted_matches = job_.only_counts ? job_.matches : nullptr,
+                      .substitutes = job_.substitutes,
                       .merge_values = job_.merge_values,
                       .merged = job_.merged,
                       .returned = job_.returned,
@@ -130,8 +131,9 @@ class Explorer {
             .seed_words = job_.seed_words,
             .adds_rows = job_.writes,
             .is_search = job_.found != nullptr,
+            .defers = job_.most_deferred > 0,
             .batch = std::clamp<uint64_t>(kMostWordsInAll / (needs.scans + 1) / words, 1, Min(group, suited)),
-            .group = group,
+            .group = Max(group, job_.most_deferred),
             .narrow_limit = traits.narrow_limit / 4,
             .most_rows = job_.limits.rows > rows ? UINT64_MAX : rows + extent.rows - extent.live_rows,
             .most_cut_matches = kLeastCutMatches + kCutMatchesPerRow * rows,
@@ -286,8 +288,8 @@ class Explorer {
 }  // namespace
 
 template <typename Device>
-Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch) {
-  return Explorer<Device>(device, egraph, job, scratch).Run();
+Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch, const FrameCounts& earlier, const Position& from) {
+  return Explorer<Device>(device, egraph, job, scratch).Run(earlier, from);
 }
 KNASTER_INSTANTIATE(Explore);
 

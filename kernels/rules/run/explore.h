@@ -22,6 +22,7 @@ struct Job {
   const egraph::Source* sources = nullptr;
   const egraph::RunView* runs = nullptr;
   const RuleFacts* rules = nullptr;
+  uint64_t rule_count = 0;
   // By rule, for code with a kMatch or a kScan.
   uint64_t* matches = nullptr;
   uint64_t* examined = nullptr;
@@ -37,6 +38,12 @@ struct Job {
   // Without, the e-graph is only read, and a frame that lacks a row ends.
   bool writes = false;
   bool only_counts = false;
+  // With `writes`: if it is not 0, no row is made. The frames that lack one stay in the scratch's queue, and the job
+  // ends early once they are so many.
+  uint64_t most_deferred = 0;
+  Substitutes substitutes;
+  // Queries and reads see no row from this on, nor one that the job makes.
+  uint64_t first_unseen_row = UINT64_MAX;
   // For code that ends in a kEmit.
   Matches* found = nullptr;
   uint64_t found_width = 0;
@@ -69,6 +76,11 @@ struct Explored {
   // The work has ended at a point that depends on the device, so its unions, its fault and its counts of matches are
   // dropped.
   bool has_stray_unions = false;
+  // For a job that defers frames: how many, and where it has ended.
+  uint64_t deferred = 0;
+  Position position;
+  // The unions that are among the workspace's pairs already. They are never stray.
+  uint64_t early_unions = 0;
 };
 
 // About the most that a commit allocates for so much of an e-graph: stamps, logs, and a rebuild's lists.
@@ -87,8 +99,10 @@ inline uint64_t RoomLeft(const EGraph& egraph, const Job& job, const Scratch& sc
   return job.limits.bytes - Min(used, job.limits.bytes);
 }
 
-// Runs a frame for each seed, and for every row of every scan. Waits for the device.
+// Runs a frame for each seed, and for every row of every scan. It adds to the counts and effects of `earlier` jobs,
+// and begins at a position in the scratch's arena. Waits for the device.
 template <typename Device>
-Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch);
+Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch, const FrameCounts& earlier = {},
+ const Position& from = {});
 
 }  // namespace knaster::rules

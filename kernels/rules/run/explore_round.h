@@ -18,23 +18,7 @@
 
 namespace knaster::rules {
 
-// A batch whose survivors have children still to be run. It lies in the arena as its frames, then the layer above it,
-// then the first child of each survivor, and then the survivors' numbers.
-struct Layer {
-  static constexpr uint32_t kWords = 12;
-
-  // Places in the arena.
-  uint64_t frames = 0;
-  uint64_t lists = 0;
-  uint64_t end = 0;
-  uint64_t survivors = 0;
-  // Children.
-  uint64_t taken = 0;
-  uint64_t total = 0;
-};
-static_assert(sizeof(Layer) == Layer::kWords * sizeof(uint32_t));
-
-struct Exploration : FrameCounts {
+struct Exploration : FrameCounts, Position {
   enum class Next : uint8_t { kBatch, kResume, kCollect, kMake, kNothing };
 
   Next next = Next::kBatch;
@@ -42,16 +26,11 @@ struct Exploration : FrameCounts {
   uint32_t in_group = 0;
   // The frames of the last or the next launch that began with a batch or with the waiting frames of a group.
   uint64_t width = 0;
-  uint64_t seeds_taken = 0;
   uint64_t frames_run = 0;
-  uint64_t depth = 0;
-  Layer top;
   uint64_t queued = 0;
   // Which of the two lists of waiting frames, and of paused ones, is in use.
   uint32_t waiting_list = 0;
   uint32_t paused_list = 0;
-  // Rows that the limit has refused.
-  uint64_t refused = 0;
   // Matches of a search.
   uint64_t found = 0;
 };
@@ -104,7 +83,7 @@ struct ExploreRound {
 
   KNASTER_HD Making MakingFor(const Exploration& now) const {
     if (now.refused > 0 || !adds_rows) return Making::kRefused;
-    const bool is_sole = now.in_group ? now.width == 1 : seed_count == 1 && needs.scans == 0;
+    const bool is_sole = now.in_group ? now.width == 1 : seed_count == 1 && needs.scans == 0 && !defers;
     return is_sole && RowsAllowed(now) >= needs.growth.rows ? Making::kAtOnce : Making::kWaits;
   }
 
@@ -397,7 +376,7 @@ struct ExploreRound {
       memcpy(static_cast<void*>(&state.top), arena + state.top.lists, sizeof(Layer));
     }
     const uint64_t left = state.depth == 0 ? seed_count - state.seeds_taken : state.top.total - state.top.taken;
-    if (state.queued == group || (left == 0 && state.queued > 0)) {
+    if (!defers && (state.queued == group || (left == 0 && state.queued > 0))) {
       state.next = Next::kMake;
       state.in_group = 1;
       state.width = state.queued;
@@ -405,7 +384,7 @@ struct ExploreRound {
     }
     const bool has_enough =
         is_search ? state.found == most_found : state.refused > 0 && state.matches > most_cut_matches;
-    state.next = left == 0 || has_enough ? Next::kNothing : Next::kBatch;
+    state.next = left == 0 || has_enough || state.queued == group ? Next::kNothing : Next::kBatch;
     // A search for a few matches begins with small batches.
     state.width = Min(Min(left, batch), is_search ? Max(Max<uint64_t>(most_found, 64), state.frames_run) : batch);
   }
@@ -419,6 +398,8 @@ struct ExploreRound {
   uint32_t seed_words;
   bool adds_rows;
   bool is_search;
+  // The queue is then not a group, but all that Job::most_deferred allows.
+  bool defers;
   // A batch is no larger than a group.
   uint64_t batch, group, narrow_limit;
   // Dead rows count here, and literals do not.

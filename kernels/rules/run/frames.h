@@ -34,6 +34,14 @@ struct Assignment {
   ClassIndex value;
 };
 
+// For each class that was there before an iteration, the one that stands for it in new rows. See unite_first.h.
+struct Substitutes {
+  KNASTER_HD ClassIndex Of(ClassIndex index) const { return index < count ? classes[index] : index; }
+
+  const ClassIndex* classes = nullptr;
+  uint32_t count = 0;
+};
+
 // What frames count as they run.
 struct FrameCounts {
   // Of the last batch: the frames that wait for their next turn, and how many of those for the host.
@@ -49,6 +57,8 @@ struct FrameCounts {
   uint64_t removals = 0;
 
   uint64_t matches = 0;
+  // Rows that the limit has refused. After one, no more are made.
+  uint64_t refused = 0;
   // Whether a block has come to its end.
   uint64_t returned = 0;
   // The least Pack(rule, fault point), where a conflict has the point kNone.
@@ -57,6 +67,29 @@ struct FrameCounts {
   // Of the tables.
   Growth sizes;
   uint64_t slots_used = 0;
+};
+
+// A batch whose survivors have children still to be run. It lies in the arena as its frames, then the layer above it,
+// then the first child of each survivor, and then the survivors' numbers.
+struct Layer {
+  static constexpr uint32_t kWords = 12;
+
+  // Places in the arena.
+  uint64_t frames = 0;
+  uint64_t lists = 0;
+  uint64_t end = 0;
+  uint64_t survivors = 0;
+  // Children.
+  uint64_t taken = 0;
+  uint64_t total = 0;
+};
+static_assert(sizeof(Layer) == Layer::kWords * sizeof(uint32_t));
+
+// How far the search of the tree of matches has come. It is valid with the arena that holds its layers.
+struct Position {
+  uint64_t seeds_taken = 0;
+  uint64_t depth = 0;
+  Layer top;
 };
 
 // What frames record for the end of the iteration. Each list has room for all that it can get.

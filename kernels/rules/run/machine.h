@@ -34,6 +34,7 @@ struct MachineParts {
   const RuleFacts* rules = nullptr;
   // Each rule's matches so far, if the launch only counts them.
   const uint64_t* counted_matches = nullptr;
+  Substitutes substitutes;
   // For merges: the sorted values, and by task the result.
   const ClassIndex* merge_values = nullptr;
   ClassIndex* merged = nullptr;
@@ -295,9 +296,22 @@ struct Machine : MachineParts {
     return Halt::kEffect;
   }
 
+  // Whether Substitute must come before the lookup.
+  template <typename Step>
+  KNASTER_HD bool TakesSubstitutes(const Step& lookup) const {
+    return substitutes.count > 0 && lookup.code == Code::kMake;
+  }
+
+  template <typename Step>
+  KNASTER_HD void Substitute(const Step& make, uint32_t* frame) const {
+    for (uint32_t i = 0; i < make.Arity(); ++i) frame[make.Operand(i)] = substitutes.Of(ClassIn(frame, make.Operand(i)));
+    const Register into = make.at->template As<MakeFields>().into;
+    if (into != kNoRegister) frame[into] = substitutes.Of(ClassIn(frame, into));
+  }
+
   template <typename Step>
   KNASTER_HD void TakeMade(const Step& make, const State& state) const {
-    state.frame[make.fields.result] = table.view.Resolve(table.view.rows[state.row].eclass);
+    state.frame[make.fields.result] = substitutes.Of(table.view.Resolve(table.view.rows[state.row].eclass));
     if (make.flags & Instruction::kKeepsRow) state.frame[make.fields.result + 1] = state.row;
   }
 
@@ -344,6 +358,7 @@ struct Machine : MachineParts {
       Halt halt = Halt::kEnded;
       if (step.IsLookup()) {
         const WantedKey<RowStep<>> key{RowStep<>(step), state.frame};
+        if (TakesSubstitutes(key.step)) Substitute(key.step, state.frame);
         state.hash = HashOf(key);
         state.row = table.LookUp(key, state.hash);
         halt = UseRow(key.step, state);

@@ -199,6 +199,9 @@ class Lockstep {
   [[gnu::flatten, gnu::noinline]] Lanes LookUp(const Step step, Lanes lanes) const {
     const Machine<kAlone> machine = machine_;
     const HashCons& table = machine.table;
+    if (machine.TakesSubstitutes(step)) {
+      for (State* state : lanes) machine.Substitute(step, state->frame);
+    }
     for (State* state : lanes) {
       state->hash = HashOf(WantedKey<Step>{step, state->frame});
       const uint32_t* home = table.slots + table.Home(state->hash);
