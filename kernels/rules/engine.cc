@@ -290,7 +290,7 @@ class DeviceEngine final : public Engine {
     Job job = LoadWithin(limits);
     job.writes = true;
     const uint64_t rewrites = ShouldUniteFirst(egraph_, job, rows_new_to_rewrites_) ? bundle_.LeadingRewrites() : 0;
-    const Explored explored = rewrites > 0       ? ExploreUnitingFirst(*device_, egraph_, job, rewrites, scratch_)
+    const Explored explored = rewrites > 0      ? ExploreUnitingFirst(*device_, egraph_, job, rewrites, scratch_)
                               : bundle_.empty() ? Explored()
                                                 : Explore(job);
     const std::span<const uint64_t> tallies = bundle_.ReadTallies(*device_, job);

@@ -63,8 +63,8 @@ class CpuDevice final : public AnyDevice {
 
   // Like ForEach, for `work(begin, end, writers...)` that takes a thread's items together.
   template <typename Work, typename... Sinks>
-  void ForEachRange(uint64_t count, const Work& work, Sinks... sinks) {
-    Launch(count, traits().block_size,
+  void ForEachRange(Count count, const Work& work, Sinks... sinks) {
+    Launch(Resolve(count), DivideUp(traits().block_size, count.weight),
            [&](uint64_t begin, uint64_t end) { work(begin, end, cpu::Writer<Sinks>(sinks)...); });
   }
 

@@ -194,8 +194,8 @@ struct Team {
 
   // As CpuDevice::ForEachRange.
   template <typename Work, typename... Sinks>
-  void ForEachRange(uint64_t count, const Work& work, Sinks... sinks) {
-    work(0, count, LoneWriter<Sinks>(sinks)...);
+  void ForEachRange(Count count, const Work& work, Sinks... sinks) {
+    work(0, count.Get(), LoneWriter<Sinks>(sinks)...);
   }
 
   template <typename Body>

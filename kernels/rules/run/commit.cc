@@ -93,11 +93,13 @@ Committed Committer::Commit(AnyDevice& any_device, const Growth& before, Explore
     if (is_whole) Merge(any_device, {scratch_.sets.data(), counts.sets}, before.rows, committed);
     if (is_whole && counts.removals > 0)
       committed.changed |= ApplyRemovals(device, egraph_, scratch_.removals.data(), counts.removals);
-    committed.changed |= explored.early_unions + counts.losers > 0 || extent.rows - before.rows > withdrawn + extent.literals - before.literals;
+    committed.changed |= explored.early_unions + counts.losers > 0 ||
+                         extent.rows - before.rows > withdrawn + extent.literals - before.literals;
     if (counts.losers > 0) TakeUnions(device, egraph_, scratch_.losers.data(), counts.losers, explored.early_unions);
   });
   egraph::ReleaseLarge(scratch_.losers, scratch_.sets, scratch_.placements, scratch_.removals);
-  RestoreCongruence(any_device, explored.early_unions + (explored.has_stray_unions ? 0 : counts.losers), egraph_.work.altered_count, committed);
+  RestoreCongruence(any_device, explored.early_unions + (explored.has_stray_unions ? 0 : counts.losers),
+                    egraph_.work.altered_count, committed);
   return committed;
 }
 

@@ -288,7 +288,8 @@ class Explorer {
 }  // namespace
 
 template <typename Device>
-Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch, const FrameCounts& earlier, const Position& from) {
+Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch, const FrameCounts& earlier,
+                 const Position& from) {
   return Explorer<Device>(device, egraph, job, scratch).Run(earlier, from);
 }
 KNASTER_INSTANTIATE(Explore);

@@ -103,6 +103,6 @@ inline uint64_t RoomLeft(const EGraph& egraph, const Job& job, const Scratch& sc
 // and begins at a position in the scratch's arena. Waits for the device.
 template <typename Device>
 Explored Explore(Device& device, EGraph& egraph, const Job& job, Scratch& scratch, const FrameCounts& earlier = {},
- const Position& from = {});
+                 const Position& from = {});
 
 }  // namespace knaster::rules

@@ -151,8 +151,11 @@ struct ExploreRound {
 #ifdef __CUDACC__
     executor.ForEach(count, machine, sinks...);
 #else
+    // A frame takes as long as several ordinary items.
+    constexpr uint32_t kWeight = 4;
     executor.ForEachRange(
-        count, [&](uint64_t begin, uint64_t end, auto&&... writers) { Lockstep(machine).Run(begin, end, writers...); },
+        Count::Heavy(count, kWeight),
+        [&](uint64_t begin, uint64_t end, auto&&... writers) { Lockstep(machine).Run(begin, end, writers...); },
         sinks...);
 #endif
   }

@@ -304,7 +304,8 @@ struct Machine : MachineParts {
 
   template <typename Step>
   KNASTER_HD void Substitute(const Step& make, uint32_t* frame) const {
-    for (uint32_t i = 0; i < make.Arity(); ++i) frame[make.Operand(i)] = substitutes.Of(ClassIn(frame, make.Operand(i)));
+    for (uint32_t i = 0; i < make.Arity(); ++i)
+      frame[make.Operand(i)] = substitutes.Of(ClassIn(frame, make.Operand(i)));
     const Register into = make.at->template As<MakeFields>().into;
     if (into != kNoRegister) frame[into] = substitutes.Of(ClassIn(frame, into));
   }

@@ -65,6 +65,16 @@ Transcript Replay(const Script& script, AnyDevice& device, bool beside_reference
   return transcript;
 }
 
+// Runs a FoldingScript.
+Iteration RunFolding(const Script& script, TestedEGraph& egraph, const Limits& limits) {
+  for (const rules::Function& function : script.functions) egraph.Declare(function);
+  for (const Rule& rule : script.rules) egraph.AddRule(rule);
+  for (const Script::Turn& turn : script.turns) {
+    if (turn.block) egraph.Execute(*turn.block);
+  }
+  return egraph.Iterate(limits);
+}
+
 class DigestsTest : public SharedSteps {
  protected:
   struct Judged {
@@ -129,6 +139,33 @@ TEST_P(DigestsTest, IterationsOfSeveralBatches) {
   const uint32_t side = UnlessSimulated(520, 370);
   const ReferenceEngine::Fates fates = Judge("wide", [&] { return WideScript(side); });
   EXPECT_GE(std::min({fates.collapsed, fates.deleted, fates.moved, fates.subsumed}), side * side / 10);
+}
+
+// The smaller side's matches can all be deferred, and the larger one's cannot.
+TEST_P(DigestsTest, RewritesUniteOldClassesBeforeTheyMakeRows) {
+  for (const uint32_t side : {150U, 300U}) {
+    const Script script = FoldingScript(side);
+    Judge(absl::StrCat("folding ", side), [&] { return script; });
+    TestedEGraph egraph(*device_);
+    EXPECT_FALSE(RunFolding(script, egraph, {}).fault);
+    EXPECT_LT(egraph.dead_rows(), 10) << "rows were made in vain";
+  }
+}
+
+// The largest side has so many matches that the iteration ends before their end.
+TEST_P(DigestsTest, TheLimitOnRowsCutsRewritesAlikeEverywhere) {
+  for (const uint32_t side : {150U, 300U, UnlessSimulated(1100, 320)}) {
+    Script script = FoldingScript(kResidues);
+    script.turns[0].block = NumbersBelow(side);
+    const auto cut = [&](AnyDevice& device) {
+      TestedEGraph egraph(device);
+      const Iteration iteration = RunFolding(script, egraph, {.rows = side + 60});
+      EXPECT_EQ(iteration.cut, Cut::kRows);
+      EXPECT_LE(egraph.rows(), side + 60);
+      return std::pair(egraph.ExactDigest(), iteration.rules[1].matches);
+    };
+    EXPECT_EQ(cut(*device_), cut(*serial_->NewDevice(nullptr))) << side;
+  }
 }
 
 // Ten terms have about a million matches.

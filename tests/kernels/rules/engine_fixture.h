@@ -63,6 +63,7 @@ class TestedEGraph {
   std::vector<uint32_t> Representatives(const std::vector<uint32_t>& ids);
   uint64_t rows() const;
   uint64_t classes() const;
+  uint64_t dead_rows() const;
   uint32_t bans(size_t rule) const;
   std::string text(uint64_t string) const;
 

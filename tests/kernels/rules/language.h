@@ -51,6 +51,12 @@ inline Rule Associate(Op op) {
   return rule.rule;
 }
 
+inline Rule NumbersBelow(uint32_t bound) {
+  RuleBuilder block = Block();
+  for (uint32_t i = 0; i < bound; ++i) block.Row(kNumber, {block.Literal(i)});
+  return block.rule;
+}
+
 // Adds the sum of the numbers below `terms`.
 inline Rule SumOf(uint32_t terms) {
   RuleBuilder block = Block();

@@ -265,9 +265,7 @@ Script RandomScript(uint64_t seed, Powers powers, uint32_t terms) {
 
 Script WideScript(uint32_t side) {
   Recorder recorder;
-  RuleBuilder numbers = Block();
-  for (uint32_t i = 0; i < side; ++i) numbers.Row(kNumber, {numbers.Literal(i)});
-  recorder.Execute(numbers.rule);
+  recorder.Execute(NumbersBelow(side));
 
   // Each row of kMultiply is wanted by matches that lie far apart, and each level is set by `side` of them.
   PairRule fill;
@@ -297,6 +295,32 @@ Script WideScript(uint32_t side) {
     fold.Union(left, fold.Row(kNumber, {fold.Literal(i + 15)}));
   }
   recorder.Execute(fold.rule);
+  return recorder.script;
+}
+
+Script FoldingScript(uint32_t side) {
+  Recorder recorder;
+  recorder.Execute(NumbersBelow(side));
+  RuleBuilder old = Block();
+  const Variable eight = old.Row(kNumber, {old.Literal(8)});
+  old.Row(kNegate, {old.Row(kAdd, {eight, eight})});
+  recorder.Execute(old.rule);
+
+  // The fold makes more classes, so it runs after the rewrite that builds.
+  PairRule build, fold;
+  build.Then();
+  const Variable negation = build.Row(kNegate, {build.Row(kAdd, {build.a, build.b})});
+  build.Union(negation, build.Row(kMultiply, {build.b, build.a}));
+  fold.RequireLess(fold.j, fold.Literal(1));
+  fold.Then();
+  fold.Union(fold.a, fold.Row(kNumber, {fold.Residue(fold.i, kResidues)}));
+  fold.Row(kNegate, {fold.Row(kNegate, {fold.b})});
+  // It must not see the rows that the rewrites have made by then.
+  RuleBuilder count;
+  const Variable number = count.Row(kNumber, {count.New(Type::kI64)});
+  const Variable sum = count.Row(kAdd, {number, number});
+  count.Then().Add(Kind::kSet, kTally, {sum, count.Literal(1)});
+  recorder.Iterate({recorder.AddRule(count.rule), recorder.AddRule(build.rule), recorder.AddRule(fold.rule)});
   return recorder.script;
 }
 

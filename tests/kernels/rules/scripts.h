@@ -44,6 +44,11 @@ Script RandomScript(uint64_t seed, Powers powers, uint32_t terms);
 // Each iteration has `side` squared matches of each rule. They make rows, unite, merge, delete, move and subsume.
 Script WideScript(uint32_t side);
 
+// One iteration, in which a rewrite unites the numbers below `side` by their residues of kResidues, and others build
+// terms over each pair of them. A rule that is no rewrite reads those terms' table, and sets values.
+inline constexpr uint32_t kResidues = 7;
+Script FoldingScript(uint32_t side);
+
 // What commutativity and associativity make of SumOf(terms), by construction.
 Contents AllSums(uint32_t terms);
 

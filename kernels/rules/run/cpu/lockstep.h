@@ -227,10 +227,12 @@ class Lockstep {
     using Slots = simd::fixed_size_simd<uint32_t, kSlotsAtOnce>;
     for (uint32_t slot = table.Home(hash); slot + kSlotsAtOnce <= table.size; slot += kSlotsAtOnce) {
       const Slots entries(table.slots + slot, simd::element_aligned);
-      const auto stops = entries == HashCons::kEmpty ||
-                         (((entries ^ Low(hash)) & ~table.row_mask) == 0 && entries != HashCons::kErased);
+      // Zero for an empty slot, and for one with the same bits of the hash.
+      const auto stops = simd::min(entries + 1U, (entries ^ Low(hash)) & ~table.row_mask) == 0U;
       if (simd::any_of(stops)) [[likely]] {
         const uint32_t entry = table.slots[slot + simd::find_first_set(stops)];
+        if (entry == HashCons::kErased) [[unlikely]]
+          break;
         return RowIndex(table.RowOf(entry) | -uint32_t{entry == HashCons::kEmpty});
       }
     }
