@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "kernels/egraph/store/journal.h"
 #include "tests/kernels/egraph_harness.h"
 
 namespace knaster::testing {
@@ -232,6 +233,43 @@ TEST_P(EGraphTest, AStopAtAnyPointUndoesTheWholeChange) {
         [&](AnyDevice* device) { return Canonicalize(egraph, batch, merges, std::nullopt, device).status(); });
     model.Add(batch.rows, batch.roots, batch.classes);
     model.Canonicalize(merges);
+    ExpectSame(egraph, model);
+  }
+}
+
+// Four copies of a DAG fold in two changes, so that the second walks the lists that the first has spliced.
+TEST_P(EGraphTest, AWideRebuildKeepsLittleForEachMergeAndCanBeUndone) {
+  constexpr uint32_t kLevels = 3;
+  const uint32_t width = backend_->traits().narrow_limit + 100;
+  const uint32_t size = kLevels * width;
+  Batch start;
+  for (uint32_t i = 0; i < size; ++i) {
+    const uint32_t below = (i / width - 1) * width;
+    const Ids children = {below + Below(width), below + Below(width)};
+    for (uint32_t first = 0; first < 4 * size; first += size) {
+      start.rows.push_back(i < width ? Row{first + i, 1 + first + i}
+                                     : Row{first + i, 1 + 4 * size + i, {first + children[0], first + children[1]}});
+    }
+  }
+  reference::EGraph model;
+  model.Add(start.rows, {}, {});
+  egraph::EGraph egraph = Unwrap(Create(Pack(start)));
+  for (const std::vector<uint32_t>& lefts : {Ids{0, 2 * size}, Ids{size}}) {
+    Pairs merges;
+    for (const uint32_t left : lefts) {
+      for (uint32_t i = 0; i < width; ++i) merges.emplace_back(left + i, left + size + i);
+    }
+    const auto merge = [&] {
+      return On(*device_, [&](auto& own) { return egraph::Canonicalize(own, egraph, {}, Pack(merges), {}).status(); });
+    };
+    const auto refuse = [&](const egraph::Mark& /*mark*/) {
+      EXPECT_LT(egraph::MeasureJournal(*device_, egraph), lefts.size() * size / 2);
+      EXPECT_EQ(egraph.indexes->uses.reach.nodes, 0);
+      return absl::AbortedError("refused");
+    };
+    EXPECT_REFUSAL(Change(*device_, egraph, merge, refuse), kAborted, "refused");
+    ExpectSame(egraph, model);
+    EXPECT_EQ(Unwrap(Canonicalize(egraph, {}, merges)).rewrites, model.Canonicalize(merges).rewrites);
     ExpectSame(egraph, model);
   }
 }

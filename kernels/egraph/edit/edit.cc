@@ -140,7 +140,10 @@ absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Addit
   Canonicalized result;
   result.rounds = UniteRoots(device, egraph, std::move(left), std::move(right), max_rounds.value_or(UINT64_MAX));
   result.converged = CollapseIfConverged(device, egraph);
-  result.rewrites = ListRewrites(device, egraph);
+  Buffer<ClassId> retired = ListRetiredIds(device, egraph);
+  // Unless values are still to be merged. It frees the list of merges, before the rewrites take their memory.
+  if (!check) Refresh(device, egraph);
+  result.rewrites = ListRewrites(device, egraph, std::move(retired));
   KNASTER_RETURN_IF_ERROR(device.status());
   return result;
 }

@@ -12,6 +12,40 @@ namespace {
 constexpr uint64_t kShortList = 1 << 19;
 // About as costly as building the lists of uses.
 constexpr uint64_t kMostPasses = 16;
+// Losers that weigh one for so many rows have paid for building those lists again after an undo.
+constexpr uint64_t kRowsPerSplicedWeight = 8;
+
+// Records `count` rows or classes below `bound`, which `put(i, bits)` names, with one entry for every 32.
+template <typename Device, typename Put>
+void RecordAsBits(Device& device, EGraph& egraph, Field field, uint64_t count, uint64_t bound, Put put) {
+  Buffer<uint32_t> bits = device.template Zeros<uint32_t>(WordsFor(bound));
+  const uint32_t* words = bits.data();
+  WithBitSink(device, bits.data(), bits.size(), count, [&](SetBits sink) { device.ForEach(count, put, sink); });
+  device.ForEach(
+      bits.size(),
+      [=] KNASTER_KERNEL(uint64_t i, auto& log) {
+        if (words[i] != 0) log.Put({static_cast<uint32_t>(field), Low(i * kWordBits), words[i]});
+      },
+      Journal(egraph).sink);
+  // Nobody who stores a change reads such entries.
+  egraph.status.rewritten = true;
+}
+
+struct PutDuplicate {
+  template <typename Bits>
+  KNASTER_HD void operator()(uint64_t i, Bits& bits) const {
+    bits.Put(duplicates[i]);
+  }
+  const RowIndex* duplicates;
+};
+
+struct PutLoser {
+  template <typename Bits>
+  KNASTER_HD void operator()(uint64_t i, Bits& bits) const {
+    bits.Put(merges[i].loser);
+  }
+  const Merge* merges;
+};
 
 template <typename Device>
 class Rebuilder {
@@ -68,14 +102,38 @@ class Rebuilder {
     adopted_ = now;
   }
 
+  // One thread walks all the uses of a loser.
+  bool IsLopsided(const RebuildCounts& now) const {
+    const BackendTraits& traits = device_.traits();
+    return now.heaviest_loser > traits.narrow_limit && now.heaviest_loser * traits.speedup > egraph_.extent.rows;
+  }
+
   Finder FinderFor(const RebuildCounts& now) const {
     if (!uses_.built()) return Finder::kPass;
-    const BackendTraits& traits = device_.traits();
-    if (now.unrepaired() == 0 || now.lost_weight <= traits.narrow_limit) return Finder::kLists;
-    // One thread walks all the uses of a loser.
-    const bool is_lopsided =
-        now.heaviest_loser > traits.narrow_limit && now.heaviest_loser * traits.speedup > egraph_.extent.rows;
-    return is_lopsided || now.lost_weight > egraph_.extent.rows ? Finder::kPass : Finder::kLists;
+    if (now.unrepaired() == 0 || now.lost_weight <= device_.traits().narrow_limit) return Finder::kLists;
+    return IsLopsided(now) || now.lost_weight > egraph_.extent.rows ? Finder::kPass : Finder::kLists;
+  }
+
+  // A splice saves the memory of a node. The refresh after so wide a rebuild makes a pass, and so walks no loser.
+  bool ShouldSplice(const RebuildCounts& now) const {
+    const uint64_t lost_weight = work_.lost_weight + now.lost_weight;
+    const bool is_wide =
+        lost_weight > device_.traits().narrow_limit && lost_weight * kRowsPerSplicedWeight >= egraph_.extent.rows;
+    return uses_.built() && is_wide && (!IsLopsided(now) || now.nodes + now.unrepaired() >= ListNode::kClass);
+  }
+
+  // Where a wide round has a death or a merge for each word of a bitset, and the journal may take that form.
+  bool RecordInBulk(const RebuildCounts& now, const RebuildRound& round) {
+    const Extent& extent = egraph_.extent;
+    if (extent.keeps_time() || round.journal.floor.empty() || round.IsNarrow(now)) return false;
+    if (now.unrepaired() > WordsFor(extent.classes)) {
+      RecordAsBits(device_, egraph_, Field::kLosers, now.unrepaired(), extent.classes,
+                   PutLoser{round.merges + now.repaired});
+      return true;
+    }
+    if (now.unrepaired() + now.pairs > 0 || now.duplicates <= WordsFor(extent.rows)) return false;
+    RecordAsBits(device_, egraph_, Field::kDyingRows, now.duplicates, extent.rows, PutDuplicate{round.duplicates});
+    return true;
   }
 
   NextRound Prepare(const RebuildCounts& now, RebuildRound& round) {
@@ -90,8 +148,12 @@ class Rebuilder {
     }
     const bool rehashes = now.unrepaired() > 0 && !RoundWith(Finder::kNone).SlotsSuffice(now);
     const Finder finder = rehashes ? Finder::kNone : FinderFor(now);
+    splices_ = ShouldSplice(now);
+    // So an undo drops them.
+    if (splices_) uses_.built_at = ++egraph_.indexes->clock;
     MakeRoom(now, finder);
     round = RoundWith(finder);
+    round.is_recorded = RecordInBulk(now, round);
     if (!rehashes || !device_.ok()) return NextRound::kRun;
     round.Step(device_, now);
     const RebuildCounts repaired = device_.Read(progress_);
@@ -153,6 +215,7 @@ class Rebuilder {
             .max_rounds = max_rounds_,
             .most_passes = uses_.built() ? UINT64_MAX : most_passes_,
             .finder = finder,
+            .splices = splices_,
             .lists_altered = extent.keeps_time(),
             .stamped_rows = extent.refreshed_rows,
             .costs = extent.has_costs ? egraph_.costs.data() : nullptr,
@@ -171,6 +234,7 @@ class Rebuilder {
   ClassLists& uses_;
   const uint64_t max_rounds_;
   const uint64_t most_passes_;
+  bool splices_ = false;
   // The counts that the e-graph knows of.
   RebuildCounts adopted_;
   RebuildCounts* progress_ = nullptr;

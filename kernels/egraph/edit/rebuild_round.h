@@ -85,7 +85,7 @@ struct RebuildRound {
       const uint64_t most = finder == Finder::kNone ? 0 : Min(now.lost_weight, rows);
       return {.touched = finder == Finder::kLists ? now.lost_weight : most,
               .duplicates = Min(now.duplicates + most, rows),
-              .nodes = uses.heads != nullptr ? now.nodes + losers : 0,
+              .nodes = uses.heads != nullptr && !splices ? now.nodes + losers : 0,
               .journal = journal.floor.empty() ? 0 : now.journal + 2 * losers};
     }
     const uint64_t collapsing = now.pairs > 0 ? 0 : now.duplicates;
@@ -126,9 +126,9 @@ struct RebuildRound {
     const uint64_t collapsing = pair_count > 0 ? 0 : duplicate_count;
     if (collapsing > 0) {
       if (costs != nullptr) executor.ForEach(collapsing, RecordCosts{table, journal, duplicates, costs}, journal.sink);
-      executor.ForEach(collapsing, CollapseRows<kAlone>{table, journal, duplicates, costs, lists_altered, stamped_rows},
-                       Queue<uint64_t>{pairs, &progress->pairs}, Queue<RowIndex>{altered, &progress->altered},
-                       journal.sink);
+      executor.ForEach(
+          collapsing, CollapseRows<kAlone>{table, journal, duplicates, costs, lists_altered, stamped_rows, is_recorded},
+          Queue<uint64_t>{pairs, &progress->pairs}, Queue<RowIndex>{altered, &progress->altered}, journal.sink);
     }
     executor.ForEach(Count(pair_count + collapsing, &progress->pairs), UnitePairs<kAlone>{table.view, pairs},
                      Queue<Merge>{merges, &progress->merges}, Sum{&progress->lost_weight},
@@ -159,7 +159,8 @@ struct RebuildRound {
     Merge* losers = merges + first;
     const Queue<RowIndex> touched_rows{touched, &progress->touched};
     const Queue<RowIndex> detached_rows{detached, &progress->detached};
-    AbsorbLosers<kAlone> absorb{view, journal, losers, uses, first_node, finder == Finder::kLists};
+    AbsorbLosers<kAlone> absorb{view,    journal,    losers, uses, first_node, finder == Finder::kLists,
+                                splices, is_recorded};
     if constexpr (std::is_base_of_v<AnyDevice, Executor>) {
       AbsorbWide(executor, count, absorb, lost_weight, touched_rows);
     } else {
@@ -179,7 +180,7 @@ struct RebuildRound {
       executor.ForEach(Count(Min(lost_weight, rows), &progress->detached), EnterRows<kAlone>{table, detached, 0},
                        Queue<RowIndex>{duplicates, &progress->duplicates}, Sum{&progress->slots_used});
     }
-    executor.Once(EndRepair{progress, journal.sink.size, finder == Finder::kPass});
+    executor.Once(EndRepair{progress, journal.sink.size, finder == Finder::kPass, splices});
   }
 
   // Many touched rows are listed through a bitset, once each and nearly in order. The later steps then stream through
@@ -218,7 +219,7 @@ struct RebuildRound {
 
   struct EndRepair {
     KNASTER_HD void operator()() const {
-      progress->nodes += progress->unrepaired();
+      if (!has_spliced) progress->nodes += progress->unrepaired();
       progress->repaired = progress->merges;
       progress->all_lost_weight += progress->lost_weight;
       progress->lost_weight = progress->heaviest_loser = progress->touched = progress->detached = 0;
@@ -229,6 +230,7 @@ struct RebuildRound {
     RebuildCounts* progress;
     const uint64_t* journal_size;
     bool was_pass;
+    bool has_spliced;
   };
 
   // A tiny round has no other item to overlap its probes with. But a merge tends to go on upward through both classes'
@@ -276,6 +278,10 @@ struct RebuildRound {
   uint64_t rows, live_rows, classes, most_children, entries_per_collapse;
   uint64_t narrow_limit, max_rounds, most_passes;
   Finder finder;
+  // Whether the lists take a merge by Splice.
+  bool splices;
+  // For one wide round: the journal has its deaths or its merges already.
+  bool is_recorded;
   bool lists_altered;
   uint64_t stamped_rows;
   uint64_t* costs;

@@ -40,7 +40,9 @@ struct CollapseRows {
     Row& row = view.rows[state.row];
     Row& first = view.rows[state.first];
     row.slot = Row::kDetached;
-    journal.SetShape(log, view, state.row, (row.shape | Row::kDead) & ~Row::kNotes);
+    const uint32_t before = row.shape & ~Row::kNotes;
+    row.shape = before | Row::kDead;
+    if (!is_recorded) journal.Record(log, state.row, Field::kShape, before);
     // A new row needs no mention, unless it has a value to hand on.
     if (lists_altered && (state.row < stamped_rows || (row.shape & Row::kFunction))) altered.Put(state.row);
     if (row.shape & Row::kSubsumed) {
@@ -60,6 +62,8 @@ struct CollapseRows {
   uint64_t* costs;
   bool lists_altered;
   uint64_t stamped_rows;
+  // The journal has the deaths already.
+  bool is_recorded;
 };
 
 // Comes before CollapseRows. Sink: the journal.
@@ -144,8 +148,9 @@ struct AbsorbLosers {
     merges[i].retired = Max(loser.id, winners_id);
     atomic::Store<kAlone>(loser.parent, root);
     loser.flags &= ~Class::kUnabsorbed;
-    journal.RecordMerge(log, index, root);
-    if (uses.heads != nullptr) uses.Link<kAlone>(first_node + i, index, root);
+    if (!is_recorded) journal.RecordMerge(log, index, root);
+    if (uses.heads == nullptr) return;
+    splices ? uses.Splice<kAlone>(index, root) : uses.Link<kAlone>(first_node + i, index, root);
   }
 
   View view;
@@ -155,6 +160,9 @@ struct AbsorbLosers {
   ListView uses;
   uint64_t first_node;
   bool walks;
+  bool splices;
+  // The journal has the merges already.
+  bool is_recorded;
 };
 
 // For 32 classes: which of them have a new root, given the bits of the losers that were just absorbed.

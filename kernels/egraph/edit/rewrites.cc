@@ -1,7 +1,6 @@
 #include "kernels/egraph/edit/rewrites.h"
 
 #include "kernels/device/primitives.h"
-#include "kernels/egraph/edit/pairs.h"
 #include "kernels/egraph/store/id_map.h"
 #include "kernels/egraph/store/view.h"
 
@@ -12,14 +11,13 @@ namespace {
 constexpr uint64_t kIdsPerDenseRewrite = 32;
 
 template <typename Device>
-ClassPairs ListBySorting(Device& device, const EGraph& egraph) {
-  const View view(egraph);
+Buffer<ClassId> ListBySorting(Device& device, const EGraph& egraph) {
   const Merge* merges = egraph.work.merges.data();
-  Buffer<uint64_t> keys = Tabulate<uint64_t>(device, egraph.work.merge_count, [=] KNASTER_KERNEL(uint64_t i) {
-    return Pack(merges[i].retired, view.Representative(merges[i].loser));
-  });
+  Buffer<uint64_t> keys =
+      Tabulate<uint64_t>(device, egraph.work.merge_count, [=] KNASTER_KERNEL(uint64_t i) { return merges[i].retired; });
   device.Sort(keys);
-  return Unpack(device, keys);
+  const uint64_t* sorted = keys.data();
+  return Tabulate<ClassId>(device, keys.size(), [=] KNASTER_KERNEL(uint64_t i) { return Low(sorted[i]); });
 }
 
 struct MarkRetired {
@@ -32,33 +30,38 @@ struct MarkRetired {
 };
 
 template <typename Device>
-ClassPairs ListByMarking(Device& device, const EGraph& egraph) {
+Buffer<ClassId> ListByMarking(Device& device, const EGraph& egraph) {
   const Merge* merges = egraph.work.merges.data();
   const uint64_t count = egraph.work.merge_count;
   Buffer<uint32_t> retired = device.template Zeros<uint32_t>(WordsFor(egraph.extent.next_class_id));
   WithBitSink(device, retired.data(), retired.size(), count,
               [&](SetBits sink) { device.ForEach(count, MarkRetired{merges}, sink); });
   const Buffer<uint64_t> ranks = RankWords(device, retired.data(), retired.size());
-  ClassPairs rewrites;
-  rewrites.left.ids = device.template Allocate<ClassId>(count);
-  rewrites.right.ids = device.template Allocate<ClassId>(count);
-  ClassId* ids = rewrites.left.ids.data();
-  ClassId* representatives = rewrites.right.ids.data();
-  const View view(egraph);
-  const IdMap map(egraph);
-  ForEachRanked(device, retired.data(), ranks, [=] KNASTER_KERNEL(uint64_t id, uint64_t rank) {
-    ids[rank] = id;
-    representatives[rank] = view.Representative(map.IndexOf(id));
-  });
-  return rewrites;
+  Buffer<ClassId> listed = device.template Allocate<ClassId>(count);
+  ClassId* ids = listed.data();
+  ForEachRanked(device, retired.data(), ranks, [=] KNASTER_KERNEL(uint64_t id, uint64_t rank) { ids[rank] = id; });
+  return listed;
 }
 
 }  // namespace
 
 template <typename Device>
-ClassPairs ListRewrites(Device& device, const EGraph& egraph) {
+Buffer<ClassId> ListRetiredIds(Device& device, const EGraph& egraph) {
   const bool dense = egraph.work.merge_count > egraph.extent.next_class_id / kIdsPerDenseRewrite;
   return dense ? ListByMarking(device, egraph) : ListBySorting(device, egraph);
+}
+KNASTER_INSTANTIATE(ListRetiredIds);
+
+template <typename Device>
+ClassPairs ListRewrites(Device& device, const EGraph& egraph, Buffer<ClassId> retired) {
+  const View view(egraph);
+  const IdMap map(egraph);
+  const ClassId* ids = retired.data();
+  ClassPairs rewrites;
+  rewrites.right.ids = Tabulate<ClassId>(
+      device, retired.size(), [=] KNASTER_KERNEL(uint64_t i) { return view.Representative(map.IndexOf(ids[i])); });
+  rewrites.left.ids = std::move(retired);
+  return rewrites;
 }
 KNASTER_INSTANTIATE(ListRewrites);
 

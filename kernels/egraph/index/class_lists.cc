@@ -146,14 +146,15 @@ void ExtendLists(Device& device, EGraph& egraph, ListKind kind, std::span<const 
 }
 KNASTER_INSTANTIATE(ExtendLists);
 
-// Of the nodes that leave a stack, just one lies on a node that stays.
+// Of the nodes that leave a stack, just one lies on something that stays.
 template <typename Device>
 void RewindLists(Device& device, ClassLists& lists, const ClassLists::Reach& reach) {
   const ListView view(lists);
   const uint64_t kept = reach.nodes;
   device.ForEach(lists.reach.nodes - kept, [=] KNASTER_KERNEL(uint64_t i) {
     const ListNode& node = view.nodes[kept + i];
-    if (node.owner != kNoClass && (node.next < kept || node.next == kNone)) view.heads[node.owner].top = node.next;
+    const bool next_stays = node.next < kept || node.next >= ListNode::kClass;
+    if (node.owner != kNoClass && next_stays) view.heads[node.owner].top = node.next;
   });
   lists.reach = reach;
 }

@@ -31,19 +31,20 @@ struct ListView {
       for (uint32_t i = SortedBegin(at), end = heads[at].sorted_end; i < end; ++i) {
         if (!visit(sorted[i])) return;
       }
-      uint32_t node = heads[at].top;
-      while (node == kNone || !(nodes[node].item & ListNode::kClass)) {
-        if (node != kNone) {
-          if (!visit(RowIndex(nodes[node].item))) return;
-          node = nodes[node].next;
-        } else if (depth > 0) {
-          node = above[--depth];
+      uint32_t link = heads[at].top;
+      while (link == kNone || !(link & ListNode::kClass)) {
+        if (link == kNone) {
+          if (depth == 0) return;
+          link = above[--depth];
+        } else if (const ListNode& node = nodes[link]; node.item & ListNode::kClass) {
+          if (node.next != kNone) above[depth++] = node.next;
+          link = node.item;
         } else {
-          return;
+          if (!visit(RowIndex(node.item))) return;
+          link = node.next;
         }
       }
-      if (nodes[node].next != kNone) above[depth++] = nodes[node].next;
-      at = ClassIndex(nodes[node].item & ~ListNode::kClass);
+      at = ClassIndex(link & ~ListNode::kClass);
     }
   }
 
@@ -55,6 +56,15 @@ struct ListView {
   template <bool kAlone>
   KNASTER_HD void Link(uint32_t node, ClassIndex loser, ClassIndex root) const {
     Push<kAlone>(node, root, ListNode::kClass | loser);
+  }
+
+  // The same without a node: the loser's stack is laid on the root's. That cannot be rewound, and a walk from the loser
+  // no longer ends with its own rows.
+  template <bool kAlone>
+  KNASTER_HD void Splice(ClassIndex loser, ClassIndex root) const {
+    uint32_t* end = &heads[loser].top;
+    while (*end != kNone) end = *end & ListNode::kClass ? &heads[*end & ~ListNode::kClass].top : &nodes[*end].next;
+    *end = atomic::Exchange<kAlone>(heads[root].top, ListNode::kClass | loser);
   }
 
   ListHead* heads;

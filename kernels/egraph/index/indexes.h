@@ -27,7 +27,7 @@ using IndexTime = uint64_t;
 struct ListHead {
   // The class's part of `sorted` runs from the end of the previous class's to here.
   uint32_t sorted_end;
-  // The last node that was added for it, or kNone.
+  // A link to what was added for it last. A link is a node, a class with the flag ListNode::kClass, or kNone.
   uint32_t top;
 };
 

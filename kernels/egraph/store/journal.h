@@ -27,6 +27,11 @@ enum class Field : uint32_t {
   kCostLow,
   kCostHigh,
   kColumn,
+  // The word has a bit for each of 32 rows that are about to die, or classes whose merges are about to be absorbed,
+  // from
+  // the index on. Such an entry can be undone but not done again, so it is only for an e-graph that has no pushes.
+  kDyingRows = kColumn + kMostChildren + 1,
+  kLosers,
 };
 
 KNASTER_HD constexpr Field ColumnField(uint32_t column) {

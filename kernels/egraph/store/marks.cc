@@ -41,17 +41,32 @@ struct SwapEntries {
   KNASTER_HD void operator()() const {
     for (uint64_t i = 0; i < count; ++i) {
       JournalEntry& entry = entries[backwards ? count - 1 - i : i];
-      if (static_cast<Field>(entry.field) == Field::kMerge) {
-        Class& loser = view.classes[entry.index];
-        // Between itself and the root. Even a damaged entry is then taken back by the other direction.
-        loser.parent = ClassIndex(loser.parent ^ entry.index ^ entry.word);
-        view.classes[entry.word].weight += backwards ? 0 - loser.weight : loser.weight;
-      } else if (static_cast<Field>(entry.field) == Field::kLoweredId) {
-        view.classes[entry.index].id += backwards ? entry.word : 0 - entry.word;
-      } else {
-        SwapWord(entry);
+      switch (static_cast<Field>(entry.field)) {
+        case Field::kMerge:
+          SwapMerge(entry.index, entry.word);
+          break;
+        case Field::kLoweredId:
+          view.classes[entry.index].id += backwards ? entry.word : 0 - entry.word;
+          break;
+        case Field::kDyingRows:
+          ForEachBit(entry.index / kWordBits, entry.word, [&](uint64_t row) { view.rows[row].shape &= ~Row::kDead; });
+          break;
+        case Field::kLosers:
+          ForEachBit(entry.index / kWordBits, entry.word, [&](uint64_t loser) {
+            if (!(view.classes[loser].flags & Class::kUnabsorbed)) SwapMerge(loser, view.classes[loser].parent);
+          });
+          break;
+        default:
+          SwapWord(entry);
       }
     }
+  }
+
+  KNASTER_HD void SwapMerge(uint32_t index, uint32_t root) const {
+    Class& loser = view.classes[index];
+    // Between itself and the root. Even a damaged entry is then taken back by the other direction.
+    loser.parent = ClassIndex(loser.parent ^ index ^ root);
+    view.classes[root].weight += backwards ? 0 - loser.weight : loser.weight;
   }
 
   KNASTER_HD void SwapWord(JournalEntry& entry) const {
@@ -207,8 +222,10 @@ void BuildWanted(Device& device, EGraph& egraph) {
 
 template <typename Device>
 void SwapJournal(Device& device, EGraph& egraph, uint64_t begin, uint64_t end, bool backwards) {
+  // Without stamps, an entry may stand for a word of bits.
+  const uint64_t most = egraph.extent.keeps_time() ? kLoopBudget : kLoopBudget / kWordBits;
   for (uint64_t count = 0; begin < end; backwards ? end -= count : begin += count) {
-    count = Min(end - begin, kLoopBudget);
+    count = Min(end - begin, most);
     device.Once(SwapEntries{View(egraph), egraph.roots.data(), egraph.root_stamps.data(), egraph.stamps.data(),
                             egraph.costs.data(), egraph.journal.data() + (backwards ? end - count : begin), count,
                             backwards});
