@@ -22,11 +22,11 @@ cc_library(
     name = "problem",
     srcs = ["faults.cc"],
     hdrs = [
+        "arrays.h",
         "check_problem.h",
         "faults.h",
         "ifds.h",
         "problem.h",
-        "tables.h",
     ],
     deps = [
         "//base",

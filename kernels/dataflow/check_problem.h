@@ -1,7 +1,7 @@
 // Refusals that name the first tuple that is wrong.
 #pragma once
 
-#include "kernels/dataflow/tables.h"
+#include "kernels/dataflow/arrays.h"
 
 namespace knaster::dataflow {
 

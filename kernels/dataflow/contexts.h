@@ -7,7 +7,7 @@
 // their own procedures is in a root, which a procedure has one of. The roots belong to a solve, and become its result.
 #pragma once
 
-#include "kernels/dataflow/tables.h"
+#include "kernels/dataflow/arrays.h"
 
 namespace knaster::dataflow {
 

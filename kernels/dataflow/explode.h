@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "kernels/graph/tables.h"
+#include "kernels/graph/arrays.h"
 
 namespace knaster::dataflow {
 

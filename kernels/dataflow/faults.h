@@ -1,7 +1,7 @@
 // What can be wrong with a tuple, and the words for it.
 #pragma once
 
-#include "kernels/dataflow/tables.h"
+#include "kernels/dataflow/arrays.h"
 
 namespace knaster::dataflow {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "kernels/dataflow/tables.h"
+#include "kernels/dataflow/arrays.h"
 
 namespace knaster::dataflow {
 

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/device/device.h"
-#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/arrays.h"
 
 namespace knaster::egraph {
 
@@ -141,7 +141,7 @@ absl::StatusOr<Buffer<ClassId>> ExportRoots(Device& device, const EGraph& egraph
 template <typename Device>
 uint64_t FindLeastOp(Device& device, const EGraph& egraph, uint64_t first);
 
-// INTERNAL, naming the invariant of tables.h that does not hold.
+// INTERNAL, naming the invariant of arrays.h that does not hold.
 template <typename Device>
 absl::Status CheckInvariants(Device& device, const EGraph& egraph);
 

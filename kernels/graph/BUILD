@@ -17,8 +17,8 @@ cc_library(
     name = "interface",
     srcs = ["graph.cc"],
     hdrs = [
+        "arrays.h",
         "graph.h",
-        "tables.h",
     ],
     visibility = ["//visibility:private"],
     deps = [

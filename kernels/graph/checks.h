@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/device/primitives.h"
-#include "kernels/graph/tables.h"
+#include "kernels/graph/arrays.h"
 
 namespace knaster::graph {
 

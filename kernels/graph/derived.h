@@ -1,7 +1,7 @@
 // What searches derive from a graph. Each is built on first use, and is null when the device fails.
 #pragma once
 
-#include "kernels/graph/tables.h"
+#include "kernels/graph/arrays.h"
 
 namespace knaster::graph {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "kernels/graph/tables.h"
+#include "kernels/graph/arrays.h"
 
 namespace knaster::graph {
 

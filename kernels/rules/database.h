@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "kernels/device/device.h"
-#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/arrays.h"
 #include "kernels/rules/rule.h"
 #include "kernels/rules/strings.h"
 

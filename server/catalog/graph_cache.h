@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/synchronization/mutex.h"
-#include "kernels/graph/tables.h"
+#include "kernels/graph/arrays.h"
 #include "knaster/v1/daemon.pb.h"
 
 namespace knaster::server {

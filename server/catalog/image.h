@@ -5,8 +5,8 @@
 #include <memory>
 #include <variant>
 
-#include "kernels/egraph/store/tables.h"
-#include "kernels/graph/tables.h"
+#include "kernels/egraph/store/arrays.h"
+#include "kernels/graph/arrays.h"
 #include "kernels/regions/regions.h"
 #include "knaster/v1/common.pb.h"
 #include "server/catalog/name_table.h"

@@ -19,16 +19,16 @@ cc_library(
 )
 
 cc_library(
-    name = "egraph_tables",
+    name = "egraph_arrays",
     srcs = joined(
-        name = "egraph_tables",
+        name = "egraph_arrays",
         srcs = [
-            "decode_tables.cc",
-            "encode_tables.cc",
-            "stored_tables.h",
+            "decode_arrays.cc",
+            "encode_arrays.cc",
+            "stored_arrays.h",
         ],
     ),
-    hdrs = ["egraph_tables.h"],
+    hdrs = ["egraph_arrays.h"],
     deps = [
         ":columns",
         ":headers",
@@ -49,7 +49,7 @@ cc_library(
         "stored_state.h",
     ],
     deps = [
-        ":egraph_tables",
+        ":egraph_arrays",
         "//kernels/rules",
         "//server/egglog",
         "//server/storage:sections",
@@ -76,7 +76,7 @@ cc_library(
     linkopts = ["-lutf8_validity"],
     deps = [
         ":columns",
-        ":egraph_tables",
+        ":egraph_arrays",
         ":headers",
         ":stored_state",
         "//server/catalog:image",

@@ -1,6 +1,6 @@
 #include "kernels/egraph/egraph.h"
 #include "server/codec/columns.h"
-#include "server/codec/egraph_tables.h"
+#include "server/codec/egraph_arrays.h"
 #include "server/codec/headers.pb.h"
 #include "server/codec/kinds.h"
 #include "server/codec/names.h"

@@ -2,7 +2,7 @@
 
 #include "kernels/egraph/store/restore.h"
 #include "server/codec/columns.h"
-#include "server/codec/egraph_tables.h"
+#include "server/codec/egraph_arrays.h"
 #include "server/codec/stored_levels.h"
 #include "server/codec/stored_scope.h"
 #include "server/egglog/run/contents.h"

@@ -15,7 +15,7 @@ cc_library(
         "workspace.h",
     ],
     deps = [
-        "//server/codec:egraph_tables",
+        "//server/codec:egraph_arrays",
         "//server/codec:stored_state",
         "//server/egglog",
         "//tests/kernels:harness",

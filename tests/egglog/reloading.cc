@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "server/codec/egraph_tables.h"
+#include "server/codec/egraph_arrays.h"
 #include "server/codec/stored_state.h"
 
 namespace knaster::egglog {

@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "kernels/device/device.h"
-#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/arrays.h"
 
 namespace knaster::egraph {
 

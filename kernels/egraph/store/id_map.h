@@ -10,7 +10,7 @@
 
 #include "kernels/device/atomic.h"
 #include "kernels/device/probe.h"
-#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/arrays.h"
 
 namespace knaster::egraph {
 

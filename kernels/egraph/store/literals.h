@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/arrays.h"
 
 namespace knaster::egraph {
 

@@ -7,7 +7,7 @@
 #include "kernels/device/atomic.h"
 #include "kernels/device/device.h"
 #include "kernels/device/union_find.h"
-#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/arrays.h"
 
 namespace knaster::egraph {
 

@@ -8,9 +8,9 @@
 #include "kernels/egraph/store/reclaim.h"
 #include "kernels/egraph/store/restore.h"
 #include "server/codec/columns.h"
-#include "server/codec/egraph_tables.h"
+#include "server/codec/egraph_arrays.h"
 #include "server/codec/headers.pb.h"
-#include "server/codec/stored_tables.h"
+#include "server/codec/stored_arrays.h"
 
 namespace knaster::server {
 namespace {

@@ -1,9 +1,9 @@
 #include "base/status_macros.h"
 #include "kernels/egraph/store/view.h"
 #include "server/codec/columns.h"
-#include "server/codec/egraph_tables.h"
+#include "server/codec/egraph_arrays.h"
 #include "server/codec/headers.pb.h"
-#include "server/codec/stored_tables.h"
+#include "server/codec/stored_arrays.h"
 
 namespace knaster::server {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kernels/egraph/store/tables.h"
+#include "kernels/egraph/store/arrays.h"
 
 namespace knaster::server {
 
