@@ -52,7 +52,7 @@ double CpuSeconds(size_t bytes, size_t threads) {
   });
 }
 
-// On huge pages, like the daemon's tables.
+// On huge pages, like the daemon's arrays.
 void PrintTableSpeeds(size_t bytes, size_t threads) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   QCHECK(pages != MAP_FAILED) << "no memory";

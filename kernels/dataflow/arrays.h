@@ -71,7 +71,7 @@ struct ListsView {
   const T* items;
 };
 
-struct TablesView {
+struct ArraysView {
   // Of the facts in `word`, those that pass into a callee and out of it by themselves.
   KNASTER_HD uint32_t Shared(uint32_t word) const {
     return word * kWordBits > global_count ? 0 : BitsInRange(word, global_count + 1);
@@ -114,8 +114,8 @@ struct TablesView {
   ListsView<uint32_t> callers;
 };
 
-struct Tables {
-  TablesView View() const {
+struct Arrays {
+  ArraysView View() const {
     const auto view = []<typename T>(const Lists<T>& lists) {
       return ListsView<T>{lists.offsets.data(), lists.items.data()};
     };
@@ -144,7 +144,7 @@ struct Tables {
   Lists<uint32_t> callers;
 };
 
-// Finds a flow function by the number that the problem gives it. Only while the tables are built.
+// Finds a flow function by the number that the problem gives it. Only while the arrays are built.
 struct FunctionIndex {
   // What is known of a function, at the place of its first rule.
   struct Head {

@@ -1,4 +1,4 @@
-// Turns a problem's columns into its tables. A backward problem is turned round here, so the solver knows one
+// Turns a problem's columns into its arrays. A backward problem is turned round here, so the solver knows one
 // direction.
 #include "base/status_macros.h"
 #include "kernels/dataflow/check_problem.h"
@@ -9,7 +9,7 @@ namespace knaster::dataflow {
 namespace {
 
 template <typename Device>
-absl::Status PlaceProcedures(Device& device, const ProblemColumns& columns, Tables& tables) {
+absl::Status PlaceProcedures(Device& device, const ProblemColumns& columns, Arrays& arrays) {
   const uint64_t count = columns.node_counts.size();
   const uint32_t* node_counts = columns.node_counts.data();
   const uint32_t* local_facts = columns.local_fact_counts.data();
@@ -21,19 +21,19 @@ absl::Status PlaceProcedures(Device& device, const ProblemColumns& columns, Tabl
   const Buffer<uint64_t> word_offsets =
       Offsets(device, count, [=] KNASTER_KERNEL(uint64_t i) { return WordsFor(shared + local_facts[i]); });
   const uint64_t node_count = TotalOf(device, node_offsets);
-  tables.global_count = columns.global_count;
-  tables.fact_count = TotalOf(device, fact_offsets);
-  tables.word_count = TotalOf(device, word_offsets);
+  arrays.global_count = columns.global_count;
+  arrays.fact_count = TotalOf(device, fact_offsets);
+  arrays.word_count = TotalOf(device, word_offsets);
   KNASTER_RETURN_IF_ERROR(CheckCount(node_count, "nodes"));
-  KNASTER_RETURN_IF_ERROR(CheckCount(tables.fact_count, "facts, with the globals counted in each procedure"));
+  KNASTER_RETURN_IF_ERROR(CheckCount(arrays.fact_count, "facts, with the globals counted in each procedure"));
 
   const uint64_t* nodes = node_offsets.data();
   const uint64_t* facts = fact_offsets.data();
   const uint64_t* words = word_offsets.data();
-  tables.procedures = Tabulate<Procedure>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
+  arrays.procedures = Tabulate<Procedure>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
     return Procedure{Low(nodes[i]), node_counts[i], Low(facts[i]), Low(shared + local_facts[i]), Low(words[i])};
   });
-  tables.procedure_of = Tabulate<uint32_t>(
+  arrays.procedure_of = Tabulate<uint32_t>(
       device, node_count, [=] KNASTER_KERNEL(uint64_t node) { return Low(LowerBound(nodes, count, node + 1) - 1); });
   return device.status();
 }
@@ -63,7 +63,7 @@ struct Functions {
 };
 
 template <typename Device>
-Functions SortRules(Device& device, const ProblemColumns& columns, Tables& tables) {
+Functions SortRules(Device& device, const ProblemColumns& columns, Arrays& arrays) {
   const RuleColumns sent{columns.flows.data(), columns.kills.data(), columns.flows.size() / kFlowWidth};
   const uint64_t count = sent.flow_count + columns.kills.size() / kPairWidth;
   Buffer<uint64_t> by_fact =
@@ -75,12 +75,12 @@ Functions SortRules(Device& device, const ProblemColumns& columns, Tables& table
                                       [=] KNASTER_KERNEL(uint64_t i) { return Pack(sent.Tuple(Low(order[i]))[0], i); });
   device.Sort(functions.keys);
   const uint64_t* keys = functions.keys.data();
-  tables.rules =
+  arrays.rules =
       Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) { return sent.Rule(Low(order[Low(keys[i])])); });
 
   functions.heads = device.template Zeros<FunctionIndex::Head>(count);
   FunctionIndex::Head* heads = functions.heads.data();
-  const uint64_t* rules = tables.rules.data();
+  const uint64_t* rules = arrays.rules.data();
   device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
     FunctionIndex::Head& head = heads[LowerBound(keys, i, Pack(High(keys[i]), 0))];
     atomic::Max(head.end, i + 1);
@@ -154,21 +154,21 @@ struct CallerItems {
 };
 
 template <typename Device>
-void Connect(Device& device, const ProblemColumns& columns, FunctionIndex functions, Tables& tables) {
+void Connect(Device& device, const ProblemColumns& columns, FunctionIndex functions, Arrays& arrays) {
   const bool backward = columns.backward;
   const Buffer<uint32_t>& entries = backward ? columns.exits : columns.entries;
   const Buffer<uint32_t>& exits = backward ? columns.entries : columns.exits;
-  const NodePlaces places{tables.procedures.data(), tables.procedure_of.data()};
+  const NodePlaces places{arrays.procedures.data(), arrays.procedure_of.data()};
   const uint32_t* calls = columns.calls.data();
   const uint64_t call_count = columns.calls.size() / kCallWidth;
   const uint64_t edge_count = columns.edges.size() / kEdgeWidth;
-  tables.steps = Group<Step>(
-      device, tables.procedure_of.size(), edge_count + call_count + exits.size(),
+  arrays.steps = Group<Step>(
+      device, arrays.procedure_of.size(), edge_count + call_count + exits.size(),
       StepItems{places, functions, backward, columns.edges.data(), edge_count, calls, call_count, exits.data()});
-  tables.entries =
-      Group<uint32_t>(device, tables.procedures.size(), entries.size(), EntryItems{places, entries.data()});
-  tables.callers = Group<uint32_t>(device, tables.procedures.size(), call_count, CallerItems{calls});
-  tables.calls = Tabulate<CallSite>(device, call_count, [=] KNASTER_KERNEL(uint64_t i) {
+  arrays.entries =
+      Group<uint32_t>(device, arrays.procedures.size(), entries.size(), EntryItems{places, entries.data()});
+  arrays.callers = Group<uint32_t>(device, arrays.procedures.size(), call_count, CallerItems{calls});
+  arrays.calls = Tabulate<CallSite>(device, call_count, [=] KNASTER_KERNEL(uint64_t i) {
     const uint32_t* call = calls + i * kCallWidth;
     const Procedure& callee = places.procedures[call[1]];
     return CallSite{
@@ -183,19 +183,19 @@ template <typename Device>
 absl::StatusOr<std::shared_ptr<const Problem>> Create(Device& device, ProblemColumns columns,
                                                       const Spellings& spellings) {
   KNASTER_RETURN_IF_ERROR(CheckShape(columns));
-  auto tables = std::make_shared<Tables>();
-  KNASTER_RETURN_IF_ERROR(PlaceProcedures(device, columns, *tables));
-  const Functions functions = SortRules(device, columns, *tables);
-  KNASTER_RETURN_IF_ERROR(CheckProblem(device, columns, *tables, functions.Index(), spellings));
-  Connect(device, columns, functions.Index(), *tables);
+  auto arrays = std::make_shared<Arrays>();
+  KNASTER_RETURN_IF_ERROR(PlaceProcedures(device, columns, *arrays));
+  const Functions functions = SortRules(device, columns, *arrays);
+  KNASTER_RETURN_IF_ERROR(CheckProblem(device, columns, *arrays, functions.Index(), spellings));
+  Connect(device, columns, functions.Index(), *arrays);
   KNASTER_RETURN_IF_ERROR(device.Wait());
 
   auto problem = std::make_shared<Problem>();
-  problem->node_count = tables->procedure_of.size();
-  problem->local_fact_count = tables->fact_count - tables->procedures.size() * (uint64_t{columns.global_count} + 1);
-  problem->table_bytes = tables->allocated_bytes();
+  problem->node_count = arrays->procedure_of.size();
+  problem->local_fact_count = arrays->fact_count - arrays->procedures.size() * (uint64_t{columns.global_count} + 1);
+  problem->array_bytes = arrays->allocated_bytes();
   problem->columns = std::move(columns);
-  problem->tables = std::move(tables);
+  problem->arrays = std::move(arrays);
   return problem;
 }
 KNASTER_INSTANTIATE(Create);

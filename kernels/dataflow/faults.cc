@@ -5,7 +5,7 @@
 
 namespace knaster::dataflow {
 
-std::string Describe(AnyDevice& device, const Tables& tables, const Fault& fault, const Spellings& spellings) {
+std::string Describe(AnyDevice& device, const Arrays& arrays, const Fault& fault, const Spellings& spellings) {
   const auto node = [&](uint32_t id) {
     return absl::StrCat("node ", spellings.node ? spellings.node(id) : absl::StrCat(id));
   };
@@ -13,19 +13,19 @@ std::string Describe(AnyDevice& device, const Tables& tables, const Fault& fault
     return absl::StrCat("procedure ", spellings.procedure ? spellings.procedure(id) : absl::StrCat(id));
   };
   const auto placed = [&](uint32_t id) {
-    return absl::StrCat(node(id), " of ", procedure(device.Read(tables.procedure_of.data() + id)));
+    return absl::StrCat(node(id), " of ", procedure(device.Read(arrays.procedure_of.data() + id)));
   };
   const auto [first, second, third] = fault.ids;
   const auto missing_fact = [&, fact = first, owner = second] {
     return absl::StrCat("fact ", fact, ", but ", procedure(owner), " has ",
-                        device.Read(tables.procedures.data() + owner).fact_count, " facts, with ids from 0");
+                        device.Read(arrays.procedures.data() + owner).fact_count, " facts, with ids from 0");
   };
   switch (fault.kind) {
     case Fault::kNoSuchNode:
       return absl::StrCat("names node ", first, ", which is outside any procedure; the procedures have ",
-                          tables.procedure_of.size(), " nodes, with ids from 0");
+                          arrays.procedure_of.size(), " nodes, with ids from 0");
     case Fault::kNoSuchCallee:
-      return absl::StrCat("names the unknown callee ", first, "; the problem has ", tables.procedures.size(),
+      return absl::StrCat("names the unknown callee ", first, "; the problem has ", arrays.procedures.size(),
                           " procedures, with ids from 0");
     case Fault::kForeignEntry:
       return absl::StrCat("gives ", procedure(second), " the entry ", placed(first));

@@ -28,7 +28,7 @@ struct Fault {
   uint32_t ids[3] = {};
 };
 
-std::string Describe(AnyDevice& device, const Tables& tables, const Fault& fault, const Spellings& spellings);
+std::string Describe(AnyDevice& device, const Arrays& arrays, const Fault& fault, const Spellings& spellings);
 
 // A column of tuples must hold whole ones, and not too many.
 absl::Status CheckTuples(const Buffer<uint32_t>& column, uint32_t width, const char* name);

@@ -32,8 +32,8 @@ uint64_t Predecessors::Bytes(const Problem& problem, const Solution& solution) {
 
 Predecessors::Predecessors(AnyDevice& device, const Problem& problem, const Solution& solution)
     : global_count_(problem.columns.global_count),
-      procedures_(device.Download(problem.tables->procedures)),
-      procedure_of_(device.Download(problem.tables->procedure_of)),
+      procedures_(device.Download(problem.arrays->procedures)),
+      procedure_of_(device.Download(problem.arrays->procedure_of)),
       columns_(device.Download(solution.columns)),
       cells_(device.Download(solution.cells)),
       flows_(DownloadTuples<Flow>(device, problem.columns.flows)),

@@ -40,18 +40,18 @@ struct ProblemColumns {
 };
 
 // What the solver reads, in the direction of travel.
-struct Tables;
+struct Arrays;
 
 struct Problem {
   uint64_t procedure_count() const { return columns.node_counts.size(); }
-  uint64_t allocated_bytes() const { return columns.allocated_bytes() + table_bytes; }
+  uint64_t allocated_bytes() const { return columns.allocated_bytes() + array_bytes; }
 
   ProblemColumns columns;
   uint64_t node_count = 0;
   // Over all procedures.
   uint64_t local_fact_count = 0;
-  std::shared_ptr<const Tables> tables;
-  uint64_t table_bytes = 0;
+  std::shared_ptr<const Arrays> arrays;
+  uint64_t array_bytes = 0;
 };
 
 }  // namespace knaster::dataflow

@@ -39,11 +39,11 @@ struct Rows {
 template <typename Device>
 absl::StatusOr<Rows> RowsOf(Device& device, const Problem& problem, const Solution& solution,
                             const Selection& selection) {
-  const Tables& tables = *problem.tables;
+  const Arrays& arrays = *problem.arrays;
   const Buffer<uint32_t>* nodes = selection.nodes;
-  if (nodes != nullptr) KNASTER_RETURN_IF_ERROR(CheckListed(device, tables, *nodes, 1, "nodes", {}));
-  return Rows{tables.procedures.data(),
-              tables.procedure_of.data(),
+  if (nodes != nullptr) KNASTER_RETURN_IF_ERROR(CheckListed(device, arrays, *nodes, 1, "nodes", {}));
+  return Rows{arrays.procedures.data(),
+              arrays.procedure_of.data(),
               solution.columns.data(),
               solution.cells.data(),
               nodes != nullptr ? nodes->data() : nullptr,

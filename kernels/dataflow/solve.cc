@@ -157,7 +157,7 @@ struct AddContexts {
 };
 
 template <typename Device>
-void AddToRoots(Device& device, const Tables& tables, const Contexts& contexts, const Buffer<uint32_t>& reached_again,
+void AddToRoots(Device& device, const Arrays& arrays, const Contexts& contexts, const Buffer<uint32_t>& reached_again,
                 Tabulation found, Solution& solution) {
   const Context* all = contexts.contexts.data();
   const uint32_t* again = reached_again.data();
@@ -171,11 +171,11 @@ void AddToRoots(Device& device, const Tables& tables, const Contexts& contexts, 
   device.Sort(reached);
   const uint64_t* keys = reached.data();
   const Buffer<uint32_t> first_reached =
-      Tabulate<uint32_t>(device, tables.procedures.size() + 1,
+      Tabulate<uint32_t>(device, arrays.procedures.size() + 1,
                          [=] KNASTER_KERNEL(uint64_t i) { return Low(LowerBound(keys, count, Pack(i, 0))); });
-  Buffer<uint32_t> procedure_of = device.template Allocate<uint32_t>(tables.word_count);
-  solution.columns = device.template Allocate<uint64_t>(tables.word_count);
-  AddContexts add{tables.procedures.data(),
+  Buffer<uint32_t> procedure_of = device.template Allocate<uint32_t>(arrays.word_count);
+  solution.columns = device.template Allocate<uint64_t>(arrays.word_count);
+  AddContexts add{arrays.procedures.data(),
                   all,
                   contexts.planes.data(),
                   contexts.cells.data(),
@@ -189,7 +189,7 @@ void AddToRoots(Device& device, const Tables& tables, const Contexts& contexts, 
   Buffer<uint64_t> used = device.UploadOne(found.root_cell_count);
   uint64_t* cell_count = used.data();
   const Plane* root_planes = found.root_planes.data();
-  device.ForEach(tables.procedures.size(), [=] KNASTER_KERNEL(uint64_t i) {
+  device.ForEach(arrays.procedures.size(), [=] KNASTER_KERNEL(uint64_t i) {
     const Procedure& procedure = add.procedures[i];
     for (uint32_t word = 0; word < procedure.words(); ++word) {
       uint64_t cells = root_planes[procedure.first_word + word].cells;
@@ -207,7 +207,7 @@ void AddToRoots(Device& device, const Tables& tables, const Contexts& contexts, 
   solution.cells.Truncate(total);
   add.root_cells = solution.cells.data();
   device.FillBytes(add.root_cells + found.root_cell_count, total - found.root_cell_count, 0);
-  device.ForEachInSegments(tables.word_count, total, add, add);
+  device.ForEachInSegments(arrays.word_count, total, add, add);
 }
 
 }  // namespace
@@ -215,13 +215,13 @@ void AddToRoots(Device& device, const Tables& tables, const Contexts& contexts, 
 template <typename Device>
 absl::StatusOr<Solution> Solve(Device& device, const Problem& problem, Summaries& summaries,
                                const Buffer<uint32_t>& seeds, const SolveOptions& options, const Spellings& spellings) {
-  const Tables& tables = *problem.tables;
-  KNASTER_RETURN_IF_ERROR(CheckListed(device, tables, seeds, kPairWidth, "seeds", spellings));
+  const Arrays& arrays = *problem.arrays;
+  KNASTER_RETURN_IF_ERROR(CheckListed(device, arrays, seeds, kPairWidth, "seeds", spellings));
   std::shared_ptr<Contexts> contexts = std::move(summaries.contexts);
   if (contexts == nullptr) {
     contexts = std::make_shared<Contexts>();
-    contexts->context_of = device.template Allocate<uint32_t>(tables.fact_count);
-    device.FillBytes(contexts->context_of.data(), tables.fact_count, UINT8_MAX);
+    contexts->context_of = device.template Allocate<uint32_t>(arrays.fact_count);
+    device.FillBytes(contexts->context_of.data(), arrays.fact_count, UINT8_MAX);
   }
   Solution solution{.options = options, .seeds = device.Clone(seeds)};
   Tabulation found = RunTabulation(device, problem, *contexts, seeds, options);
@@ -229,7 +229,7 @@ absl::StatusOr<Solution> Solve(Device& device, const Problem& problem, Summaries
   KeepCallees(device, std::exchange(found.links, {}), *contexts);
   solution.new_contexts = contexts->extent.contexts - found.first_context;
   solution.reached_contexts = solution.new_contexts + reached_again.size();
-  AddToRoots(device, tables, *contexts, reached_again, std::move(found), solution);
+  AddToRoots(device, arrays, *contexts, reached_again, std::move(found), solution);
 
   const absl::Status status = device.Wait();
   summaries.context_count = status.ok() ? contexts->extent.contexts : 0;

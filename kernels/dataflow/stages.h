@@ -93,7 +93,7 @@ struct MakeContext {
   KNASTER_HD void operator()(uint64_t i) const {
     constexpr uint32_t kClaimed = kNone - 1;
     const Link& link = space.links[first_link + i];
-    const CallSite& call = space.tables.calls[link.call];
+    const CallSite& call = space.arrays.calls[link.call];
     uint32_t& id = space.context_of[call.first_fact + link.callee];
     if (atomic::Load(id) != kNone || atomic::CompareExchange(id, kNone, kClaimed) != kNone) return;
     Extent& extent = space.progress->extent;
@@ -110,7 +110,7 @@ struct MakeContext {
 struct Subscribe {
   KNASTER_HD void operator()(uint64_t i) const {
     Link& link = space.links[first_link + i];
-    link.callee = space.context_of[space.tables.calls[link.call].first_fact + link.callee];
+    link.callee = space.context_of[space.arrays.calls[link.call].first_fact + link.callee];
     // A finished context gains nothing, and so needs no list of its callers.
     if (link.callee < space.first_context) return;
     link.next = atomic::Exchange(space.first_links[link.callee - space.first_context], first_link + i);
@@ -137,9 +137,9 @@ struct Answer {
 
   KNASTER_HD void Begin(uint32_t id, Outbox<Delivery>& out) const {
     const Context context = space.contexts[id];
-    const uint32_t words = space.tables.procedures[context.procedure].words();
+    const uint32_t words = space.arrays.procedures[context.procedure].words();
     for (uint32_t word = 0; word < words; ++word) space.planes[context.first_plane + word] = Plane{};
-    const ListsView<uint32_t>& entries = space.tables.entries;
+    const ListsView<uint32_t>& entries = space.arrays.entries;
     for (const uint32_t* entry = entries.begin(context.procedure); entry < entries.end(context.procedure); ++entry) {
       out.Put({id, context.fact / kWordBits, *entry, BitOf(context.fact), kNone});
     }
@@ -150,12 +150,12 @@ struct Answer {
     if (!(walk.context & kRoot)) {
       for (uint32_t at = space.first_links[walk.context - space.first_context]; at != kNone;
            at = space.links[at].next) {
-        Return(space.links[at].caller, space.tables.calls[space.links[at].call], walk.word, walk.returning, out);
+        Return(space.links[at].caller, space.arrays.calls[space.links[at].call], walk.word, walk.returning, out);
       }
     } else if (space.unbalanced_returns) {
-      const ListsView<uint32_t>& callers = space.tables.callers;
+      const ListsView<uint32_t>& callers = space.arrays.callers;
       for (const uint32_t* at = callers.begin(walk.context ^ kRoot); at < callers.end(walk.context ^ kRoot); ++at) {
-        const CallSite& call = space.tables.calls[*at];
+        const CallSite& call = space.arrays.calls[*at];
         Return(kRoot | call.caller, call, walk.word, walk.returning, out);
       }
     }

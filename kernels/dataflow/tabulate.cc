@@ -102,7 +102,7 @@ struct Buffers {
   }
 
   Stages View(const Problem& problem, const SolveOptions& options, uint64_t narrow) {
-    return {.space = {.tables = problem.tables->View(),
+    return {.space = {.arrays = problem.arrays->View(),
                       .backward = problem.columns.backward,
                       .unbalanced_returns = options.unbalanced_returns,
                       .first_context = Low(found.first_context),
@@ -136,13 +136,13 @@ struct Buffers {
 
 // Each seed, and the zero fact at its node.
 template <typename Device>
-Buffer<Delivery> Sow(Device& device, TablesView tables, const Buffer<uint32_t>& seeds) {
+Buffer<Delivery> Sow(Device& device, ArraysView arrays, const Buffer<uint32_t>& seeds) {
   const uint32_t* tuples = seeds.data();
   return Tabulate<Delivery>(device, seeds.size(), [=] KNASTER_KERNEL(uint64_t i) {
     const uint32_t node = tuples[i - i % kPairWidth];
     const uint32_t fact = i % kPairWidth == 0 ? 0 : tuples[i];
-    const uint32_t procedure = tables.procedure_of[node];
-    return Delivery{kRoot | procedure, fact / kWordBits, node - tables.procedures[procedure].first_node, BitOf(fact),
+    const uint32_t procedure = arrays.procedure_of[node];
+    return Delivery{kRoot | procedure, fact / kWordBits, node - arrays.procedures[procedure].first_node, BitOf(fact),
                     kNone};
   });
 }
@@ -157,8 +157,8 @@ Buffer<uint64_t> OrderOfWalks(Device& device, Workspace space, uint64_t count) {
 }
 
 template <typename Device>
-void ForgetUnfinished(Device& device, const Tables& tables, Contexts& contexts, uint64_t end) {
-  const Procedure* procedures = tables.procedures.data();
+void ForgetUnfinished(Device& device, const Arrays& arrays, Contexts& contexts, uint64_t end) {
+  const Procedure* procedures = arrays.procedures.data();
   const Context* unfinished = contexts.contexts.data() + contexts.extent.contexts;
   uint32_t* context_of = contexts.context_of.data();
   device.ForEach(end - contexts.extent.contexts, [=] KNASTER_KERNEL(uint64_t i) {
@@ -176,7 +176,7 @@ Buffer<Plane> EmptyPlanes(Device& device, uint64_t count) {
 template <typename Device>
 Tabulation RunTabulation(Device& device, const Problem& problem, Contexts& contexts, const Buffer<uint32_t>& seeds,
                          const SolveOptions& options) {
-  const Tables& tables = *problem.tables;
+  const Arrays& arrays = *problem.arrays;
   const uint64_t narrow = device.traits().narrow_limit / 4;
   // The room at least doubles with each attempt, and only nodes with very many steps make a second one.
   for (uint64_t room = Max(narrow, EndStage::kRoomPerItem * seeds.size());;) {
@@ -187,9 +187,9 @@ Tabulation RunTabulation(Device& device, const Problem& problem, Contexts& conte
                             .stage = Stage::kPost};
     Buffers buffers{
         .contexts = contexts,
-        .found = {.first_context = contexts.extent.contexts, .root_planes = EmptyPlanes(device, tables.word_count)},
+        .found = {.first_context = contexts.extent.contexts, .root_planes = EmptyPlanes(device, arrays.word_count)},
         .progress = device.UploadOne(first),
-        .queues = {Sow(device, tables.View(), seeds), {}}};
+        .queues = {Sow(device, arrays.View(), seeds), {}}};
     Stages stages = buffers.View(problem, options, narrow);
     const SolverState last = RunRounds(device, stages, [&](const SolverState& now) {
       buffers.Grow(device, now);
@@ -209,7 +209,7 @@ Tabulation RunTabulation(Device& device, const Problem& problem, Contexts& conte
       buffers.found.root_cell_count = last.root_cells;
       return std::move(buffers.found);
     }
-    ForgetUnfinished(device, tables, contexts, last.extent.contexts);
+    ForgetUnfinished(device, arrays, contexts, last.extent.contexts);
     room = EndStage::kRoomPerItem * Max(last.sent, NewLinks(last));
   }
 }

@@ -28,7 +28,7 @@ class Walker {
     uint64_t budget = kVisits;
     for (uint32_t at = plane_.inbox; at != kNone; at = space_.received[at].next) ++budget;
 
-    const ListsView<Step> steps{space_.tables.steps.offsets + procedure.first_node, space_.tables.steps.items};
+    const ListsView<Step> steps{space_.arrays.steps.offsets + procedure.first_node, space_.arrays.steps.items};
     uint32_t inbox = plane_.inbox;
     uint64_t visits = 0;
     for (; visits < budget && !deliveries_.crowded() && !links_.crowded(); ++visits) {
@@ -81,10 +81,10 @@ class Walker {
     const uint32_t word = word_;
     uint32_t killed = 0;
     uint32_t yielded = 0;
-    const Segment rules = space_.tables.RulesFor(step.function, word);
+    const Segment rules = space_.arrays.RulesFor(step.function, word);
     for (uint64_t at = rules.begin; at < rules.end; ++at) {
-      const uint32_t from = High(space_.tables.rules[at]);
-      const uint32_t to = Low(space_.tables.rules[at]);
+      const uint32_t from = High(space_.arrays.rules[at]);
+      const uint32_t to = Low(space_.arrays.rules[at]);
       const uint32_t holds = uint32_t{from / kWordBits == word} & bits >> from % kWordBits;
       const uint32_t kills = to == kNone;
       const uint32_t stays = to / kWordBits == word;
@@ -97,7 +97,7 @@ class Walker {
 
   KNASTER_HD void Call(const Step& step, uint32_t bits) {
     const uint32_t number = step.target ^ Step::kCall;
-    const CallSite& call = space_.tables.calls[number];
+    const CallSite& call = space_.arrays.calls[number];
     // Most procedures have so few words that the summaries of all entering facts can return together.
     uint32_t returning[kGatheredWords] = {};
     uint32_t returned = 0;
@@ -125,7 +125,7 @@ class Walker {
         }
       }
     };
-    ForEachBit(word_, space_.tables.Apply(step.function, word_, bits, enter) & space_.tables.Shared(word_), enter);
+    ForEachBit(word_, space_.arrays.Apply(step.function, word_, bits, enter) & space_.arrays.Shared(word_), enter);
     for (uint32_t word = 0; word < Min(call.words, kGatheredWords); ++word) give_back(word, returning[word]);
     Arrive(call.return_node, returned);
   }

@@ -178,7 +178,7 @@ absl::StatusOr<std::vector<Witness>> Explain(AnyDevice& device, MemoryBudget& ho
                                              const Solution& solution, const Buffer<uint32_t>& pairs, bool fold_calls,
                                              const Spellings& spellings) {
   KNASTER_RETURN_IF_ERROR(On(device, [&](auto& typed) {
-    return CheckListed(typed, *problem.tables, pairs, kPairWidth, "explain", spellings);
+    return CheckListed(typed, *problem.arrays, pairs, kPairWidth, "explain", spellings);
   }));
   std::vector<Witness> witnesses;
   if (pairs.empty()) return witnesses;

@@ -76,11 +76,11 @@ struct Workspace {
   }
 
   KNASTER_HD const Procedure& ProcedureOf(uint32_t context) const {
-    return tables.procedures[ProcedureNumber(context)];
+    return arrays.procedures[ProcedureNumber(context)];
   }
 
   KNASTER_HD Plane* PlanesOf(uint32_t context) const {
-    return context & kRoot ? root_planes + tables.procedures[context ^ kRoot].first_word
+    return context & kRoot ? root_planes + arrays.procedures[context ^ kRoot].first_word
                            : planes + contexts[context].first_plane;
   }
 
@@ -92,11 +92,11 @@ struct Workspace {
   template <typename Deliver>
   KNASTER_HD void Return(const CallSite& call, uint32_t word, uint32_t bits, Deliver deliver) const {
     const auto yield = [&](uint32_t fact) { deliver(fact / kWordBits, BitOf(fact)); };
-    const uint32_t shared = tables.Apply(call.out, word, bits, yield) & tables.Shared(word);
+    const uint32_t shared = arrays.Apply(call.out, word, bits, yield) & arrays.Shared(word);
     if (shared != 0) deliver(word, shared);
   }
 
-  TablesView tables;
+  ArraysView arrays;
   bool backward;
   bool unbalanced_returns;
   // Contexts before this one are finished.

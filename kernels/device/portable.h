@@ -14,10 +14,13 @@
 #define KNASTER_KERNEL __device__
 // Precedes a function template that takes either a device (on the host) or a team (inside a kernel).
 #define KNASTER_EITHER_SIDE _Pragma("nv_exec_check_disable")
+// Follows the parameters of a lambda that g++ would otherwise call from a hot loop.
+#define KNASTER_INLINED
 #else
 #define KNASTER_HD [[gnu::always_inline]] inline
 #define KNASTER_KERNEL
 #define KNASTER_EITHER_SIDE
+#define KNASTER_INLINED __attribute__((always_inline))
 #endif
 
 namespace knaster {

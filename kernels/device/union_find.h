@@ -1,7 +1,7 @@
-// A lock-free union-find, for every forest of the kernels. A root is its own parent.
+// A lock-free union-find, for every forest of the kernels. A leader is its own parent.
 //
-// A `Forest` has `Parent(index)`, which gives a reference, and `Outranks(a, b)`, a total order of the roots that
-// stands still during a launch. The highest root of a component then wins, whatever the order of the threads.
+// A `Forest` has `Parent(index)`, which gives a reference, and `Outranks(a, b)`, a total order of the leaders that
+// stands still during a launch. The highest leader of a component then wins, whatever the order of the threads.
 #pragma once
 
 #include "kernels/device/atomic.h"
@@ -10,7 +10,7 @@ namespace knaster {
 
 // For a launch in which nothing is united. It leaves the forest as it is.
 template <typename Forest, typename Index>
-KNASTER_HD Index FindRoot(const Forest& forest, Index index) {
+KNASTER_HD Index FindLeader(const Forest& forest, Index index) {
   for (Index parent; (parent = forest.Parent(index)) != index;) index = parent;
   return index;
 }
@@ -39,7 +39,7 @@ KNASTER_HD void Unite(const Forest& forest, Index a, Index b, Linked linked) {
   }
 }
 
-// A forest in which the lowest index of a tree is its root.
+// A forest in which the lowest index of a tree is its leader.
 template <typename Index>
 struct LowestWins {
   KNASTER_HD Index& Parent(Index index) const { return parents[index]; }

@@ -86,7 +86,7 @@ absl::Status CheckPaired(const ClassPairs& pairs) {
                                                  pairs.right.field, " has ", pairs.right.ids.size()));
 }
 
-absl::Status CheckTableSizes(const Extent& extent, const Growth& added) {
+absl::Status CheckArraySizes(const Extent& extent, const Growth& added) {
   if (extent.rows + added.rows > kMostRows ||
       extent.classes + added.classes + extent.children + added.children > kMostClassesAndChildren) {
     return absl::ResourceExhaustedError(absl::StrCat("an e-graph has at most ", kMostRows, " rows, and at most ",
@@ -98,9 +98,9 @@ absl::Status CheckTableSizes(const Extent& extent, const Growth& added) {
   return absl::OkStatus();
 }
 
-void ReserveTables(AnyDevice& device, EGraph& egraph, const Growth& growth) {
+void ReserveArrays(AnyDevice& device, EGraph& egraph, const Growth& growth) {
   const Extent& extent = egraph.extent;
-  device.Fail(CheckTableSizes(extent, growth));
+  device.Fail(CheckArraySizes(extent, growth));
   const uint64_t rows = extent.rows + growth.rows;
   const uint64_t classes = extent.classes + growth.classes;
   Reserve(device, egraph.rows, extent.rows, rows);
@@ -123,11 +123,12 @@ void KeepJournalFor(AnyDevice& device, EGraph& egraph, const Mark* innermost) {
   device.FillBytes(egraph.journal_size.data(), 1, 0);
 }
 
-void ListTouched(AnyDevice& device, std::span<const JournalEntry> on_device, Touched& touched) {
+bool ListTouched(AnyDevice& device, std::span<const JournalEntry> on_device, Touched& touched) {
   std::vector<JournalEntry> entries(on_device.size());
   device.Read(on_device.data(), std::span(entries));
   const Extent& before = touched.before;
   for (const auto& [field, index, word] : entries) {
+    if (field >= static_cast<uint32_t>(Field::kDyingRows)) return false;
     if (IsOfClass(field)) {
       if (index < before.classes) touched.classes.push_back(index);
       if (static_cast<Field>(field) == Field::kMerge && word < before.classes) touched.classes.push_back(word);
@@ -138,6 +139,7 @@ void ListTouched(AnyDevice& device, std::span<const JournalEntry> on_device, Tou
       if (field >= static_cast<uint32_t>(Field::kColumn)) touched.rewritten_rows.push_back(index);
     }
   }
+  return true;
 }
 
 bool IsSweepDue(const Extent& extent, StringSizes strings, bool before_mark) {

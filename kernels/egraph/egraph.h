@@ -64,7 +64,7 @@ struct CompactedUnions {
 struct ExportedRows {
   RowColumns columns;
   Buffer<uint32_t> signature;
-  // Each row's place in the table, where dead rows count too. Rows move when garbage is reclaimed.
+  // Each row's place in the array, where dead rows count too. Rows move when garbage is reclaimed.
   Buffer<RowIndex> ordinal;
   // Both empty unless a row is a literal: its Type (see literals.h) and its bits, and zeros for any other row.
   Buffer<uint8_t> literal_type;
@@ -91,8 +91,8 @@ struct FoundRows {
   Buffer<ClassId> classes;
 };
 
-// Sees an edit before it takes effect: its rows, which have been appended, and the roots that it will merge. It may set
-// flags of those rows, or refuse.
+// Sees an edit before it takes effect: its rows, which have been appended, and the leaders that it will merge. It may
+// set flags of those rows, or refuse.
 using RowCheck = std::function<absl::Status(const Buffer<ClassIndex>& left, const Buffer<ClassIndex>& right)>;
 
 template <typename Device>

@@ -1,4 +1,4 @@
-// Turns the tables back into the packed form.
+// Turns the arrays back into the packed form.
 #include "base/status_macros.h"
 #include "kernels/device/primitives.h"
 #include "kernels/egraph/egraph.h"
@@ -95,16 +95,16 @@ void PackValues(Device& device, const View& view, ExportedRows& exported) {
 template <typename Device>
 Buffer<RowIndex> MembersOf(Device& device, const EGraph& egraph, const Buffer<ClassIndex>& asked) {
   const View view(egraph);
-  const ClassIndex* roots = asked.data();
+  const ClassIndex* leaders = asked.data();
   const uint64_t most = Reduce<Sum>(device, asked.size(), [=] KNASTER_KERNEL(uint64_t i, auto& sum) {
-    if (roots[i] != kNoClass) sum.Put(view.classes[roots[i]].weight);
+    if (leaders[i] != kNoClass) sum.Put(view.classes[leaders[i]].weight);
   });
   if (egraph.extent.weighed_rows == egraph.extent.rows && !IsWide(most, egraph.extent)) {
     const ListView members = ListsForReader(device, egraph, ListKind::kMembers);
     Buffer<uint64_t> found = Collect<uint64_t>(device, asked.size(), most, [=] KNASTER_KERNEL(uint64_t i, auto& out) {
-      if (roots[i] == kNoClass) return;
-      members.Walk(roots[i], [&](RowIndex row) {
-        if (view.IsLive(row) && view.Resolve(view.rows[row].eclass) == roots[i]) out.Put(row);
+      if (leaders[i] == kNoClass) return;
+      members.Walk(leaders[i], [&](RowIndex row) {
+        if (view.IsLive(row) && view.Resolve(view.rows[row].eclass) == leaders[i]) out.Put(row);
         return true;
       });
     });
@@ -115,7 +115,7 @@ Buffer<RowIndex> MembersOf(Device& device, const EGraph& egraph, const Buffer<Cl
   Buffer<uint32_t> wanted_bits = device.template Zeros<uint32_t>(WordsFor(egraph.extent.classes));
   uint32_t* wanted = wanted_bits.data();
   device.ForEach(asked.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    if (roots[i] != kNoClass) ClaimBit(wanted, roots[i]);
+    if (leaders[i] != kNoClass) ClaimBit(wanted, leaders[i]);
   });
   return Select<RowIndex>(
       device, egraph.extent.rows,
@@ -133,8 +133,8 @@ absl::StatusOr<ExportedRows> ExportRows(Device& device, const EGraph& egraph, st
   const View view(egraph);
   ExportedRows result;
   if (classes.has_value()) {
-    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, ResolveClasses(device, egraph, *classes));
-    result.ordinal = MembersOf(device, egraph, roots);
+    KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> leaders, ResolveClasses(device, egraph, *classes));
+    result.ordinal = MembersOf(device, egraph, leaders);
   } else {
     result.ordinal = Select<RowIndex>(
         device, egraph.extent.rows, [=] KNASTER_KERNEL(uint64_t i) { return view.IsLive(RowIndex(i)); },
@@ -178,7 +178,7 @@ absl::StatusOr<ExportedClasses> ExportClasses(Device& device, const EGraph& egra
   });
   Buffer<uint64_t> keys = Select<uint64_t>(
       device, extent.classes,
-      [=] KNASTER_KERNEL(uint64_t i) { return view.IsRoot(ClassIndex(i)) && !HasBit(mentioned, i); },
+      [=] KNASTER_KERNEL(uint64_t i) { return view.IsLeader(ClassIndex(i)) && !HasBit(mentioned, i); },
       [=] KNASTER_KERNEL(uint64_t i) { return view.classes[i].id; });
   device.Sort(keys);
   const uint64_t* ids = keys.data();

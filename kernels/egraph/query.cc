@@ -13,15 +13,15 @@ namespace knaster::egraph {
 // smallest class.
 template <typename Device>
 absl::StatusOr<ClassPairs> FindEquivalences(Device& device, const EGraph& egraph) {
-  const HashCons table(egraph);
+  const HashCons hash_cons(egraph);
   const RowIndex* duplicates = egraph.duplicates.data();
   const uint64_t count = egraph.extent.duplicates;
   Buffer<uint64_t> groups = Collect<uint64_t>(device, count, 2 * count, [=] KNASTER_KERNEL(uint64_t i, auto& out) {
-    const Row& copy = table.view.rows[duplicates[i]];
+    const Row& copy = hash_cons.view.rows[duplicates[i]];
     if (copy.shape & Row::kFunction) return;
-    const RowIndex first = table.FirstCopy(duplicates[i]);
-    out.Put(Pack(first, table.view.Representative(copy.eclass)));
-    out.Put(Pack(first, table.view.Representative(table.view.rows[first].eclass)));
+    const RowIndex first = hash_cons.FirstCopy(duplicates[i]);
+    out.Put(Pack(first, hash_cons.view.Representative(copy.eclass)));
+    out.Put(Pack(first, hash_cons.view.Representative(hash_cons.view.rows[first].eclass)));
   });
   SortUnique(device, groups);
   const uint64_t* members = groups.data();
@@ -41,10 +41,10 @@ template <typename Device>
 absl::StatusOr<Buffer<ClassId>> FindRepresentatives(Device& device, const EGraph& egraph, ClassList classes) {
   KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> resolved, ResolveClasses(device, egraph, classes));
   const View view(egraph);
-  const ClassIndex* roots = resolved.data();
+  const ClassIndex* leaders = resolved.data();
   ClassId* ids = classes.ids.data();
   device.ForEach(resolved.size(), [=] KNASTER_KERNEL(uint64_t i) {
-    if (roots[i] != kNoClass) ids[i] = view.classes[roots[i]].id;
+    if (leaders[i] != kNoClass) ids[i] = view.classes[leaders[i]].id;
   });
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return std::move(classes.ids);
@@ -54,13 +54,13 @@ KNASTER_INSTANTIATE(FindRepresentatives);
 template <typename Device>
 absl::StatusOr<Buffer<uint8_t>> TestEquality(Device& device, const EGraph& egraph, ClassPairs pairs) {
   KNASTER_RETURN_IF_ERROR(CheckPaired(pairs));
-  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> left_roots, ResolveClasses(device, egraph, pairs.left));
-  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> right_roots, ResolveClasses(device, egraph, pairs.right));
-  const ClassIndex* left = left_roots.data();
-  const ClassIndex* right = right_roots.data();
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> left_leaders, ResolveClasses(device, egraph, pairs.left));
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> right_leaders, ResolveClasses(device, egraph, pairs.right));
+  const ClassIndex* left = left_leaders.data();
+  const ClassIndex* right = right_leaders.data();
   const ClassId* left_ids = pairs.left.ids.data();
   const ClassId* right_ids = pairs.right.ids.data();
-  Buffer<uint8_t> equal = Tabulate<uint8_t>(device, left_roots.size(), [=] KNASTER_KERNEL(uint64_t i) {
+  Buffer<uint8_t> equal = Tabulate<uint8_t>(device, left_leaders.size(), [=] KNASTER_KERNEL(uint64_t i) {
     return left[i] == kNoClass ? left_ids[i] == right_ids[i] : left[i] == right[i];
   });
   KNASTER_RETURN_IF_ERROR(device.Wait());
@@ -77,23 +77,23 @@ absl::StatusOr<FoundRows> LookUpRows(Device& device, const EGraph& egraph, RowKe
   }
   KNASTER_ASSIGN_OR_RETURN(const Buffer<uint64_t> offsets,
                            BackToBackOffsets(device, keys.children_len, keys.children.ids.size(), ""));
-  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> roots, ResolveClasses(device, egraph, keys.children));
-  const HashCons table(egraph);
+  KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> leaders, ResolveClasses(device, egraph, keys.children));
+  const HashCons hash_cons(egraph);
   const uint32_t* op = keys.op.data();
   const uint32_t* arity = keys.children_len.data();
   const uint64_t* offset = offsets.data();
-  const ClassIndex* children = roots.data();
+  const ClassIndex* children = leaders.data();
   const Buffer<RowIndex> matches = Tabulate<RowIndex>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    const RowIndex row = table.LookUp(GivenKey<ClassIndex>{op[i], arity[i], children + offset[i]});
+    const RowIndex row = hash_cons.LookUp(GivenKey<ClassIndex>{op[i], arity[i], children + offset[i]});
     // A literal of no bits has such a key too.
-    return row != kNoRow && table.view.Has(row, Row::kLiteral) ? kNoRow : row;
+    return row != kNoRow && hash_cons.view.Has(row, Row::kLiteral) ? kNoRow : row;
   });
   const RowIndex* row = matches.data();
   const auto is_found = [=] KNASTER_KERNEL(uint64_t i) { return row[i] != kNoRow; };
   FoundRows result;
   result.found = Tabulate<uint8_t>(device, count, is_found);
   result.classes = Select<ClassId>(device, count, is_found, [=] KNASTER_KERNEL(uint64_t i) {
-    return table.view.Representative(table.view.rows[row[i]].eclass);
+    return hash_cons.view.Representative(hash_cons.view.rows[row[i]].eclass);
   });
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return result;

@@ -49,8 +49,8 @@ absl::Status CheckRowCosts(Device& device, const Prices& prices, uint64_t rows, 
 template <typename Device>
 Buffer<uint64_t> NewLabels(Device& device, const View& view, uint64_t classes) {
   return Tabulate<uint64_t>(device, classes, [=] KNASTER_KERNEL(uint64_t i) {
-    const ClassIndex root = view.Find(ClassIndex(i));
-    return root == i ? Labels::kUnset : Labels::kMerged | root;
+    const ClassIndex leader = view.Find(ClassIndex(i));
+    return leader == i ? Labels::kUnset : Labels::kMerged | leader;
   });
 }
 

@@ -35,7 +35,7 @@ struct Request {
 // A DAG in which children come before their parents. Every column but `children` has one entry a node.
 struct Terms {
   Buffer<egraph::ClassId> eclass;
-  // The row's place in the table, as in egraph::ExportedRows.
+  // The row's place in the array, as in egraph::ExportedRows.
   Buffer<egraph::RowIndex> row;
   Buffer<uint32_t> op;
   // The egraph::Type of a literal, and 0 for any other node.

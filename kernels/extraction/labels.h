@@ -18,13 +18,13 @@ using egraph::RowKey;
 using egraph::View;
 
 // A word for each class, of which less is better: first the bits of its tree cost, and later its Choice. The word of a
-// class that was merged away points to its root, so that a sweep reads one table instead of two.
+// class that was merged away points to its leader, so that a sweep reads one array instead of two.
 struct Labels {
   // The bits of an infinite cost.
   static constexpr uint64_t kUnset = 0x7FF0000000000000;
   static constexpr uint64_t kMerged = uint64_t{1} << 63;
 
-  KNASTER_HD ClassIndex Root(ClassIndex index) const {
+  KNASTER_HD ClassIndex Leader(ClassIndex index) const {
     const uint64_t word = atomic::Load(words[index]);
     return word & kMerged ? ClassIndex(Low(word)) : index;
   }
@@ -40,13 +40,13 @@ struct Labels {
   uint64_t size;
 };
 
-// Tree costs as integers. They need every bit of a word, so the roots come from the ordinary labels.
+// Tree costs as integers. They need every bit of a word, so the leaders come from the ordinary labels.
 struct ExactLabels {
   // Also of a class whose terms all cost this much or more.
   static constexpr uint64_t kUnset = UINT64_MAX;
 
-  KNASTER_HD ClassIndex Root(ClassIndex index) const { return classes.Root(index); }
-  KNASTER_HD uint64_t Of(ClassIndex index) const { return atomic::Load(words[Root(index)]); }
+  KNASTER_HD ClassIndex Leader(ClassIndex index) const { return classes.Leader(index); }
+  KNASTER_HD uint64_t Of(ClassIndex index) const { return atomic::Load(words[Leader(index)]); }
   Labels Classes() const { return classes; }
 
   Labels classes;

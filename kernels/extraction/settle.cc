@@ -29,12 +29,12 @@ struct RowList {
 
 template <typename Measure>
 struct Problem {
-  // The root whose label the row has lowered, or kNoClass.
+  // The leader whose label the row has lowered, or kNoClass.
   KNASTER_HD ClassIndex Relax(RowIndex row) const {
     const uint64_t label = measure(row);
     if (label > measure.bound) return kNoClass;
-    const ClassIndex root = measure.labels.Root(view.rows[row].eclass);
-    return label < atomic::Min(measure.labels.words[root], label) ? root : kNoClass;
+    const ClassIndex leader = measure.labels.Leader(view.rows[row].eclass);
+    return label < atomic::Min(measure.labels.words[leader], label) ? leader : kNoClass;
   }
 
   Measure measure;
@@ -42,9 +42,9 @@ struct Problem {
   RowList rows;
 };
 
-// The positions in the list of the rows that have each root as a child.
+// The positions in the list of the rows that have each leader as a child.
 struct Uses {
-  KNASTER_HD Segment Of(ClassIndex root) const { return {root == 0 ? 0 : ends[root - 1], ends[root]}; }
+  KNASTER_HD Segment Of(ClassIndex leader) const { return {leader == 0 ? 0 : ends[leader - 1], ends[leader]}; }
 
   const uint64_t* ends;
   const uint32_t* positions;
@@ -73,7 +73,7 @@ UseIndex IndexUses(Device& device, const View& view, Labels labels, RowList rows
       if (!view.IsLive(rows[i])) return;
       const RowKey key = view.Key(rows[i]);
       for (uint32_t child = 0; child < key.arity; ++child) {
-        const uint64_t place = atomic::Add(ends[labels.Root(key.children[child])], 1);
+        const uint64_t place = atomic::Add(ends[labels.Leader(key.children[child])], 1);
         if (positions != nullptr) positions[place] = i;
       }
     });
@@ -106,9 +106,10 @@ bool SettleInSweeps(Device& device, Problem<Measure>& problem, const Buffer<Clas
         [=] KNASTER_KERNEL(uint64_t at, auto& improved) { improved.Put(now.Relax(now.rows[at]) != kNone); },
         Sum{&sweep->improved});
     if (wanted != nullptr) {
-      const ClassIndex* root = wanted->data();
+      const ClassIndex* leader = wanted->data();
       device.ForEach(
-          wanted->size(), [=] KNASTER_KERNEL(uint64_t at, auto& most) { most.Put(now.measure.labels.words[root[at]]); },
+          wanted->size(),
+          [=] KNASTER_KERNEL(uint64_t at, auto& most) { most.Put(now.measure.labels.words[leader[at]]); },
           Greatest{&sweep->costliest_wanted});
     }
     const Sweep seen = device.Read(sweep);
@@ -157,10 +158,10 @@ struct RelaxTouched {
   KNASTER_HD void operator()(uint64_t i, Classes& classes, UseCount& use_count, Spent& spent) const {
     const RowIndex row = problem.rows[touched != nullptr ? touched[i] : i];
     spent.Put(problem.view.Arity(row));
-    const ClassIndex root = problem.Relax(row);
-    if (root == kNone || atomic::Exchange(stamps[root], round) == round) return;
-    classes.Put(root);
-    use_count.Put(uses.Of(root).end - uses.Of(root).begin);
+    const ClassIndex leader = problem.Relax(row);
+    if (leader == kNone || atomic::Exchange(stamps[leader], round) == round) return;
+    classes.Put(leader);
+    use_count.Put(uses.Of(leader).end - uses.Of(leader).begin);
   }
 
   Problem<Measure> problem;
@@ -228,7 +229,7 @@ bool SettleInRounds(Device& device, const Problem<Measure>& problem, Uses uses, 
 
 struct Offer {
   uint64_t label;
-  ClassIndex root;
+  ClassIndex leader;
   uint32_t unused = 0;
 };
 
@@ -268,17 +269,17 @@ struct CheapestFirst {
     uint64_t steps = 0;
     for (; heap->size < heap->seeds; ++steps) {
       if (steps >= kSerialSteps) return;
-      const ClassIndex root = offers[heap->size].root;
-      Push({labels[root], root}, steps);
+      const ClassIndex leader = offers[heap->size].leader;
+      Push({labels[leader], leader}, steps);
     }
     for (heap->seeds = 0; heap->size > 0 && steps < kSerialSteps; ++steps) {
       const Offer settled = Pop(steps);
-      if (settled.label != labels[settled.root]) continue;
-      const Segment used = uses.Of(settled.root);
+      if (settled.label != labels[settled.leader]) continue;
+      const Segment used = uses.Of(settled.leader);
       for (uint64_t at = used.begin; at < used.end; ++at, ++steps) {
         const uint32_t position = uses.positions[at];
-        const ClassIndex root = --unsettled[position] == 0 ? problem.Relax(problem.rows[position]) : kNoClass;
-        if (root != kNoClass) Push({labels[root], root}, steps);
+        const ClassIndex leader = --unsettled[position] == 0 ? problem.Relax(problem.rows[position]) : kNoClass;
+        if (leader != kNoClass) Push({labels[leader], leader}, steps);
       }
     }
   }

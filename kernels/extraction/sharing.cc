@@ -29,9 +29,9 @@ struct Walker {
     depth = 0;
   }
 
-  KNASTER_HD void Push(ClassIndex root) {
-    if (marks[root] != stamp) stack[depth++] = root;
-    marks[root] = stamp;
+  KNASTER_HD void Push(ClassIndex leader) {
+    if (marks[leader] != stamp) stack[depth++] = leader;
+    marks[leader] = stamp;
   }
 
   KNASTER_HD RowIndex PopRow() { return RowOf(choices.words[stack[--depth]]); }
@@ -40,7 +40,7 @@ struct Walker {
   KNASTER_HD void ForEachChild(RowIndex row, Visit visit) {
     const RowKey key = prices.view.Key(row);
     steps += 1 + key.arity;
-    for (uint32_t i = 0; i < key.arity; ++i) visit(choices.Root(key.children[i]));
+    for (uint32_t i = 0; i < key.arity; ++i) visit(choices.Leader(key.children[i]));
   }
 
   // What the term of `root` adds to this walk.
@@ -154,14 +154,14 @@ struct Search {
     }
   }
 
-  // Classes lower than `root` have not moved in this pass, so they cannot lead to it.
-  KNASTER_HD bool LeadsTo(RowIndex row, ClassIndex root) {
+  // Classes lower than `leader` have not moved in this pass, so they cannot lead to it.
+  KNASTER_HD bool LeadsTo(RowIndex row, ClassIndex leader) {
     const Choice* choices = walker.choices.words;
     for (walker.Begin(walker.stamp + 1);; row = walker.PopRow()) {
       walker.ForEachChild(row, [&](ClassIndex child) {
-        if (High(choices[child]) >= High(choices[root])) walker.Push(child);
+        if (High(choices[child]) >= High(choices[leader])) walker.Push(child);
       });
-      if (walker.marks[root] == walker.stamp) return true;
+      if (walker.marks[leader] == walker.stamp) return true;
       if (walker.depth == 0) return false;
     }
   }
@@ -176,8 +176,8 @@ struct Search {
   }
 
   // Tries the candidates of one class, as many as a launch has room for.
-  KNASTER_HD void Improve(ClassIndex root, Checkpoint& now) {
-    Choice& choice = walker.choices.words[root];
+  KNASTER_HD void Improve(ClassIndex leader, Checkpoint& now) {
+    Choice& choice = walker.choices.words[leader];
     double least = Recount(RowOf(choice), /*gives_up=*/true);
     const uint32_t group = High(candidates[now.next]);
     const uint64_t pause = walker.steps + kStepsPerLaunch;
@@ -185,7 +185,7 @@ struct Search {
       const RowIndex row = RowOf(candidates[now.next]);
       const double to_beat = exact_trees && least >= kLeastRounded ? least * (1 - kRoundingShare) : least;
       const double added = AddedCost(row, to_beat);
-      if (added >= to_beat || LeadsTo(row, root)) continue;
+      if (added >= to_beat || LeadsTo(row, leader)) continue;
       const Choice before = choice;
       choice = Pack(High(before), row);
       if (NoRootLoses()) {
@@ -202,9 +202,9 @@ struct Search {
     walker.stamp = now.stamp;
     walker.steps = now.steps;
     while (now.next < count && walker.steps < Min(budget, now.steps + kStepsPerLaunch)) {
-      const ClassIndex root = walker.choices.Root(walker.prices.view.rows[Low(candidates[now.next])].eclass);
-      if (uses[root] > 0) {
-        Improve(root, now);
+      const ClassIndex leader = walker.choices.Leader(walker.prices.view.rows[Low(candidates[now.next])].eclass);
+      if (uses[leader] > 0) {
+        Improve(leader, now);
       } else {
         ++now.next;
         ++walker.steps;
@@ -245,7 +245,7 @@ Pass PreparePass(Device& device, const egraph::EGraph& egraph, const Prices& pri
   const Choice* node = nodes.choices.data();
   device.ForEach(nodes.choices.size(), [=] KNASTER_KERNEL(uint64_t i) {
     const RowKey key = view.Key(RowOf(node[i]));
-    for (uint32_t at = 0; at < key.arity; ++at) atomic::Add(uses[choices.Root(key.children[at])], 1);
+    for (uint32_t at = 0; at < key.arity; ++at) atomic::Add(uses[choices.Leader(key.children[at])], 1);
   });
 
   const uint32_t* place_of = nodes.place_of.data();
@@ -255,7 +255,7 @@ Pass PreparePass(Device& device, const egraph::EGraph& egraph, const Prices& pri
       [=] KNASTER_KERNEL(uint64_t i) {
         const auto row = RowIndex(i);
         if (prices.Of(row) == HUGE_VAL) return false;
-        const ClassIndex own = choices.Root(view.rows[row].eclass);
+        const ClassIndex own = choices.Leader(view.rows[row].eclass);
         return uses[own] > 0 && Low(choices.words[own]) != row && measure(row) != Labels::kUnset;
       },
       [=] KNASTER_KERNEL(uint64_t row) { return Pack(~place_of[Low(choices.Of(view.rows[row].eclass))], row); });

@@ -17,7 +17,7 @@ Buffer<uint64_t> RankRows(Device& device, const SettledCosts& costs, uint64_t ro
   Buffer<uint64_t> ranked = Select<uint64_t>(
       device, rows,
       [=] KNASTER_KERNEL(uint64_t row) {
-        return cost(RowIndex(row)) != Labels::kUnset && HasBit(wanted, cost.labels.Root(view.rows[row].eclass));
+        return cost(RowIndex(row)) != Labels::kUnset && HasBit(wanted, cost.labels.Leader(view.rows[row].eclass));
       },
       [=] KNASTER_KERNEL(uint64_t row) { return row; });
 
@@ -62,7 +62,7 @@ Variants ListVariants(Device& device, const SettledCosts& costs, uint64_t rows, 
   const uint64_t* ranked = ranked_rows.data();
   const uint64_t count = ranked_rows.size();
   Buffer<uint64_t> groups = Tabulate<uint64_t>(device, count, [=] KNASTER_KERNEL(uint64_t i) {
-    return Pack(cost.labels.Root(cost.prices.view.rows[Low(ranked[i])].eclass), i);
+    return Pack(cost.labels.Leader(cost.prices.view.rows[Low(ranked[i])].eclass), i);
   });
   device.Sort(groups);
 

@@ -74,7 +74,7 @@ struct Worklist {
 };
 
 // What the steps of a round read and write.
-struct Tables {
+struct Arrays {
   // The slot of a key, which gets one if need be, or kNone.
   template <typename NewCells>
   KNASTER_HD uint32_t SlotOf(uint64_t key, uint64_t most_probes, NewCells& new_cells) const {
@@ -130,7 +130,7 @@ struct Tables {
   uint64_t summary_room;
 };
 
-struct Seed : Tables {
+struct Seed : Arrays {
   template <typename Next, typename NewCells>
   KNASTER_HD void operator()(uint64_t context, Next& next, NewCells& new_cells) const {
     Deliver({High(near_keys[near_offsets[context]]), Low(context / kWordBits), BitOf(context)}, next, new_cells,
@@ -138,7 +138,7 @@ struct Seed : Tables {
   }
 };
 
-struct Rehash : Tables {
+struct Rehash : Arrays {
   template <typename Next, typename NewCells>
   KNASTER_HD void operator()(uint64_t i, Next& next, NewCells& new_cells) const {
     const Cell old = old_cells[i];
@@ -174,7 +174,7 @@ struct BeginTaking {
   Worklist* progress;
 };
 
-struct TakeCell : Tables {
+struct TakeCell : Arrays {
   template <typename Degrees>
   KNASTER_HD void operator()(uint64_t i, Degrees& degrees) const {
     Cell& cell = cells[queue[i]];
@@ -205,7 +205,7 @@ struct ArrivalEdges {
   const Arrival* arrivals;
 };
 
-struct FollowEdge : Tables {
+struct FollowEdge : Arrays {
   template <typename Next, typename NewCells>
   KNASTER_HD void operator()(const ArrivalEdges::Row& row, uint64_t edge, Next& next, NewCells& new_cells) const {
     if (edges.Passes(edge)) Deliver({edges.neighbours[edge], row.block, row.contexts}, next, new_cells);
@@ -214,7 +214,7 @@ struct FollowEdge : Tables {
 
 // Follows the summaries of a near port, or makes those that end at the far ports of a node. A context arrives at a node
 // only once, so each summary is new.
-struct FollowOrMakeSummaries : Tables {
+struct FollowOrMakeSummaries : Arrays {
   template <typename Next, typename NewCells>
   KNASTER_HD void operator()(uint64_t i, Next& next, NewCells& new_cells) const {
     const Arrival arrival = arrivals[i];
@@ -259,7 +259,7 @@ struct EndArrivals {
   Worklist* progress;
 };
 
-struct ResumeWaiters : Tables {
+struct ResumeWaiters : Arrays {
   template <typename Next, typename NewCells>
   KNASTER_HD void operator()(uint64_t i, Next& next, NewCells& new_cells) const {
     const Summary summary = summaries[progress->listed + i];
@@ -270,7 +270,7 @@ struct ResumeWaiters : Tables {
 };
 
 // Each half of a round is a round of rounds.h, since the second needs the counts of the first.
-struct Round : Tables {
+struct Round : Arrays {
   KNASTER_HD static bool HasWork(const Worklist& now) {
     return now.queued > 0 || now.must_pass_on || now.shortage != 0;
   }
@@ -324,44 +324,44 @@ struct Round : Tables {
   uint64_t narrow_limit;
 };
 
-// Owns the tables that grow.
+// Owns the arrays that grow.
 template <typename Device>
 class Storage {
  public:
-  Storage(Device& device, Tables& tables) : device_(device), tables_(tables) {}
+  Storage(Device& device, Arrays& arrays) : device_(device), arrays_(arrays) {}
 
   void GrowCells(uint64_t slots) {
     if (!Fits(slots)) return;
     queue_ = {};
     const Buffer<Cell> old = std::exchange(cells_, device_.template Zeros<Cell>(slots));
     queue_ = device_.template Allocate<uint32_t>(slots);
-    tables_.cells = cells_.data();
-    tables_.slot_count = slots;
-    tables_.queue = queue_.data();
-    Worklist* progress = tables_.progress;
+    arrays_.cells = cells_.data();
+    arrays_.slot_count = slots;
+    arrays_.queue = queue_.data();
+    Worklist* progress = arrays_.progress;
     device_.FillBytes(&progress->cells, 1, 0);
     device_.FillBytes(&progress->queued, 1, 0);
-    device_.ForEach(old.size(), Rehash{tables_, old.data()}, Queue<uint32_t>{queue_.data(), &progress->queued},
+    device_.ForEach(old.size(), Rehash{arrays_, old.data()}, Queue<uint32_t>{queue_.data(), &progress->queued},
                     Sum{&progress->cells});
   }
 
   void GrowSummaries(uint64_t keep, uint64_t room) {
-    Grow(summaries_, keep, room, tables_.summaries, tables_.summary_room);
+    Grow(summaries_, keep, room, arrays_.summaries, arrays_.summary_room);
   }
 
   // Between rounds.
   void MakeRoomFor(const Worklist& now) {
-    if (2 * now.cells > tables_.slot_count) GrowCells(2 * tables_.slot_count);
-    Grow(arrivals_, 0, now.queued, tables_.arrivals, tables_.arrival_room);
-    Grow(waiters_, now.waiters, now.waiters + now.queued, tables_.waiters, tables_.waiter_room);
+    if (2 * now.cells > arrays_.slot_count) GrowCells(2 * arrays_.slot_count);
+    Grow(arrivals_, 0, now.queued, arrays_.arrivals, arrays_.arrival_room);
+    Grow(waiters_, now.waiters, now.waiters + now.queued, arrays_.waiters, arrays_.waiter_room);
   }
 
   // Within a round, which is then repeated.
   void Relieve(const Worklist& now) {
-    if (now.shortage & kOfCells) GrowCells(2 * tables_.slot_count);
-    if (now.shortage & kOfSummaries) GrowSummaries(now.listed, 2 * tables_.summary_room);
-    device_.FillBytes(&tables_.progress->fresh, 1, 0);
-    device_.FillBytes(&tables_.progress->shortage, 1, 0);
+    if (now.shortage & kOfCells) GrowCells(2 * arrays_.slot_count);
+    if (now.shortage & kOfSummaries) GrowSummaries(now.listed, 2 * arrays_.summary_room);
+    device_.FillBytes(&arrays_.progress->fresh, 1, 0);
+    device_.FillBytes(&arrays_.progress->shortage, 1, 0);
   }
 
  private:
@@ -378,7 +378,7 @@ class Storage {
   }
 
   Device& device_;
-  Tables& tables_;
+  Arrays& arrays_;
   Buffer<Cell> cells_;
   Buffer<uint32_t> queue_;
   Buffer<Arrival> arrivals_;

@@ -141,8 +141,8 @@ uint64_t CheckClasses(Device& device, const EGraph& egraph, const Schema& schema
   const Buffer<Schema::Global> uploaded = device.Upload(std::span(schema.globals));
   const Schema::Global* globals = uploaded.data();
   uint64_t all = Reduce<AnyBits>(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
-    const ClassIndex root = view.Find(ClassIndex(i));
-    if (root != i && (types[i] | types[root]) != 0) findings.Put(kSharedLiteral);
+    const ClassIndex leader = view.Find(ClassIndex(i));
+    if (leader != i && (types[i] | types[leader]) != 0) findings.Put(kSharedLiteral);
   });
   all |= Reduce<AnyBits>(device, uploaded.size(), [=] KNASTER_KERNEL(uint64_t i, auto& findings) {
     const Schema::Global global = globals[i];
@@ -158,7 +158,7 @@ uint64_t CheckClasses(Device& device, const EGraph& egraph, const Schema& schema
 }  // namespace
 
 template <typename Device>
-absl::Status CompleteTables(Device& device, EGraph& egraph, Schema schema, bool is_strict) {
+absl::Status CompleteArrays(Device& device, EGraph& egraph, Schema schema, bool is_strict) {
   egraph::Extent& extent = egraph.extent;
   if (Max(extent.refreshed_rows, extent.pinned_rows) > extent.rows || extent.refreshed_roots > extent.roots) {
     return absl::DataLossError("it knows of more rows or roots than there are");
@@ -195,6 +195,6 @@ absl::Status CompleteTables(Device& device, EGraph& egraph, Schema schema, bool 
   FreeScratch(egraph);
   return device.Wait();
 }
-KNASTER_INSTANTIATE(CompleteTables);
+KNASTER_INSTANTIATE(CompleteArrays);
 
 }  // namespace knaster::rules

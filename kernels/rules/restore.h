@@ -1,4 +1,4 @@
-// Makes tables that anyone may have written fit for an engine, which trusts them.
+// Makes arrays that anyone may have written fit for an engine, which trusts them.
 #pragma once
 
 #include <vector>
@@ -30,9 +30,9 @@ struct Schema {
   uint64_t strings = 0;
 };
 
-// DATA_LOSS unless the tables, which must be valid in themselves, follow the schema, and the stamps fit the tables.
-// It fills in the literals' values and, without `is_strict`, makes the refresh that the tables may still need.
+// DATA_LOSS unless the arrays, which must be valid in themselves, follow the schema, and the stamps fit the arrays.
+// It fills in the literals' values and, without `is_strict`, makes the refresh that the arrays may still need.
 template <typename Device>
-absl::Status CompleteTables(Device& device, egraph::EGraph& egraph, Schema schema, bool is_strict);
+absl::Status CompleteArrays(Device& device, egraph::EGraph& egraph, Schema schema, bool is_strict);
 
 }  // namespace knaster::rules

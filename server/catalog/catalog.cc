@@ -317,7 +317,7 @@ v1::ImageInfo Catalog::InfoOf(const Entry& entry) const {
     if (info.has_graph()) info.set_size_bytes(Describe(*contents.image).size_bytes());
     // So does an e-graph with its indexes. None of these counts towards a quota.
     if (const auto* egraph = std::get_if<EGraphImage>(&*contents.image)) {
-      info.set_size_bytes(info.size_bytes() + egraph->tables->indexes->bytes);
+      info.set_size_bytes(info.size_bytes() + egraph->arrays->indexes->bytes);
     }
     if (info.has_dataflow()) {
       info.clear_dataflow();

@@ -141,7 +141,7 @@ class Catalog {
     Claim* claim;
     Image image;
     const egglog::Changes* changes = nullptr;
-    // Its tables may have readers, even if the image has since moved to another device.
+    // Its arrays may have readers, even if the image has since moved to another device.
     bool was_published = false;
   };
 
@@ -211,7 +211,7 @@ class Catalog {
     Clock::time_point last_check = Clock::now();
     // What is wrong with its file, until that has been written anew.
     absl::Status damage;
-    // Of the current tables. Leases of earlier ones hold up no edit.
+    // Of the current arrays. Leases of earlier ones hold up no edit.
     std::shared_ptr<int> readers = std::make_shared<int>(0);
     bool claimed = false;
     bool exclusive = false;

@@ -24,15 +24,15 @@ uint64_t NameBytes(auto image) {
 }
 
 void Fill(const EGraphImage& image, v1::ImageInfo& info) {
-  const egraph::Extent& extent = image.tables->extent;
+  const egraph::Extent& extent = image.arrays->extent;
   const egglog::State* state = image.egglog.get();
   const uint64_t state_bytes = state != nullptr ? state->device_bytes() + state->host_bytes() : 0;
   const uint64_t literals = extent.literals;
   // What the journal has for a change in progress ends with that.
   const uint64_t passing_bytes =
-      (state != nullptr && state->has_checkpoints() ? 0 : image.tables->journal.allocated_bytes()) +
-      (extent.duplicates > 0 ? 0 : image.tables->duplicates.allocated_bytes());
-  info.set_size_bytes(egraph::BytesWithoutIndexes(*image.tables) - passing_bytes + NameBytes(image) + state_bytes);
+      (state != nullptr && state->has_checkpoints() ? 0 : image.arrays->journal.allocated_bytes()) +
+      (extent.duplicates > 0 ? 0 : image.arrays->duplicates.allocated_bytes());
+  info.set_size_bytes(egraph::BytesWithoutIndexes(*image.arrays) - passing_bytes + NameBytes(image) + state_bytes);
   v1::EGraphInfo& egraph = *info.mutable_egraph();
   egraph.set_rows(extent.live_rows - literals);
   egraph.set_classes(extent.live_classes - literals);
@@ -44,12 +44,12 @@ void Fill(const EGraphImage& image, v1::ImageInfo& info) {
 }
 
 void Fill(const GraphImage& image, v1::ImageInfo& info) {
-  info.set_size_bytes(image.tables->allocated_bytes() + NameBytes(image));
+  info.set_size_bytes(image.arrays->allocated_bytes() + NameBytes(image));
   v1::GraphInfo& graph = *info.mutable_graph();
-  graph.set_nodes(image.tables->node_count);
-  graph.set_edges(image.tables->edge_count());
-  graph.set_has_kinds(!image.tables->forward.kinds.empty());
-  graph.set_has_sites(!image.tables->sites.empty());
+  graph.set_nodes(image.arrays->node_count);
+  graph.set_edges(image.arrays->edge_count());
+  graph.set_has_kinds(!image.arrays->forward.kinds.empty());
+  graph.set_has_sites(!image.arrays->sites.empty());
   graph.set_has_node_names(image.node_names->size() > 0);
   graph.set_first_node_number(image.first_node_number);
 }
@@ -114,8 +114,8 @@ v1::ImageInfo Describe(const Image& image) {
 absl::StatusOr<Image> Fork(AnyDevice& device, const Image& image) {
   if (!std::holds_alternative<EGraphImage>(image)) return image;
   EGraphImage copy = std::get<EGraphImage>(image);
-  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, egraph::Clone(device, *copy.tables));
-  copy.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, egraph::Clone(device, *copy.arrays));
+  copy.arrays = std::make_shared<egraph::EGraph>(std::move(tables));
   for (auto* table : copy.name_tables()) {
     KNASTER_ASSIGN_OR_RETURN(*table, (*table)->Clone());
   }

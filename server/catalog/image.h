@@ -1,4 +1,4 @@
-// The things that stay resident. An e-graph's tables change in place, and may be read only under a Lease. Holding an
+// The things that stay resident. An e-graph's arrays change in place, and may be read only under a Lease. Holding an
 // image of any other kind is holding a snapshot: a buffer changes in place only while nothing else holds it.
 #pragma once
 
@@ -24,13 +24,13 @@ struct ResidentProblem;
 struct EGraphImage {
   static constexpr char kNoun[] = "an e-graph";
 
-  std::shared_ptr<egraph::EGraph> tables;
+  std::shared_ptr<egraph::EGraph> arrays;
   std::shared_ptr<NameTable> op_names;
-  // By a row's place in the table, which a row with a name keeps.
+  // By a row's place in the array, which a row with a name keeps.
   std::shared_ptr<NameTable> row_names;
   std::shared_ptr<NameTable> class_names;
   std::shared_ptr<NameTable> class_data;
-  // Declarations and literals, or null. They change with the tables.
+  // Declarations and literals, or null. They change with the arrays.
   std::shared_ptr<egglog::State> egglog;
 
   auto name_tables() { return std::array{&op_names, &row_names, &class_names, &class_data}; }
@@ -39,7 +39,7 @@ struct EGraphImage {
 struct GraphImage {
   static constexpr char kNoun[] = "a graph";
 
-  std::shared_ptr<const graph::Graph> tables;
+  std::shared_ptr<const graph::Graph> arrays;
   std::shared_ptr<NameTable> node_names;
   std::shared_ptr<NameTable> kind_names;
   // Site k has id k - 1.
@@ -80,7 +80,7 @@ struct DataflowImage {
 
 using Image = std::variant<EGraphImage, GraphImage, BufferImage, ProgramImage, RegionsImage, DataflowImage>;
 
-// With no tables yet, and no names.
+// With no arrays yet, and no names.
 EGraphImage NewEGraphImage(MemoryBudget& host_budget);
 GraphImage NewGraphImage(MemoryBudget& host_budget);
 RegionsImage NewRegionsImage(MemoryBudget& host_budget);

@@ -18,9 +18,9 @@ std::string_view KindNameOf(const v1::ImageInfo& info) {
   return v1::ImageInfo::descriptor()->FindFieldByNumber(info.kind_case())->name();
 }
 
-const egraph::EGraph* TablesOf(const std::optional<Image>& image) {
+const egraph::EGraph* ArraysOf(const std::optional<Image>& image) {
   const auto* egraph = image.has_value() ? std::get_if<EGraphImage>(&*image) : nullptr;
-  return egraph != nullptr ? egraph->tables.get() : nullptr;
+  return egraph != nullptr ? egraph->arrays.get() : nullptr;
 }
 
 absl::Status NotSaved(const ImageKey& key, const absl::Status& cause) {
@@ -118,7 +118,7 @@ absl::Status Catalog::Publish(std::span<const Update> updates) {
   for (size_t i = 0; i < updates.size(); ++i) {
     Claim& claim = *updates[i].claim;
     Entry& entry = *claim.entry_;
-    if (!updates[i].was_published && TablesOf(next[i].image) != TablesOf(entry.contents.image)) {
+    if (!updates[i].was_published && ArraysOf(next[i].image) != ArraysOf(entry.contents.image)) {
       entry.readers = std::make_shared<int>(0);
     }
     Exchange(entry, next[i]);

@@ -31,19 +31,19 @@ inline absl::Status Refusal(const AnyDevice& device, const absl::Status& error) 
   return device.ok() ? storage::Malformed(error.message()) : device.status();
 }
 
-// Reads entries of a device's table in blocks, for a caller who mostly asks for neighbours.
+// Reads entries of a device's array in blocks, for a caller who mostly asks for neighbours.
 template <typename T>
 class Window {
  public:
-  Window(AnyDevice& device, const T* table, uint64_t size, uint64_t block)
-      : device_(device), table_(table), size_(size), block_(block) {}
+  Window(AnyDevice& device, const T* array, uint64_t size, uint64_t block)
+      : device_(device), array_(array), size_(size), block_(block) {}
 
   // Valid until the next call. Garbage once the device has failed.
   std::span<const T> Get(uint64_t first, uint64_t count) {
     if (first < begin_ || first + count > begin_ + held_.size()) {
       begin_ = first - first % block_;
       held_.resize(std::min(DivideUp(first + count, block_) * block_, size_) - begin_);
-      device_.Read(table_ + begin_, std::span(held_));
+      device_.Read(array_ + begin_, std::span(held_));
     }
     return std::span(held_).subspan(first - begin_, count);
   }
@@ -52,7 +52,7 @@ class Window {
 
  private:
   AnyDevice& device_;
-  const T* table_;
+  const T* array_;
   uint64_t size_;
   uint64_t block_;
   uint64_t begin_ = 0;
@@ -88,12 +88,12 @@ void WriteChangedPages(AnyDevice& device, storage::SectionWriter& writer, std::s
                        uint64_t size, Difference difference,
                        absl::FunctionRef<std::string_view(uint64_t first, uint64_t count)> bytes_of);
 
-// The same for a device's table, of whose entries `convert(index, entry)` gives the stored form.
+// The same for a device's array, of whose entries `convert(index, entry)` gives the stored form.
 template <typename T, typename Convert>
-void WriteConverted(AnyDevice& device, storage::SectionWriter& writer, std::string_view name, const T* table,
+void WriteConverted(AnyDevice& device, storage::SectionWriter& writer, std::string_view name, const T* array,
                     uint64_t size, Difference difference, Convert convert) {
   using Stored = std::invoke_result_t<Convert, uint64_t, const T&>;
-  Window<T> window(device, table, size, 1);
+  Window<T> window(device, array, size, 1);
   std::vector<Stored> stored;
   WriteChangedPages(device, writer, name, sizeof(Stored), size, std::move(difference),
                     [&](uint64_t first, uint64_t count) {
@@ -105,16 +105,16 @@ void WriteConverted(AnyDevice& device, storage::SectionWriter& writer, std::stri
 }
 
 template <typename T>
-void WriteAsItIs(AnyDevice& device, storage::SectionWriter& writer, std::string_view name, const T* table,
+void WriteAsItIs(AnyDevice& device, storage::SectionWriter& writer, std::string_view name, const T* array,
                  uint64_t size, Difference difference) {
-  WriteConverted(device, writer, name, table, size, std::move(difference),
+  WriteConverted(device, writer, name, array, size, std::move(difference),
                  [](uint64_t /*index*/, const T& entry) { return entry; });
 }
 
-// Fills `table`, which has room for the whole section. `convert(index, stored, entry)` returns what is wrong with an
+// Fills `array`, which has room for the whole section. `convert(index, stored, entry)` returns what is wrong with an
 // entry, or null.
 template <typename Stored, typename T, typename Convert>
-absl::Status ReadConverted(AnyDevice& device, const storage::SectionReader& reader, std::string_view name, T* table,
+absl::Status ReadConverted(AnyDevice& device, const storage::SectionReader& reader, std::string_view name, T* array,
                            Convert convert) {
   std::string pending;
   std::vector<T> entries;
@@ -131,7 +131,7 @@ absl::Status ReadConverted(AnyDevice& device, const storage::SectionReader& read
     }
     pending.erase(0, entries.size() * sizeof(Stored));
     device.Fail(device.PollStop());
-    device.Write(std::span<const T>(entries), table + first);
+    device.Write(std::span<const T>(entries), array + first);
     first += entries.size();
     return device.status();
   });

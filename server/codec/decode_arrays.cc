@@ -33,7 +33,7 @@ const char* FaultOf(const StoredRow& row, const egraph::Extent& extent, bool wit
   return has_type && row.arity == 0 && !(row.flags & StoredRow::kFunction) ? nullptr : "is no valid literal";
 }
 
-void TakeHeader(const stored::TablesHeader& header, egraph::Extent& extent) {
+void TakeHeader(const stored::ArraysHeader& header, egraph::Extent& extent) {
   extent.next_class_id = header.next_class_id();
   extent.has_costs = header.has_costs();
   extent.has_subsumed = header.has_subsumed();
@@ -49,9 +49,9 @@ void TakeHeader(const stored::TablesHeader& header, egraph::Extent& extent) {
   extent.dead_when_swept = header.dead_when_swept();
 }
 
-class TablesDecoder {
+class ArraysDecoder {
  public:
-  TablesDecoder(AnyDevice& device, std::string_view prefix, const storage::SectionReader& reader, TablesOf kind)
+  ArraysDecoder(AnyDevice& device, std::string_view prefix, const storage::SectionReader& reader, ArraysOf kind)
       : device_(device), reader_(reader), sections_{prefix}, kind_(kind) {}
 
   absl::StatusOr<egraph::EGraph> Decode() {
@@ -60,16 +60,16 @@ class TablesDecoder {
     KNASTER_RETURN_IF_ERROR(ReadCosts());
     KNASTER_RETURN_IF_ERROR(ReadClasses());
     KNASTER_RETURN_IF_ERROR(On(
-        device_, [&](auto& device) { return egraph::Restore(device, tables_, kind_ == TablesOf::kStateWithMarks); }));
+        device_, [&](auto& device) { return egraph::Restore(device, arrays_, kind_ == ArraysOf::kStateWithMarks); }));
     // As after an upload, unless memory is short: an image that fitted without them must come back.
-    if (kind_ == TablesOf::kPlainEGraph && !IsWide(0, extent_) && HasRoomForCopies(device_, tables_, 2)) {
-      On(device_, [&](auto& device) { BuildLists(device, tables_, egraph::ListKind::kUses); });
-      CountIndexBytes(*tables_.indexes);
+    if (kind_ == ArraysOf::kPlainEGraph && !IsWide(0, extent_) && HasRoomForCopies(device_, arrays_, 2)) {
+      On(device_, [&](auto& device) { BuildLists(device, arrays_, egraph::ListKind::kUses); });
+      CountIndexBytes(*arrays_.indexes);
     }
     if (!has_nodes_) NoteSweep(extent_, {});
-    FreeScratch(tables_);
+    FreeScratch(arrays_);
     KNASTER_RETURN_IF_ERROR(device_.Wait());
-    return std::move(tables_);
+    return std::move(arrays_);
   }
 
  private:
@@ -96,7 +96,7 @@ class TablesDecoder {
   }
 
   absl::Status ReadExtent() {
-    stored::TablesHeader header;
+    stored::ArraysHeader header;
     KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader_, sections_.header, header));
     has_nodes_ = header.has_nodes();
     KNASTER_ASSIGN_OR_RETURN(extent_.rows, has_nodes_ ? CountEntries(reader_, sections_.nodes, sizeof(StoredNode))
@@ -129,7 +129,7 @@ class TablesDecoder {
       row.wide_begin = std::exchange(extent_.wide_children, extent_.wide_children + stored.arity);
     }
     extent_.children += stored.arity;
-    return FaultOf(stored, extent_, kind_ != TablesOf::kPlainEGraph);
+    return FaultOf(stored, extent_, kind_ != ArraysOf::kPlainEGraph);
   }
 
   absl::Status ReadNodes() {
@@ -143,9 +143,9 @@ class TablesDecoder {
       const bool has_stray_words = std::any_of(stored.words + used, std::end(stored.words), std::identity());
       return has_stray_words && fault == nullptr ? "has more children than it says" : fault;
     };
-    KNASTER_RETURN_IF_ERROR(ReadTable<StoredNode>(sections_.nodes, extent_.rows, tables_.rows, convert));
+    KNASTER_RETURN_IF_ERROR(ReadTable<StoredNode>(sections_.nodes, extent_.rows, arrays_.rows, convert));
     if (extent_.classes + extent_.children > egraph::kMostClassesAndChildren) return TooLarge();
-    return ReadAsItIs(sections_.wide_children, extent_.wide_children, tables_.wide_children);
+    return ReadAsItIs(sections_.wide_children, extent_.wide_children, arrays_.wide_children);
   }
 
   absl::Status ReadRowsOfFormat1() {
@@ -156,19 +156,19 @@ class TablesDecoder {
       row.bits[1] = begin;
       return fault;
     };
-    KNASTER_RETURN_IF_ERROR(ReadTable<StoredRow>(sections_.rows, extent_.rows, tables_.rows, convert));
+    KNASTER_RETURN_IF_ERROR(ReadTable<StoredRow>(sections_.rows, extent_.rows, arrays_.rows, convert));
     if (extent_.classes + extent_.children > egraph::kMostClassesAndChildren) return TooLarge();
     Buffer<ClassIndex> children;
     Buffer<uint64_t> literal_bits;
     KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.children, extent_.children, children));
     KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.literals, literals, literal_bits));
-    egraph::Reserve(device_, tables_.wide_children, 0, extent_.wide_children);
-    On(device_, [&](auto& device) { SpreadChildren(device, tables_, children, literal_bits); });
+    egraph::Reserve(device_, arrays_.wide_children, 0, extent_.wide_children);
+    On(device_, [&](auto& device) { SpreadChildren(device, arrays_, children, literal_bits); });
     return device_.status();
   }
 
   absl::Status ReadCosts() {
-    return ReadTable<double>(sections_.costs, extent_.has_costs ? extent_.rows : 0, tables_.costs,
+    return ReadTable<double>(sections_.costs, extent_.has_costs ? extent_.rows : 0, arrays_.costs,
                              [](uint64_t /*index*/, double cost, uint64_t& encoded) {
                                encoded = egraph::EncodeCost(cost);
                                return std::isnan(cost) ? "is NaN" : nullptr;
@@ -185,31 +185,31 @@ class TablesDecoder {
       return convert(index, {stored, 0, 0}, eclass);
     };
     KNASTER_RETURN_IF_ERROR(
-        has_nodes_ ? ReadTable<StoredTreeNode>(sections_.forest, extent_.classes, tables_.classes, convert)
-                   : ReadTable<StoredClass>(sections_.classes, extent_.classes, tables_.classes, convert_format_1));
-    KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.roots, extent_.roots, tables_.roots));
-    return ReadAsItIs(sections_.ids, extent_.mapped_ids, tables_.own_ids);
+        has_nodes_ ? ReadTable<StoredTreeNode>(sections_.forest, extent_.classes, arrays_.classes, convert)
+                   : ReadTable<StoredClass>(sections_.classes, extent_.classes, arrays_.classes, convert_format_1));
+    KNASTER_RETURN_IF_ERROR(ReadAsItIs(sections_.roots, extent_.roots, arrays_.roots));
+    return ReadAsItIs(sections_.ids, extent_.mapped_ids, arrays_.own_ids);
   }
 
   AnyDevice& device_;
   const storage::SectionReader& reader_;
-  const TableSections sections_;
-  const TablesOf kind_;
+  const ArraySections sections_;
+  const ArraysOf kind_;
   bool has_nodes_ = false;
-  egraph::EGraph tables_;
-  egraph::Extent& extent_ = tables_.extent;
+  egraph::EGraph arrays_;
+  egraph::Extent& extent_ = arrays_.extent;
 };
 
 }  // namespace
 
-absl::StatusOr<egraph::EGraph> DecodeTables(AnyDevice& device, std::string_view prefix,
-                                            const storage::SectionReader& reader, TablesOf kind) {
-  return TablesDecoder(device, prefix, reader, kind).Decode();
+absl::StatusOr<egraph::EGraph> DecodeArrays(AnyDevice& device, std::string_view prefix,
+                                            const storage::SectionReader& reader, ArraysOf kind) {
+  return ArraysDecoder(device, prefix, reader, kind).Decode();
 }
 
 absl::Status DecodeHeader(std::string_view prefix, const storage::SectionReader& reader, egraph::Extent& extent) {
-  stored::TablesHeader header;
-  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, TableSections{prefix}.header, header));
+  stored::ArraysHeader header;
+  KNASTER_RETURN_IF_ERROR(storage::ReadMessage(reader, ArraySections{prefix}.header, header));
   TakeHeader(header, extent);
   return absl::OkStatus();
 }

@@ -11,17 +11,17 @@ namespace knaster::server {
 namespace {
 
 constexpr std::string_view kEGraphHeader = "header";
-constexpr std::string_view kTables = "egraph.";
+constexpr std::string_view kArrays = "egraph.";
 constexpr std::string_view kOpNames = "names.ops";
 constexpr std::string_view kRowNames = "names.rows";
 constexpr std::string_view kClassNames = "names.classes";
 constexpr std::string_view kClassData = "names.class_data";
 
-absl::Status CheckNamedClasses(AnyDevice& device, const EGraphImage& image, const egraph::EGraph& tables) {
+absl::Status CheckNamedClasses(AnyDevice& device, const EGraphImage& image, const egraph::EGraph& arrays) {
   for (const auto& [section, names] : {std::pair(kClassNames, image.class_names), {kClassData, image.class_data}}) {
     egraph::ClassList named{std::string(section), device.Upload<egraph::ClassId>(names->Ids())};
     const absl::Status found =
-        On(device, [&](auto& own) { return egraph::FindRepresentatives(own, tables, std::move(named)).status(); });
+        On(device, [&](auto& own) { return egraph::FindRepresentatives(own, arrays, std::move(named)).status(); });
     if (!found.ok()) return Refusal(device, found);
   }
   return absl::OkStatus();
@@ -29,7 +29,7 @@ absl::Status CheckNamedClasses(AnyDevice& device, const EGraphImage& image, cons
 
 // Names outlast `pop` and the removal of rows, so what they name must too.
 absl::Status CheckNamesLast(AnyDevice& device, const EGraphImage& image) {
-  egraph::Extent& extent = image.tables->extent;
+  egraph::Extent& extent = image.arrays->extent;
   const std::vector<uint32_t> named_rows = image.row_names->Ids();
   const uint64_t named = named_rows.empty() ? 0 : uint64_t{std::ranges::max(named_rows)} + 1;
   // Format 1 pins rows only for a state.
@@ -39,7 +39,7 @@ absl::Status CheckNamesLast(AnyDevice& device, const EGraphImage& image) {
   for (const egglog::Pushed& pushed :
        image.egglog != nullptr ? std::span(image.egglog->contents().stack) : std::span<egglog::Pushed>()) {
     const egraph::Extent& earlier =
-        pushed.snapshot != nullptr ? pushed.snapshot->egraph.extent : pushed.checkpoint->tables.extent;
+        pushed.snapshot != nullptr ? pushed.snapshot->egraph.extent : pushed.checkpoint->arrays.extent;
     pinned = std::min(pinned, earlier.pinned_rows);
     lasting_ids = std::min(lasting_ids, earlier.next_class_id);
     if (pushed.snapshot != nullptr) KNASTER_RETURN_IF_ERROR(CheckNamedClasses(device, image, pushed.snapshot->egraph));
@@ -56,14 +56,14 @@ absl::Status CheckNamesLast(AnyDevice& device, const EGraphImage& image) {
 absl::Status DecodeContents(AnyDevice& device, MemoryBudget& host_budget, bool has_state,
                             const storage::SectionReader& reader, EGraphImage& image) {
   if (!has_state) {
-    KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, DecodeTables(device, kTables, reader, TablesOf::kPlainEGraph));
-    image.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+    KNASTER_ASSIGN_OR_RETURN(egraph::EGraph arrays, DecodeArrays(device, kArrays, reader, ArraysOf::kPlainEGraph));
+    image.arrays = std::make_shared<egraph::EGraph>(std::move(arrays));
     return absl::OkStatus();
   }
   const auto op_of = [&](std::string_view name) { return image.op_names->IdOf(name); };
   KNASTER_ASSIGN_OR_RETURN(egglog::History::Copy both,
-                           egglog::RestoreState(device, host_budget, kTables, op_of, reader));
-  image.tables = std::make_shared<egraph::EGraph>(std::move(both.egraph));
+                           egglog::RestoreState(device, host_budget, kArrays, op_of, reader));
+  image.arrays = std::make_shared<egraph::EGraph>(std::move(both.egraph));
   image.egglog = std::make_shared<egglog::State>(std::move(both.state));
   return absl::OkStatus();
 }
@@ -76,14 +76,14 @@ absl::Status EncodeKind(AnyDevice& device, const EGraphImage& image, const egglo
   header.set_has_egglog_state(image.egglog != nullptr);
   KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kEGraphHeader, header));
   KNASTER_RETURN_IF_ERROR(
-      EncodeTables(device, *image.tables, changes != nullptr ? &changes->tables : nullptr, kTables, writer));
+      EncodeArrays(device, *image.arrays, changes != nullptr ? &changes->arrays : nullptr, kArrays, writer));
   const bool only_grew = changes != nullptr;
   WriteNames(device, writer, kOpNames, *image.op_names, only_grew);
   WriteNames(device, writer, kRowNames, *image.row_names, only_grew);
   WriteNames(device, writer, kClassNames, *image.class_names, only_grew);
   WriteNames(device, writer, kClassData, *image.class_data, only_grew);
   if (image.egglog == nullptr) return absl::OkStatus();
-  return egglog::StoreState(device, *image.tables, *image.egglog, changes, writer);
+  return egglog::StoreState(device, *image.arrays, *image.egglog, changes, writer);
 }
 
 absl::StatusOr<Image> DecodeEGraph(AnyDevice& device, MemoryBudget& host_budget, const storage::SectionReader& reader) {
@@ -92,12 +92,12 @@ absl::StatusOr<Image> DecodeEGraph(AnyDevice& device, MemoryBudget& host_budget,
   EGraphImage image = NewEGraphImage(host_budget);
   KNASTER_RETURN_IF_ERROR(ReadNames(device, reader, kOpNames, *image.op_names));
   KNASTER_RETURN_IF_ERROR(DecodeContents(device, host_budget, header.has_egglog_state(), reader, image));
-  const egraph::EGraph& tables = *image.tables;
-  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, kRowNames, tables.extent.rows, *image.row_names));
+  const egraph::EGraph& arrays = *image.arrays;
+  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, kRowNames, arrays.extent.rows, *image.row_names));
   KNASTER_RETURN_IF_ERROR(
-      ReadSparseNames(device, reader, kClassNames, tables.extent.next_class_id, *image.class_names));
-  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, kClassData, tables.extent.next_class_id, *image.class_data));
-  KNASTER_RETURN_IF_ERROR(CheckNamedClasses(device, image, tables));
+      ReadSparseNames(device, reader, kClassNames, arrays.extent.next_class_id, *image.class_names));
+  KNASTER_RETURN_IF_ERROR(ReadSparseNames(device, reader, kClassData, arrays.extent.next_class_id, *image.class_data));
+  KNASTER_RETURN_IF_ERROR(CheckNamedClasses(device, image, arrays));
   KNASTER_RETURN_IF_ERROR(CheckNamesLast(device, image));
   return image;
 }

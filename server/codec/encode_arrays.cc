@@ -18,14 +18,14 @@ using storage::SectionWriter;
 uint32_t ArityOf(const Row& row) { return row.shape & egraph::kMostChildren; }
 
 // The places in `wide_children` of the rows that were rewritten.
-std::vector<uint32_t> RewrittenWideChildren(AnyDevice& device, const EGraph& tables, const Touched& touched) {
+std::vector<uint32_t> RewrittenWideChildren(AnyDevice& device, const EGraph& arrays, const Touched& touched) {
   constexpr uint64_t kRowsPerRead = 256;
   std::vector<uint32_t> places;
   if (touched.before.wide_children == 0) return places;
   std::vector<uint32_t> indexes = touched.rewritten_rows;
   std::ranges::sort(indexes);
   indexes.erase(std::ranges::unique(indexes).begin(), indexes.end());
-  Window<Row> rows(device, tables.rows.data(), tables.extent.rows, kRowsPerRead);
+  Window<Row> rows(device, arrays.rows.data(), arrays.extent.rows, kRowsPerRead);
   for (const uint32_t index : indexes) {
     const Row& row = rows[index];
     if (!device.ok() || ArityOf(row) <= Row::kInlineChildren) continue;
@@ -34,11 +34,11 @@ std::vector<uint32_t> RewrittenWideChildren(AnyDevice& device, const EGraph& tab
   return places;
 }
 
-void WriteRows(AnyDevice& device, const EGraph& tables, const Touched& touched, const TableSections& sections,
+void WriteRows(AnyDevice& device, const EGraph& arrays, const Touched& touched, const ArraySections& sections,
                SectionWriter& writer) {
-  const Extent& extent = tables.extent;
+  const Extent& extent = arrays.extent;
   const Extent& before = touched.before;
-  WriteConverted(device, writer, sections.nodes, tables.rows.data(), extent.rows,
+  WriteConverted(device, writer, sections.nodes, arrays.rows.data(), extent.rows,
                  {before.rows, touched.rows, touched.was_longer}, [&](uint64_t /*index*/, const Row& row) {
                    StoredNode stored{{row.op, row.eclass, static_cast<uint16_t>(ArityOf(row)), 0}, {}};
                    for (const auto& [flag, shape] : StoredRow::kShapeFlags)
@@ -46,32 +46,32 @@ void WriteRows(AnyDevice& device, const EGraph& tables, const Touched& touched, 
                    if (ArityOf(row) <= Row::kInlineChildren) std::ranges::copy(row.bits, stored.words);
                    return stored;
                  });
-  WriteAsItIs(device, writer, sections.wide_children, tables.wide_children.data(), extent.wide_children,
-              {before.wide_children, RewrittenWideChildren(device, tables, touched), touched.was_longer});
+  WriteAsItIs(device, writer, sections.wide_children, arrays.wide_children.data(), extent.wide_children,
+              {before.wide_children, RewrittenWideChildren(device, arrays, touched), touched.was_longer});
   if (!extent.has_costs) return;
-  WriteConverted(device, writer, sections.costs, tables.costs.data(), extent.rows,
+  WriteConverted(device, writer, sections.costs, arrays.costs.data(), extent.rows,
                  before.has_costs ? Difference{before.rows, touched.rows, touched.was_longer} : Difference{},
                  [](uint64_t /*index*/, uint64_t cost) { return egraph::DecodeCost(cost); });
 }
 
-void WriteClasses(AnyDevice& device, const EGraph& tables, const Touched& touched, const TableSections& sections,
+void WriteClasses(AnyDevice& device, const EGraph& arrays, const Touched& touched, const ArraySections& sections,
                   SectionWriter& writer) {
-  const Extent& extent = tables.extent;
+  const Extent& extent = arrays.extent;
   const Extent& before = touched.before;
-  WriteConverted(device, writer, sections.forest, tables.classes.data(), extent.classes,
+  WriteConverted(device, writer, sections.forest, arrays.classes.data(), extent.classes,
                  {before.classes, touched.classes, touched.was_longer}, [](uint64_t /*index*/, const Class& eclass) {
                    return StoredTreeNode{{eclass.parent, eclass.id}, eclass.weight, eclass.flags};
                  });
-  WriteAsItIs(device, writer, sections.ids, tables.own_ids.data(), extent.mapped_ids,
+  WriteAsItIs(device, writer, sections.ids, arrays.own_ids.data(), extent.mapped_ids,
               {before.mapped_ids, {}, touched.was_longer});
-  WriteAsItIs(device, writer, sections.roots, tables.roots.data(), extent.roots,
+  WriteAsItIs(device, writer, sections.roots, arrays.roots.data(), extent.roots,
               {before.roots, touched.roots, touched.was_longer});
 }
 
 }  // namespace
 
 absl::Status EncodeHeader(const Extent& extent, std::string_view prefix, SectionWriter& writer) {
-  stored::TablesHeader header;
+  stored::ArraysHeader header;
   header.set_next_class_id(extent.next_class_id);
   header.set_has_costs(extent.has_costs);
   header.set_has_subsumed(extent.has_subsumed);
@@ -85,17 +85,17 @@ absl::Status EncodeHeader(const Extent& extent, std::string_view prefix, Section
   header.set_assignments(extent.assignments);
   header.set_bulk_when_swept(extent.bulk_when_swept);
   header.set_dead_when_swept(extent.dead_when_swept);
-  return storage::WriteMessage(writer, TableSections{prefix}.header, header);
+  return storage::WriteMessage(writer, ArraySections{prefix}.header, header);
 }
 
-absl::Status EncodeTables(AnyDevice& device, const EGraph& tables, const Touched* touched, std::string_view prefix,
+absl::Status EncodeArrays(AnyDevice& device, const EGraph& arrays, const Touched* touched, std::string_view prefix,
                           SectionWriter& writer) {
-  const TableSections sections{prefix};
-  KNASTER_RETURN_IF_ERROR(EncodeHeader(tables.extent, prefix, writer));
+  const ArraySections sections{prefix};
+  KNASTER_RETURN_IF_ERROR(EncodeHeader(arrays.extent, prefix, writer));
   const Touched from_nothing;
   const Touched& edit = touched != nullptr ? *touched : from_nothing;
-  WriteRows(device, tables, edit, sections, writer);
-  WriteClasses(device, tables, edit, sections, writer);
+  WriteRows(device, arrays, edit, sections, writer);
+  WriteClasses(device, arrays, edit, sections, writer);
   KNASTER_RETURN_IF_ERROR(device.status());
   return writer.status();
 }

@@ -82,7 +82,7 @@ absl::Status EncodeKind(AnyDevice& device, const GraphImage& image, storage::Sec
   stored::GraphHeader header;
   header.set_first_node_number(image.first_node_number);
   KNASTER_RETURN_IF_ERROR(storage::WriteMessage(writer, kGraphHeader, header));
-  const graph::Graph& graph = *image.tables;
+  const graph::Graph& graph = *image.arrays;
   WriteDegrees(device, graph, writer);
   WriteEdges(device, graph, kTargets, graph.forward.neighbours, writer);
   WriteEdges(device, graph, kKinds, graph.forward.kinds, writer);
@@ -113,7 +113,7 @@ absl::StatusOr<Image> DecodeGraph(AnyDevice& device, MemoryBudget& host_budget, 
   if (image.site_names->size() > 0) columns.site_count = image.site_names->size();
   auto graph = On(device, [&](auto& own) { return graph::Create(own, std::move(columns)); });
   if (!graph.ok()) return Refusal(device, graph.status());
-  image.tables = *std::move(graph);
+  image.arrays = *std::move(graph);
   return image;
 }
 

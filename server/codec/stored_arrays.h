@@ -1,4 +1,4 @@
-// The records and the sections of an e-graph's tables, as docs/stored-sections.md defines them. They never change.
+// The records and the sections of an e-graph's arrays, as docs/stored-sections.md defines them. They never change.
 #pragma once
 
 #include <cstdint>
@@ -31,9 +31,9 @@ struct StoredRow {
 static_assert(sizeof(StoredRow) == 12);
 
 struct StoredClass {
-  // A root is its own.
+  // A leader is its own.
   uint32_t parent;
-  // For a loser, the one that it had as a root. Format 1 has 0 there.
+  // For a loser, the one that it had as a leader. Format 1 has 0 there.
   uint32_t representative;
 };
 static_assert(sizeof(StoredClass) == 8);
@@ -53,7 +53,7 @@ struct StoredTreeNode {
 };
 static_assert(sizeof(StoredTreeNode) == 16);
 
-struct TableSections {
+struct ArraySections {
   std::string_view prefix;
   std::string header = absl::StrCat(prefix, "header");
   std::string nodes = absl::StrCat(prefix, "nodes");

@@ -31,7 +31,7 @@ absl::Status RestoreStrings(const RecordSource& source, std::string_view name, r
 }
 
 absl::Status Complete(const RecordSource& source, std::string_view prefix, const Scope& scope, size_t table_count,
-                      size_t global_count, uint64_t strings, bool is_strict, egraph::EGraph& tables) {
+                      size_t global_count, uint64_t strings, bool is_strict, egraph::EGraph& arrays) {
   rules::Schema schema = {.strings = strings};
   for (const auto& table : std::span(scope.tables()).first(table_count)) {
     schema.tables.push_back({table->op, static_cast<uint32_t>(table->inputs.size()), schema.inputs.size(),
@@ -42,7 +42,7 @@ absl::Status Complete(const RecordSource& source, std::string_view prefix, const
     schema.globals.push_back({global.root, scope.sort(global.sort).type});
   }
   const absl::Status status = On(
-      source.device, [&](auto& device) { return rules::CompleteTables(device, tables, std::move(schema), is_strict); });
+      source.device, [&](auto& device) { return rules::CompleteArrays(device, arrays, std::move(schema), is_strict); });
   return absl::IsDataLoss(status) ? Malformed("sections ", prefix, "*: ", status.message()) : status;
 }
 
@@ -85,48 +85,48 @@ absl::Status RestoreTime(const RecordSource& source, std::string_view prefix, eg
   });
 }
 
-void StoreLevel(AnyDevice& device, const egraph::EGraph& tables, const Scope& scope, const Database& database,
+void StoreLevel(AnyDevice& device, const egraph::EGraph& arrays, const Scope& scope, const Database& database,
                 const Changes* changes, std::string_view prefix, storage::SectionWriter& writer) {
   const Changes from_nothing;
   const Changes& kept = changes != nullptr ? *changes : from_nothing;
-  StoreTime(tables.extent, *database.estimates, prefix, writer);
+  StoreTime(arrays.extent, *database.estimates, prefix, writer);
   StoreDeclarations(scope, kept.kept_declarations, prefix, writer);
   StoreRuleTimes(scope.Clocks(), prefix, writer);
   const rules::Strings& strings = *database.strings;
   WriteList(writer, absl::StrCat(prefix, kStrings), kept.kept_strings, strings.size(),
             [&](RecordWriter& records, uint64_t i) { records.Add(strings[i]); });
-  const egraph::Touched& touched = kept.tables;
-  server::WriteAsItIs(device, writer, absl::StrCat(prefix, kRowTimes), tables.stamps.data(), tables.extent.rows,
+  const egraph::Touched& touched = kept.arrays;
+  server::WriteAsItIs(device, writer, absl::StrCat(prefix, kRowTimes), arrays.stamps.data(), arrays.extent.rows,
                       {touched.before.rows, touched.rows, touched.was_longer});
-  server::WriteAsItIs(device, writer, absl::StrCat(prefix, kRootTimes), tables.root_stamps.data(), tables.extent.roots,
+  server::WriteAsItIs(device, writer, absl::StrCat(prefix, kRootTimes), arrays.root_stamps.data(), arrays.extent.roots,
                       {touched.before.roots, touched.roots, touched.was_longer});
 }
 
 absl::Status RestoreLevel(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
-                          Database& database, egraph::EGraph& tables, bool is_strict,
+                          Database& database, egraph::EGraph& arrays, bool is_strict,
                           absl::FunctionRef<absl::Status()> between_declarations) {
   const auto read_column = [&](std::string_view name) {
     return storage::ReadColumn<rules::Epoch>(source.reader, absl::StrCat(prefix, name), source.device);
   };
   KNASTER_RETURN_IF_ERROR(RestoreDeclarations(source, prefix, op_of_name, scope, database, between_declarations));
   database.estimates = std::make_shared<rules::Estimates>();
-  KNASTER_RETURN_IF_ERROR(RestoreTime(source, prefix, tables.extent, *database.estimates));
+  KNASTER_RETURN_IF_ERROR(RestoreTime(source, prefix, arrays.extent, *database.estimates));
   std::vector<rules::RuleClock> clocks = scope.Clocks();
-  KNASTER_RETURN_IF_ERROR(RestoreRuleTimes(source, prefix, tables.extent.epoch, clocks));
+  KNASTER_RETURN_IF_ERROR(RestoreRuleTimes(source, prefix, arrays.extent.epoch, clocks));
   scope.SetClocks(clocks);
   KNASTER_RETURN_IF_ERROR(RestoreStrings(source, absl::StrCat(prefix, kStrings), *database.strings));
-  KNASTER_ASSIGN_OR_RETURN(tables.stamps, read_column(kRowTimes));
-  KNASTER_ASSIGN_OR_RETURN(tables.root_stamps, read_column(kRootTimes));
-  tables.extent.refreshed_rows = tables.stamps.size();
-  tables.extent.refreshed_roots = tables.root_stamps.size();
+  KNASTER_ASSIGN_OR_RETURN(arrays.stamps, read_column(kRowTimes));
+  KNASTER_ASSIGN_OR_RETURN(arrays.root_stamps, read_column(kRootTimes));
+  arrays.extent.refreshed_rows = arrays.stamps.size();
+  arrays.extent.refreshed_roots = arrays.root_stamps.size();
   return Complete(source, prefix, scope, scope.tables().size(), scope.globals().size(), database.strings->size(),
-                  is_strict, tables);
+                  is_strict, arrays);
 }
 
 absl::Status CheckAgainst(const RecordSource& source, std::string_view prefix, const Scope& scope,
-                          const Checkpoint& checkpoint, egraph::EGraph& tables) {
+                          const Checkpoint& checkpoint, egraph::EGraph& arrays) {
   return Complete(source, prefix, scope, checkpoint.scope.tables, checkpoint.scope.globals, checkpoint.database.strings,
-                  /*is_strict=*/true, tables);
+                  /*is_strict=*/true, arrays);
 }
 
 }  // namespace knaster::egglog

@@ -24,25 +24,25 @@ constexpr std::string_view kJournal = "egglog.journal";
 constexpr std::string_view kLengths = "lengths";
 
 std::string PrefixOfPushed(size_t place) { return absl::StrCat("egglog.push.", place, "."); }
-std::string PrefixOfTables(std::string_view prefix) { return absl::StrCat(prefix, "egraph."); }
+std::string PrefixOfArrays(std::string_view prefix) { return absl::StrCat(prefix, "egraph."); }
 
 absl::Status StorePushed(AnyDevice& device, const Pushed& pushed, const std::string& prefix,
                          storage::SectionWriter& writer) {
   if (const Snapshot* saved = pushed.snapshot.get()) {
     StoreLevel(device, saved->egraph, *saved->scope, saved->database, nullptr, prefix, writer);
-    return server::EncodeTables(device, saved->egraph, nullptr, PrefixOfTables(prefix), writer);
+    return server::EncodeArrays(device, saved->egraph, nullptr, PrefixOfArrays(prefix), writer);
   }
-  const auto& [tables, scope, database, memory] = *pushed.checkpoint;
-  const egraph::Extent& extent = tables.extent;
+  const auto& [arrays, scope, database, memory] = *pushed.checkpoint;
+  const egraph::Extent& extent = arrays.extent;
   RecordWriter(writer, absl::StrCat(prefix, kLengths))
-      .Add(scope.declarations, database.strings, tables.journal_size, extent.rows, extent.classes, extent.mapped_ids,
+      .Add(scope.declarations, database.strings, arrays.journal_size, extent.rows, extent.classes, extent.mapped_ids,
            extent.roots);
   StoreTime(extent, *database.estimates, prefix, writer);
   StoreRuleTimes(scope.clocks, prefix, writer);
-  return server::EncodeHeader(extent, PrefixOfTables(prefix), writer);
+  return server::EncodeHeader(extent, PrefixOfArrays(prefix), writer);
 }
 
-// The snapshots come first. A checkpoint is taken again when the declarations reach it, and the tables are then undone
+// The snapshots come first. A checkpoint is taken again when the declarations reach it, and the arrays are then undone
 // to each in turn, so that they are checked as they will be after a pop.
 class StackRestorer {
  public:
@@ -70,15 +70,15 @@ class StackRestorer {
     return absl::OkStatus();
   }
 
-  absl::Status CheckCheckpoints(egraph::EGraph& tables) {
+  absl::Status CheckCheckpoints(egraph::EGraph& arrays) {
     if (marks_.empty()) return absl::OkStatus();
     if (taken_ < marks_.size()) return Malformed("a push has more declarations than what came after it");
     AnyDevice& device = source_.device;
-    KNASTER_ASSIGN_OR_RETURN(tables.journal,
+    KNASTER_ASSIGN_OR_RETURN(arrays.journal,
                              storage::ReadColumn<egraph::JournalEntry>(source_.reader, kJournal, device));
-    const uint64_t size = tables.status.journal_bound = tables.journal.size();
-    tables.journal_size = device.UploadOne(size);
-    const egraph::Extent latest = tables.extent;
+    const uint64_t size = arrays.status.journal_bound = arrays.journal.size();
+    arrays.journal_size = device.UploadOne(size);
+    const egraph::Extent latest = arrays.extent;
     uint64_t end = size;
     uint64_t strings = contents_.database.strings->size();
     for (size_t i = marks_.size(); i-- > 0;) {
@@ -86,12 +86,12 @@ class StackRestorer {
       if (marks_[i].strings > std::exchange(strings, marks_[i].strings)) {
         return Malformed("a push has more strings than what came after it");
       }
-      KNASTER_RETURN_IF_ERROR(GoBackTo(marks_[i], PrefixOfPushed(place), end, tables));
-      end = marks_[i].tables.journal_size;
+      KNASTER_RETURN_IF_ERROR(GoBackTo(marks_[i], PrefixOfPushed(place), end, arrays));
+      end = marks_[i].arrays.journal_size;
       contents_.stack[place].checkpoint = marks_[i].checkpoint;
     }
-    On(device, [&](auto& own) { ReturnFromMarks(own, tables, latest, end, size); });
-    KeepJournalFor(device, tables, &marks_.back().checkpoint->tables);
+    On(device, [&](auto& own) { ReturnFromMarks(own, arrays, latest, end, size); });
+    KeepJournalFor(device, arrays, &marks_.back().checkpoint->arrays);
     return device.Wait();
   }
 
@@ -99,19 +99,19 @@ class StackRestorer {
   struct StoredMark {
     uint64_t declarations = 0;
     uint64_t strings = 0;
-    egraph::Mark tables;
+    egraph::Mark arrays;
     std::shared_ptr<Checkpoint> checkpoint;
   };
 
   absl::Status ReadLengths(const std::string& prefix) {
     KNASTER_RETURN_IF_ERROR(memory_.Add(sizeof(StoredMark)));
     StoredMark& mark = marks_.emplace_back();
-    egraph::Extent& extent = mark.tables.extent;
+    egraph::Extent& extent = mark.arrays.extent;
     KNASTER_RETURN_IF_ERROR(source_.ReadOne(absl::StrCat(prefix, kLengths), [&](Record record) {
-      return record.TakeRest(mark.declarations, mark.strings, mark.tables.journal_size, extent.rows, extent.classes,
+      return record.TakeRest(mark.declarations, mark.strings, mark.arrays.journal_size, extent.rows, extent.classes,
                              extent.mapped_ids, extent.roots);
     }));
-    return server::DecodeHeader(PrefixOfTables(prefix), source_.reader, extent);
+    return server::DecodeHeader(PrefixOfArrays(prefix), source_.reader, extent);
   }
 
   absl::Status ReadSnapshot(const std::string& prefix) {
@@ -120,22 +120,22 @@ class StackRestorer {
                                    egraph::EGraph(), Reservation(source_.budget));
     contents_.stack.back().snapshot = saved;
     KNASTER_RETURN_IF_ERROR(saved->memory.Add(kBytesPerLevel));
-    KNASTER_ASSIGN_OR_RETURN(saved->egraph, server::DecodeTables(source_.device, PrefixOfTables(prefix), source_.reader,
-                                                                 server::TablesOf::kState));
+    KNASTER_ASSIGN_OR_RETURN(saved->egraph, server::DecodeArrays(source_.device, PrefixOfArrays(prefix), source_.reader,
+                                                                 server::ArraysOf::kState));
     return RestoreLevel(source_, prefix, op_of_name_, *saved->scope, saved->database, saved->egraph,
                         /*is_strict=*/false, absl::OkStatus);
   }
 
-  absl::Status GoBackTo(StoredMark& mark, const std::string& prefix, uint64_t end, egraph::EGraph& tables) {
+  absl::Status GoBackTo(StoredMark& mark, const std::string& prefix, uint64_t end, egraph::EGraph& arrays) {
     Checkpoint& checkpoint = *mark.checkpoint;
     checkpoint.database.strings = mark.strings;
     checkpoint.database.estimates = std::make_shared<rules::Estimates>();
-    KNASTER_RETURN_IF_ERROR(RestoreTime(source_, prefix, mark.tables.extent, *checkpoint.database.estimates));
-    KNASTER_RETURN_IF_ERROR(RestoreRuleTimes(source_, prefix, mark.tables.extent.epoch, checkpoint.scope.clocks));
+    KNASTER_RETURN_IF_ERROR(RestoreTime(source_, prefix, mark.arrays.extent, *checkpoint.database.estimates));
+    KNASTER_RETURN_IF_ERROR(RestoreRuleTimes(source_, prefix, mark.arrays.extent.epoch, checkpoint.scope.clocks));
     KNASTER_RETURN_IF_ERROR(
-        On(source_.device, [&](auto& own) { return RestoreAtMark(own, tables, mark.tables, end); }));
-    checkpoint.tables = mark.tables;
-    return CheckAgainst(source_, prefix, *contents_.scope, checkpoint, tables);
+        On(source_.device, [&](auto& own) { return RestoreAtMark(own, arrays, mark.arrays, end); }));
+    checkpoint.arrays = mark.arrays;
+    return CheckAgainst(source_, prefix, *contents_.scope, checkpoint, arrays);
   }
 
   const RecordSource& source_;
@@ -186,11 +186,11 @@ absl::Status RestoreStatistics(const RecordSource& source, Statistics& statistic
 
 }  // namespace
 
-absl::Status StoreState(AnyDevice& device, const egraph::EGraph& tables, const State& state, const Changes* changes,
+absl::Status StoreState(AnyDevice& device, const egraph::EGraph& arrays, const State& state, const Changes* changes,
                         storage::SectionWriter& writer) {
   const State::Contents& contents = state.contents();
   const std::vector<Pushed>& stack = contents.stack;
-  StoreLevel(device, tables, *contents.scope, contents.database, changes, kCurrent, writer);
+  StoreLevel(device, arrays, *contents.scope, contents.database, changes, kCurrent, writer);
   StoreStatistics(*contents.statistics, changes != nullptr && changes->kept_statistics, writer);
   {
     RecordWriter records(writer, kStack);
@@ -202,14 +202,14 @@ absl::Status StoreState(AnyDevice& device, const egraph::EGraph& tables, const S
     KNASTER_RETURN_IF_ERROR(StorePushed(device, stack[place], prefix, writer));
   }
   if (state.has_checkpoints()) {
-    server::WriteAsItIs(device, writer, kJournal, tables.journal.data(), device.Read(tables.journal_size.data()),
+    server::WriteAsItIs(device, writer, kJournal, arrays.journal.data(), device.Read(arrays.journal_size.data()),
                         {changes != nullptr ? changes->kept_journal : 0, {}, /*was_longer=*/true});
   }
   KNASTER_RETURN_IF_ERROR(device.status());
   return writer.status();
 }
 
-absl::StatusOr<History::Copy> RestoreState(AnyDevice& device, MemoryBudget& host_budget, std::string_view tables_prefix,
+absl::StatusOr<History::Copy> RestoreState(AnyDevice& device, MemoryBudget& host_budget, std::string_view arrays_prefix,
                                            OpOfName op_of_name, const storage::SectionReader& reader) {
   const RecordSource source = {reader, device, host_budget};
   State state(host_budget);
@@ -217,14 +217,14 @@ absl::StatusOr<History::Copy> RestoreState(AnyDevice& device, MemoryBudget& host
   StackRestorer stack(source, op_of_name, contents);
   KNASTER_RETURN_IF_ERROR(stack.ReadStack());
   const bool is_strict = stack.has_checkpoints();
-  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables, server::DecodeTables(device, tables_prefix, reader,
-                                                                       is_strict ? server::TablesOf::kStateWithMarks
-                                                                                 : server::TablesOf::kState));
-  KNASTER_RETURN_IF_ERROR(RestoreLevel(source, kCurrent, op_of_name, *contents.scope, contents.database, tables,
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph arrays, server::DecodeArrays(device, arrays_prefix, reader,
+                                                                       is_strict ? server::ArraysOf::kStateWithMarks
+                                                                                 : server::ArraysOf::kState));
+  KNASTER_RETURN_IF_ERROR(RestoreLevel(source, kCurrent, op_of_name, *contents.scope, contents.database, arrays,
                                        is_strict, [&] { return stack.TakeDueCheckpoints(); }));
   KNASTER_RETURN_IF_ERROR(RestoreStatistics(source, *contents.statistics));
-  KNASTER_RETURN_IF_ERROR(stack.CheckCheckpoints(tables));
-  return History::Copy{std::move(tables), std::move(state)};
+  KNASTER_RETURN_IF_ERROR(stack.CheckCheckpoints(arrays));
+  return History::Copy{std::move(arrays), std::move(state)};
 }
 
 }  // namespace knaster::egglog

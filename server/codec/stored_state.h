@@ -13,13 +13,13 @@ namespace knaster::egglog {
 // Different names must have different ops.
 using OpOfName = absl::FunctionRef<std::optional<uint32_t>(std::string_view name)>;
 
-// The caller stores the e-graph's own tables. It charges no budget and changes nothing. `changes` is as for Encode.
-absl::Status StoreState(AnyDevice& device, const egraph::EGraph& tables, const State& state, const Changes* changes,
+// The caller stores the e-graph's own arrays. It charges no budget and changes nothing. `changes` is as for Encode.
+absl::Status StoreState(AnyDevice& device, const egraph::EGraph& arrays, const State& state, const Changes* changes,
                         storage::SectionWriter& writer);
 
-// Also decodes the tables, from the sections at `tables_prefix`. DATA_LOSS unless the two are together as safe as those
+// Also decodes the arrays, from the sections at `arrays_prefix`. DATA_LOSS unless the two are together as safe as those
 // that programs build.
-absl::StatusOr<History::Copy> RestoreState(AnyDevice& device, MemoryBudget& host_budget, std::string_view tables_prefix,
+absl::StatusOr<History::Copy> RestoreState(AnyDevice& device, MemoryBudget& host_budget, std::string_view arrays_prefix,
                                            OpOfName op_of_name, const storage::SectionReader& reader);
 
 }  // namespace knaster::egglog

@@ -17,7 +17,7 @@ EGraphImage WithState(EGraphImage image, MemoryBudget& budget) {
 
 // Such an e-graph is as good as an uploaded one.
 EGraphImage WithoutEmptyState(EGraphImage image) {
-  if (image.egglog->plain() && image.tables->extent.literals == 0) image.egglog = nullptr;
+  if (image.egglog->plain() && image.arrays->extent.literals == 0) image.egglog = nullptr;
   return image;
 }
 
@@ -28,7 +28,7 @@ Transaction::Transaction(Call& call, EGraphImage image, std::optional<Catalog::C
       claim_(std::move(claim)),
       keeps_(keeps),
       image_(WithState(std::move(image), call.state().host.budget())),
-      history_(*image_.tables, *image_.egglog) {
+      history_(*image_.arrays, *image_.egglog) {
   std::ranges::transform(image_.name_tables(), name_counts_.begin(),
                          [](const auto* table) { return (*table)->size(); });
 }
@@ -76,13 +76,13 @@ absl::StatusOr<bool> Transaction::HandOver() {
   // A device of its own, since the call's would remember a lack of memory.
   const std::unique_ptr<AnyDevice> device = call_.device().backend().NewDevice([&] { return call_.stop().Check(); });
   // A dry run asks for the memory as for any other, since it ends without it.
-  if (keeps_ && !MakeRoomForCopies(*device, *image_.tables, 1)) return false;
+  if (keeps_ && !MakeRoomForCopies(*device, *image_.arrays, 1)) return false;
   const Hold no_scratch = call_.activity().account.BringImage();
   absl::StatusOr<egglog::History::Copy> original = history_.CopyOriginal(*device);
   if (absl::IsResourceExhausted(original.status())) return false;
   KNASTER_RETURN_IF_ERROR(original.status());
   EGraphImage copy = image_;
-  copy.tables = std::make_shared<egraph::EGraph>(std::move(original->egraph));
+  copy.arrays = std::make_shared<egraph::EGraph>(std::move(original->egraph));
   copy.egglog = std::make_shared<egglog::State>(std::move(original->state));
   for (size_t i = 0; i < name_counts_.size(); ++i) {
     std::shared_ptr<NameTable>& table = *copy.name_tables()[i];
@@ -110,13 +110,13 @@ absl::StatusOr<v1::ImageInfo> Transaction::Commit() {
   if (!is_in_place_) {
     // Readers may come as soon as it is published.
     history_.Keep(device);
-    image_.tables->status.rewritten = false;
+    image_.arrays->status.rewritten = false;
     return claim_->Publish(Result(), changes ? &*changes : nullptr);
   }
-  CountIndexBytes(*image_.tables->indexes);
+  CountIndexBytes(*image_.arrays->indexes);
   KNASTER_ASSIGN_OR_RETURN(v1::ImageInfo info, claim_->Publish(Result(), changes ? &*changes : nullptr));
   is_in_place_ = false;
-  image_.tables->status.rewritten = false;
+  image_.arrays->status.rewritten = false;
   history_.Keep(device);
   info.set_size_bytes(claim_->Remeasure());
   return info;

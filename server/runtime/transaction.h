@@ -53,7 +53,7 @@ class Transaction {
   const bool keeps_;
   EGraphImage image_;
   egglog::History history_;
-  // Whether the catalog has these very tables.
+  // Whether the catalog has these very arrays.
   bool is_in_place_ = false;
   // How many names each table had.
   std::array<size_t, 4> name_counts_ = {};

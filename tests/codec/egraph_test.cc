@@ -30,23 +30,24 @@ class EGraphCodecTest : public CodecTest {
     return edit;
   }
 
-  absl::Status Apply(const Edit& edit, egraph::EGraph& tables, const Approval& approve = {}) {
+  absl::Status Apply(const Edit& edit, egraph::EGraph& arrays, const Approval& approve = {}) {
     const auto apply = [&](auto& device) {
-      if (edit.kind == Edit::kAddRows) return egraph::AddRows(device, tables, PackNamed(edit.batch));
-      if (edit.kind == Edit::kApplyRewrites) return egraph::ApplyRewrites(device, tables, Pack(edit.pairs));
-      return egraph::Canonicalize(device, tables, PackNamed(edit.batch), Pack(edit.pairs), edit.max_rounds).status();
+      if (edit.kind == Edit::kAddRows) return egraph::AddRows(device, arrays, PackNamed(edit.batch));
+      if (edit.kind == Edit::kApplyRewrites) return egraph::ApplyRewrites(device, arrays, Pack(edit.pairs));
+      return egraph::Canonicalize(device, arrays, PackNamed(edit.batch), Pack(edit.pairs), edit.max_rounds).status();
     };
-    return Change(*device_, tables, [&] { return On(*device_, apply); }, approve);
+    return Change(*device_, arrays, [&] { return On(*device_, apply); }, approve);
   }
 
   // As the catalog does for a durable image.
   MemorySections ApplyAndStore(const Edit& edit, EGraphImage& image, const MemorySections* previous) {
     AddNames(image, edit.batch);
     std::vector<MemorySections> stored;
-    EXPECT_OK(Apply(edit, *image.tables, [&](const egraph::Mark& mark) {
-      egglog::Changes changes{.tables = {.before = mark.extent}};
-      ListTouched(*device_, {image.tables->journal.data(), MeasureJournal(*device_, *image.tables)}, changes.tables);
-      stored.push_back(Store(image, &changes, previous));
+    EXPECT_OK(Apply(edit, *image.arrays, [&](const egraph::Mark& mark) {
+      egglog::Changes changes{.arrays = {.before = mark.extent}};
+      const bool is_listed = ListTouched(
+          *device_, {image.arrays->journal.data(), MeasureJournal(*device_, *image.arrays)}, changes.arrays);
+      stored.push_back(Store(image, is_listed ? &changes : nullptr, previous));
       return absl::OkStatus();
     }));
     CHECK_EQ(stored.size(), 1);
@@ -68,11 +69,11 @@ class EGraphCodecTest : public CodecTest {
     for (int i = 0; i < edits && !HasFailure(); ++i) {
       if (Below(5) == 0) {
         reference::EGraph unused = model;
-        EXPECT_FALSE(Apply(RandomEdit(unused, 8, true), *image.tables, Refuse).ok());
+        EXPECT_FALSE(Apply(RandomEdit(unused, 8, true), *image.arrays, Refuse).ok());
       }
       stored = ApplyAndStore(RandomEdit(model, 8, Below(6) == 0), image, Below(8) == 0 ? nullptr : &stored);
       auto copy = std::get<EGraphImage>(Unwrap(Load(image, stored)));
-      ExpectSame(*copy.tables, model);
+      ExpectSame(*copy.arrays, model);
       ExpectSameSections(copy, image);
       if (Below(3) == 0) image = copy;
     }
@@ -88,14 +89,14 @@ TEST_P(EGraphCodecTest, ACopyTakesEditsAsItsOriginalDoes) {
     EGraphImage image = Start(seed, seed * 7 % 90, model);
     for (int i = 0; i < 5; ++i) {
       EGraphImage copy = Reload(image);
-      ExpectSame(*copy.tables, model);
+      ExpectSame(*copy.arrays, model);
       for (size_t table = 0; table < image.name_tables().size(); ++table) {
         ExpectSameNames(**copy.name_tables()[table], **image.name_tables()[table]);
       }
       const Edit edit = RandomEdit(model, 10, seed % 3 == 0);
-      ASSERT_OK(Apply(edit, *image.tables));
-      ASSERT_OK(Apply(edit, *copy.tables));
-      ExpectSame(*copy.tables, model);
+      ASSERT_OK(Apply(edit, *image.arrays));
+      ASSERT_OK(Apply(edit, *copy.arrays));
+      ExpectSame(*copy.arrays, model);
       ExpectSameSections(copy, image);
     }
   }
@@ -115,13 +116,13 @@ TEST_P(EGraphCodecTest, ARefusedEditLeavesNoTrace) {
       const reference::EGraph before = model;
       const Edit edit = RandomEdit(model, 12, seed % 3 == 0);
       const auto look_and_refuse = [&](const egraph::Mark& mark) {
-        ExpectSame(*image.tables, model);
+        ExpectSame(*image.arrays, model);
         return Refuse(mark);
       };
-      EXPECT_REFUSAL(Apply(edit, *image.tables, look_and_refuse), kAborted, "refused");
-      ExpectSame(*image.tables, before);
-      ExpectSame(*Reload(image).tables, before);
-      ASSERT_OK(Apply(edit, *image.tables));
+      EXPECT_REFUSAL(Apply(edit, *image.arrays, look_and_refuse), kAborted, "refused");
+      ExpectSame(*image.arrays, before);
+      ExpectSame(*Reload(image).arrays, before);
+      ASSERT_OK(Apply(edit, *image.arrays));
     }
   }
 }
@@ -160,7 +161,7 @@ TEST_P(EGraphCodecTest, RowsMayBeWiderThanAPage) {
   EGraphImage image = EGraphOf(batch);
   const MemorySections first = Store(image);
   const MemorySections second = ApplyAndStore({Edit::kAddRows, batch}, image, &first);
-  ExpectSame(*std::get<EGraphImage>(Unwrap(Load(image, second))).tables, model);
+  ExpectSame(*std::get<EGraphImage>(Unwrap(Load(image, second))).arrays, model);
 }
 
 TEST_P(EGraphCodecTest, EgglogGoesOnAsIfNothingHadHappened) {
@@ -196,8 +197,8 @@ TEST_P(EGraphCodecTest, ASmallProgramChangesFewPages) {
 TEST_P(EGraphCodecTest, TheSectionsAreAsDocumented) {
   EGraphImage image = server::NewEGraphImage(host_);
   const Batch batch = {{{5, 7, {}, 0.5}, {9, 7, {}, 2}, {8, 1, {5, 9, 8}, 1, true}}, {8}};
-  image.tables = std::make_shared<egraph::EGraph>(Unwrap(Create(Pack(batch))));
-  ASSERT_OK(Canonicalize(*image.tables, {}, {}).status());
+  image.arrays = std::make_shared<egraph::EGraph>(Unwrap(Create(Pack(batch))));
+  ASSERT_OK(Canonicalize(*image.arrays, {}, {}).status());
   ASSERT_OK(image.class_names->Add(9, "nine"));
 
   MemorySections expected;

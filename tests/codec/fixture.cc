@@ -75,7 +75,7 @@ std::string CodecTest::RandomName(uint32_t number, uint32_t longest) {
 }
 
 void CodecTest::AddNames(EGraphImage& image, const Batch& batch) {
-  const uint32_t first_row = image.tables != nullptr ? image.tables->extent.rows : 0;
+  const uint32_t first_row = image.arrays != nullptr ? image.arrays->extent.rows : 0;
   for (uint32_t i = 0; i < batch.rows.size(); ++i) {
     if (Below(4) != 0) CHECK_OK(image.row_names->Add(first_row + i, RandomName(i, Below(200) == 0 ? 20000 : 40)));
   }
@@ -91,13 +91,13 @@ void CodecTest::AddNames(EGraphImage& image, const Batch& batch) {
 EGraphImage CodecTest::EGraphOf(const Batch& batch) {
   EGraphImage image = server::NewEGraphImage(host_);
   AddNames(image, batch);
-  image.tables = std::make_shared<egraph::EGraph>(Unwrap(Create(PackNamed(batch))));
+  image.arrays = std::make_shared<egraph::EGraph>(Unwrap(Create(PackNamed(batch))));
   return image;
 }
 
 std::string CodecTest::RunEgglog(EGraphImage& image, const std::string& program, uint64_t iterations) {
   if (image.egglog == nullptr) image.egglog = std::make_shared<egglog::State>(host_);
-  egglog::History history(*image.tables, *image.egglog);
+  egglog::History history(*image.arrays, *image.egglog);
   std::string printed = RunEgglog(image, history, program, iterations);
   EXPECT_OK(history.Consolidate(*device_));
   history.Keep(*device_);
@@ -160,7 +160,7 @@ GraphImage CodecTest::SampleGraph(uint32_t nodes, uint32_t edges, bool labelled)
     CHECK_OK(image.site_names->Add(id, RandomName(id)));
   }
   graph::GraphColumns columns{nodes, {}, Up(sources), Up(targets), Up(kinds), Up(sites)};
-  image.tables = Unwrap(On(*device_, [&](auto& device) { return graph::Create(device, std::move(columns)); }));
+  image.arrays = Unwrap(On(*device_, [&](auto& device) { return graph::Create(device, std::move(columns)); }));
   return image;
 }
 
@@ -236,7 +236,7 @@ std::vector<Image> CodecTest::SamplesOfEveryKind() {
   for (const bool sparse : {false, true}) {
     const Batch batch = RandomBatch(30, {}, 25, sparse, /*attributes=*/true);
     const EGraphImage image = EGraphOf(batch);
-    CHECK_OK(Canonicalize(*image.tables, {}, RandomPairs(4, batch.classes), 1).status());
+    CHECK_OK(Canonicalize(*image.arrays, {}, RandomPairs(4, batch.classes), 1).status());
     samples.emplace_back(image);
   }
   return samples;

@@ -66,7 +66,7 @@ class HistoryTest : public CodecTest {
   // As a transaction makes it. Returns what the program prints.
   std::string Request(Kept& kept, const std::string& program, bool keeps) {
     EGraphImage& image = kept.image;
-    egglog::History history(*image.tables, *image.egglog);
+    egglog::History history(*image.arrays, *image.egglog);
     std::optional<egglog::History::Copy> original;
     CHECK_OK(history.Begin(*device_, /*for_rules=*/true, [&] {
       original = Unwrap(history.CopyOriginal(*device_));
@@ -79,15 +79,15 @@ class HistoryTest : public CodecTest {
       const std::optional<egglog::Changes> changes = Unwrap(history.ListChanges(*device_));
       const MemorySections previous = std::move(kept.stored);
       kept.stored = changes.has_value() ? Store(image, &*changes, &previous) : Store(image);
-      image.tables->status.rewritten = false;
+      image.arrays->status.rewritten = false;
       history.Keep(*device_);
     } else if (original.has_value()) {
-      *image.tables = std::move(original->egraph);
+      *image.arrays = std::move(original->egraph);
       *image.egglog = std::move(original->state);
     } else {
       history.RollBack(*device_);
     }
-    EXPECT_OK(On(*device_, [&](auto& device) { return CheckInvariants(device, *image.tables); }));
+    EXPECT_OK(On(*device_, [&](auto& device) { return CheckInvariants(device, *image.arrays); }));
     return printed;
   }
 
@@ -96,7 +96,7 @@ class HistoryTest : public CodecTest {
     random_.seed(seed);
     Kept tried{server::NewEGraphImage(host_)}, straight{server::NewEGraphImage(host_)};
     for (Kept* kept : {&tried, &straight}) {
-      kept->image.tables = std::make_shared<egraph::EGraph>(Unwrap(Create({})));
+      kept->image.arrays = std::make_shared<egraph::EGraph>(Unwrap(Create({})));
       ASSERT_EQ(RunEgglog(kept->image, absl::Substitute(kDeclarations, size)), "");
       kept->stored = Store(kept->image);
     }

@@ -38,15 +38,15 @@ class KindsTest : public CodecTest {
   }
 
   void UseEGraph(EGraphImage& image) {
-    egraph::EGraph& tables = *image.tables;
-    const auto check = [&] { return On(*device_, [&](auto& own) { return egraph::CheckInvariants(own, tables); }); };
+    egraph::EGraph& arrays = *image.arrays;
+    const auto check = [&] { return On(*device_, [&](auto& own) { return egraph::CheckInvariants(own, arrays); }); };
     ASSERT_OK(check());
     const Ids classes = On(*device_, [&](auto& device) {
-      EXPECT_OK(egraph::ExportClasses(device, tables).status());
-      return Down(Unwrap(egraph::ExportRows(device, tables, std::nullopt, true)).columns.eclass);
+      EXPECT_OK(egraph::ExportClasses(device, arrays).status());
+      return Down(Unwrap(egraph::ExportRows(device, arrays, std::nullopt, true)).columns.eclass);
     });
     if (image.egglog == nullptr) {
-      EXPECT_OK(Canonicalize(tables, RandomBatch(5, classes, 2, true, true), RandomPairs(5, classes)).status());
+      EXPECT_OK(Canonicalize(arrays, RandomBatch(5, classes, 2, true, true), RandomPairs(5, classes)).status());
     } else if (!RunEgglog(image, "(run 1) (print-function Add 9) (extract $sum) (pop) (run 1)", 2).ends_with(")\n")) {
       // After an error, a session's e-graph is discarded.
       return;
@@ -60,9 +60,9 @@ class KindsTest : public CodecTest {
     if (auto* egraph = std::get_if<EGraphImage>(&image)) UseEGraph(*egraph);
     if (const auto* problem = std::get_if<server::DataflowImage>(&image)) Solve(*problem);
     On(*device_, [&](auto& device) {
-      if (const auto* own = std::get_if<GraphImage>(&image); own != nullptr && own->tables->node_count > 0) {
-        const auto sources = Unwrap(graph::SetOfNodes(device, *own->tables, Up(Ids{0}), ""));
-        EXPECT_GT(Unwrap(graph::Reach(device, *own->tables, sources.data(), {})).node_count, 0);
+      if (const auto* own = std::get_if<GraphImage>(&image); own != nullptr && own->arrays->node_count > 0) {
+        const auto sources = Unwrap(graph::SetOfNodes(device, *own->arrays, Up(Ids{0}), ""));
+        EXPECT_GT(Unwrap(graph::Reach(device, *own->arrays, sources.data(), {})).node_count, 0);
       }
       if (const auto* own = std::get_if<server::RegionsImage>(&image)) {
         EXPECT_OK(regions::Merge(device, own->table->rows(), own->widths).status());
@@ -76,11 +76,11 @@ TEST_P(KindsTest, GraphsComeBack) {
     for (const bool labelled : {false, true}) {
       const GraphImage image = SampleGraph(nodes, edges, labelled);
       const GraphImage copy = Reload(image);
-      EXPECT_EQ(Down(copy.tables->forward.offsets), Down(image.tables->forward.offsets));
-      EXPECT_EQ(Down(copy.tables->forward.neighbours), Down(image.tables->forward.neighbours));
-      EXPECT_EQ(Down(copy.tables->forward.kinds), Down(image.tables->forward.kinds));
-      EXPECT_EQ(Down(copy.tables->sites), Down(image.tables->sites));
-      EXPECT_EQ(copy.tables->kind_bits, image.tables->kind_bits);
+      EXPECT_EQ(Down(copy.arrays->forward.offsets), Down(image.arrays->forward.offsets));
+      EXPECT_EQ(Down(copy.arrays->forward.neighbours), Down(image.arrays->forward.neighbours));
+      EXPECT_EQ(Down(copy.arrays->forward.kinds), Down(image.arrays->forward.kinds));
+      EXPECT_EQ(Down(copy.arrays->sites), Down(image.arrays->sites));
+      EXPECT_EQ(copy.arrays->kind_bits, image.arrays->kind_bits);
       EXPECT_EQ(copy.first_node_number, image.first_node_number);
       ExpectSameNames(*copy.node_names, *image.node_names);
       ExpectSameNames(*copy.kind_names, *image.kind_names);
@@ -94,7 +94,7 @@ TEST_P(KindsTest, AnEdgeChangesFewPages) {
   for (const uint32_t source : {0, 1, 10'000}) {
     const MemorySections before = Store(image);
     const graph::Edit edit = {.add = {Up(Ids{source}), Up(Ids{5})}};
-    image.tables = Unwrap(On(*device_, [&](auto& own) { return graph::ApplyEdit(own, *image.tables, edit); })).graph;
+    image.arrays = Unwrap(On(*device_, [&](auto& own) { return graph::ApplyEdit(own, *image.arrays, edit); })).graph;
     EXPECT_GT(before.added_pages, 150);
     EXPECT_LE(Store(image).PagesNotIn(before), 7);
   }

@@ -127,7 +127,7 @@ TEST_F(UploadedTest, RefusesRowsAndRootsWhoseOffsetsWouldWrap) {
       add_by_edit({.rows = {.eclass = up({11}), .op = up({1}), .children_len = up({3}), .children = up({10, 10, 10})}}),
       kResourceExhausted, "at most 2147483647 classes and children together");
   EXPECT_EQ(edited.egraph.extent.rows, 1);
-  EXPECT_REFUSAL(egraph::CheckTableSizes({.roots = UINT32_MAX}, {.roots = 1}), kResourceExhausted, "roots");
+  EXPECT_REFUSAL(egraph::CheckArraySizes({.roots = UINT32_MAX}, {.roots = 1}), kResourceExhausted, "roots");
 }
 
 TEST_F(UploadedTest, NamesTheNodeThatIsWrong) {

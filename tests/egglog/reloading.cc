@@ -8,7 +8,7 @@
 namespace knaster::egglog {
 namespace {
 
-constexpr std::string_view kTables = "egraph.";
+constexpr std::string_view kArrays = "egraph.";
 
 class Writer final : public storage::SectionWriter {
  public:
@@ -58,7 +58,7 @@ class Reader final : public storage::SectionReader {
 
 absl::StatusOr<History::Copy> Load(const Sections& sections, const Workspace& workspace, MemoryBudget& host_budget) {
   const auto op_of_name = [&](std::string_view name) { return workspace.names.OpOf(name); };
-  return RestoreState(*workspace.device, host_budget, kTables, op_of_name, Reader(sections));
+  return RestoreState(*workspace.device, host_budget, kArrays, op_of_name, Reader(sections));
 }
 
 // All that a request tells, but for times.
@@ -85,7 +85,7 @@ std::string Transcript(Workspace& workspace, std::span<const Source> commands, O
 
 Sections Store(const Workspace& workspace) {
   Writer writer;
-  CHECK_OK(server::EncodeTables(*workspace.device, workspace.egraph, nullptr, kTables, writer));
+  CHECK_OK(server::EncodeArrays(*workspace.device, workspace.egraph, nullptr, kArrays, writer));
   CHECK_OK(StoreState(*workspace.device, workspace.egraph, workspace.state, nullptr, writer));
   return std::move(writer.sections);
 }

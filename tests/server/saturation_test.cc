@@ -318,7 +318,7 @@ TEST_F(SaturationTest, ManyMatchesComeInParts) {
 
 TEST_F(SaturationTest, CancellingLeavesTheImageWhichReadersHadThroughout) {
   Must(knaster().Saturate("e", TermsOf({"(f z)"}), {}, {.change = Creating()}));
-  // The tables may keep a little of the room that they have grown.
+  // The arrays may keep a little of the room that they have grown.
   const uint64_t used = Must(knaster().GetImage("e")).size_bytes + (16 << 10);
   client::Cancellation cancellation;
   const auto look_and_cancel = [&](const client::IterationProgress& progress) {

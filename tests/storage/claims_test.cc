@@ -12,7 +12,7 @@ class ClaimsTest : public ::testing::Test {
 
   EGraphImage EmptyEGraph() {
     EGraphImage image = NewEGraphImage(here_->budget());
-    image.tables = std::make_shared<egraph::EGraph>();
+    image.arrays = std::make_shared<egraph::EGraph>();
     return image;
   }
 
@@ -25,7 +25,7 @@ class ClaimsTest : public ::testing::Test {
   Requester writer_{*device_, never_};
 };
 
-TEST_F(ClaimsTest, AnEditLeavesTablesThatWerePublishedAgainAfterAMoveToTheirReaders) {
+TEST_F(ClaimsTest, AnEditLeavesArraysThatWerePublishedAgainAfterAMoveToTheirReaders) {
   test::Must(Claim(writer_).Publish(EmptyEGraph()));
   Requester reader{*device_, never_};
   std::optional<Lease> reading = test::Must(catalog_.Read(key_, reader));
@@ -38,11 +38,11 @@ TEST_F(ClaimsTest, AnEditLeavesTablesThatWerePublishedAgainAfterAMoveToTheirRead
     ASSERT_EQ(catalog_.Locate(key_).value_or(Catalog::Whereabouts{}).home, there_.get());
     test::Must(claim.Republish(same));
   }
-  const auto tables_to_edit = [&] { return std::get<EGraphImage>(test::Must(Claim(writer_).Exclude()).image).tables; };
-  const auto being_read = std::get<EGraphImage>(reading->image).tables;
-  EXPECT_NE(tables_to_edit(), being_read);
+  const auto arrays_to_edit = [&] { return std::get<EGraphImage>(test::Must(Claim(writer_).Exclude()).image).arrays; };
+  const auto being_read = std::get<EGraphImage>(reading->image).arrays;
+  EXPECT_NE(arrays_to_edit(), being_read);
   reading.reset();
-  EXPECT_EQ(tables_to_edit(), being_read);
+  EXPECT_EQ(arrays_to_edit(), being_read);
 }
 
 TEST_F(ClaimsTest, AKeptVersionLeavesRoomForChanges) {

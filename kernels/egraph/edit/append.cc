@@ -123,7 +123,7 @@ absl::Status AppendRows(Device& device, EGraph& egraph, RowColumns rows, const s
   if (rows.eclass.empty() || !device.ok()) return device.status();
   if (survey.first_bad_row != kNotFound) return ExplainBadRow(device, rows, survey.first_bad_row, prefix);
   Extent& extent = egraph.extent;
-  ReserveTables(device, egraph,
+  ReserveArrays(device, egraph,
                 {.rows = rows.eclass.size(), .children = survey.children, .wide_children = survey.wide_children});
   WriteRows(device, egraph, rows, survey.wide_children > 0);
   if (!rows.cost.empty()) WriteCosts(device, egraph, rows);
@@ -166,7 +166,7 @@ absl::Status Append(Device& device, EGraph& egraph, Additions additions) {
   KNASTER_RETURN_IF_ERROR(AppendRows(device, egraph, std::move(additions.rows), additions.field + ".rows."));
 
   const size_t root_count = additions.roots.size();
-  KNASTER_RETURN_IF_ERROR(CheckTableSizes(extent, {.roots = root_count}));
+  KNASTER_RETURN_IF_ERROR(CheckArraySizes(extent, {.roots = root_count}));
   Buffer<ClassId> loose = std::move(additions.roots);
   device.Grow(loose, root_count, root_count + additions.classes.size());
   device.Grow(egraph.roots, extent.roots, extent.roots + root_count);

@@ -5,7 +5,7 @@
 
 namespace knaster::egraph {
 
-// Checks `additions` and puts them at the end of the tables, touching no old entry and no index.
+// Checks `additions` and puts them at the end of the arrays, touching no old entry and no index.
 template <typename Device>
 absl::Status Append(Device& device, EGraph& egraph, Additions additions);
 

@@ -50,12 +50,13 @@ absl::Status CheckAsGiven(Device& device, const ClassPairs& rewrites) {
 
 // Old ids can hide a repeat or a chain. Rewrites that are already in effect are left out.
 template <typename Device>
-absl::StatusOr<ClassPairs> CheckAsResolved(Device& device, const EGraph& egraph, const Buffer<ClassIndex>& source_roots,
-                                           const Buffer<ClassIndex>& target_roots, const std::string& field) {
+absl::StatusOr<ClassPairs> CheckAsResolved(Device& device, const EGraph& egraph,
+                                           const Buffer<ClassIndex>& source_leaders,
+                                           const Buffer<ClassIndex>& target_leaders, const std::string& field) {
   const View view(egraph);
-  const ClassIndex* sources = source_roots.data();
-  const ClassIndex* targets = target_roots.data();
-  const uint64_t count = source_roots.size();
+  const ClassIndex* sources = source_leaders.data();
+  const ClassIndex* targets = target_leaders.data();
+  const uint64_t count = source_leaders.size();
   Buffer<uint64_t> keys = Collect<uint64_t>(device, count, count, [=] KNASTER_KERNEL(uint64_t i, auto& out) {
     if (sources[i] != targets[i]) out.Put(Pack(view.classes[sources[i]].id, view.classes[targets[i]].id));
   });
@@ -64,7 +65,7 @@ absl::StatusOr<ClassPairs> CheckAsResolved(Device& device, const EGraph& egraph,
   return Unpack(device, keys);
 }
 
-// Merging leaves the smallest id on each root, but a rewrite's target keeps its own. It must be the last step.
+// Merging leaves the smallest id on each leader, but a rewrite's target keeps its own. It must be the last step.
 template <typename Device>
 void RestoreTargetIds(Device& device, EGraph& egraph, const Buffer<ClassIndex>& indexes, const Buffer<ClassId>& ids) {
   ReserveJournal(device, egraph, ids.size());
@@ -75,17 +76,17 @@ void RestoreTargetIds(Device& device, EGraph& egraph, const Buffer<ClassIndex>& 
   device.ForEach(
       ids.size(),
       [=] KNASTER_KERNEL(uint64_t i, auto& log) {
-        const ClassIndex root = view.Find(index[i]);
+        const ClassIndex leader = view.Find(index[i]);
         // Several sources may have one target.
-        const ClassId before = atomic::Exchange(view.classes[root].id, id[i]);
-        if (before != id[i]) journal.Record(log, root, Field::kId, before);
+        const ClassId before = atomic::Exchange(view.classes[leader].id, id[i]);
+        if (before != id[i]) journal.Record(log, leader, Field::kId, before);
       },
       journal.sink);
 }
 
 template <typename Device>
-uint64_t UniteRoots(Device& device, EGraph& egraph, Buffer<ClassIndex> left, Buffer<ClassIndex> right,
-                    uint64_t max_rounds) {
+uint64_t UniteLeaders(Device& device, EGraph& egraph, Buffer<ClassIndex> left, Buffer<ClassIndex> right,
+                      uint64_t max_rounds) {
   const uint64_t count = left.size();
   const ClassIndex* lefts = left.data();
   const ClassIndex* rights = right.data();
@@ -138,7 +139,7 @@ absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Addit
   if (check) KNASTER_RETURN_IF_ERROR(check(left, right));
   EnterNewRows(device, egraph, first);
   Canonicalized result;
-  result.rounds = UniteRoots(device, egraph, std::move(left), std::move(right), max_rounds.value_or(UINT64_MAX));
+  result.rounds = UniteLeaders(device, egraph, std::move(left), std::move(right), max_rounds.value_or(UINT64_MAX));
   result.converged = CollapseIfConverged(device, egraph);
   Buffer<ClassId> retired = ListRetiredIds(device, egraph);
   // Unless values are still to be merged. It frees the list of merges, before the rewrites take their memory.
@@ -161,7 +162,7 @@ absl::Status ApplyRewrites(Device& device, EGraph& egraph, ClassPairs rewrites, 
                            CheckAsResolved(device, egraph, sources, targets, rewrites.left.field));
   KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassIndex> keepers, ResolveClasses(device, egraph, effective.right));
   if (check) KNASTER_RETURN_IF_ERROR(check(sources, targets));
-  UniteRoots(device, egraph, std::move(sources), std::move(targets), /*max_rounds=*/0);
+  UniteLeaders(device, egraph, std::move(sources), std::move(targets), /*max_rounds=*/0);
   RestoreTargetIds(device, egraph, keepers, effective.right.ids);
   return device.status();
 }

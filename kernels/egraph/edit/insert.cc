@@ -43,7 +43,7 @@ void Rehash(Device& device, EGraph& egraph, uint64_t rows, uint64_t new_duplicat
   BeginRevision(egraph);
   device.Grow(egraph.duplicates, egraph.extent.duplicates, egraph.extent.duplicates + new_duplicates);
   if (const uint64_t size = HashCons::SlotsFor(Min(rows, kMostRows)); size > egraph.slots.size()) {
-    // The old table stays until there is a new one, since an undo will need one and may not allocate.
+    // The old hash-cons stays until there is a new one, since an undo will need one and may not allocate.
     Buffer<uint32_t> slots = device.template Allocate<uint32_t>(size);
     if (device.ok()) egraph.slots = std::move(slots);
   }

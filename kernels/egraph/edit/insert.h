@@ -7,7 +7,7 @@ namespace knaster::egraph {
 
 KNASTER_HD uint32_t WideChildren(uint32_t arity) { return arity > Row::kInlineChildren ? arity : 0; }
 
-// How much the tables grow, or on the device how large they are.
+// How much the arrays grow, or on the device how large they are.
 struct Growth {
   KNASTER_HD void AddRow(uint32_t arity, bool with_class, bool is_literal) {
     ++rows;
@@ -32,7 +32,7 @@ inline Growth SizesOf(const Extent& extent) {
           extent.wide_children, extent.most_children, extent.roots};
 }
 
-// Counts what was written past the ends of the tables, up to `sizes`. New classes have the next ids in order.
+// Counts what was written past the ends of the arrays, up to `sizes`. New classes have the next ids in order.
 inline void Adopt(Extent& extent, const Growth& sizes) {
   extent.live_rows += sizes.rows - std::exchange(extent.rows, sizes.rows);
   const uint64_t classes = sizes.classes - std::exchange(extent.classes, sizes.classes);
@@ -45,7 +45,7 @@ inline void Adopt(Extent& extent, const Growth& sizes) {
   extent.roots = sizes.roots;
 }
 
-// Writes past the ends of the tables. Valid until one of them grows.
+// Writes past the ends of the arrays. Valid until one of them grows.
 struct RowWriter {
   explicit RowWriter(EGraph& egraph)
       : view(egraph),
@@ -65,7 +65,7 @@ struct RowWriter {
     row = {key.op(), arity | flags, {{ClassIndex(Low(bits)), ClassIndex(High(bits))}}, eclass, slot};
     if (arity > Row::kInlineChildren) row.wide_begin = wide_begin;
     ClassIndex* children = view.Children(index);
-    for (uint32_t i = 0; i < arity; ++i) children[i] = key.Root(i);
+    for (uint32_t i = 0; i < arity; ++i) children[i] = key.Child(i);
     if (flags & Row::kLiteral) values[eclass] = bits;
     if (costs != nullptr) costs[index] = EncodeCost(kDefaultCost);
   }
@@ -76,11 +76,11 @@ struct RowWriter {
   uint32_t id_less_index;
 };
 
-// RESOURCE_EXHAUSTED if the tables may not grow by so much.
-absl::Status CheckTableSizes(const Extent& extent, const Growth& added);
+// RESOURCE_EXHAUSTED if the arrays may not grow by so much.
+absl::Status CheckArraySizes(const Extent& extent, const Growth& added);
 
-// Makes room in the tables. The device fails if that would pass one of their limits.
-void ReserveTables(AnyDevice& device, EGraph& egraph, const Growth& growth);
+// Makes room in the arrays. The device fails if that would pass one of their limits.
+void ReserveArrays(AnyDevice& device, EGraph& egraph, const Growth& growth);
 
 // Whether the hash-cons has room for so many more rows.
 inline bool SlotsSuffice(const EGraph& egraph, uint64_t new_rows) {

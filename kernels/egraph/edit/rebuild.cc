@@ -27,8 +27,6 @@ void RecordAsBits(Device& device, EGraph& egraph, Field field, uint64_t count, u
         if (words[i] != 0) log.Put({static_cast<uint32_t>(field), Low(i * kWordBits), words[i]});
       },
       Journal(egraph).sink);
-  // Nobody who stores a change reads such entries.
-  egraph.status.rewritten = true;
 }
 
 struct PutDuplicate {
@@ -197,9 +195,9 @@ class Rebuilder {
 
   RebuildRound RoundWith(Finder finder) const {
     const Extent& extent = egraph_.extent;
-    HashCons table(egraph_);
-    table.view.canonical = false;
-    return {.table = table,
+    HashCons hash_cons(egraph_);
+    hash_cons.view.canonical = false;
+    return {.hash_cons = hash_cons,
             .journal = Journal(egraph_),
             .uses = ListView(uses_),
             .progress = progress_,
@@ -252,11 +250,12 @@ KNASTER_INSTANTIATE(Rebuild);
 
 template <typename Device>
 bool CollapseIfConverged(Device& device, EGraph& egraph) {
-  const HashCons table(egraph);
+  const HashCons hash_cons(egraph);
   const RowIndex* duplicates = egraph.duplicates.data();
   const uint64_t equivalence = FindFirst(device, egraph.extent.duplicates, [=] KNASTER_KERNEL(uint64_t i) {
-    const View& view = table.view;
-    return view.Find(view.rows[duplicates[i]].eclass) != view.Find(view.rows[table.FirstCopy(duplicates[i])].eclass);
+    const View& view = hash_cons.view;
+    return view.Find(view.rows[duplicates[i]].eclass) !=
+           view.Find(view.rows[hash_cons.FirstCopy(duplicates[i])].eclass);
   });
   if (equivalence != kNotFound) return false;
   Rebuild(device, egraph, 0);

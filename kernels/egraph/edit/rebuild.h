@@ -5,7 +5,7 @@
 
 namespace knaster::egraph {
 
-// Unites the first `pairs` of the workspace, which are Pack(root, root). Then collapses equal rows and unites their
+// Unites the first `pairs` of the workspace, which are Pack(leader, leader). Then collapses equal rows and unites their
 // classes, until none are equal or `max_rounds` rounds have united something. Returns the number of those rounds.
 // Waits for the device.
 template <typename Device>

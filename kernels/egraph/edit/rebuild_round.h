@@ -1,6 +1,6 @@
 // Rebuilding as in egg (Willsey et al., POPL 2021), with two kinds of round in turn. One collapses the duplicates and
-// unites their classes. The other repairs those merges: it enters again the rows whose children lost their root, which
-// finds the next duplicates. No row is rewritten; Refresh does that once, at the end.
+// unites their classes. The other repairs those merges: it enters again the rows whose children lost their leader,
+// which finds the next duplicates. No row is rewritten; Refresh does that once, at the end.
 //
 // A loser never outweighs its winner, so a row is entered again O(log n) times. The losers' weights also bound every
 // list that a round writes. The rows to enter come from the lists of uses or, after a wide change, from a pass over all
@@ -77,7 +77,7 @@ struct RebuildRound {
   }
 
   KNASTER_HD bool SlotsSuffice(const RebuildCounts& now) const {
-    return now.slots_used + Min(now.lost_weight, live_rows) <= table.Room();
+    return now.slots_used + Min(now.lost_weight, live_rows) <= hash_cons.Room();
   }
 
   KNASTER_HD RebuildRoom RoomFor(const RebuildCounts& now) const {
@@ -125,12 +125,14 @@ struct RebuildRound {
     constexpr bool kAlone = Executor::kOneThread;
     const uint64_t collapsing = pair_count > 0 ? 0 : duplicate_count;
     if (collapsing > 0) {
-      if (costs != nullptr) executor.ForEach(collapsing, RecordCosts{table, journal, duplicates, costs}, journal.sink);
+      if (costs != nullptr)
+        executor.ForEach(collapsing, RecordCosts{hash_cons, journal, duplicates, costs}, journal.sink);
       executor.ForEach(
-          collapsing, CollapseRows<kAlone>{table, journal, duplicates, costs, lists_altered, stamped_rows, is_recorded},
+          collapsing,
+          CollapseRows<kAlone>{hash_cons, journal, duplicates, costs, lists_altered, stamped_rows, is_recorded},
           Queue<uint64_t>{pairs, &progress->pairs}, Queue<RowIndex>{altered, &progress->altered}, journal.sink);
     }
-    executor.ForEach(Count(pair_count + collapsing, &progress->pairs), UnitePairs<kAlone>{table.view, pairs},
+    executor.ForEach(Count(pair_count + collapsing, &progress->pairs), UnitePairs<kAlone>{hash_cons.view, pairs},
                      Queue<Merge>{merges, &progress->merges}, Sum{&progress->lost_weight},
                      Greatest{&progress->heaviest_loser});
     executor.Once(EndUnion{progress, journal.sink.size, collapsing});
@@ -155,7 +157,7 @@ struct RebuildRound {
   KNASTER_HD void Repair(Executor& executor, uint64_t first, uint64_t count, uint64_t first_node,
                          uint64_t lost_weight) const {
     constexpr bool kAlone = Executor::kOneThread;
-    const View& view = table.view;
+    const View& view = hash_cons.view;
     Merge* losers = merges + first;
     const Queue<RowIndex> touched_rows{touched, &progress->touched};
     const Queue<RowIndex> detached_rows{detached, &progress->detached};
@@ -171,13 +173,13 @@ struct RebuildRound {
       executor.ForEach(words, ClearWords{class_bits});
       executor.ForEach(count, MarkLosers<kAlone>{losers, class_bits});
       executor.ForEach(Count::Heavy(words, kWordBits), MarkMovedClasses{view, classes, class_bits, class_bits + words});
-      executor.ForEach(rows, DetachMovedRows<kAlone>{table, class_bits + words}, detached_rows);
+      executor.ForEach(rows, DetachMovedRows<kAlone>{hash_cons, class_bits + words}, detached_rows);
     }
     if (finder == Finder::kLists) {
-      executor.ForEach(Count(lost_weight, &progress->touched), DetachRows<kAlone>{table, touched}, detached_rows);
+      executor.ForEach(Count(lost_weight, &progress->touched), DetachRows<kAlone>{hash_cons, touched}, detached_rows);
     }
     if (finder != Finder::kNone) {
-      executor.ForEach(Count(Min(lost_weight, rows), &progress->detached), EnterRows<kAlone>{table, detached, 0},
+      executor.ForEach(Count(Min(lost_weight, rows), &progress->detached), EnterRows<kAlone>{hash_cons, detached, 0},
                        Queue<RowIndex>{duplicates, &progress->duplicates}, Sum{&progress->slots_used});
     }
     executor.Once(EndRepair{progress, journal.sink.size, finder == Finder::kPass, splices});
@@ -238,11 +240,11 @@ struct RebuildRound {
   KNASTER_HD void PrefetchSlotAbove(ClassIndex eclass) const {
     uint32_t slot = Row::kDetached;
     for (int i = 0; i < kMergesAhead && uses.SortedBegin(eclass) < uses.heads[eclass].sorted_end; ++i) {
-      const Row& user = table.view.rows[uses.sorted[uses.SortedBegin(eclass)]];
+      const Row& user = hash_cons.view.rows[uses.sorted[uses.SortedBegin(eclass)]];
       slot = user.slot;
       eclass = user.eclass;
     }
-    if (slot != Row::kDetached) Prefetch(table.slots + slot);
+    if (slot != Row::kDetached) Prefetch(hash_cons.slots + slot);
   }
 
   struct TinyRounds {
@@ -260,7 +262,7 @@ struct RebuildRound {
         }
         if (!kForGpu && own.finder == Finder::kLists) {
           own.PrefetchSlotAbove(own.merges[counts.repaired].loser);
-          own.PrefetchSlotAbove(own.table.view.Find(own.merges[counts.repaired].loser));
+          own.PrefetchSlotAbove(own.hash_cons.view.Find(own.merges[counts.repaired].loser));
         }
         own.Repair(alone, counts.repaired, counts.unrepaired(), counts.nodes, counts.lost_weight);
       }
@@ -270,7 +272,7 @@ struct RebuildRound {
     const RebuildRound& round;
   };
 
-  HashCons table;
+  HashCons hash_cons;
   Journal journal;
   ListView uses;
   RebuildCounts* progress;

@@ -8,7 +8,7 @@
 
 namespace knaster::egraph {
 
-// Each duplicate dies, gives its cost and its subsumed flag to its first copy, and leaves a pair of roots to unite.
+// Each duplicate dies, gives its cost and its subsumed flag to its first copy, and leaves a pair of leaders to unite.
 // Sinks: the pairs, the altered rows, and the journal.
 template <bool kAlone>
 struct CollapseRows {
@@ -19,15 +19,15 @@ struct CollapseRows {
   };
 
   KNASTER_HD void Prepare(int stage, uint64_t i, State& state) const {
-    const View& view = table.view;
+    const View& view = hash_cons.view;
     if (stage == 0) {
       state.row = duplicates[i];
       view.PrefetchRowToWrite(state.row);
     } else if (stage == 1) {
-      Prefetch(&table.slots[view.rows[state.row].slot]);
+      Prefetch(&hash_cons.slots[view.rows[state.row].slot]);
       Prefetch(&view.classes[view.rows[state.row].eclass]);
     } else if (stage == 2) {
-      state.first = table.FirstCopy(state.row);
+      state.first = hash_cons.FirstCopy(state.row);
       Prefetch(&view.rows[state.first].eclass);
     } else {
       Prefetch(&view.classes[view.rows[state.first].eclass]);
@@ -36,7 +36,7 @@ struct CollapseRows {
 
   template <typename Pairs, typename Altered, typename Log>
   KNASTER_HD void operator()(const State& state, Pairs& pairs, Altered& altered, Log& log) const {
-    const View& view = table.view;
+    const View& view = hash_cons.view;
     Row& row = view.rows[state.row];
     Row& first = view.rows[state.first];
     row.slot = Row::kDetached;
@@ -56,7 +56,7 @@ struct CollapseRows {
     if (left != right) pairs.Put(Pack(left, right));
   }
 
-  HashCons table;
+  HashCons hash_cons;
   Journal journal;
   const RowIndex* duplicates;
   uint64_t* costs;
@@ -70,21 +70,21 @@ struct CollapseRows {
 struct RecordCosts {
   template <typename Log>
   KNASTER_HD void operator()(uint64_t i, Log& log) const {
-    const RowIndex first = table.FirstCopy(duplicates[i]);
+    const RowIndex first = hash_cons.FirstCopy(duplicates[i]);
     if (costs[first] <= costs[duplicates[i]]) return;
     journal.Record(log, first, Field::kCostLow, Low(costs[first]));
     journal.Record(log, first, Field::kCostHigh, High(costs[first]));
   }
 
-  HashCons table;
+  HashCons hash_cons;
   Journal journal;
   const RowIndex* duplicates;
   const uint64_t* costs;
 };
 
-// Weights stand still during the launch, so the heaviest root of a component wins whatever the order. Only the paths of
-// this launch's losers are shortened, which an undo makes roots again. Sinks: the merges, and the sum and the greatest
-// of the losers' weights.
+// Weights stand still during the launch, so the heaviest leader of a component wins whatever the order. Only the paths
+// of this launch's losers are shortened, which an undo makes leaders again. Sinks: the merges, and the sum and the
+// greatest of the losers' weights.
 template <bool kAlone>
 struct UnitePairs {
   static constexpr int kStages = 1;
@@ -110,8 +110,8 @@ struct UnitePairs {
   const uint64_t* pairs;
 };
 
-// Each loser hands its weight, its uses and, if it is smaller, its id to its root. With `walks` it first lists the rows
-// that use it, whose keys have now changed. Sinks: those rows, and the journal.
+// Each loser hands its weight, its uses and, if it is smaller, its id to its leader. With `walks` it first lists the
+// rows that use it, whose keys have now changed. Sinks: those rows, and the journal.
 template <bool kAlone>
 struct AbsorbLosers {
   static constexpr int kStages = 2;
@@ -138,19 +138,19 @@ struct AbsorbLosers {
         return true;
       });
     }
-    const ClassIndex root = FindAndShorten<kAlone>(view, index);
+    const ClassIndex leader = FindAndShorten<kAlone>(view, index);
     Class& loser = view.classes[index];
-    Class& winner = view.classes[root];
+    Class& winner = view.classes[leader];
     atomic::Add<kAlone>(winner.weight, loser.weight);
     ClassId winners_id = atomic::Load<kAlone>(winner.id);
     if (loser.id < winners_id) winners_id = atomic::Min<kAlone>(winner.id, loser.id);
-    if (loser.id < winners_id) journal.Record(log, root, Field::kLoweredId, winners_id - loser.id);
+    if (loser.id < winners_id) journal.Record(log, leader, Field::kLoweredId, winners_id - loser.id);
     merges[i].retired = Max(loser.id, winners_id);
-    atomic::Store<kAlone>(loser.parent, root);
+    atomic::Store<kAlone>(loser.parent, leader);
     loser.flags &= ~Class::kUnabsorbed;
-    if (!is_recorded) journal.RecordMerge(log, index, root);
+    if (!is_recorded) journal.RecordMerge(log, index, leader);
     if (uses.heads == nullptr) return;
-    splices ? uses.Splice<kAlone>(index, root) : uses.Link<kAlone>(first_node + i, index, root);
+    splices ? uses.Splice<kAlone>(index, leader) : uses.Link<kAlone>(first_node + i, index, leader);
   }
 
   View view;
@@ -165,14 +165,14 @@ struct AbsorbLosers {
   bool is_recorded;
 };
 
-// For 32 classes: which of them have a new root, given the bits of the losers that were just absorbed.
+// For 32 classes: which of them have a new leader, given the bits of the losers that were just absorbed.
 struct MarkMovedClasses {
   KNASTER_HD void operator()(uint64_t word) const {
     uint32_t bits = 0;
     for (uint64_t i = word * kWordBits, end = Min(i + kWordBits, classes); i < end; ++i) {
-      auto below_root = ClassIndex(i);
-      while (!view.IsRoot(view.Parent(below_root))) below_root = view.Parent(below_root);
-      bits |= uint32_t{HasBit(losers, below_root)} << i % kWordBits;
+      auto below_leader = ClassIndex(i);
+      while (!view.IsLeader(view.Parent(below_leader))) below_leader = view.Parent(below_leader);
+      bits |= uint32_t{HasBit(losers, below_leader)} << i % kWordBits;
     }
     moved[word] = bits;
   }
@@ -189,16 +189,16 @@ struct DetachMovedRows {
   template <typename Detached>
   KNASTER_HD void operator()(uint64_t i, Detached& detached) const {
     const auto row = RowIndex(i);
-    const RowKey key = table.view.Key(row);
+    const RowKey key = hash_cons.view.Key(row);
     bool uses_moved = false;
     for (uint32_t child = 0; child < key.arity; ++child) uses_moved |= HasBit(moved, key.children[child]);
-    if (!uses_moved || !table.view.IsLive(row)) return;
+    if (!uses_moved || !hash_cons.view.IsLive(row)) return;
     // Its copies erase the same slot.
-    atomic::Store<kAlone>(table.slots[table.view.rows[row].slot], HashCons::kErased);
+    atomic::Store<kAlone>(hash_cons.slots[hash_cons.view.rows[row].slot], HashCons::kErased);
     detached.Put(row);
   }
 
-  HashCons table;
+  HashCons hash_cons;
   const uint32_t* moved;
 };
 
@@ -211,18 +211,18 @@ struct DetachRows {
   KNASTER_HD void Prepare(int stage, uint64_t i, State& row) const {
     if (stage == 0) {
       row = touched[i];
-      PrefetchToWrite(&table.view.rows[row].slot);
-    } else if (const uint32_t slot = atomic::Glance(table.view.rows[row].slot); slot != Row::kDetached) {
-      PrefetchToWrite(&table.slots[slot]);
+      PrefetchToWrite(&hash_cons.view.rows[row].slot);
+    } else if (const uint32_t slot = atomic::Glance(hash_cons.view.rows[row].slot); slot != Row::kDetached) {
+      PrefetchToWrite(&hash_cons.slots[slot]);
     }
   }
 
   template <typename Detached>
   KNASTER_HD void operator()(State row, Detached& detached) const {
-    if (table.Detach<kAlone>(row)) detached.Put(row);
+    if (hash_cons.Detach<kAlone>(row)) detached.Put(row);
   }
 
-  HashCons table;
+  HashCons hash_cons;
   const RowIndex* touched;
 };
 

@@ -51,13 +51,13 @@ struct StampOldRows {
   KNASTER_HD void MarkMerged(uint64_t word) const {
     uint32_t bits = 0;
     for (uint64_t i = word * kWordBits, end = Min(i + kWordBits, classes); i < end; ++i) {
-      bits |= uint32_t{!view.IsRoot(ClassIndex(i))} << i % kWordBits;
+      bits |= uint32_t{!view.IsLeader(ClassIndex(i))} << i % kWordBits;
     }
     merged[word] = bits;
   }
 
   KNASTER_HD bool IsMerged(ClassIndex index) const {
-    return merged != nullptr ? HasBit(merged, index) : !view.IsRoot(index);
+    return merged != nullptr ? HasBit(merged, index) : !view.IsLeader(index);
   }
 
   KNASTER_HD bool MentionsMerged(RowIndex row) const {
@@ -104,7 +104,7 @@ struct StampOldRows {
   StampCounts* counts;
 };
 
-// Lets stamped rows mention roots, and stamps the new ones. Sink: the journal.
+// Lets stamped rows mention leaders, and stamps the new ones. Sink: the journal.
 struct RewriteRows {
   static constexpr int kStages = 2;
   using State = RowIndex;
@@ -126,7 +126,7 @@ struct RewriteRows {
     if (view.canonical || !is_live) return;
     for (uint32_t column = 0, arity = view.Arity(row); column <= arity; ++column) {
       const ClassIndex index = view.Column(row, column);
-      if (!view.IsRoot(index)) journal.SetColumn(log, view, row, column, view.Find(index));
+      if (!view.IsLeader(index)) journal.SetColumn(log, view, row, column, view.Find(index));
     }
   }
 
@@ -261,7 +261,7 @@ std::vector<Epoch> RefreshRoots(Device& device, EGraph& egraph, std::span<const 
       words.size(),
       [=] KNASTER_KERNEL(uint64_t i, auto& log) {
         const uint32_t root = word[i];
-        if (!view.IsRoot(roots[root])) {
+        if (!view.IsLeader(roots[root])) {
           journal.RecordRoot(log, root, Field::kRoot, atomic::Replace(roots[root], view.Find(roots[root])));
           journal.RecordRoot(log, root, Field::kRootStamp, atomic::Replace(stamps[root], latest));
         }

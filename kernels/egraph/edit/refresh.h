@@ -1,7 +1,7 @@
 // The end of every change: brings the stamps and the indexes up to date.
 //
 // An e-graph keeps time once rules or searches have worked on it. A refresh then also rewrites the rows that mention a
-// merged class, so that they mention its root, and stamps each row that is new or has changed.
+// merged class, so that they mention its leader, and stamps each row that is new or has changed.
 #pragma once
 
 #include "kernels/egraph/store/view.h"

@@ -81,8 +81,8 @@ struct WeighRows {
   template <typename Log>
   KNASTER_HD void Record(uint64_t i, Log& log) const {
     weighing.ForEachMention(i, [&](ClassIndex index) {
-      const ClassIndex root = weighing.view.Find(index);
-      journal.Record(log, root, Field::kWeight, weighing.view.classes[root].weight);
+      const ClassIndex leader = weighing.view.Find(index);
+      journal.Record(log, leader, Field::kWeight, weighing.view.classes[leader].weight);
     });
   }
 

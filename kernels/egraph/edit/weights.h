@@ -1,5 +1,5 @@
-// A root's weight counts the classes of its tree and the times that rows mention them. It decides which root survives
-// a merge, so it is stored, and it does not depend on when it is brought up to date.
+// A leader's weight counts the classes of its tree and the times that rows mention them. It decides which leader
+// survives a merge, so it is stored, and it does not depend on when it is brought up to date.
 #pragma once
 
 #include <span>

@@ -11,7 +11,7 @@ KNASTER_HD bool ListsOwnClass(const View& view, ListKind kind, RowIndex row) {
 }
 
 template <typename Visit>
-KNASTER_HD void ForEachListingRoot(const View& view, ListKind kind, RowIndex row, Visit visit) {
+KNASTER_HD void ForEachListingLeader(const View& view, ListKind kind, RowIndex row, Visit visit) {
   if (!view.IsLive(row)) return;
   if (ListsOwnClass(view, kind, row)) visit(view.Resolve(view.rows[row].eclass));
   if (kind == ListKind::kMembers) return;
@@ -19,7 +19,7 @@ KNASTER_HD void ForEachListingRoot(const View& view, ListKind kind, RowIndex row
   for (uint32_t i = 0; i < key.arity; ++i) visit(view.Resolve(key.children[i]));
 }
 
-// Counts each row for its roots or, with `sorted`, places it there.
+// Counts each row for its leaders or, with `sorted`, places it there.
 struct SortByClass {
   static constexpr int kStages = 2;
   using State = RowIndex;
@@ -37,8 +37,8 @@ struct SortByClass {
   }
 
   KNASTER_HD void operator()(State row) const {
-    ForEachListingRoot(view, kind, row, [&](ClassIndex root) {
-      const uint32_t place = atomic::Add(heads[root].sorted_end, 1);
+    ForEachListingLeader(view, kind, row, [&](ClassIndex leader) {
+      const uint32_t place = atomic::Add(heads[leader].sorted_end, 1);
       if (sorted != nullptr) sorted[place] = row;
     });
   }
@@ -78,7 +78,7 @@ struct Extension {
     const uint32_t most = kind == ListKind::kUses ? view.Arity(row) + 1 : 1;
     uint64_t node = atomic::Add<kAlone>(*next_node, most);
     const uint64_t end = node + most;
-    ForEachListingRoot(view, kind, row, [&](ClassIndex root) { lists.Push<kAlone>(node++, root, row); });
+    ForEachListingLeader(view, kind, row, [&](ClassIndex leader) { lists.Push<kAlone>(node++, leader, row); });
     while (node < end) lists.nodes[node++].owner = kNoClass;
   }
 

@@ -1,9 +1,9 @@
-// For each root, the rows that mention it: as their own class in `members`, and in any other way in `uses`.
+// For each leader, the rows that mention it: as their own class in `members`, and in any other way in `uses`.
 //
 // A counting sort lists the rows that there are when the lists are built. Later rows are pushed on a stack of their
 // class. When a class loses a merge, one node on the winner's stack stands for all of its rows, so a merge costs the
-// same however many it has. A list may have rows that have died or have got another value. Its root's weight bounds its
-// length.
+// same however many it has. A list may have rows that have died or have got another value. Its leader's weight bounds
+// its length.
 #pragma once
 
 #include "kernels/egraph/index/indexes.h"
@@ -49,22 +49,22 @@ struct ListView {
   }
 
   template <bool kAlone>
-  KNASTER_HD void Push(uint32_t node, ClassIndex root, uint32_t item) const {
-    nodes[node] = {item, atomic::Exchange<kAlone>(heads[root].top, node), root};
+  KNASTER_HD void Push(uint32_t node, ClassIndex leader, uint32_t item) const {
+    nodes[node] = {item, atomic::Exchange<kAlone>(heads[leader].top, node), leader};
   }
 
   template <bool kAlone>
-  KNASTER_HD void Link(uint32_t node, ClassIndex loser, ClassIndex root) const {
-    Push<kAlone>(node, root, ListNode::kClass | loser);
+  KNASTER_HD void Link(uint32_t node, ClassIndex loser, ClassIndex leader) const {
+    Push<kAlone>(node, leader, ListNode::kClass | loser);
   }
 
-  // The same without a node: the loser's stack is laid on the root's. That cannot be rewound, and a walk from the loser
-  // no longer ends with its own rows.
+  // The same without a node: the loser's stack is laid on the leader's. That cannot be rewound, and a walk from the
+  // loser no longer ends with its own rows.
   template <bool kAlone>
-  KNASTER_HD void Splice(ClassIndex loser, ClassIndex root) const {
+  KNASTER_HD void Splice(ClassIndex loser, ClassIndex leader) const {
     uint32_t* end = &heads[loser].top;
     while (*end != kNone) end = *end & ListNode::kClass ? &heads[*end & ~ListNode::kClass].top : &nodes[*end].next;
-    *end = atomic::Exchange<kAlone>(heads[root].top, ListNode::kClass | loser);
+    *end = atomic::Exchange<kAlone>(heads[leader].top, ListNode::kClass | loser);
   }
 
   ListHead* heads;

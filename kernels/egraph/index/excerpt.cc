@@ -1,4 +1,4 @@
-// A breadth-first search through the lists of members. Its tables are sized by a guess, and it begins again with larger
+// A breadth-first search through the lists of members. Its arrays are sized by a guess, and it begins again with larger
 // ones when they are full.
 #include "kernels/egraph/index/excerpt.h"
 
@@ -52,15 +52,15 @@ struct SearchRound {
   }
 
   template <bool kAlone>
-  KNASTER_HD bool AddClass(ClassIndex root) const {
+  KNASTER_HD bool AddClass(ClassIndex leader) const {
     bool is_new = false;
-    return Add<kAlone>(root | ListNode::kClass, classes, progress->classes, is_new);
+    return Add<kAlone>(leader | ListNode::kClass, classes, progress->classes, is_new);
   }
 
   template <bool kAlone>
-  KNASTER_HD void Open(ClassIndex root) const {
-    members.Walk(root, [&](RowIndex row) {
-      if (!view.IsLive(row) || view.Resolve(view.rows[row].eclass) != root) return true;
+  KNASTER_HD void Open(ClassIndex leader) const {
+    members.Walk(leader, [&](RowIndex row) {
+      if (!view.IsLive(row) || view.Resolve(view.rows[row].eclass) != leader) return true;
       bool is_new = false;
       bool fits = Add<kAlone>(row, rows, progress->rows, is_new);
       const RowKey key = view.Key(row);
@@ -84,7 +84,7 @@ struct ExcerptKey {
   KNASTER_HD uint32_t op() const { return key.op(); }
   KNASTER_HD uint32_t arity() const { return key.arity(); }
   KNASTER_HD uint64_t Bits() const { return key.Bits(); }
-  KNASTER_HD ClassIndex Root(uint32_t i) const { return ClassIndex(LowerBound(classes, count, key.Root(i))); }
+  KNASTER_HD ClassIndex Child(uint32_t i) const { return ClassIndex(LowerBound(classes, count, key.Child(i))); }
 
   StoredKey key;
   const uint64_t* classes;
@@ -111,7 +111,7 @@ Excerpt CopyOut(Device& device, const EGraph& egraph, const Buffer<uint64_t>& li
   extent.most_children = egraph.extent.most_children;
   extent.has_costs = egraph.extent.has_costs;
   extent.literals = egraph.extent.literals > 0;
-  Tables::ForEachTable([&](auto size_of, auto& table) { device.Grow(table, 0, size_of(extent)); }, part);
+  Arrays::ForEachArray([&](auto size_of, auto& array) { device.Grow(array, 0, size_of(extent)); }, part);
   const RowWriter writer(part);
   const uint64_t* costs = egraph.costs.data();
   device.ForEach(count + 1, [=] KNASTER_KERNEL(uint64_t i) {

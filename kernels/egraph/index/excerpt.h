@@ -1,5 +1,5 @@
 // The part of an e-graph that the terms of some classes can reach, as an e-graph of its own. A small question about a
-// large e-graph is asked of that. Its rows and classes keep their order, and its roots their ids.
+// large e-graph is asked of that. Its rows and classes keep their order, and its leaders their ids.
 #pragma once
 
 #include <optional>

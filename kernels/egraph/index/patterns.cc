@@ -46,8 +46,8 @@ struct ListRun {
     const RowIndex row = own.RowAt(i - (first == 0 ? 0 : listings[first - 1].end));
     const Pattern& pattern = listing.pattern;
     if (row == kNoRow || (pattern.count > 0 && view.Arity(row) != pattern.arity)) return UINT64_MAX;
-    const auto root_of = [&](uint32_t key) { return view.Resolve(view.Column(row, pattern.columns[key])); };
-    return Pack(PatternHash(listing.salt, pattern.count, root_of), row);
+    const auto leader_of = [&](uint32_t key) { return view.Resolve(view.Column(row, pattern.columns[key])); };
+    return Pack(PatternHash(listing.salt, pattern.count, leader_of), row);
   }
 
   // Lets the buckets that begin at entry i say so.

@@ -1,5 +1,5 @@
 // How kernels read the index of a pattern. It is a few sorted runs of Pack(hash, row), as in a log-structured merge
-// tree, where the hash is of the roots in the pattern's columns.
+// tree, where the hash is of the leaders in the pattern's columns.
 //
 // The runs may have rows that have since changed or died, and one row several times, so a reader compares the columns.
 // It takes the rows in ascending order, once each. What it sees then does not depend on how they are split into runs.
@@ -14,10 +14,10 @@ namespace knaster::egraph {
 // Each run is several times as long as the next, so these are enough for any table.
 inline constexpr uint32_t kMostRuns = 10;
 
-// `root_of(i)` is the root in the pattern's i-th column. The salt tells the patterns of a shared run apart.
-template <typename RootOf>
-KNASTER_HD uint32_t PatternHash(uint64_t salt, uint32_t count, RootOf root_of) {
-  for (uint32_t i = 0; i < count; ++i) salt = Scramble(salt + root_of(i));
+// `leader_of(i)` is the leader in the pattern's i-th column. The salt tells the patterns of a shared run apart.
+template <typename LeaderOf>
+KNASTER_HD uint32_t PatternHash(uint64_t salt, uint32_t count, LeaderOf leader_of) {
+  for (uint32_t i = 0; i < count; ++i) salt = Scramble(salt + leader_of(i));
   return High(salt);
 }
 

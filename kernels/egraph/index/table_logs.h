@@ -62,7 +62,7 @@ struct StampedRows {
 template <typename Device>
 void ExtendTables(Device& device, EGraph& egraph, StampedRows rows, Epoch stamp);
 
-// The roots in a column of about one in `stride` of a table's rows, in no order. Which rows those are depends on
+// The leaders in a column of about one in `stride` of a table's rows, in no order. Which rows those are depends on
 // nothing but their indexes. Waits for the device.
 template <typename Device>
 std::vector<ClassIndex> SampleColumn(Device& device, const EGraph& egraph, const TableLog& table, uint32_t column,

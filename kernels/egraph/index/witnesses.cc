@@ -17,13 +17,13 @@ std::vector<Witness> FindWitnesses(Device& device, const EGraph& egraph, std::sp
     Witness witness{view.Find(asked[i]), 0, 0, kNone};
     const auto look_at = [&](RowIndex row) {
       for (uint32_t column = 0; column <= view.Arity(row) && view.IsLive(row); ++column) {
-        if (view.Column(row, column) == witness.root)
-          witness = {witness.root, view.rows[row].op, view.rows[row].shape, column};
+        if (view.Column(row, column) == witness.leader)
+          witness = {witness.leader, view.rows[row].op, view.rows[row].shape, column};
       }
       return witness.column == kNone;
     };
-    if (witness.root < listed) members.Walk(witness.root, look_at);
-    if (witness.root < listed && witness.column == kNone) uses.Walk(witness.root, look_at);
+    if (witness.leader < listed) members.Walk(witness.leader, look_at);
+    if (witness.leader < listed && witness.column == kNone) uses.Walk(witness.leader, look_at);
     return witness;
   }));
 }

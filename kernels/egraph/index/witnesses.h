@@ -9,7 +9,7 @@ namespace knaster::egraph {
 
 // A live row that mentions a class, if there is one.
 struct Witness {
-  ClassIndex root;
+  ClassIndex leader;
   // The row's op and shape, and the column that has the class. kNone for the column if there is no such row.
   uint32_t op;
   uint32_t shape;

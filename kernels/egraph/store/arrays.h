@@ -1,16 +1,16 @@
 // The resident form of an e-graph: the one store that edits and rules both work on.
 //
-// Clients know a class by a sparse ClassId; the tables know it by a dense ClassIndex. Classes form a union-find whose
-// roots are chosen by weight, and a root carries the id that represents its tree. Keeping the two apart is what keeps
-// a chain of merges linear when the smallest id changes at every step.
+// Clients know a class by a sparse ClassId; the arrays know it by a dense ClassIndex. Classes form a union-find whose
+// leaders are chosen by weight, and a leader carries the id that represents its tree. Keeping the two apart is what
+// keeps a chain of merges linear when the smallest id changes at every step.
 //
-// A change appends to the tables, and overwrites words only through the journal (journal.h), so it can be undone.
+// A change appends to the arrays, and overwrites words only through the journal (journal.h), so it can be undone.
 // Nothing moves, except when garbage is reclaimed (reclaim.h). Between changes these invariants hold, and
 // CheckInvariants tests them:
 //   - The hash-cons has one entry for each distinct live row, which points to the first copy.
 //   - Every later copy is flagged and listed in `duplicates`. These are the equivalences still to be united.
-//   - A root's weight is more than the number of times that the weighed rows mention its tree.
-//   - In a canonical e-graph, live rows mention only roots.
+//   - A leader's weight is more than the number of times that the weighed rows mention its tree.
+//   - In a canonical e-graph, live rows mention only leaders.
 #pragma once
 
 #include <cstdint>
@@ -70,15 +70,15 @@ struct Class {
   // Within a rebuild: it has a parent, but that does not have its weight yet, and the journal does not know.
   static constexpr uint32_t kUnabsorbed = 2;
 
-  // A root is its own parent.
+  // A leader is its own parent.
   ClassIndex parent;
-  // For a root: the representative of its tree, and the classes and mentions that the tree has.
+  // For a leader: the representative of its tree, and the classes and mentions that the tree has.
   ClassId id;
   uint32_t weight;
   uint32_t flags;
 };
 
-// All that the host knows of the tables. Buffers may be longer than this says. To undo a change restores it whole.
+// All that the host knows of the arrays. Buffers may be longer than this says. To undo a change restores it whole.
 struct Extent {
   bool keeps_time() const { return epoch != kNever; }
 
@@ -124,11 +124,11 @@ struct Extent {
   bool has_subsumed = false;
 };
 
-// The tables that are stored, and that the journal covers.
-struct Tables {
-  // Calls `visit(size_of, table...)` with the same table of each of `all`. `size_of(extent)` is how much of it is used.
+// The arrays that are stored, and that the journal covers.
+struct Arrays {
+  // Calls `visit(size_of, array...)` with the same array of each of `all`. `size_of(extent)` is how much of it is used.
   template <typename Visit, typename... All>
-  static void ForEachTable(Visit visit, All&... all) {
+  static void ForEachArray(Visit visit, All&... all) {
     visit([](const Extent& extent) { return extent.rows; }, all.rows...);
     visit([](const Extent& extent) { return extent.wide_children; }, all.wide_children...);
     visit([](const Extent& extent) { return extent.has_costs ? extent.rows : 0; }, all.costs...);
@@ -156,7 +156,7 @@ struct Tables {
   Buffer<ClassId> own_ids;
 };
 
-// An old word of a table, or a merge. See journal.h.
+// An old word of an array, or a merge. See journal.h.
 struct JournalEntry {
   uint32_t field;
   uint32_t index;
@@ -172,7 +172,7 @@ struct Floor {
   uint32_t roots = 0;
 };
 
-// A root that was linked under another, and the id that represents neither of them any more.
+// A leader that was linked under another, and the id that represents neither of them any more.
 struct Merge {
   ClassIndex loser;
   ClassId retired;
@@ -206,11 +206,11 @@ struct Workspace {
 
 struct Indexes;
 
-struct EGraph : Tables {
+struct EGraph : Arrays {
   // Calls `visit` with the same buffer of each e-graph given, for all but the indexes and the workspace.
   template <typename Visit, typename... EGraphs>
   static void ForEachBuffer(Visit visit, EGraphs&... egraphs) {
-    ForEachTable([&](auto /*size_of*/, auto&... tables) { visit(tables...); }, egraphs...);
+    ForEachArray([&](auto /*size_of*/, auto&... arrays) { visit(arrays...); }, egraphs...);
     visit(egraphs.id_slots...);
     visit(egraphs.slots...);
     visit(egraphs.duplicates...);
@@ -239,7 +239,7 @@ struct EGraph : Tables {
     // effects on old rows are all in the journal.
     uint64_t revision = 0;
     uint64_t journaled_revision = 0;
-    // The tables have changed past the journal, so a stored copy must be written whole.
+    // The arrays have changed past the journal, so a stored copy must be written whole.
     bool rewritten = false;
   } status;
 

@@ -68,7 +68,7 @@ bool ContinuesCount(Device& device, const EGraph& egraph, MentionList list, uint
 // Appends `count` classes with the ids in `ids` or, when that is null, with the next ones.
 template <typename Device>
 void WriteClasses(Device& device, EGraph& egraph, uint64_t count, const uint64_t* ids) {
-  ReserveTables(device, egraph, {.classes = count});
+  ReserveArrays(device, egraph, {.classes = count});
   const RowWriter writer(egraph);
   const uint64_t first = egraph.extent.classes;
   device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) {
@@ -112,7 +112,7 @@ void AppendMappedClasses(Device& device, EGraph& egraph, MentionList list, uint6
 template <typename Device>
 void MapIds(Device& device, EGraph& egraph, uint64_t count) {
   EGraph::Status& status = egraph.status;
-  // The table is at most two thirds full.
+  // The hash table is at most two thirds full.
   if ((status.id_slots_used + count) * 3 > egraph.id_slots.size() * 2) {
     // The old one stays until the new one is whole, since an undo may need it.
     Buffer<uint64_t> slots = device.template Allocate<uint64_t>(Min<uint64_t>(egraph.extent.mapped_ids * 2 + 2, kNone));
@@ -164,10 +164,10 @@ absl::StatusOr<Buffer<ClassIndex>> ResolveClasses(Device& device, const EGraph& 
   const IdMap map(egraph);
   const View view(egraph);
   const ClassId* ids = classes.ids.data();
-  ClassIndex* roots = resolved.data();
+  ClassIndex* leaders = resolved.data();
   const uint64_t unknown = FindFirst(device, resolved.size(), [=] KNASTER_KERNEL(uint64_t i) {
     const ClassIndex index = map.IndexOf(ids[i]);
-    roots[i] = index == kNoClass ? kNoClass : view.Find(index);
+    leaders[i] = index == kNoClass ? kNoClass : view.Find(index);
     return index == kNoClass && !map.MayBeVacant(ids[i]);
   });
   KNASTER_RETURN_IF_ERROR(device.status());

@@ -1,4 +1,4 @@
-// Turns the ids that clients use into the indexes that the tables use.
+// Turns the ids that clients use into the indexes that the arrays use.
 #pragma once
 
 #include "kernels/egraph/egraph.h"
@@ -22,7 +22,7 @@ void InternClasses(Device& device, EGraph& egraph, Mentions mentions);
 template <typename Device>
 void MapIds(Device& device, EGraph& egraph, uint64_t count);
 
-// The root of each class, or kNoClass for a vacant id. NOT_FOUND names the first that does not exist.
+// The leader of each class, or kNoClass for a vacant id. NOT_FOUND names the first that does not exist.
 template <typename Device>
 absl::StatusOr<Buffer<ClassIndex>> ResolveClasses(Device& device, const EGraph& egraph, const ClassList& classes);
 

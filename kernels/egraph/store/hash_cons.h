@@ -1,7 +1,7 @@
-// The table from a row's op and resolved children to its first copy: open addressing, with full-key comparison.
+// The hash table from a row's op and resolved children to its first copy: open addressing, with full-key comparison.
 // No class may be merged while a launch probes it.
 //
-// A key has `op()`, `arity()`, `Root(i)` for its children and, without any, `Bits()`. It may stand for a row that is
+// A key has `op()`, `arity()`, `Child(i)` for its children and, without any, `Bits()`. It may stand for a row that is
 // stored or for one that is wanted.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace knaster::egraph {
 struct StoredKey {
   KNASTER_HD uint32_t op() const { return key.op; }
   KNASTER_HD uint32_t arity() const { return key.arity; }
-  KNASTER_HD ClassIndex Root(uint32_t i) const { return view.Resolve(key.children[i]); }
+  KNASTER_HD ClassIndex Child(uint32_t i) const { return view.Resolve(key.children[i]); }
   KNASTER_HD uint64_t Bits() const { return Pack(key.children[1], key.children[0]); }
 
   const View& view;
@@ -22,16 +22,16 @@ struct StoredKey {
 };
 
 // Of a row that a request gives, which is no literal.
-template <typename Child>
+template <typename Index>
 struct GivenKey {
   KNASTER_HD uint32_t op() const { return own_op; }
   KNASTER_HD uint32_t arity() const { return count; }
-  KNASTER_HD ClassIndex Root(uint32_t i) const { return ClassIndex(children[i]); }
+  KNASTER_HD ClassIndex Child(uint32_t i) const { return ClassIndex(children[i]); }
   KNASTER_HD static uint64_t Bits() { return 0; }
 
   uint32_t own_op;
   uint32_t count;
-  const Child* children;
+  const Index* children;
 };
 
 template <typename Key>
@@ -40,7 +40,7 @@ KNASTER_HD uint64_t HashOf(const Key& key) {
   uint64_t hash = Scramble(Pack(arity + 1, key.op()));
   if (arity == 0) return Scramble(hash + LeafKey(key.op(), key.Bits()));
   for (uint32_t i = 0; i < arity; i += 2)
-    hash = Scramble(hash + Pack(i + 1 < arity ? key.Root(i + 1) : 0U, key.Root(i)));
+    hash = Scramble(hash + Pack(i + 1 < arity ? key.Child(i + 1) : 0U, key.Child(i)));
   return hash;
 }
 
@@ -50,7 +50,7 @@ KNASTER_HD bool AreEqual(const A& a, const B& b) {
   if (a.op() != b.op() || arity != b.arity()) return false;
   if (arity == 0) return LeafKey(a.op(), a.Bits()) == LeafKey(a.op(), b.Bits());
   for (uint32_t i = 0; i < arity; ++i) {
-    if (a.Root(i) != b.Root(i)) return false;
+    if (a.Child(i) != b.Child(i)) return false;
   }
   return true;
 }
@@ -66,7 +66,7 @@ struct HashCons {
     bool filled_empty_slot;
   };
 
-  // A table is built 4/7 full, and rebuilt at 4/5.
+  // It is built 4/7 full, and rebuilt at 4/5.
   static uint64_t SlotsFor(uint64_t rows) { return rows + rows * 3 / 4 + 16; }
   KNASTER_HD uint64_t Room() const { return uint64_t{size} * 4 / 5; }
 
@@ -117,14 +117,14 @@ struct HashCons {
     const uint32_t own = Entry(hash, row);
     uint32_t entry = kEmpty;
     uint32_t first_free = kNone;
-    const auto has_equal = [&] { return MayMatch(entry, hash) && is_equal(RowOf(entry)); };
-    uint32_t slot = Probe(Home(hash), size, [&](uint32_t at) {
+    const auto has_equal = [&]() KNASTER_INLINED { return MayMatch(entry, hash) && is_equal(RowOf(entry)); };
+    uint32_t slot = Probe(Home(hash), size, [&](uint32_t at) KNASTER_INLINED {
       entry = atomic::Load<kAlone>(slots[at]);
       if (entry >= kErased && first_free == kNone) first_free = at;
       return entry == kEmpty || has_equal();
     });
     if (entry == kEmpty) {
-      slot = Probe(first_free, size, [&](uint32_t at) {
+      slot = Probe(first_free, size, [&](uint32_t at) KNASTER_INLINED {
         entry = atomic::Load<kAlone>(slots[at]);
         if (entry >= kErased) entry = atomic::CompareExchange<kAlone>(slots[at], entry, own);
         return entry >= kErased || has_equal();
@@ -160,16 +160,8 @@ struct EnterRows {
     uint64_t hash;
   };
 
-  // Unlike a lambda, it is always inlined.
-  struct IsCopy {
-    KNASTER_HD bool operator()(RowIndex other) const { return AreEqual(table.KeyOf(row), table.KeyOf(other)); }
-
-    const HashCons& table;
-    RowIndex row;
-  };
-
   KNASTER_HD void Prepare(int stage, uint64_t i, State& state) const {
-    const View& view = table.view;
+    const View& view = hash_cons.view;
     if (stage == 0) {
       state.row = list != nullptr ? list[i] : RowIndex(first + i);
       if (list != nullptr) view.PrefetchRowToWrite(state.row);
@@ -184,9 +176,9 @@ struct EnterRows {
         view.PrefetchParent(key.children[child]);
       }
     } else if (stage == 3) {
-      state.hash = HashOf(table.KeyOf(state.row));
-      PrefetchToWrite(&table.slots[table.Home(state.hash)]);
-    } else if (const RowIndex other = expects_copies ? table.Guess(state.hash) : kNoRow; other != kNoRow) {
+      state.hash = HashOf(hash_cons.KeyOf(state.row));
+      PrefetchToWrite(&hash_cons.slots[hash_cons.Home(state.hash)]);
+    } else if (const RowIndex other = expects_copies ? hash_cons.Guess(state.hash) : kNoRow; other != kNoRow) {
       view.PrefetchRow(other);
     }
   }
@@ -194,8 +186,10 @@ struct EnterRows {
   template <typename Duplicates, typename SlotsUsed>
   KNASTER_HD void operator()(const State& state, Duplicates& duplicates, SlotsUsed& slots_used) const {
     if (state.row == kNoRow) return;
-    Row* rows = table.view.rows;
-    const HashCons::Entered entered = table.Enter<kAlone>(state.row, state.hash, IsCopy{table, state.row});
+    Row* rows = hash_cons.view.rows;
+    const HashCons::Entered entered = hash_cons.Enter<kAlone>(
+        state.row, state.hash,
+        [&](RowIndex other) KNASTER_INLINED { return AreEqual(hash_cons.KeyOf(state.row), hash_cons.KeyOf(other)); });
     rows[state.row].slot = entered.slot;
     slots_used.Put(entered.filled_empty_slot);
     if (entered.later == kNoRow) return;
@@ -205,7 +199,7 @@ struct EnterRows {
     if (!(shape & Row::kDuplicate)) duplicates.Put(entered.later);
   }
 
-  HashCons table;
+  HashCons hash_cons;
   const RowIndex* list;
   uint64_t first;
   bool expects_copies = true;

@@ -1,4 +1,4 @@
-// Between the ids that clients use and the indexes that the tables use. The classes lie in three zones:
+// Between the ids that clients use and the indexes that the arrays use. The classes lie in three zones:
 //
 //   direct    the first `direct_ids`, whose ids are their indexes;
 //   mapped    the next `mapped_ids`, which have their ids in `own_ids` and are found through a hash table;

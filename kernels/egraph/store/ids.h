@@ -10,7 +10,7 @@ namespace knaster::egraph {
 // What clients call a class. Ids may be sparse, and never change.
 using ClassId = uint32_t;
 
-// Places in the tables. They are dense, and change when garbage is reclaimed.
+// Places in the arrays. They are dense, and change when garbage is reclaimed.
 enum ClassIndex : uint32_t { kFirstClass = 0, kNoClass = kNone };
 enum RowIndex : uint32_t { kFirstRow = 0, kNoRow = kNone };
 

@@ -27,7 +27,7 @@ absl::Status CheckLists(Device& device, const EGraph& egraph, ListKind kind) {
   const bool is_weighed = egraph.extent.weighed_rows == egraph.extent.rows;
   const uint64_t too_long = CountIf(device, egraph.extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
     uint64_t length = 0;
-    if (view.IsRoot(ClassIndex(i))) lists.Walk(ClassIndex(i), [&](RowIndex) { return ++length > 0; });
+    if (view.IsLeader(ClassIndex(i))) lists.Walk(ClassIndex(i), [&](RowIndex) { return ++length > 0; });
     return is_weighed && length >= view.classes[i].weight;
   });
   const uint64_t unlisted = CountIf(device, egraph.extent.rows, [=] KNASTER_KERNEL(uint64_t i) {
@@ -41,8 +41,8 @@ absl::Status CheckLists(Device& device, const EGraph& egraph, ListKind kind) {
     }
     return is_missing;
   });
-  KNASTER_RETURN_IF_ERROR(Require(too_long == 0, "a root's weight bounds its lists"));
-  return Require(unlisted == 0, "a root's lists have all its rows");
+  KNASTER_RETURN_IF_ERROR(Require(too_long == 0, "a leader's weight bounds its lists"));
+  return Require(unlisted == 0, "a leader's lists have all its rows");
 }
 
 template <typename Device>
@@ -54,11 +54,11 @@ absl::Status CheckTime(Device& device, const EGraph& egraph) {
     const auto row = RowIndex(i);
     bool is_wrong = stamps != nullptr && (stamps[i] >= epoch || (stamps[i] != kNever) != view.IsLive(row));
     for (uint32_t column = 0; column <= view.Arity(row) && view.canonical && view.IsLive(row); ++column) {
-      is_wrong |= !view.IsRoot(view.Column(row, column));
+      is_wrong |= !view.IsLeader(view.Column(row, column));
     }
     return is_wrong;
   });
-  KNASTER_RETURN_IF_ERROR(Require(wrong == 0, "live rows have stamps, and in a canonical e-graph mention roots"));
+  KNASTER_RETURN_IF_ERROR(Require(wrong == 0, "live rows have stamps, and in a canonical e-graph mention leaders"));
   for (const TableLog& table : egraph.indexes->tables) {
     if (!table.built()) continue;
     const LogView log(egraph, table);
@@ -77,20 +77,20 @@ absl::Status CheckTime(Device& device, const EGraph& egraph) {
 
 template <typename Device>
 absl::Status CheckInvariants(Device& device, const EGraph& egraph) {
-  const HashCons table(egraph);
+  const HashCons hash_cons(egraph);
   const View view(egraph);
   const Extent& extent = egraph.extent;
   const RowIndex* duplicates = egraph.duplicates.data();
   const auto is_copy = [=] KNASTER_KERNEL(uint64_t i) {
-    return view.IsLive(RowIndex(i)) && table.FirstCopy(RowIndex(i)) != i;
+    return view.IsLive(RowIndex(i)) && hash_cons.FirstCopy(RowIndex(i)) != i;
   };
 
   const uint64_t misplaced = CountIf(device, extent.rows, [=] KNASTER_KERNEL(uint64_t i) {
     const auto row = RowIndex(i);
     if (!view.IsLive(row)) return view.rows[row].slot != Row::kDetached;
-    const RowIndex first = table.LookUp(table.KeyOf(row));
+    const RowIndex first = hash_cons.LookUp(hash_cons.KeyOf(row));
     const bool flagged = view.rows[row].shape & Row::kDuplicate;
-    return first > row || view.rows[row].slot >= table.size || table.FirstCopy(row) != first ||
+    return first > row || view.rows[row].slot >= hash_cons.size || hash_cons.FirstCopy(row) != first ||
            flagged != (first < row);
   });
   KNASTER_RETURN_IF_ERROR(Require(misplaced == 0, "the hash-cons leads from each live row to its first copy"));
@@ -99,15 +99,16 @@ absl::Status CheckInvariants(Device& device, const EGraph& egraph) {
       CountIf(device, extent.duplicates, [=] KNASTER_KERNEL(uint64_t i) { return is_copy(duplicates[i]); });
   const uint64_t live =
       CountIf(device, extent.rows, [=] KNASTER_KERNEL(uint64_t i) { return view.IsLive(RowIndex(i)); });
-  const uint64_t roots =
-      CountIf(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i) { return view.IsRoot(ClassIndex(i)); });
-  const uint64_t used =
-      CountIf(device, table.size, [=] KNASTER_KERNEL(uint64_t slot) { return table.slots[slot] != HashCons::kEmpty; });
+  const uint64_t leaders =
+      CountIf(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i) { return view.IsLeader(ClassIndex(i)); });
+  const uint64_t used = CountIf(
+      device, hash_cons.size, [=] KNASTER_KERNEL(uint64_t slot) { return hash_cons.slots[slot] != HashCons::kEmpty; });
   KNASTER_RETURN_IF_ERROR(device.status());
   KNASTER_RETURN_IF_ERROR(
       Require(copies == extent.duplicates && listed == copies, "the duplicates list the later copies"));
-  KNASTER_RETURN_IF_ERROR(Require(live == extent.live_rows && roots == extent.live_classes, "the counts are true"));
-  KNASTER_RETURN_IF_ERROR(Require(used == egraph.status.slots_used && used <= table.Room(), "the hash-cons has room"));
+  KNASTER_RETURN_IF_ERROR(Require(live == extent.live_rows && leaders == extent.live_classes, "the counts are true"));
+  KNASTER_RETURN_IF_ERROR(
+      Require(used == egraph.status.slots_used && used <= hash_cons.Room(), "the hash-cons has room"));
   KNASTER_RETURN_IF_ERROR(CheckLists(device, egraph, ListKind::kUses));
   KNASTER_RETURN_IF_ERROR(CheckLists(device, egraph, ListKind::kMembers));
   KNASTER_RETURN_IF_ERROR(CheckTime(device, egraph));

@@ -9,12 +9,12 @@
 
 namespace knaster::egraph {
 
-// A stored push has these numbers, and the words that they name as the tables have them, so neither may change.
+// A stored push has these numbers, and the words that they name as the arrays have them, so neither may change.
 enum class Field : uint32_t {
-  // Of a class. The first two are no old words, but steps that commute, so several threads may take them on one root.
-  // The class lost a merge, and gave its weight to the root that the word names.
+  // Of a class. The first two are no old words, but steps that commute, so several threads may take them on one leader.
+  // The class lost a merge, and gave its weight to the leader that the word names.
   kMerge,
-  // A merge lowered the root's id by the word.
+  // A merge lowered the leader's id by the word.
   kLoweredId,
   kId,
   kWeight,
@@ -50,8 +50,8 @@ struct Journal {
     if (index < floor.classes) log.Put({static_cast<uint32_t>(field), index, word});
   }
   template <typename Log>
-  KNASTER_HD void RecordMerge(Log& log, ClassIndex loser, ClassIndex root) const {
-    if (Min(loser, root) < floor.classes) log.Put({static_cast<uint32_t>(Field::kMerge), loser, root});
+  KNASTER_HD void RecordMerge(Log& log, ClassIndex loser, ClassIndex leader) const {
+    if (Min(loser, leader) < floor.classes) log.Put({static_cast<uint32_t>(Field::kMerge), loser, leader});
   }
   template <typename Log>
   KNASTER_HD void Record(Log& log, RowIndex row, Field field, uint32_t word) const {

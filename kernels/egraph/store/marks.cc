@@ -62,11 +62,11 @@ struct SwapEntries {
     }
   }
 
-  KNASTER_HD void SwapMerge(uint32_t index, uint32_t root) const {
+  KNASTER_HD void SwapMerge(uint32_t index, uint32_t leader) const {
     Class& loser = view.classes[index];
-    // Between itself and the root. Even a damaged entry is then taken back by the other direction.
-    loser.parent = ClassIndex(loser.parent ^ index ^ root);
-    view.classes[root].weight += backwards ? 0 - loser.weight : loser.weight;
+    // Between itself and the leader. Even a damaged entry is then taken back by the other direction.
+    loser.parent = ClassIndex(loser.parent ^ index ^ leader);
+    view.classes[leader].weight += backwards ? 0 - loser.weight : loser.weight;
   }
 
   KNASTER_HD void SwapWord(JournalEntry& entry) const {
@@ -105,15 +105,16 @@ struct EnterAgain {
   template <typename SlotsUsed>
   KNASTER_HD void operator()(uint64_t i, SlotsUsed& slots_used) const {
     const RowIndex row = rows[i];
-    if (row == kNoRow || !table.view.IsLive(row)) return;
-    uint32_t& slot = table.view.rows[row].slot;
+    if (row == kNoRow || !hash_cons.view.IsLive(row)) return;
+    uint32_t& slot = hash_cons.view.rows[row].slot;
     if (atomic::CompareExchange(slot, Row::kDetached, 0) != Row::kDetached) return;
-    const HashCons::Entered entered = table.Enter<false>(row, HashOf(table.KeyOf(row)), [](RowIndex) { return false; });
+    const HashCons::Entered entered =
+        hash_cons.Enter<false>(row, HashOf(hash_cons.KeyOf(row)), [](RowIndex) { return false; });
     atomic::Store(slot, entered.slot);
     slots_used.Put(entered.filled_empty_slot);
   }
 
-  HashCons table;
+  HashCons hash_cons;
   NamedRows rows;
 };
 
@@ -161,7 +162,7 @@ void SetJournalSize(AnyDevice& device, EGraph& egraph, uint64_t size) {
   device.Write(std::span<const uint64_t>(&size, 1), egraph.journal_size.data());
 }
 
-// Leaves the ends of the tables and of the journal where they lie.
+// Leaves the ends of the arrays and of the journal where they lie.
 template <typename Device>
 void Rewind(Device& device, EGraph& egraph, const Mark& mark) {
   EGraph::Status& status = egraph.status;
@@ -175,9 +176,9 @@ void Rewind(Device& device, EGraph& egraph, const Mark& mark) {
                        (entries + dropped_rows) / 4 <= mark.extent.rows + egraph.slots.size() / 64;
   const NamedRows named{egraph.journal.data() + mark.journal_size, entries, mark.extent.rows};
   if (repairs) {
-    const HashCons table(egraph);
+    const HashCons hash_cons(egraph);
     device.ForEach(entries + dropped_rows, [=] KNASTER_KERNEL(uint64_t i) {
-      if (named[i] != kNoRow) table.Detach<false>(named[i]);
+      if (named[i] != kNoRow) hash_cons.Detach<false>(named[i]);
     });
   }
   SwapJournal(device, egraph, mark.journal_size, size, true);
@@ -271,18 +272,18 @@ template <typename Device>
 Undone UndoForNow(Device& device, EGraph& egraph, const Mark& mark) {
   Undone undone{.extent = egraph.extent};
   undone.journal = device.template Allocate<JournalEntry>(MeasureJournal(device, egraph) - mark.journal_size);
-  Tables::ForEachTable(
+  Arrays::ForEachArray(
       [&](auto size_of, auto& end) { device.Grow(end, 0, size_of(undone.extent) - size_of(mark.extent)); },
       undone.ends);
   if (!device.ok()) return {};
   const AnyDevice::Unstoppable unstoppable(device);
   Rewind(device, egraph, mark);
   device.Copy(egraph.journal.data() + mark.journal_size, undone.journal.size(), undone.journal.data());
-  Tables::ForEachTable(
-      [&](auto size_of, const auto& table, auto& end) {
-        const uint64_t first = Min<uint64_t>(size_of(mark.extent), table.size());
-        end.Truncate(table.size() - first);
-        device.Copy(table.data() + first, end.size(), end.data());
+  Arrays::ForEachArray(
+      [&](auto size_of, const auto& array, auto& end) {
+        const uint64_t first = Min<uint64_t>(size_of(mark.extent), array.size());
+        end.Truncate(array.size() - first);
+        device.Copy(array.data() + first, end.size(), end.data());
       },
       egraph, undone.ends);
   return undone;
@@ -293,9 +294,9 @@ template <typename Device>
 void Redo(Device& device, EGraph& egraph, const Undone& undone) {
   const AnyDevice::Unstoppable unstoppable(device);
   const uint64_t begin = MeasureJournal(device, egraph);
-  Tables::ForEachTable(
-      [&](auto size_of, auto& table, const auto& end) {
-        device.Copy(end.data(), end.size(), table.data() + size_of(egraph.extent));
+  Arrays::ForEachArray(
+      [&](auto size_of, auto& array, const auto& end) {
+        device.Copy(end.data(), end.size(), array.data() + size_of(egraph.extent));
       },
       egraph, undone.ends);
   device.Copy(undone.journal.data(), undone.journal.size(), egraph.journal.data() + begin);
@@ -312,14 +313,14 @@ template <typename Device>
 void ShrinkToFit(Device& device, EGraph& egraph) {
   DropIndexes(*egraph.indexes);
   egraph.pending_parents = {};
-  const auto shrink = [&](auto& table, uint64_t used) {
-    if (table.size() <= 2 * used) return;
-    std::remove_reference_t<decltype(table)> smaller;
+  const auto shrink = [&](auto& array, uint64_t used) {
+    if (array.size() <= 2 * used) return;
+    std::remove_reference_t<decltype(array)> smaller;
     Reserve(device, smaller, 0, used);
-    device.Copy(table.data(), used, smaller.data());
-    if (device.ok()) table = std::move(smaller);
+    device.Copy(array.data(), used, smaller.data());
+    if (device.ok()) array = std::move(smaller);
   };
-  Tables::ForEachTable([&](auto size_of, auto& table) { shrink(table, size_of(egraph.extent)); }, egraph);
+  Arrays::ForEachArray([&](auto size_of, auto& array) { shrink(array, size_of(egraph.extent)); }, egraph);
   shrink(egraph.journal, MeasureJournal(device, egraph));
   StageCounts(device, egraph, uint64_t{0});
   Buffer<uint32_t> slots = device.template Allocate<uint32_t>(HashCons::SlotsFor(egraph.extent.rows));

@@ -19,17 +19,17 @@ struct Mark {
   ClassLists::Reach members;
 };
 
-// What an undo has taken back: the ends of the tables, and the journal with the new words in place of the old.
+// What an undo has taken back: the ends of the arrays, and the journal with the new words in place of the old.
 struct Undone {
   Extent extent;
-  Tables ends;
+  Arrays ends;
   Buffer<JournalEntry> journal;
 };
 
 // The entries that were there at a mark and have changed since, in any order and with repeats.
 struct Touched {
   Extent before;
-  // The tables had more than that when they were last stored.
+  // The arrays had more than that when they were last stored.
   bool was_longer = false;
   std::vector<uint32_t> rows;
   // Those of them whose children have.
@@ -63,19 +63,19 @@ Undone UndoForNow(Device& device, EGraph& egraph, const Mark& mark);
 template <typename Device>
 void Redo(Device& device, EGraph& egraph, const Undone& undone);
 
-// Exchanges the words of the journal's entries in [begin, end) with those of the tables. Backwards that undoes them,
+// Exchanges the words of the journal's entries in [begin, end) with those of the arrays. Backwards that undoes them,
 // and forwards it does them again.
 template <typename Device>
 void SwapJournal(Device& device, EGraph& egraph, uint64_t begin, uint64_t end, bool backwards);
 
-// Whether the tables have far more memory than they use, as after an undo of a large change.
+// Whether the arrays have far more memory than they use, as after an undo of a large change.
 bool IsOversized(const EGraph& egraph);
 
 // Gives that back, so no Redo may follow. If the device fails, some of it stays.
 template <typename Device>
 void ShrinkToFit(Device& device, EGraph& egraph);
 
-// Adds the entries of a journal to `touched`.
-void ListTouched(AnyDevice& device, std::span<const JournalEntry> on_device, Touched& touched);
+// Adds the entries of a journal to `touched`. False if it is that of a wide edit, which does not name them all.
+[[nodiscard]] bool ListTouched(AnyDevice& device, std::span<const JournalEntry> on_device, Touched& touched);
 
 }  // namespace knaster::egraph

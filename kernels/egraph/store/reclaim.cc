@@ -28,9 +28,9 @@ uint64_t CountBits(Device& device, const Buffer<uint32_t>& bits) {
   return Reduce<Sum>(device, bits.size(), [=] KNASTER_KERNEL(uint64_t i, auto& sum) { sum.Put(PopCount(words[i])); });
 }
 
-// The roots that something leads to: a row other than a literal's, one of the e-graph's roots, or a pinned class.
+// The leaders that something leads to: a row other than a literal's, one of the e-graph's roots, or a pinned class.
 template <typename Device>
-Buffer<uint32_t> MarkUsedRoots(Device& device, const EGraph& egraph) {
+Buffer<uint32_t> MarkUsedLeaders(Device& device, const EGraph& egraph) {
   const Extent extent = egraph.extent;
   const View view(egraph);
   const IdMap map(egraph);
@@ -76,14 +76,14 @@ std::optional<Swept> Sweep(Device& device, const EGraph& egraph, StringSizes str
 
   const View view(egraph);
   const IdMap map(egraph);
-  const Buffer<uint32_t> used_roots = MarkUsedRoots(device, egraph);
-  const uint32_t* used = used_roots.data();
+  const Buffer<uint32_t> used_leaders = MarkUsedLeaders(device, egraph);
+  const uint32_t* used = used_leaders.data();
   Swept swept{.string_count = strings.count};
   swept.classes = BitsWhere(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
     const auto index = ClassIndex(i);
-    const ClassIndex root = view.Find(index);
+    const ClassIndex leader = view.Find(index);
     const bool is_seen = i < extent.published_classes && !view.classes[i].flags;
-    return HasBit(used, root) && (root == index || is_seen || map.OwnId(index) == view.classes[root].id);
+    return HasBit(used, leader) && (leader == index || is_seen || map.OwnId(index) == view.classes[leader].id);
   });
   swept.strings = device.template Zeros<uint32_t>(WordsFor(strings.count));
   uint32_t* used_strings = swept.strings.data();
@@ -145,9 +145,9 @@ void CopyClasses(Device& device, const EGraph& egraph, const Buffer<uint64_t>& c
 struct RenumberedKey {
   KNASTER_HD uint32_t op() const { return key.op; }
   KNASTER_HD uint32_t arity() const { return key.arity; }
-  KNASTER_HD ClassIndex Root(uint32_t i) const { return RootOf(key.children[i]); }
+  KNASTER_HD ClassIndex Child(uint32_t i) const { return LeaderOf(key.children[i]); }
   KNASTER_HD uint64_t Bits() const { return bits; }
-  KNASTER_HD ClassIndex RootOf(ClassIndex index) const {
+  KNASTER_HD ClassIndex LeaderOf(ClassIndex index) const {
     return ClassIndex(classes.Of(is_live ? view.Resolve(index) : view.Find(index)));
   }
 
@@ -187,7 +187,7 @@ void CopyRows(Device& device, const EGraph& egraph, const Swept& swept, Ranks cl
   extent.literals = sizes.literals;
   extent.children = sizes.children;
   extent.wide_children = sizes.wide_children;
-  Tables::ForEachTable([&](auto size_of, auto& table) { Reserve(device, table, 0, size_of(extent)); }, copy);
+  Arrays::ForEachArray([&](auto size_of, auto& array) { Reserve(device, array, 0, size_of(extent)); }, copy);
   const bool has_wide = extent.wide_children > 0;
   const Buffer<uint64_t> wide_offsets =
       Offsets(device, has_wide ? egraph.extent.rows : 0,
@@ -203,7 +203,7 @@ void CopyRows(Device& device, const EGraph& egraph, const Swept& swept, Ranks cl
     const RenumberedKey key{from, classes, from.Key(RowIndex(i)),
                             literal.type == Type::kString ? strings.Of(literal.bits) : literal.bits,
                             from.IsLive(RowIndex(i))};
-    writer.WriteRow(RowIndex(rank), key, row.shape & ~kMostChildren, key.RootOf(row.eclass), Row::kDetached,
+    writer.WriteRow(RowIndex(rank), key, row.shape & ~kMostChildren, key.LeaderOf(row.eclass), Row::kDetached,
                     has_wide ? wide_before[i] : 0);
     if (writer.costs != nullptr) writer.costs[rank] = costs[i];
     if (stamps != nullptr) stamps[rank] = from_stamps[i];
@@ -232,7 +232,7 @@ void Compact(Device& device, EGraph& egraph, const Swept& swept) {
   const auto latest = Epoch(extent.epoch - 1);
   device.ForEach(extent.roots, [=] KNASTER_KERNEL(uint64_t i) {
     roots[i] = ClassIndex(classes.Of(from.Find(from_roots[i])));
-    if (stamps != nullptr) stamps[i] = from.IsRoot(from_roots[i]) ? from_stamps[i] : latest;
+    if (stamps != nullptr) stamps[i] = from.IsLeader(from_roots[i]) ? from_stamps[i] : latest;
   });
   // What has made so much garbage tends to need the room again, so the hash-cons stays unless it is far too large.
   if (egraph.slots.size() > HashCons::SlotsFor(3 * extent.rows)) {

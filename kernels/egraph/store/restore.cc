@@ -86,7 +86,7 @@ absl::Status FlattenForest(Device& device, EGraph& egraph) {
     deep = FindFirst(device, egraph.extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
       const ClassIndex parent = atomic::Load(classes[i].parent);
       const ClassIndex grandparent = atomic::Load(classes[parent].parent);
-      // To skip here would make a root of a class on a cycle.
+      // To skip here would make a leader of a class on a cycle.
       if (grandparent == i) return parent != i;
       atomic::Store(classes[i].parent, grandparent);
       return grandparent != parent;
@@ -109,21 +109,21 @@ absl::Status CheckForest(Device& device, EGraph& egraph, bool is_strict) {
   KNASTER_RETURN_IF_ERROR(RefuseIfFound(device, lost, "root", "is no class"));
   const uint64_t deep = FindFirst(device, count, [=] KNASTER_KERNEL(uint64_t i) {
     auto at = ClassIndex(i);
-    for (int step = 0; step < kLongestPath && !view.IsRoot(at); ++step) at = view.Parent(at);
-    return !view.IsRoot(at);
+    for (int step = 0; step < kLongestPath && !view.IsLeader(at); ++step) at = view.Parent(at);
+    return !view.IsLeader(at);
   });
   if (deep != kNotFound) {
     KNASTER_RETURN_IF_ERROR(is_strict ? RefuseIfFound(device, deep, "class", "has too long a chain of parents")
                                       : FlattenForest(device, egraph));
   }
   extent.live_classes =
-      Reduce<Sum>(device, count, [=] KNASTER_KERNEL(uint64_t i, auto& sum) { sum.Put(view.IsRoot(ClassIndex(i))); });
+      Reduce<Sum>(device, count, [=] KNASTER_KERNEL(uint64_t i, auto& sum) { sum.Put(view.IsLeader(ClassIndex(i))); });
   const uint64_t stale =
       FindFirst(device, extent.live_classes < count ? extent.rows : 0, [=] KNASTER_KERNEL(uint64_t i) {
         const auto row = RowIndex(i);
         bool is_merged = false;
         for (uint32_t column = 0; column <= view.Arity(row); ++column) {
-          is_merged |= !view.IsRoot(view.Column(row, column));
+          is_merged |= !view.IsLeader(view.Column(row, column));
         }
         return is_merged && view.IsLive(row);
       });
@@ -141,14 +141,14 @@ absl::Status CheckIds(Device& device, const EGraph& egraph) {
   });
   KNASTER_RETURN_IF_ERROR(RefuseIfFound(device, misnamed, "class", "has another's id, or one not below the next id"));
   const uint64_t foreign = FindFirst(device, egraph.extent.classes, [=] KNASTER_KERNEL(uint64_t i) {
-    if (!view.IsRoot(ClassIndex(i))) return false;
+    if (!view.IsLeader(ClassIndex(i))) return false;
     const ClassIndex holder = map.IndexOf(view.classes[i].id);
     return holder == kNoClass || view.Find(holder) != i;
   });
   return RefuseIfFound(device, foreign, "class", "has a representative that is not one of its members");
 }
 
-// A weight must cover its root's mentions, and all together must leave room for the merges to come.
+// A weight must cover its leader's mentions, and all together must leave room for the merges to come.
 template <typename Device>
 absl::Status CheckWeights(Device& device, EGraph& egraph, bool is_strict) {
   const Extent& extent = egraph.extent;
@@ -164,7 +164,7 @@ absl::Status CheckWeights(Device& device, EGraph& egraph, bool is_strict) {
   const uint64_t most = extent.classes + extent.children + extent.rows + extent.assignments;
   const uint64_t total = Reduce<Sum>(device, extent.classes, [=] KNASTER_KERNEL(uint64_t i, auto& sum) {
     const uint32_t weight = view.classes[i].weight;
-    if (view.IsRoot(ClassIndex(i))) sum.Put(weight > mentions[i] ? weight : most + 1);
+    if (view.IsLeader(ClassIndex(i))) sum.Put(weight > mentions[i] ? weight : most + 1);
   });
   if (total <= most) return device.status();
   if (is_strict) return absl::DataLossError("the weights of the classes are none that they can have");
@@ -193,7 +193,7 @@ void RestoreHashCons(Device& device, EGraph& egraph) {
 }
 
 template <typename Device>
-absl::Status CheckTables(Device& device, EGraph& egraph, bool is_strict) {
+absl::Status CheckArrays(Device& device, EGraph& egraph, bool is_strict) {
   KNASTER_RETURN_IF_ERROR(CountRows(device, egraph));
   KNASTER_RETURN_IF_ERROR(CheckForest(device, egraph, is_strict));
   KNASTER_RETURN_IF_ERROR(CheckIds(device, egraph));
@@ -247,7 +247,7 @@ template <typename Device>
 absl::Status Restore(Device& device, EGraph& egraph, bool is_strict) {
   KNASTER_RETURN_IF_ERROR(CheckExtent(egraph.extent));
   if (egraph.extent.mapped_ids > 0) MapIds(device, egraph, egraph.extent.mapped_ids);
-  return CheckTables(device, egraph, is_strict);
+  return CheckArrays(device, egraph, is_strict);
 }
 KNASTER_INSTANTIATE(Restore);
 
@@ -265,7 +265,7 @@ absl::Status RestoreAtMark(Device& device, EGraph& egraph, Mark& mark, uint64_t 
   SwapJournal(device, egraph, mark.journal_size, end, true);
   egraph.extent = extent;
   egraph.status.has_stale_ids = true;
-  KNASTER_RETURN_IF_ERROR(CheckTables(device, egraph, true));
+  KNASTER_RETURN_IF_ERROR(CheckArrays(device, egraph, true));
   mark.extent = egraph.extent;
   return absl::OkStatus();
 }

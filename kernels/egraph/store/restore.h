@@ -1,4 +1,4 @@
-// Completes tables that were read from storage, where anyone may have written them. Each function gives DATA_LOSS,
+// Completes arrays that were read from storage, where anyone may have written them. Each function gives DATA_LOSS,
 // with the cause, unless what it looks at is as sound as what changes build.
 #pragma once
 
@@ -13,7 +13,7 @@ template <typename Device>
 void SpreadChildren(Device& device, EGraph& egraph, const Buffer<ClassIndex>& children,
                     const Buffer<uint64_t>& literal_bits);
 
-// For tables without stamps or indexes, whose extent has their lengths and what their header says. The caller vouches
+// For arrays without stamps or indexes, whose extent has their lengths and what their header says. The caller vouches
 // for each `wide_begin`. It counts the rest, and builds the id map and the hash-cons. Without `is_strict` it also
 // shortens long paths, and replaces weights that cannot be.
 template <typename Device>

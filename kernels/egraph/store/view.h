@@ -18,7 +18,7 @@ struct RowKey {
   const ClassIndex* children;
 };
 
-// Valid until a table grows. Readers must only read through it. It is a forest for union_find.h.
+// Valid until an array grows. Readers must only read through it. It is a forest for union_find.h.
 struct View {
   explicit View(const EGraph& egraph)
       : rows(const_cast<Row*>(egraph.rows.data())),
@@ -41,13 +41,13 @@ struct View {
   KNASTER_HD bool IsLive(RowIndex row) const { return !Has(row, Row::kDead); }
 
   KNASTER_HD ClassIndex& Parent(ClassIndex index) const { return classes[index].parent; }
-  // The heavier root wins, and the lower index wins a tie.
+  // The heavier leader wins, and the lower index wins a tie.
   KNASTER_HD bool Outranks(ClassIndex a, ClassIndex b) const {
     return Pack(classes[a].weight, ~a) > Pack(classes[b].weight, ~b);
   }
-  KNASTER_HD bool IsRoot(ClassIndex index) const { return Parent(index) == index; }
+  KNASTER_HD bool IsLeader(ClassIndex index) const { return Parent(index) == index; }
   // Union by weight keeps the walk short without compression, which the journal would have to record.
-  KNASTER_HD ClassIndex Find(ClassIndex index) const { return FindRoot(*this, index); }
+  KNASTER_HD ClassIndex Find(ClassIndex index) const { return FindLeader(*this, index); }
   // Find, for a column of a live row.
   KNASTER_HD ClassIndex Resolve(ClassIndex column) const { return canonical ? column : Find(column); }
   KNASTER_HD ClassId Representative(ClassIndex index) const { return classes[Find(index)].id; }
@@ -86,10 +86,10 @@ KNASTER_HD double DecodeCost(uint64_t encoded) {
   return cost;
 }
 
-// Makes room in a table for `size` items, and a little more, so that a small change after a large one copies nothing.
+// Makes room in an array for `size` items, and a little more, so that a small change after a large one copies nothing.
 template <typename T>
-void Reserve(AnyDevice& device, Buffer<T>& table, size_t used, size_t size) {
-  if (size > table.size()) device.Grow(table, used, size + size / 16);
+void Reserve(AnyDevice& device, Buffer<T>& array, size_t used, size_t size) {
+  if (size > array.size()) device.Grow(array, used, size + size / 16);
 }
 
 // Scratch stays for the next change, unless it is longer than this.

@@ -22,7 +22,7 @@
 //
 // Two more programs find only the new matches (plans.h). Each begins with the changed rows of one of the two calls.
 //
-// A partial match is a frame of 32-bit words: a header, and then registers. A register holds the root of a class. A
+// A partial match is a frame of 32-bit words: a header, and then registers. A register holds the leader of a class. A
 // wide one, of two words, holds a literal's bits.
 #pragma once
 

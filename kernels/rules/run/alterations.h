@@ -19,7 +19,7 @@ struct AlterationCounts {
 struct Alterations {
   KNASTER_HD Queue<RowIndex> Altered() const { return {altered, &counts->altered}; }
 
-  HashCons table;
+  HashCons hash_cons;
   egraph::Journal journal;
   RowIndex* altered;
   AlterationCounts* counts;

@@ -21,14 +21,14 @@ struct Removing {
 
   template <bool kAlone, typename Altered, typename Log, typename Sums>
   KNASTER_HD void Apply(RowIndex row, Altered& altered, Log& log, Sums& deleted, Sums& subsumed) const {
-    uint32_t& shape = changes.table.view.rows[row].shape;
+    uint32_t& shape = changes.hash_cons.view.rows[row].shape;
     const uint32_t flag = shape & Row::kToSubsume ? Row::kSubsumed : shape & Row::kToDelete ? Row::kDead : 0;
     shape &= ~Row::kNotes;
     if (flag == 0 || (shape & flag)) return;
-    changes.journal.SetShape(log, changes.table.view, row, shape | flag);
+    changes.journal.SetShape(log, changes.hash_cons.view, row, shape | flag);
     altered.Put(row);
     (flag == Row::kDead ? deleted : subsumed).Put(1);
-    if (flag == Row::kDead) changes.table.Detach<kAlone>(row);
+    if (flag == Row::kDead) changes.hash_cons.Detach<kAlone>(row);
   }
 
   Alterations changes;
@@ -56,15 +56,15 @@ struct TakePending {
 
 template <typename Device>
 uint64_t Abandon(Device& device, EGraph& egraph, const RowIndex* removals, uint64_t count, uint64_t first_vacant) {
-  const HashCons table(egraph);
-  Row* rows = table.view.rows;
+  const HashCons hash_cons(egraph);
+  Row* rows = hash_cons.view.rows;
   device.ForEach(count, [=] KNASTER_KERNEL(uint64_t i) { rows[removals[i]].shape &= ~Row::kNotes; });
   const uint64_t removed =
       Reduce<Sum>(device, egraph.extent.rows - first_vacant, [=] KNASTER_KERNEL(uint64_t i, auto& sum) {
         const auto row = RowIndex(first_vacant + i);
         if (!(rows[row].shape & Row::kFunction)) return;
         rows[row].shape |= Row::kDead;
-        sum.Put(table.Detach<false>(row));
+        sum.Put(hash_cons.Detach<false>(row));
       });
   egraph.extent.live_rows -= removed;
   return removed;
@@ -80,7 +80,7 @@ bool PlaceRows(Device& device, EGraph& egraph, Scratch& scratch, FrameCounts& co
   Buffer<uint8_t> moving = device.template Allocate<uint8_t>(count);
   const Alterations changes = BeginAlterations(device, egraph, count, 2 * count);
   if (!device.ok()) return false;
-  const egraph::View view = changes.table.view;
+  const egraph::View view = changes.hash_cons.view;
   const Assignment* given = scratch.placements.data();
   uint8_t* moves = moving.data();
   device.ForEach(
@@ -151,13 +151,13 @@ KNASTER_INSTANTIATE(ListSubstitutes);
 
 template <typename Device>
 Buffer<Assignment> ListLostValues(Device& device, const EGraph& egraph, uint64_t first) {
-  const HashCons table(egraph);
+  const HashCons hash_cons(egraph);
   const RowIndex* rows = egraph.work.altered.data() + first;
   const uint64_t count = egraph.work.altered_count - first;
   return Collect<Assignment>(device, count, count, [=] KNASTER_KERNEL(uint64_t i, auto& out) {
     const RowIndex row = rows[i];
-    if (!table.view.Has(row, Row::kFunction)) return;
-    out.Put({table.LookUp(table.KeyOf(row)), row, table.view.Find(table.view.rows[row].eclass)});
+    if (!hash_cons.view.Has(row, Row::kFunction)) return;
+    out.Put({hash_cons.LookUp(hash_cons.KeyOf(row)), row, hash_cons.view.Find(hash_cons.view.rows[row].eclass)});
   });
 }
 KNASTER_INSTANTIATE(ListLostValues);

@@ -59,7 +59,7 @@ void GiveAnswers(Device& device, Frames frames, const std::vector<HostCall>& cal
   });
 }
 
-// Lets the forest of pending unions cover every class that the table has room for.
+// Lets the forest of pending unions cover every class that the array has room for.
 template <typename Device>
 void CoverClasses(Device& device, EGraph& egraph) {
   const uint64_t covered = egraph.pending_parents.size();
@@ -87,7 +87,7 @@ class Explorer {
     Stage(start);
     if (job_.writes) {
       BeginRevision(egraph_);
-      ReserveTables(device_, egraph_, {.roots = job_.needs.growth.roots});
+      ReserveArrays(device_, egraph_, {.roots = job_.needs.growth.roots});
     }
     const Exploration done =
         RunRoundsFrom(device_, round_, start, [&](const Exploration& now) { return Prepare(now); });
@@ -107,11 +107,13 @@ class Explorer {
     const BackendTraits& traits = device_.traits();
     const uint64_t words = Max(needs.words, needs.sets + needs.removals + needs.unions);
     const uint64_t group = std::clamp<uint64_t>(kMostWords / words, 1, kMostFrames);
-    // A CPU's batches stay within its caches.
-    const uint64_t suited = traits.kind == BackendKind::kCpu ? 2 * traits.narrow_limit : kMostFrames;
+    const uint64_t narrow_limit = traits.narrow_limit / 4;
+    // A CPU's batches stay within its caches, and those of one thread are all narrow.
+    const uint64_t on_cpu = traits.processors == 1 ? narrow_limit : 2 * traits.narrow_limit;
+    const uint64_t suited = traits.kind == BackendKind::kCpu ? on_cpu : kMostFrames;
     const egraph::Extent& extent = egraph_.extent;
     const uint64_t rows = Min(job_.limits.rows, egraph::kMostRows);
-    return {.parts = {.table = HashCons(egraph_),
+    return {.parts = {.hash_cons = HashCons(egraph_),
                       .writer = egraph::RowWriter(egraph_),
                       .stamps = extent.keeps_time() ? egraph_.stamps.data() : nullptr,
                       .visible_rows = job_.merged != nullptr ? kNone : Low(Min(extent.rows, job_.first_unseen_row)),
@@ -134,7 +136,7 @@ class Explorer {
             .defers = job_.most_deferred > 0,
             .batch = std::clamp<uint64_t>(kMostWordsInAll / (needs.scans + 1) / words, 1, Min(group, suited)),
             .group = Max(group, job_.most_deferred),
-            .narrow_limit = traits.narrow_limit / 4,
+            .narrow_limit = narrow_limit,
             .most_rows = job_.limits.rows > rows ? UINT64_MAX : rows + extent.rows - extent.live_rows,
             .most_cut_matches = kLeastCutMatches + kCutMatchesPerRow * rows,
             .most_found = job_.most_found,
@@ -171,7 +173,7 @@ class Explorer {
     GrowScratch(now, needed);
     bool has_rehashed = false;
     if (growth.rows > 0) {
-      ReserveTables(device_, egraph_,
+      ReserveArrays(device_, egraph_,
                     {growth.rows, growth.classes, job_.needs.growth.literals, growth.children, growth.wide_children});
       has_rehashed = !SlotsSuffice(egraph_, growth.rows);
       if (has_rehashed) Rehash(device_, egraph_, RowsToHashFor(needed.rows), 0);
@@ -229,7 +231,7 @@ class Explorer {
 
   void PointAtBuffers() {
     MachineParts& parts = round_.parts;
-    parts.table = HashCons(egraph_);
+    parts.hash_cons = HashCons(egraph_);
     parts.writer = egraph::RowWriter(egraph_);
     parts.roots = egraph_.roots.data();
     parts.effects = {{egraph_.pending_parents.data()},
@@ -254,7 +256,7 @@ class Explorer {
                    .rows = egraph_.extent.has_costs ? Min(rows, egraph_.costs.size()) : rows,
                    .classes = job_.needs.growth.literals > 0 ? Min(classes, egraph_.values.size()) : classes,
                    .wide_children = egraph_.wide_children.size(),
-                   .slots = parts.table.Room()};
+                   .slots = parts.hash_cons.Room()};
   }
 
   NextRound AnswerHostCalls(Exploration now) {

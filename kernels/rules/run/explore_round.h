@@ -87,7 +87,7 @@ struct ExploreRound {
     return is_sole && RowsAllowed(now) >= needs.growth.rows ? Making::kAtOnce : Making::kWaits;
   }
 
-  // The most that the next round adds to the tables.
+  // The most that the next round adds to the arrays.
   KNASTER_HD Growth GrowthOf(const Exploration& now) const {
     if (now.next == Next::kCollect) return {};
     if (MakingFor(now) == Making::kAtOnce) return needs.growth;
@@ -247,7 +247,7 @@ struct ExploreRound {
     if (now.width == now.queued) executor.ForEach(now.width, CountUp{waiting});
     if (MakingFor(now) != Making::kWaits) return {.numbers = waiting};
     const Claims claims{
-        parts.table,         FramesAt(queue),        waiting,
+        parts.hash_cons,     FramesAt(queue),        waiting,
         Low(now.sizes.rows), Low(now.sizes.classes), Low(now.sizes.wide_children),
         lanes.slots(),       lanes.ranks(),          needs.growth.wide_children > 0 ? lanes.wide_ranks() : nullptr};
     Growth* sizes = &progress->sizes;
@@ -316,8 +316,8 @@ struct ExploreRound {
     if (layer.taken < layer.survivors) executor.ExclusiveScan(FirstChildren(layer), layer.survivors + 1);
     const Frames frames = FramesAt(arena + layer.frames);
     if (is_search) {
-      executor.ForEach(layer.taken * found_width,
-                       WriteMatches{parts.table.view, frames, numbers, found_width, found + now.found * found_width});
+      executor.ForEach(layer.taken * found_width, WriteMatches{parts.hash_cons.view, frames, numbers, found_width,
+                                                               found + now.found * found_width});
     } else if (layer.taken > 0) {
       executor.ForEach(layer.taken, Enqueue{frames, numbers, FramesAt(queue + now.queued * needs.words)});
     }

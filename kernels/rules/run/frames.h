@@ -64,7 +64,7 @@ struct FrameCounts {
   // The least Pack(rule, fault point), where a conflict has the point kNone.
   uint64_t fault = UINT64_MAX;
 
-  // Of the tables.
+  // Of the arrays.
   Growth sizes;
   uint64_t slots_used = 0;
 };
@@ -94,7 +94,7 @@ struct Position {
 
 // What frames record for the end of the iteration. Each list has room for all that it can get.
 struct EffectLists {
-  // The unions are a forest of their own, in which the lowest class is the root. Its losers are listed.
+  // The unions are a forest of their own, in which the lowest class is the leader. Its losers are listed.
   LowestWins<ClassIndex> pending;
   ClassIndex* losers = nullptr;
   Assignment* sets = nullptr;
@@ -165,8 +165,8 @@ template <typename Step>
 struct WantedKey {
   KNASTER_HD uint32_t op() const { return step.fields.op; }
   KNASTER_HD uint32_t arity() const { return step.Arity(); }
-  KNASTER_HD ClassIndex Root(uint32_t i) const { return ClassIn(frame, step.Operand(i)); }
-  KNASTER_HD uint64_t Bits() const { return step.IsLiteral() ? Pack(Root(1), Root(0)) : 0; }
+  KNASTER_HD ClassIndex Child(uint32_t i) const { return ClassIn(frame, step.Operand(i)); }
+  KNASTER_HD uint64_t Bits() const { return step.IsLiteral() ? Pack(Child(1), Child(0)) : 0; }
 
   Step step;
   const uint32_t* frame;

@@ -19,7 +19,7 @@ enum class Making : uint8_t {
 
 // All but how a launch runs.
 struct MachineParts {
-  HashCons table;
+  HashCons hash_cons;
   egraph::RowWriter writer;
   ClassIndex* roots = nullptr;
   // Null while all rows are of the first epoch.
@@ -144,7 +144,7 @@ struct Machine : MachineParts {
   }
 
   KNASTER_HD bool MayBeDeleted(RowIndex row) const {
-    return deletes != 0 && row < visible_rows && (deletes >> table.view.rows[row].op % 64 & 1);
+    return deletes != 0 && row < visible_rows && (deletes >> hash_cons.view.rows[row].op % 64 & 1);
   }
   KNASTER_HD bool IsPlacement(const Instruction& unite, const uint32_t* frame) const {
     return unite.code == Code::kPlace && MayBeDeleted(RowBeside(frame, unite.As<PairFields>().right));
@@ -158,12 +158,12 @@ struct Machine : MachineParts {
     state.halt = Halt::kRunning;
     state.matched = false;
     state.row = origin.slots != nullptr ? AwaitedRow(origin.slots[i]) : kNoRow;
-    if (state.row != kNoRow) Prefetch(&table.view.rows[state.row].eclass);
+    if (state.row != kNoRow) Prefetch(&hash_cons.view.rows[state.row].eclass);
   }
 
   KNASTER_HD RowIndex AwaitedRow(uint32_t slot) const {
     if (slot & Origin::kMadeRow) return RowIndex(slot & ~Origin::kMadeRow);
-    return table.slots[slot] < HashCons::kErased ? table.RowOf(table.slots[slot]) : kNoRow;
+    return hash_cons.slots[slot] < HashCons::kErased ? hash_cons.RowOf(hash_cons.slots[slot]) : kNoRow;
   }
 
   KNASTER_HD void TakeAwaitedRow(State& state) const {
@@ -199,7 +199,7 @@ struct Machine : MachineParts {
   KNASTER_HD Halt Pick(RowIndex row, State& state) const {
     if (row >= visible_rows) return Halt::kEnded;
     state.row = row;
-    table.view.PrefetchRow(row);
+    hash_cons.view.PrefetchRow(row);
     if (!(state.frame[kRuleWord] & kFresh) || (state.at->flags & (Instruction::kNewRow | Instruction::kOldRow))) {
       Prefetch(stamps + row);
     }
@@ -210,7 +210,7 @@ struct Machine : MachineParts {
   template <typename Step>
   KNASTER_HD bool Admits(const Step& step, RowIndex row, uint32_t* frame) const {
     const uint32_t hidden = Row::kDead | Row::kLiteral | (step.flags & Instruction::kSeesSubsumed ? 0 : Row::kSubsumed);
-    if (table.view.Has(row, hidden)) return false;
+    if (hash_cons.view.Has(row, hidden)) return false;
     const bool asks_age = step.flags & (Instruction::kNewRow | Instruction::kOldRow);
     if ((frame[kRuleWord] & kFresh) && !asks_age) return true;
     // Without a branch, which a CPU could not predict.
@@ -220,7 +220,7 @@ struct Machine : MachineParts {
   }
 
   KNASTER_HD bool TakeColumn(uint32_t* frame, Register operand, ClassIndex column) const {
-    const ClassIndex value = table.view.Resolve(column);
+    const ClassIndex value = hash_cons.view.Resolve(column);
     if (operand & kCompared) return frame[operand & ~kCompared] == value;
     frame[operand] = value;
     return true;
@@ -228,7 +228,7 @@ struct Machine : MachineParts {
 
   template <typename Step>
   KNASTER_HD Halt Bind(const Step& bind, const State& state) const {
-    const egraph::View& view = table.view;
+    const egraph::View& view = hash_cons.view;
     const Row& row = view.rows[state.row];
     uint32_t* frame = state.frame;
     const uint32_t arity = bind.Arity();
@@ -274,7 +274,7 @@ struct Machine : MachineParts {
   }
 
   KNASTER_HD void Flag(RowIndex row, uint32_t flag) const {
-    uint32_t& shape = table.view.rows[row].shape;
+    uint32_t& shape = hash_cons.view.rows[row].shape;
     if (!(atomic::Load<kAlone>(shape) & flag) &&
         !(atomic::Or<kAlone>(shape, flag) & (Row::kToDelete | Row::kToSubsume))) {
       effects.removals[atomic::Add<kAlone>(counts->removals, 1)] = row;
@@ -312,7 +312,7 @@ struct Machine : MachineParts {
 
   template <typename Step>
   KNASTER_HD void TakeMade(const Step& make, const State& state) const {
-    state.frame[make.fields.result] = substitutes.Of(table.view.Resolve(table.view.rows[state.row].eclass));
+    state.frame[make.fields.result] = substitutes.Of(hash_cons.view.Resolve(hash_cons.view.rows[state.row].eclass));
     if (make.flags & Instruction::kKeepsRow) state.frame[make.fields.result + 1] = state.row;
   }
 
@@ -336,13 +336,14 @@ struct Machine : MachineParts {
     if (!found)
       return lookup.code == Code::kRead ? Fail(frame, lookup.at->template As<ReadFields>().fault_point) : Halt::kEnded;
     if (lookup.code == Code::kFind && !lookup.IsLiteral() && !Admits(lookup, state.row, frame)) return Halt::kEnded;
-    return TakeColumn(frame, lookup.fields.result, table.view.rows[state.row].eclass) ? Halt::kRunning : Halt::kEnded;
+    return TakeColumn(frame, lookup.fields.result, hash_cons.view.rows[state.row].eclass) ? Halt::kRunning
+                                                                                          : Halt::kEnded;
   }
 
   KNASTER_HD RowIndex MakeAtOnce(const WantedKey<RowStep<>>& key, uint64_t hash) const {
     Growth& sizes = counts->sizes;
     const auto row = RowIndex(sizes.rows);
-    const HashCons::Entered entered = table.Enter<true>(row, hash, [](RowIndex) { return false; });
+    const HashCons::Entered entered = hash_cons.Enter<true>(row, hash, [](RowIndex) { return false; });
     counts->slots_used += entered.filled_empty_slot;
     WriteWanted(writer, key, row, ClassIndex(sizes.classes), entered.slot, sizes.wide_children);
     sizes.AddRow(key.arity(), key.step.at->As<MakeFields>().into == kNoRegister, key.step.IsLiteral());
@@ -361,7 +362,7 @@ struct Machine : MachineParts {
         const WantedKey<RowStep<>> key{RowStep<>(step), state.frame};
         if (TakesSubstitutes(key.step)) Substitute(key.step, state.frame);
         state.hash = HashOf(key);
-        state.row = table.LookUp(key, state.hash);
+        state.row = hash_cons.LookUp(key, state.hash);
         halt = UseRow(key.step, state);
       } else if (step.code == Code::kScan) {
         const egraph::Source source = sources[step.As<ScanFields>().source];
@@ -393,7 +394,7 @@ struct Machine : MachineParts {
         break;
       }
       case Code::kGlobal:
-        frame[step.As<RootFields>().value] = table.view.Find(roots[step.As<RootFields>().root]);
+        frame[step.As<RootFields>().value] = hash_cons.view.Find(roots[step.As<RootFields>().root]);
         break;
       case Code::kLoad:
         SetValue(frame, step.As<CopyFields>().result, writer.values[frame[step.Operands()[0]]]);

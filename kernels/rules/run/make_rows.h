@@ -1,7 +1,7 @@
 // Adds the rows that a group of frames waits for. Of the frames that want one row the first makes it, and rows and
 // classes are numbered in the order of their makers, so every device numbers them alike.
 //
-// Waiting frame i claims its row in the hash-cons as the row that is i past the table's end. The lowest claim stays.
+// Waiting frame i claims its row in the hash-cons as the row that is i past the array's end. The lowest claim stays.
 #pragma once
 
 #include "kernels/rules/run/frames.h"
@@ -29,10 +29,10 @@ struct MakerRank {
 struct Claims {
   KNASTER_HD WantedKey<RowStep<>> KeyOf(uint64_t i) const { return KeyOfFrame(frames, waiting[i]); }
 
-  HashCons table;
+  HashCons hash_cons;
   Frames frames;
   const uint32_t* waiting;
-  // The ends of the tables.
+  // The ends of the arrays.
   uint32_t rows;
   uint32_t classes;
   uint32_t wide_children;
@@ -65,14 +65,14 @@ struct ClaimRows {
 
   KNASTER_HD void Prepare(int /*stage*/, uint64_t i, State& state) const {
     state = {Low(i), HashOf(claims.KeyOf(i))};
-    PrefetchToWrite(claims.table.slots + claims.table.Home(state.hash));
+    PrefetchToWrite(claims.hash_cons.slots + claims.hash_cons.Home(state.hash));
   }
 
   template <typename SlotsUsed>
   KNASTER_HD void operator()(const State& state, SlotsUsed& slots_used) const {
-    // No row of the table is equal, or the frame would not wait.
-    const HashCons::Entered entered =
-        claims.table.Enter<kAlone>(RowIndex(claims.rows + state.i), state.hash, [&](RowIndex other) {
+    // No stored row is equal, or the frame would not wait.
+    const HashCons::Entered entered = claims.hash_cons.Enter<kAlone>(
+        RowIndex(claims.rows + state.i), state.hash, [&](RowIndex other) KNASTER_INLINED {
           return other >= claims.rows && AreEqual(claims.KeyOf(state.i), claims.KeyOf(other - claims.rows));
         });
     claims.slots[state.i] = entered.slot;
@@ -85,7 +85,7 @@ struct ClaimRows {
   Claims claims;
 };
 
-// A maker that would pass `room` gives its claim up, and so do all after it. Sinks: the sizes of the tables, as in
+// A maker that would pass `room` gives its claim up, and so do all after it. Sinks: the sizes of the arrays, as in
 // Growth, and the rows that were refused.
 struct WriteClaimedRows {
   static constexpr int kStages = 1;
@@ -93,7 +93,8 @@ struct WriteClaimedRows {
 
   KNASTER_HD void Prepare(int /*stage*/, uint64_t i, State& item) const {
     const MakerRank before{claims.ranks[item = i]};
-    if (before.rows() != i && before.word != claims.ranks[i + 1]) PrefetchToWrite(claims.table.slots + claims.slots[i]);
+    if (before.rows() != i && before.word != claims.ranks[i + 1])
+      PrefetchToWrite(claims.hash_cons.slots + claims.slots[i]);
   }
 
   template <typename Sums, typename Most>
@@ -102,7 +103,7 @@ struct WriteClaimedRows {
     const MakerRank before{claims.ranks[i]};
     const MakerRank after{claims.ranks[i + 1]};
     if (before.word == after.word) return;
-    uint32_t& entry = claims.table.slots[claims.slots[i]];
+    uint32_t& entry = claims.hash_cons.slots[claims.slots[i]];
     if (after.counted_rows() > room) {
       entry = HashCons::kErased;
       return refused.Put(1);
@@ -110,7 +111,7 @@ struct WriteClaimedRows {
     const auto row = RowIndex(claims.rows + before.rows());
     const auto key = claims.KeyOf(i);
     // Until a frame has lost its claim, each has claimed the row that it gets.
-    if (before.rows() != i) entry = claims.table.Entry(entry, row);
+    if (before.rows() != i) entry = claims.hash_cons.Entry(entry, row);
     WriteWanted(writer, key, row, ClassIndex(claims.classes + before.classes()), claims.slots[i],
                 claims.wide_ranks != nullptr ? claims.wide_children + claims.wide_ranks[i] : 0);
     claims.slots[i] = Origin::kMadeRow | row;

@@ -49,7 +49,7 @@ struct MergePlanning {
 
   template <typename Altered, typename Log, typename Changed>
   KNASTER_HD void Begin(MergeTask& task, Altered& altered, Log& log, Changed& changed) const {
-    const egraph::View& view = changes.table.view;
+    const egraph::View& view = changes.hash_cons.view;
     Row& row = view.rows[task.row];
     task.function = Low(codes.functions[LowerBound(codes.functions, codes.count, Pack(row.op, 0))]);
     if (task.row < first_vacant && !(row.shape & Row::kToDelete)) return;
@@ -127,7 +127,7 @@ bool StoreMerged(Device& device, EGraph& egraph, const Merges& merges) {
   device.ForEach(
       merges.task_count,
       [=] KNASTER_KERNEL(uint64_t i, auto& altered, auto& log, auto& changed) {
-        const egraph::View& view = changes.table.view;
+        const egraph::View& view = changes.hash_cons.view;
         if (merged[i] == kNoClass || merged[i] == view.Resolve(view.rows[tasks[i].row].eclass)) return;
         changes.journal.SetClass(log, view, tasks[i].row, merged[i]);
         altered.Put(tasks[i].row);

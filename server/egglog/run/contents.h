@@ -18,7 +18,7 @@ inline constexpr uint64_t kBytesPerLevel = 4096;
 
 // A moment to which an e-graph and its state can go back.
 struct Checkpoint {
-  egraph::Mark tables;
+  egraph::Mark arrays;
   Scope::Mark scope;
   rules::Database::Mark database;
   Reservation memory;
@@ -54,7 +54,7 @@ struct State::Contents {
   std::shared_ptr<Statistics> statistics;
 };
 
-// Of the scope and the database. The caller fills in the tables.
+// Of the scope and the database. The caller fills in the arrays.
 absl::StatusOr<std::shared_ptr<Checkpoint>> NewCheckpoint(State::Contents& contents);
 
 }  // namespace knaster::egglog

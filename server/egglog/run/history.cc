@@ -14,7 +14,7 @@ using Contents = State::Contents;
 
 void UndoTo(AnyDevice& device, const Checkpoint& checkpoint, egraph::EGraph& egraph, Scope& scope,
             rules::Database& database) {
-  On(device, [&](auto& own) { Undo(own, egraph, checkpoint.tables); });
+  On(device, [&](auto& own) { Undo(own, egraph, checkpoint.arrays); });
   scope.Undo(checkpoint.scope);
   database.Undo(checkpoint.database);
 }
@@ -54,7 +54,7 @@ absl::StatusOr<std::shared_ptr<Checkpoint>> NewCheckpoint(Contents& contents) {
 
 absl::StatusOr<std::shared_ptr<const Checkpoint>> History::TakeCheckpoint(AnyDevice& device) {
   KNASTER_ASSIGN_OR_RETURN(std::shared_ptr<Checkpoint> checkpoint, NewCheckpoint(state_.contents()));
-  checkpoint->tables = On(device, [&](auto& own) { return TakeMark(own, egraph_); });
+  checkpoint->arrays = On(device, [&](auto& own) { return TakeMark(own, egraph_); });
   KNASTER_RETURN_IF_ERROR(device.status());
   return checkpoint;
 }
@@ -73,7 +73,7 @@ void History::FollowInnermost(AnyDevice& device) {
   const std::vector<Pushed>& stack = state_.contents().stack;
   const bool is_start = stack.empty() || (start_ != nullptr && stack.size() <= older_pushes_);
   const Checkpoint* innermost = is_start ? start_.get() : stack.back().checkpoint.get();
-  KeepJournalFor(device, egraph_, innermost != nullptr ? &innermost->tables : nullptr);
+  KeepJournalFor(device, egraph_, innermost != nullptr ? &innermost->arrays : nullptr);
 }
 
 absl::Status History::Push(AnyDevice& device, uint64_t levels) {
@@ -125,9 +125,9 @@ absl::Status History::GoBackBeforeStart(AnyDevice& device, const std::shared_ptr
   Contents& contents = state_.contents();
   UndoTo(device, *start_, egraph_, *contents.scope, contents.database);
   if (older == start_) return absl::OkStatus();
-  egraph::Undone tables = On(device, [&](auto& own) { return UndoForNow(own, egraph_, older->tables); });
+  egraph::Undone arrays = On(device, [&](auto& own) { return UndoForNow(own, egraph_, older->arrays); });
   KNASTER_RETURN_IF_ERROR(device.status());
-  popped_.push_back({std::move(tables), contents.scope->Undo(older->scope), contents.database.Undo(older->database)});
+  popped_.push_back({std::move(arrays), contents.scope->Undo(older->scope), contents.database.Undo(older->database)});
   start_ = older;
   return absl::OkStatus();
 }
@@ -213,7 +213,7 @@ absl::Status History::MoveTo(AnyDevice& from, AnyDevice& to) {
 void History::Restore(AnyDevice& device, egraph::EGraph& egraph, Contents& contents) const {
   UndoTo(device, *start_, egraph, *contents.scope, contents.database);
   for (const Popped& popped : std::views::reverse(popped_)) {
-    On(device, [&](auto& own) { Redo(own, egraph, popped.tables); });
+    On(device, [&](auto& own) { Redo(own, egraph, popped.arrays); });
     contents.scope->Redo(popped.scope);
     contents.database.Redo(popped.database);
   }
@@ -239,19 +239,20 @@ absl::Status History::Consolidate(AnyDevice& device) {
 
 absl::StatusOr<std::optional<Changes>> History::ListChanges(AnyDevice& device) {
   if (start_ == nullptr || egraph_.status.rewritten) return std::nullopt;
-  const uint64_t first = start_->tables.journal_size;
-  Changes changes{.tables = {.before = start_->tables.extent, .was_longer = !popped_.empty()},
+  const uint64_t first = start_->arrays.journal_size;
+  Changes changes{.arrays = {.before = start_->arrays.extent, .was_longer = !popped_.empty()},
                   .kept_journal = first,
                   .kept_declarations = start_->scope.declarations,
                   .kept_strings = start_->database.strings,
                   .kept_pushes = kept_pushes_,
                   .kept_statistics = statistics_ == state_.contents().statistics};
-  ListTouched(device, {egraph_.journal.data() + first, MeasureJournal(device, egraph_) - first}, changes.tables);
+  bool is_listed =
+      ListTouched(device, {egraph_.journal.data() + first, MeasureJournal(device, egraph_) - first}, changes.arrays);
   for (const Popped& popped : popped_) {
-    ListTouched(device, {popped.tables.journal.data(), popped.tables.journal.size()}, changes.tables);
+    is_listed &= ListTouched(device, {popped.arrays.journal.data(), popped.arrays.journal.size()}, changes.arrays);
   }
   KNASTER_RETURN_IF_ERROR(device.status());
-  return changes;
+  return is_listed ? std::optional(std::move(changes)) : std::nullopt;
 }
 
 void History::Keep(AnyDevice& device) {

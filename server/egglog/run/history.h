@@ -14,7 +14,7 @@ namespace knaster::egglog {
 
 // What a request has left as it was, so that a stored copy can keep it.
 struct Changes {
-  egraph::Touched tables;
+  egraph::Touched arrays;
   // Each of these counts from the start.
   uint64_t kept_journal = 0;
   uint64_t kept_declarations = 0;
@@ -74,7 +74,7 @@ class History {
  private:
   // What a pop to before the request has taken back.
   struct Popped {
-    egraph::Undone tables;
+    egraph::Undone arrays;
     Scope::Undone scope;
     rules::Database::Undone database;
   };

@@ -81,9 +81,9 @@ class EditChecker {
     const std::vector<egraph::Witness> witnesses =
         On(device_, [&](auto& own) { return FindWitnesses(own, egraph_, classes); });
     for (size_t i = 0; i < witnesses.size(); ++i) {
-      const auto [root, is_new] = places_.try_emplace(witnesses[i].root, known_.size());
-      if (is_new) known_.push_back({root->second, SortBy(witnesses[i])});
-      places_.try_emplace(classes[i], size_t{root->second});
+      const auto [place, is_new] = places_.try_emplace(witnesses[i].leader, known_.size());
+      if (is_new) known_.push_back({place->second, SortBy(witnesses[i])});
+      places_.try_emplace(classes[i], size_t{place->second});
     }
     return device_.status();
   }

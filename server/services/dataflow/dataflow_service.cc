@@ -67,7 +67,7 @@ absl::Status Explode(Call& call, const v1::ExplodeRequest& request, v1::ExplodeR
   if (claim.has_value()) {
     cache.Watch(key, graph);
     GraphImage image = NewGraphImage(call.state().host.budget());
-    image.tables = graph;
+    image.arrays = graph;
     KNASTER_ASSIGN_OR_RETURN(*response.mutable_kept(), claim->Publish(std::move(image)));
   }
 

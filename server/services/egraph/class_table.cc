@@ -13,7 +13,7 @@ using egraph::ClassId;
 absl::StatusOr<std::vector<ClassId>> RepresentativesOf(Call& call, const EGraphImage& image,
                                                        const std::vector<ClassId>& ids) {
   KNASTER_ASSIGN_OR_RETURN(const Buffer<ClassId> representatives, call.Run([&](auto& device) {
-    return egraph::FindRepresentatives(device, *image.tables, {"classes", call.device().Upload<ClassId>(ids)});
+    return egraph::FindRepresentatives(device, *image.arrays, {"classes", call.device().Upload<ClassId>(ids)});
   }));
   return call.device().Download(representatives);
 }

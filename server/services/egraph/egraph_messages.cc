@@ -44,7 +44,7 @@ Naming ClassNaming(Call& call, const EGraphImage& image) {
     const uint64_t first = *root / kRootsPerRead * kRootsPerRead;
     std::vector<ClassId>& block = blocks[first];
     if (block.empty()) {
-      const auto found = RootsOf(call, image, first, std::min(kRootsPerRead, image.tables->extent.roots - first));
+      const auto found = RootsOf(call, image, first, std::min(kRootsPerRead, image.arrays->extent.roots - first));
       call.device().Fail(found.status());
       if (found.ok()) block = call.device().Download(*found);
     }
@@ -54,7 +54,7 @@ Naming ClassNaming(Call& call, const EGraphImage& image) {
 }
 
 absl::StatusOr<Buffer<ClassId>> RootsOf(Call& call, const EGraphImage& image, uint64_t first, uint64_t count) {
-  return call.Run([&](auto& device) { return egraph::ExportRoots(device, *image.tables, first, count); });
+  return call.Run([&](auto& device) { return egraph::ExportRoots(device, *image.arrays, first, count); });
 }
 
 absl::Status KeptStrings::Renumber(uint64_t& number) {
@@ -82,7 +82,7 @@ absl::StatusOr<egraph::Additions> TakeAdditions(Call& call, const v1::EGraph& me
   KNASTER_ASSIGN_OR_RETURN(additions.classes, TakeClassTable(call, message.classes(), path + ".classes", image));
   KNASTER_RETURN_IF_ERROR(
       CheckOnePer("row", additions.rows.eclass.size(), message.rows().names().size(), rows + "names"));
-  const uint64_t first_row = image.tables != nullptr ? image.tables->extent.rows : 0;
+  const uint64_t first_row = image.arrays != nullptr ? image.arrays->extent.rows : 0;
   KNASTER_RETURN_IF_ERROR(
       AddNames(*image.row_names, message.rows().names(), rows + "names", [&](uint32_t i) { return first_row + i; }));
   additions.has_row_names = !message.rows().names().empty();
@@ -95,9 +95,9 @@ absl::StatusOr<egraph::Additions> TakeAdditions(Call& call, const v1::EGraph& me
 absl::StatusOr<EGraphImage> TakeEGraph(Call& call, const v1::EGraph& message, const std::string& path) {
   EGraphImage image = NewEGraphImage(call.state().host.budget());
   KNASTER_ASSIGN_OR_RETURN(egraph::Additions contents, TakeAdditions(call, message, path, image));
-  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph tables,
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph arrays,
                            call.Run([&](auto& device) { return egraph::Create(device, std::move(contents)); }));
-  image.tables = std::make_shared<egraph::EGraph>(std::move(tables));
+  image.arrays = std::make_shared<egraph::EGraph>(std::move(arrays));
   return image;
 }
 

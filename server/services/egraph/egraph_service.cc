@@ -44,14 +44,14 @@ absl::Status Edit(Call& call, const Request& request, Response& response, EditFi
   // Garbage of this edit stays until the next, so that a large one pays for no copy.
   KNASTER_RETURN_IF_ERROR(transaction->history().Tidy(device));
   KNASTER_RETURN_IF_ERROR(change(
-      image, is_typed ? TypeCheckOf(device, *image.tables, *image.egglog, "additions.rows", fields.merges) : nullptr));
+      image, is_typed ? TypeCheckOf(device, *image.arrays, *image.egglog, "additions.rows", fields.merges) : nullptr));
   if (is_typed) {
     DenseOpNames op_names(*image.op_names);
     KNASTER_RETURN_IF_ERROR(egglog::Session::Open(device, transaction->history(), op_names, nullptr).status());
   }
   On(device, [&](auto& own) {
-    Refresh(own, *image.tables);
-    Consolidate(own, *image.tables);
+    Refresh(own, *image.arrays);
+    Consolidate(own, *image.arrays);
   });
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), transaction->Commit());
   return absl::OkStatus();
@@ -76,11 +76,11 @@ absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
   std::shared_ptr<const NameTable> op_names = image.op_names;
   KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
-                           call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.tables); }));
+                           call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.arrays); }));
   std::shared_ptr<const egglog::ClassData> declared;
   if (!request.omit_rows()) {
     KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
-      return egraph::ExportRows(device, *image.tables, std::nullopt, request.with_signatures());
+      return egraph::ExportRows(device, *image.arrays, std::nullopt, request.with_signatures());
     }));
     if (image.egglog != nullptr && !request.omit_names()) {
       declared = std::make_shared<egglog::ClassData>(call.device(), *image.egglog, rows,
@@ -100,7 +100,7 @@ absl::Status AddRows(Call& call, const v1::AddRowsRequest& request, v1::AddRowsR
                 KNASTER_ASSIGN_OR_RETURN(egraph::Additions additions,
                                          TakeAdditions(call, request.additions(), "additions", image));
                 return call.Run(
-                    [&](auto& device) { return egraph::AddRows(device, *image.tables, std::move(additions), check); });
+                    [&](auto& device) { return egraph::AddRows(device, *image.arrays, std::move(additions), check); });
               });
 }
 
@@ -112,7 +112,7 @@ absl::Status Canonicalize(Call& call, const v1::CanonicalizeRequest& request, v1
                              TakePairs(call, request.merges(), "merges", ClassNaming(call, image)));
     const auto max_rounds = request.has_max_rounds() && !check ? std::optional(request.max_rounds()) : std::nullopt;
     KNASTER_ASSIGN_OR_RETURN(egraph::Canonicalized result, call.Run([&](auto& device) {
-      return egraph::Canonicalize(device, *image.tables, std::move(additions), std::move(merges), max_rounds, check);
+      return egraph::Canonicalize(device, *image.arrays, std::move(additions), std::move(merges), max_rounds, check);
     }));
     response.set_rewrite_count(result.rewrites.left.ids.size());
     response.set_rounds(result.rounds);
@@ -135,7 +135,7 @@ absl::Status ApplyRewrites(Call& call, const v1::ApplyRewritesRequest& request, 
                     rewrites.right,
                     TakeClasses(call, given.representative(), "rewrites.representative", ClassNaming(call, image)));
                 return call.Run([&](auto& device) {
-                  return egraph::ApplyRewrites(device, *image.tables, std::move(rewrites), check);
+                  return egraph::ApplyRewrites(device, *image.arrays, std::move(rewrites), check);
                 });
               });
 }
@@ -145,7 +145,7 @@ absl::Status FindEquivalences(Call& call, const v1::FindEquivalencesRequest& req
   KNASTER_RETURN_IF_ERROR(CheckFormat(request.id_format()));
   KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
   KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs pairs,
-                           call.Run([&](auto& device) { return egraph::FindEquivalences(device, *image.tables); }));
+                           call.Run([&](auto& device) { return egraph::FindEquivalences(device, *image.arrays); }));
   AddPairs(call, "equivalences", std::move(pairs), request.id_format(), {image.class_names});
   return absl::OkStatus();
 }
@@ -170,7 +170,7 @@ absl::Status FindRepresentatives(Call& call, const v1::FindRepresentativesReques
   KNASTER_ASSIGN_OR_RETURN(egraph::ClassList classes,
                            TakeClasses(call, request.classes(), "classes", ClassNaming(call, image)));
   KNASTER_ASSIGN_OR_RETURN(Buffer<ClassId> representatives, call.Run([&](auto& device) {
-    return egraph::FindRepresentatives(device, *image.tables, std::move(classes));
+    return egraph::FindRepresentatives(device, *image.arrays, std::move(classes));
   }));
   AddIds(call, "representatives", std::move(representatives), request.id_format(), {image.class_names});
   return absl::OkStatus();
@@ -181,7 +181,7 @@ absl::Status TestEquality(Call& call, const v1::TestEqualityRequest& request, v1
   KNASTER_ASSIGN_OR_RETURN(egraph::ClassPairs pairs,
                            TakePairs(call, request.pairs(), "pairs", ClassNaming(call, image)));
   KNASTER_ASSIGN_OR_RETURN(Buffer<uint8_t> equal, call.Run([&](auto& device) {
-    return egraph::TestEquality(device, *image.tables, std::move(pairs));
+    return egraph::TestEquality(device, *image.arrays, std::move(pairs));
   }));
   call.reply().AddColumn("equal", std::move(equal));
   return absl::OkStatus();
@@ -197,7 +197,7 @@ absl::Status LookUpRows(Call& call, const v1::LookUpRowsRequest& request, v1::Lo
     keys.children_len = call.device().UploadOne(static_cast<uint32_t>(keys.children.ids.size()));
   }
   KNASTER_ASSIGN_OR_RETURN(egraph::FoundRows rows, call.Run([&](auto& device) {
-    return egraph::LookUpRows(device, *image.tables, std::move(keys));
+    return egraph::LookUpRows(device, *image.arrays, std::move(keys));
   }));
   call.reply().AddColumn("found", std::move(rows.found));
   AddIds(call, "classes", std::move(rows.classes), request.id_format(), {image.class_names});
@@ -209,7 +209,7 @@ absl::Status ListClasses(Call& call, const v1::ListClassesRequest& request, v1::
   KNASTER_ASSIGN_OR_RETURN(egraph::ClassList classes,
                            TakeClasses(call, request.classes(), "classes", ClassNaming(call, image)));
   KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
-    return egraph::ExportRows(device, *image.tables, std::move(classes), request.with_signatures());
+    return egraph::ExportRows(device, *image.arrays, std::move(classes), request.with_signatures());
   }));
   KNASTER_ASSIGN_OR_RETURN(const auto op_names, MakeRowsPlain(call.device(), image, rows));
   if (op_names != image.op_names) call.reply().AddAllNames("op_names", op_names);

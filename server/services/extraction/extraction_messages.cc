@@ -147,11 +147,11 @@ absl::Status AddExtraction(Call& call, const EGraphImage& image, std::optional<e
   const bool own_roots = !roots.has_value();
   request.roots = std::move(roots).value_or(egraph::ClassList{"roots"});
   if (own_roots) {
-    KNASTER_ASSIGN_OR_RETURN(request.roots.ids, RootsOf(call, image, 0, image.tables->extent.roots));
+    KNASTER_ASSIGN_OR_RETURN(request.roots.ids, RootsOf(call, image, 0, image.arrays->extent.roots));
   }
   AddRoots(call, image, request.roots.ids, own_roots, format);
   KNASTER_ASSIGN_OR_RETURN(extraction::Extracted result, call.Run([&](auto& device) {
-    return extraction::Extract(device, *image.tables, std::move(request));
+    return extraction::Extract(device, *image.arrays, std::move(request));
   }));
   extraction.set_total_cost(result.total_cost);
   if (format == v1::ID_FORMAT_VALUES || format == v1::ID_FORMAT_NAMES) {

@@ -61,7 +61,7 @@ absl::StatusOr<Ends> TakeEnds(Call& call, const v1::Ids& given, const std::strin
 class Translator {
  public:
   explicit Translator(GraphImage& image)
-      : graph_(*image.tables),
+      : graph_(*image.arrays),
         numbering_{nullptr, image.first_node_number},
         node_count_(graph_.node_count),
         nodes_(image.node_names),

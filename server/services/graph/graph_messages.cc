@@ -6,7 +6,7 @@
 namespace knaster::server {
 
 Naming NodeNaming(const GraphImage& image) {
-  return {"node", {image.node_names, image.first_node_number}, image.tables->node_count};
+  return {"node", {image.node_names, image.first_node_number}, image.arrays->node_count};
 }
 
 absl::StatusOr<graph::GraphColumns> TakeGraph(Call& call, const v1::Graph& message, GraphImage& image) {
@@ -59,15 +59,15 @@ absl::StatusOr<NodeBits> TakeNodeSet(Call& call, const v1::NodeSet& set, const s
   if (!set.buffer().empty()) {
     KNASTER_ASSIGN_OR_RETURN(const auto buffer, call.Read<BufferImage>(set.buffer()));
     KNASTER_RETURN_IF_ERROR(
-        graph::CheckSet(call.device(), *image.tables, *buffer.bytes, "buffer " + Quote(set.buffer())));
+        graph::CheckSet(call.device(), *image.arrays, *buffer.bytes, "buffer " + Quote(set.buffer())));
     return buffer.bytes;
   }
   if (!bits->empty()) {
-    KNASTER_RETURN_IF_ERROR(graph::CheckSet(call.device(), *image.tables, *bits, path + ".bitset"));
+    KNASTER_RETURN_IF_ERROR(graph::CheckSet(call.device(), *image.arrays, *bits, path + ".bitset"));
     return bits;
   }
   KNASTER_ASSIGN_OR_RETURN(Buffer<uint32_t> words, call.Run([&](auto& device) {
-    return graph::SetOfNodes(device, *image.tables, ids, path + ".ids");
+    return graph::SetOfNodes(device, *image.arrays, ids, path + ".ids");
   }));
   return Share(std::move(words));
 }
@@ -83,7 +83,7 @@ absl::Status AddNodeSet(Call& call, const NodeBits& nodes, v1::NodeSetFormat for
     call.reply().AddColumn("nodes.bitset", {nodes, *nodes});
   } else if (format != v1::NODE_SET_FORMAT_NONE) {
     KNASTER_ASSIGN_OR_RETURN(Buffer<graph::NodeId> ids, call.Run([&](auto& device) {
-      return graph::ListNodes(device, *image.tables, WordsOf(nodes));
+      return graph::ListNodes(device, *image.arrays, WordsOf(nodes));
     }));
     // The formats that are lists have the numbers that IdFormat gives them.
     AddIds(call, "nodes.ids", std::move(ids), static_cast<v1::IdFormat>(format), NodeNaming(image).spelling);

@@ -14,7 +14,7 @@ absl::Status UploadGraph(Call& call, const v1::UploadGraphRequest& request, v1::
   GraphImage image = NewGraphImage(call.state().host.budget());
   KNASTER_ASSIGN_OR_RETURN(graph::GraphColumns columns, TakeGraph(call, request.graph(), image));
   KNASTER_ASSIGN_OR_RETURN(Catalog::Claim claim, call.Claim(request.name(), Intent::kReplace, request.change()));
-  KNASTER_ASSIGN_OR_RETURN(image.tables,
+  KNASTER_ASSIGN_OR_RETURN(image.arrays,
                            call.Run([&](auto& device) { return graph::Create(device, std::move(columns)); }));
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
   return absl::OkStatus();
@@ -22,15 +22,15 @@ absl::Status UploadGraph(Call& call, const v1::UploadGraphRequest& request, v1::
 
 absl::Status DownloadGraph(Call& call, const v1::DownloadGraphRequest& request, v1::DownloadGraphResponse& response) {
   KNASTER_ASSIGN_OR_RETURN(const auto image, call.Read<GraphImage>(request.name()));
-  const graph::Graph& graph = *image.tables;
+  const graph::Graph& graph = *image.arrays;
   *response.mutable_image() = image.info;
   response.mutable_graph()->set_node_count(graph.node_count);
   response.mutable_graph()->set_first_node_number(image.first_node_number);
   Reply& reply = call.reply();
-  reply.AddColumn("graph.offsets", {image.tables, graph.forward.offsets});
-  reply.AddColumn("graph.targets", {image.tables, graph.forward.neighbours});
-  reply.AddColumn("graph.kinds", {image.tables, graph.forward.kinds});
-  reply.AddColumn("graph.sites", {image.tables, graph.sites});
+  reply.AddColumn("graph.offsets", {image.arrays, graph.forward.offsets});
+  reply.AddColumn("graph.targets", {image.arrays, graph.forward.neighbours});
+  reply.AddColumn("graph.kinds", {image.arrays, graph.forward.kinds});
+  reply.AddColumn("graph.sites", {image.arrays, graph.sites});
   if (!request.omit_names()) {
     reply.AddAllNames("graph.node_names", image.node_names);
     reply.AddAllNames("graph.kind_names", image.kind_names);
@@ -46,7 +46,7 @@ absl::StatusOr<NodeBits> Accumulated(Call& call, const v1::StepRequest& request,
   if (!claim.has_value()) return absl::InvalidArgumentError("accumulate needs keep, to name the buffer");
   if (claim->current().version() == 0) return nullptr;
   KNASTER_ASSIGN_OR_RETURN(const auto buffer, call.Read<BufferImage>(request.keep().name()));
-  KNASTER_RETURN_IF_ERROR(graph::CheckSet(call.device(), *image.tables, *buffer.bytes, "the buffer of keep"));
+  KNASTER_RETURN_IF_ERROR(graph::CheckSet(call.device(), *image.arrays, *buffer.bytes, "the buffer of keep"));
   return buffer.bytes;
 }
 
@@ -67,7 +67,7 @@ absl::Status Step(Call& call, const v1::StepRequest& request, v1::StepResponse& 
   KNASTER_ASSIGN_OR_RETURN(const NodeBits frontier, TakeNodeSet(call, request.frontier(), "frontier", image));
 
   KNASTER_ASSIGN_OR_RETURN(graph::Stepped stepped, call.Run([&](auto& device) {
-    return graph::Step(device, *image.tables, WordsOf(frontier), options);
+    return graph::Step(device, *image.arrays, WordsOf(frontier), options);
   }));
   const NodeBits nodes = Share(std::move(stepped.nodes));
   KNASTER_RETURN_IF_ERROR(AddNodeSet(call, nodes, request.format(), image));
@@ -103,7 +103,7 @@ absl::StatusOr<std::shared_ptr<const graph::Graph>> SummarizeIfMatched(Call& cal
                                                                        const GraphImage& image, graph::AllowMask mask) {
   if (!request.matched_calls()) return nullptr;
   KNASTER_ASSIGN_OR_RETURN(graph::Summarized summarized,
-                           call.Run([&](auto& device) { return graph::Summarize(device, *image.tables, mask); }));
+                           call.Run([&](auto& device) { return graph::Summarize(device, *image.arrays, mask); }));
   if (summarized.was_cached) call.CountCacheHit();
   return std::move(summarized.graph);
 }
@@ -122,8 +122,8 @@ absl::Status Reach(Call& call, const v1::ReachRequest& request, v1::ReachRespons
   KNASTER_ASSIGN_OR_RETURN(const auto summarized, SummarizeIfMatched(call, request, image, options.allow_mask));
   KNASTER_ASSIGN_OR_RETURN(graph::Reached reached, call.Run([&](auto& device) {
     return summarized == nullptr
-               ? graph::Reach(device, *image.tables, WordsOf(sources), options)
-               : graph::ReachMatched(device, *image.tables, *summarized, WordsOf(sources), options.direction);
+               ? graph::Reach(device, *image.arrays, WordsOf(sources), options)
+               : graph::ReachMatched(device, *image.arrays, *summarized, WordsOf(sources), options.direction);
   }));
   if (request.with_depths()) {
     response.set_depth_bytes(DepthBytes(request, reached.max_depth));
@@ -156,7 +156,7 @@ absl::Status FindPath(Call& call, const v1::FindPathRequest& request, v1::FindPa
   const graph::NodeId target = call.device().Read(targets.data());
 
   KNASTER_ASSIGN_OR_RETURN(Buffer<graph::NodeId> path, call.Run([&](auto& device) {
-    return graph::FindPath(device, *image.tables, WordsOf(sources), target, allow_mask);
+    return graph::FindPath(device, *image.arrays, WordsOf(sources), target, allow_mask);
   }));
   *response.mutable_image() = image.info;
   response.set_found(!path.empty());
@@ -169,7 +169,7 @@ absl::StatusOr<graph::Batch> TakeBatch(Call& call, const v1::BatchReachRequest& 
   KNASTER_ASSIGN_OR_RETURN(batch.sources, TakeIds(call, request.sources(), "sources", NodeNaming(image)));
   KNASTER_ASSIGN_OR_RETURN(Buffer<graph::NodeId> sinks, TakeIds(call, request.sinks(), "sinks", NodeNaming(image)));
   if (request.has_sinks() || !sinks.empty()) batch.sinks = std::move(sinks);
-  KNASTER_RETURN_IF_ERROR(call.Run([&](auto& device) { return graph::CheckBatch(device, *image.tables, batch); }));
+  KNASTER_RETURN_IF_ERROR(call.Run([&](auto& device) { return graph::CheckBatch(device, *image.arrays, batch); }));
   return batch;
 }
 
@@ -190,7 +190,7 @@ absl::Status BatchReach(Call& call, const v1::BatchReachRequest& request, v1::Ba
   KNASTER_ASSIGN_OR_RETURN(const auto summarized, SummarizeIfMatched(call, request, image, options.allow_mask));
   options.summarized = summarized.get();
   KNASTER_ASSIGN_OR_RETURN(graph::BatchReached reached, call.Run([&](auto& device) {
-    return graph::BatchReach(device, *image.tables, batch, options);
+    return graph::BatchReach(device, *image.arrays, batch, options);
   }));
   *response.mutable_image() = image.info;
   call.reply().AddColumn("counts", std::move(reached.counts));
@@ -209,11 +209,11 @@ absl::Status EditGraph(Call& call, const v1::EditGraphRequest& request, v1::Edit
   KNASTER_ASSIGN_OR_RETURN(const graph::Edit edit, TakeEdit(call, request, image));
 
   KNASTER_ASSIGN_OR_RETURN(graph::Edited edited,
-                           call.Run([&](auto& device) { return graph::ApplyEdit(device, *image.tables, edit); }));
+                           call.Run([&](auto& device) { return graph::ApplyEdit(device, *image.arrays, edit); }));
   if (edited.first_missing.has_value() && !request.ignore_missing()) {
     return NoSuchEdge(call, request, edit.remove, *edited.first_missing);
   }
-  image.tables = std::move(edited.graph);
+  image.arrays = std::move(edited.graph);
   KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), claim.Publish(std::move(image)));
   response.set_removed_edges(edited.removed_edges);
   response.set_added_edges(edit.add.sources.size());

@@ -24,28 +24,28 @@ absl::StatusOr<TypedColumn> ImageColumns::Take(Call& call, const std::string& co
 }
 
 absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const GraphImage& image, const std::string& column) {
-  const graph::Graph& graph = *image.tables;
-  if (column == "offsets") return TypedColumn{{image.tables, graph.forward.offsets}, Type::kU64};
-  if (column == "targets") return TypedColumn{{image.tables, graph.forward.neighbours}, Type::kU32};
+  const graph::Graph& graph = *image.arrays;
+  if (column == "offsets") return TypedColumn{{image.arrays, graph.forward.offsets}, Type::kU64};
+  if (column == "targets") return TypedColumn{{image.arrays, graph.forward.neighbours}, Type::kU32};
   if (column == "kinds") {
     if (graph.forward.kinds.empty()) return AllEqual(call, Type::kU32, graph.edge_count(), 1);
-    return TypedColumn{{image.tables, graph.forward.kinds}, Type::kU32};
+    return TypedColumn{{image.arrays, graph.forward.kinds}, Type::kU32};
   }
   if (column != "sites") return NoSuchColumn(column, "offsets, targets, kinds and sites");
   if (graph.sites.empty()) return AllEqual(call, Type::kI32, graph.edge_count(), 0);
-  return TypedColumn{{image.tables, graph.sites}, Type::kI32};
+  return TypedColumn{{image.arrays, graph.sites}, Type::kI32};
 }
 
 absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const EGraphImage& image, const std::string& column) {
   if (column == "roots") {
     KNASTER_ASSIGN_OR_RETURN(Buffer<egraph::ClassId> roots, call.Run([&](auto& device) {
-      return egraph::ExportRoots(device, *image.tables, 0, image.tables->extent.roots);
+      return egraph::ExportRoots(device, *image.arrays, 0, image.arrays->extent.roots);
     }));
     return TypedColumn{std::move(roots), Type::kU32};
   }
   if (rows_ == nullptr) {
     KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
-      return egraph::ExportRows(device, *image.tables, std::nullopt, /*with_signatures=*/true);
+      return egraph::ExportRows(device, *image.arrays, std::nullopt, /*with_signatures=*/true);
     }));
     rows_ = std::make_shared<const egraph::ExportedRows>(std::move(rows));
   }

@@ -223,7 +223,7 @@ absl::StatusOr<std::optional<egraph::ClassList>> AddedRoots(Call& call, const EG
   const size_t count = terms.roots().size();
   if (count == 0) return std::nullopt;
   KNASTER_ASSIGN_OR_RETURN(Buffer<egraph::ClassId> roots,
-                           RootsOf(call, image, image.tables->extent.roots - count, count));
+                           RootsOf(call, image, image.arrays->extent.roots - count, count));
   return egraph::ClassList{"terms.roots", std::move(roots)};
 }
 

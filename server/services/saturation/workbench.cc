@@ -126,7 +126,7 @@ absl::Status Workbench::OpenSession() {
     op_names_ = std::make_unique<DenseOpNames>(*leased_.op_names);
     const egglog::State& state =
         leased_.egglog != nullptr ? *leased_.egglog : plain_state_.emplace(call_.state().host.budget());
-    session_ = egglog::Session::OpenToRead(call_.device(), *leased_.tables, state, *op_names_);
+    session_ = egglog::Session::OpenToRead(call_.device(), *leased_.arrays, state, *op_names_);
     return absl::OkStatus();
   }
   op_names_ = std::make_unique<DenseOpNames>(*transaction_->image().op_names);

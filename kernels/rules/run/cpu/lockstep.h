@@ -198,45 +198,45 @@ class Lockstep {
   template <typename Step>
   [[gnu::flatten, gnu::noinline]] Lanes LookUp(const Step step, Lanes lanes) const {
     const Machine<kAlone> machine = machine_;
-    const HashCons& table = machine.table;
+    const HashCons& hash_cons = machine.hash_cons;
     if (machine.TakesSubstitutes(step)) {
       for (State* state : lanes) machine.Substitute(step, state->frame);
     }
     for (State* state : lanes) {
       state->hash = HashOf(WantedKey<Step>{step, state->frame});
-      const uint32_t* home = table.slots + table.Home(state->hash);
+      const uint32_t* home = hash_cons.slots + hash_cons.Home(state->hash);
       Prefetch(home);
       Prefetch(home + kSlotsAtOnce - 1);
     }
     for (State* state : lanes) {
-      state->row = Guess(table, state->hash);
-      table.view.PrefetchRow(state->row == kNoRow ? egraph::kFirstRow : state->row);
+      state->row = Guess(hash_cons, state->hash);
+      hash_cons.view.PrefetchRow(state->row == kNoRow ? egraph::kFirstRow : state->row);
     }
     return Keep(*step.at, lanes, [&](State& state) {
       const WantedKey<Step> key{step, state.frame};
-      if (state.row != kNoRow && !AreEqual(key, table.KeyOf(state.row))) [[unlikely]] {
-        state.row = table.LookUp(key, state.hash);
+      if (state.row != kNoRow && !AreEqual(key, hash_cons.KeyOf(state.row))) [[unlikely]] {
+        state.row = hash_cons.LookUp(key, state.hash);
       }
       return machine.UseRow(step, state);
     });
   }
 
   // As HashCons::Guess. It looks at several slots at once, since no CPU could predict where a probe ends.
-  static RowIndex Guess(const HashCons& table, uint64_t hash) {
+  static RowIndex Guess(const HashCons& hash_cons, uint64_t hash) {
     namespace simd = std::experimental;
     using Slots = simd::fixed_size_simd<uint32_t, kSlotsAtOnce>;
-    for (uint32_t slot = table.Home(hash); slot + kSlotsAtOnce <= table.size; slot += kSlotsAtOnce) {
-      const Slots entries(table.slots + slot, simd::element_aligned);
+    for (uint32_t slot = hash_cons.Home(hash); slot + kSlotsAtOnce <= hash_cons.size; slot += kSlotsAtOnce) {
+      const Slots entries(hash_cons.slots + slot, simd::element_aligned);
       // Zero for an empty slot, and for one with the same bits of the hash.
-      const auto stops = simd::min(entries + 1U, (entries ^ Low(hash)) & ~table.row_mask) == 0U;
+      const auto stops = simd::min(entries + 1U, (entries ^ Low(hash)) & ~hash_cons.row_mask) == 0U;
       if (simd::any_of(stops)) [[likely]] {
-        const uint32_t entry = table.slots[slot + simd::find_first_set(stops)];
+        const uint32_t entry = hash_cons.slots[slot + simd::find_first_set(stops)];
         if (entry == HashCons::kErased) [[unlikely]]
           break;
-        return RowIndex(table.RowOf(entry) | -uint32_t{entry == HashCons::kEmpty});
+        return RowIndex(hash_cons.RowOf(entry) | -uint32_t{entry == HashCons::kEmpty});
       }
     }
-    return table.Guess(hash);
+    return hash_cons.Guess(hash);
   }
 
   Lanes Scan(const Instruction& step, Lanes lanes) const {
