@@ -8,7 +8,7 @@ namespace {
 // Fewer new rows than these do not pay for the further launches, nor for a list of all classes.
 constexpr uint64_t kLeastNewRows = 128;
 constexpr uint64_t kRowsPerNewRow = 32;
-constexpr uint64_t kDeferredWordsPerRow = 32;
+constexpr uint64_t kDeferredWordsPerRow = 24;
 // The first pass makes no rows, so nothing else would end it in an iteration that explodes.
 constexpr uint64_t kMostGrowth = 128;
 

@@ -6,8 +6,8 @@
 // is replaced by its substitute: the lowest class that it has been united with. After the rebuild, the e-graph is the
 // same as without this, apart from its numbering.
 //
-// Those matches are deferred, until they take about twice the e-graph's memory. The rest are found a second time, which
-// costs little beside making their rows.
+// Those matches are deferred, until they take about twice the memory of the e-graph's rows and classes. The rest are
+// found a second time, which costs little beside making their rows.
 #pragma once
 
 #include "kernels/rules/run/explore.h"
