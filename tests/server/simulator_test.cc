@@ -138,7 +138,7 @@ TEST_F(SimulatorTest, BudgetOfAWideRebuild) {
 }
 
 TEST_F(SimulatorTest, BudgetOfSaturationAndExtraction) {
-  ExpectWithin({253, 172, 35'100, 1'510'000}, [&] {
+  ExpectWithin({230, 153, 35'100, 1'510'000}, [&] {
     const auto result =
         Must(knaster().Saturate("", TermsOf({SumOf(7)}), AcRules(), {.extract = client::ExtractionOptions()}));
     EXPECT_EQ(result.summary.rows, 1939);

@@ -120,16 +120,17 @@ class Rebuilder {
     return uses_.built() && is_wide && (!IsLopsided(now) || now.nodes + now.unrepaired() >= ListNode::kClass);
   }
 
-  // Where a wide round has a death or a merge for each word of a bitset, and the journal may take that form.
+  // If a wide round has a death or a merge for each word of a bitset, and the journal may take that form.
   bool RecordInBulk(const RebuildCounts& now, const RebuildRound& round) {
     const Extent& extent = egraph_.extent;
-    if (extent.keeps_time() || round.journal.floor.empty() || round.IsNarrow(now)) return false;
-    if (now.unrepaired() > WordsFor(extent.classes)) {
+    if (extent.keeps_time() || round.journal.floor.empty()) return false;
+    const uint64_t few = device_.traits().narrow_limit;
+    if (now.unrepaired() > Max(few, WordsFor(extent.classes))) {
       RecordAsBits(device_, egraph_, Field::kLosers, now.unrepaired(), extent.classes,
                    PutLoser{round.merges + now.repaired});
       return true;
     }
-    if (now.unrepaired() + now.pairs > 0 || now.duplicates <= WordsFor(extent.rows)) return false;
+    if (now.unrepaired() + now.pairs > 0 || now.duplicates <= Max(few, WordsFor(extent.rows))) return false;
     RecordAsBits(device_, egraph_, Field::kDyingRows, now.duplicates, extent.rows, PutDuplicate{round.duplicates});
     return true;
   }

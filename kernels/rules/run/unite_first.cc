@@ -9,11 +9,13 @@ namespace {
 constexpr uint64_t kLeastNewRows = 128;
 constexpr uint64_t kRowsPerNewRow = 32;
 constexpr uint64_t kDeferredWordsPerRow = 24;
-// The first pass makes no rows, so nothing else would end it in an iteration that explodes.
+// The first pass makes no rows, so in an iteration that explodes it gives up as under a limit of so many times the
+// rows.
 constexpr uint64_t kMostGrowth = 128;
 
 bool HasStopped(const Explored& explored) { return explored.cut != Cut::kNone && explored.cut != Cut::kRows; }
 
+// The jobs of one iteration. Each adds to the counts and the effects of those before it.
 class Passes {
  public:
   Passes(AnyDevice& device, EGraph& egraph, Scratch& scratch) : device_(device), egraph_(egraph), scratch_(scratch) {}
@@ -34,13 +36,19 @@ class Passes {
     so_far_ = On(device_, [&](auto& own) { return Explore(own, egraph_, job, scratch_, so_far_.counts, from); });
   }
 
+  // `has_rest` says that the first pass may have ended early, with a full queue.
   void ApplyDeferred(Job rewrites, bool has_rest) {
     const Position rest = so_far_.position;
     const uint64_t count = so_far_.deferred;
     Buffer<uint32_t> frames = std::move(scratch_.queue);
+    rewrites.other_bytes += frames.allocated_bytes() + rest.top.end * sizeof(uint32_t);
+    if (RoomLeft(egraph_, rewrites, scratch_) == 0) {
+      so_far_.cut = Cut::kMemory;
+      return;
+    }
+    // The passes between overwrite the arena.
     Buffer<uint32_t> layers = device_.Allocate<uint32_t>(rest.top.end);
     device_.Copy(scratch_.arena.data(), layers.size(), layers.data());
-    rewrites.other_bytes += frames.allocated_bytes() + layers.allocated_bytes();
     const bool has_all_unions = !has_rest || UniteRest(rewrites, rest);
     if (HasStopped(so_far_)) return;
 
@@ -65,6 +73,7 @@ class Passes {
     rewrites.matches = ignored.data();
     rewrites.limits.rows = Min(rewrites.limits.rows, egraph_.extent.live_rows * kMostGrowth);
     const FrameCounts before = so_far_.counts;
+    // As after the limit on rows, a frame that lacks a row now ends.
     so_far_.counts.refused = 1;
     Continue(rewrites, rest);
     if (HasStopped(so_far_)) return false;
@@ -75,7 +84,8 @@ class Passes {
     return is_whole;
   }
 
-  // Clears the pending unions, and returns the substitutes if there are any.
+  // Clears the pending unions, and returns their substitutes. Unless they `are_all`, which they are depends on the
+  // device, so they are dropped.
   Buffer<ClassIndex> TakeEarlyUnions(bool are_all) {
     const uint64_t losers = std::exchange(so_far_.counts.losers, 0);
     return On(device_, [&](auto& own) {
