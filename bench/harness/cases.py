@@ -183,13 +183,13 @@ CASES = (
     ),
     *_shapes(
         {
-            "one-union-an-iteration": 300_000,
-            "one-growing-class": 50_000,
-            "many-iterations": 100_000,
-            "idle-rules": 5_000,
-            "one-rising-value": 500_000,
-            "wave-of-values": 200_000,
-            "small-prints": 100_000,
+            "one-union-an-iteration": 1_200_000,
+            "one-growing-class": 400_000,
+            "many-iterations": 300_000,
+            "idle-rules": 50_000,
+            "one-rising-value": 2_000_000,
+            "wave-of-values": 1_000_000,
+            "small-prints": 1_000_000,
             "small-extractions": 20_000,
         }
     ),

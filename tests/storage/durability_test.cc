@@ -204,6 +204,26 @@ TEST_F(DurabilityTest, ASmallEditWritesLittle) {
   EXPECT_LT(ShareWrittenBy([&] { Must(knaster().Dispatch({step}, {{"x", client::Resident{"x"}}})); }), kLittle);
 }
 
+// Its journal has only a bit for each merge and each dead row.
+TEST_F(DurabilityTest, AWideEditIsStoredWhole) {
+  constexpr uint32_t kPairs = 20'000;
+  client::EGraph egraph;
+  Ids left, right, left_parents, right_parents;
+  for (uint32_t leaf = 0; leaf < 4 * kPairs; leaf += 2) {
+    egraph.rows.eclass.insert(egraph.rows.eclass.end(), {leaf, leaf + 1});
+    egraph.rows.op.insert(egraph.rows.op.end(), {1 + leaf, 0});
+    egraph.rows.children_len.insert(egraph.rows.children_len.end(), {0, 1});
+    egraph.rows.children.push_back(leaf);
+    (leaf < 2 * kPairs ? left : right).push_back(leaf);
+    (leaf < 2 * kPairs ? left_parents : right_parents).push_back(leaf + 1);
+  }
+  Must(knaster().UploadEGraph("e", egraph));
+  Must(knaster().Canonicalize("e", {.merges = {{left}, {right}}}));
+  Restart();
+  EXPECT_EQ(Must(knaster().DownloadEGraph("e")).egraph.rows.eclass.size(), 3 * kPairs);
+  EXPECT_THAT(Must(knaster().TestEquality("e", {{left_parents}, {right_parents}})).equal, ::testing::Each(1));
+}
+
 TEST_F(DurabilityTest, AFileStaysInProportionToItsImage) {
   constexpr size_t kSize = 100'000;
   // Some of the changes replace every page.
