@@ -144,7 +144,7 @@ TEST_P(DigestsTest, IterationsOfSeveralBatches) {
 // The smaller side's matches can all be deferred, and the larger one's cannot.
 TEST_P(DigestsTest, RewritesUniteOldClassesBeforeTheyMakeRows) {
   for (const uint32_t side : {150U, 300U}) {
-    const Script script = FoldingScript(side);
+    Script script = FoldingScript(side);
     Judge(absl::StrCat("folding ", side), [&] { return script; });
     TestedEGraph egraph(*device_);
     EXPECT_FALSE(RunFolding(script, egraph, {}).fault);
