@@ -141,6 +141,25 @@ void WithBitSink(Device& device, uint32_t* bits, uint64_t words, uint64_t count,
   OrCopies(device, own.data(), copies, words, bits);
 }
 
+template <typename IndexOf>
+struct PutIndex {
+  template <typename Bits>
+  KNASTER_HD void operator()(uint64_t i, Bits& bits) const {
+    bits.Put(index_of(i));
+  }
+
+  IndexOf index_of;
+};
+
+// A bitset of `size` bits, in which `index_of(i)` is set for each i below `count`.
+template <typename Device, typename IndexOf>
+Buffer<uint32_t> BitsAt(Device& device, uint64_t size, uint64_t count, IndexOf index_of) {
+  Buffer<uint32_t> bits = device.template Zeros<uint32_t>(WordsFor(size));
+  WithBitSink(device, bits.data(), bits.size(), count,
+              [&](SetBits sink) { device.ForEach(count, PutIndex<IndexOf>{index_of}, sink); });
+  return bits;
+}
+
 template <typename Device>
 void SortUnique(Device& device, Buffer<uint64_t>& keys) {
   device.Sort(keys);

@@ -142,7 +142,8 @@ absl::StatusOr<Canonicalized> Canonicalize(Device& device, EGraph& egraph, Addit
   result.rounds = UniteLeaders(device, egraph, std::move(left), std::move(right), max_rounds.value_or(UINT64_MAX));
   result.converged = CollapseIfConverged(device, egraph);
   Buffer<ClassId> retired = ListRetiredIds(device, egraph);
-  // Unless values are still to be merged. It frees the list of merges, before the rewrites take their memory.
+  // An early refresh frees the list of merges before the reply takes more memory. With a check, the e-graph may have
+  // functions, whose values the caller must merge first.
   if (!check) Refresh(device, egraph);
   result.rewrites = ListRewrites(device, egraph, std::move(retired));
   KNASTER_RETURN_IF_ERROR(device.status());

@@ -15,35 +15,35 @@ constexpr uint64_t kMostPasses = 16;
 // Losers that weigh one for so many rows have paid for building those lists again after an undo.
 constexpr uint64_t kRowsPerSplicedWeight = 8;
 
-// Records `count` rows or classes below `bound`, which `put(i, bits)` names, with one entry for every 32.
-template <typename Device, typename Put>
-void RecordAsBits(Device& device, EGraph& egraph, Field field, uint64_t count, uint64_t bound, Put put) {
-  Buffer<uint32_t> bits = device.template Zeros<uint32_t>(WordsFor(bound));
+template <typename Device>
+void RecordBits(Device& device, const Journal& journal, Field field, const Buffer<uint32_t>& bits) {
   const uint32_t* words = bits.data();
-  WithBitSink(device, bits.data(), bits.size(), count, [&](SetBits sink) { device.ForEach(count, put, sink); });
   device.ForEach(
       bits.size(),
       [=] KNASTER_KERNEL(uint64_t i, auto& log) {
         if (words[i] != 0) log.Put({static_cast<uint32_t>(field), Low(i * kWordBits), words[i]});
       },
-      Journal(egraph).sink);
+      journal.sink);
 }
 
-struct PutDuplicate {
-  template <typename Bits>
-  KNASTER_HD void operator()(uint64_t i, Bits& bits) const {
-    bits.Put(duplicates[i]);
+// Gives the journal the next round's merges or deaths as a bitset, and says whether it has. It does so if they are more
+// than a narrow round has, and than that bitset's words.
+template <typename Device>
+bool RecordInBulk(Device& device, const RebuildRound& round, const RebuildCounts& now) {
+  const uint64_t few = device.traits().narrow_limit;
+  if (now.unrepaired() > Max(few, WordsFor(round.classes))) {
+    const Merge* merges = round.merges + now.repaired;
+    RecordBits(
+        device, round.journal, Field::kLosers,
+        BitsAt(device, round.classes, now.unrepaired(), [=] KNASTER_KERNEL(uint64_t i) { return merges[i].loser; }));
+    return true;
   }
-  const RowIndex* duplicates;
-};
-
-struct PutLoser {
-  template <typename Bits>
-  KNASTER_HD void operator()(uint64_t i, Bits& bits) const {
-    bits.Put(merges[i].loser);
-  }
-  const Merge* merges;
-};
+  if (now.unrepaired() + now.pairs > 0 || now.duplicates <= Max(few, WordsFor(round.rows))) return false;
+  const RowIndex* duplicates = round.duplicates;
+  RecordBits(device, round.journal, Field::kDyingRows,
+             BitsAt(device, round.rows, now.duplicates, [=] KNASTER_KERNEL(uint64_t i) { return duplicates[i]; }));
+  return true;
+}
 
 template <typename Device>
 class Rebuilder {
@@ -117,22 +117,9 @@ class Rebuilder {
     const uint64_t lost_weight = work_.lost_weight + now.lost_weight;
     const bool is_wide =
         lost_weight > device_.traits().narrow_limit && lost_weight * kRowsPerSplicedWeight >= egraph_.extent.rows;
-    return uses_.built() && is_wide && (!IsLopsided(now) || now.nodes + now.unrepaired() >= ListNode::kClass);
-  }
-
-  // If a wide round has a death or a merge for each word of a bitset, and the journal may take that form.
-  bool RecordInBulk(const RebuildCounts& now, const RebuildRound& round) {
-    const Extent& extent = egraph_.extent;
-    if (extent.keeps_time() || round.journal.floor.empty()) return false;
-    const uint64_t few = device_.traits().narrow_limit;
-    if (now.unrepaired() > Max(few, WordsFor(extent.classes))) {
-      RecordAsBits(device_, egraph_, Field::kLosers, now.unrepaired(), extent.classes,
-                   PutLoser{round.merges + now.repaired});
-      return true;
-    }
-    if (now.unrepaired() + now.pairs > 0 || now.duplicates <= Max(few, WordsFor(extent.rows))) return false;
-    RecordAsBits(device_, egraph_, Field::kDyingRows, now.duplicates, extent.rows, PutDuplicate{round.duplicates});
-    return true;
+    // A splice walks the loser's stack, so a lopsided round takes nodes for as long as links can number them.
+    const bool prefers_nodes = IsLopsided(now) && now.nodes + now.unrepaired() < ListNode::kClass;
+    return uses_.built() && is_wide && !prefers_nodes;
   }
 
   NextRound Prepare(const RebuildCounts& now, RebuildRound& round) {
@@ -148,11 +135,12 @@ class Rebuilder {
     const bool rehashes = now.unrepaired() > 0 && !RoundWith(Finder::kNone).SlotsSuffice(now);
     const Finder finder = rehashes ? Finder::kNone : FinderFor(now);
     splices_ = ShouldSplice(now);
-    // So an undo drops them.
+    // A splice cannot be rewound, so the lists count as newly built, and an undo drops them.
     if (splices_) uses_.built_at = ++egraph_.indexes->clock;
     MakeRoom(now, finder);
     round = RoundWith(finder);
-    round.is_recorded = RecordInBulk(now, round);
+    // Only an e-graph with stamps can have pushes, which need a journal that can be done again.
+    round.is_recorded = !extent.keeps_time() && !round.journal.floor.empty() && RecordInBulk(device_, round, now);
     if (!rehashes || !device_.ok()) return NextRound::kRun;
     round.Step(device_, now);
     const RebuildCounts repaired = device_.Read(progress_);

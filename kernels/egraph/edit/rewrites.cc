@@ -20,22 +20,12 @@ Buffer<ClassId> ListBySorting(Device& device, const EGraph& egraph) {
   return Tabulate<ClassId>(device, keys.size(), [=] KNASTER_KERNEL(uint64_t i) { return Low(sorted[i]); });
 }
 
-struct MarkRetired {
-  template <typename Bits>
-  KNASTER_HD void operator()(uint64_t i, Bits& bits) const {
-    bits.Put(merges[i].retired);
-  }
-
-  const Merge* merges;
-};
-
 template <typename Device>
 Buffer<ClassId> ListByMarking(Device& device, const EGraph& egraph) {
   const Merge* merges = egraph.work.merges.data();
   const uint64_t count = egraph.work.merge_count;
-  Buffer<uint32_t> retired = device.template Zeros<uint32_t>(WordsFor(egraph.extent.next_class_id));
-  WithBitSink(device, retired.data(), retired.size(), count,
-              [&](SetBits sink) { device.ForEach(count, MarkRetired{merges}, sink); });
+  const Buffer<uint32_t> retired =
+      BitsAt(device, egraph.extent.next_class_id, count, [=] KNASTER_KERNEL(uint64_t i) { return merges[i].retired; });
   const Buffer<uint64_t> ranks = RankWords(device, retired.data(), retired.size());
   Buffer<ClassId> listed = device.template Allocate<ClassId>(count);
   ClassId* ids = listed.data();

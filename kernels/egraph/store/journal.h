@@ -27,9 +27,8 @@ enum class Field : uint32_t {
   kCostLow,
   kCostHigh,
   kColumn,
-  // The word has a bit for each of 32 rows that are about to die, or classes whose merges are about to be absorbed,
-  // from
-  // the index on. Such an entry can be undone but not done again, so it is only for an e-graph that has no pushes.
+  // The word has a bit for each of the 32 rows or classes from the index on: for a row that is about to die, or a class
+  // whose merge is about to be absorbed. Such an entry can be undone, but not done again.
   kDyingRows = kColumn + kMostChildren + 1,
   kLosers,
 };

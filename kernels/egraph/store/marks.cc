@@ -53,6 +53,7 @@ struct SwapEntries {
           break;
         case Field::kLosers:
           ForEachBit(entry.index / kWordBits, entry.word, [&](uint64_t loser) {
+            // The entry comes before its round, which may have stopped short of this class.
             if (!(view.classes[loser].flags & Class::kUnabsorbed)) SwapMerge(loser, view.classes[loser].parent);
           });
           break;
