@@ -19,7 +19,7 @@ struct Inspector {
     if (tuple[0] >= node_count) return {Fault::kNoSuchNode, {tuple[0]}};
     const uint32_t owner = arrays.procedure_of[tuple[0]];
     if (column == kEntries && owner != i) return {Fault::kForeignEntry, {tuple[0], Low(i)}};
-    if (column == kPairs && tuple[1] >= FactsOf(owner)) return {Fault::kNoSuchListedFact, {tuple[1], owner}};
+    if (column == kPairs && tuple[1] >= TraitsOf(owner)) return {Fault::kNoSuchListedFact, {tuple[1], owner}};
     if (column != kEdges && column != kCalls) return {};
 
     const uint32_t next = tuple[column == kEdges ? 1 : 2];
@@ -33,12 +33,12 @@ struct Inspector {
 
   KNASTER_HD Fault InspectFunction(uint32_t number, uint32_t from, uint32_t to) const {
     const FunctionIndex::Head head = functions.HeadOf(number);
-    if (head.largest_source >= FactsOf(from)) return {Fault::kNoSuchFact, {head.largest_source, from, number}};
-    if (head.largest_target >= FactsOf(to)) return {Fault::kNoSuchFact, {head.largest_target, to, number}};
+    if (head.largest_source >= TraitsOf(from)) return {Fault::kNoSuchFact, {head.largest_source, from, number}};
+    if (head.largest_target >= TraitsOf(to)) return {Fault::kNoSuchFact, {head.largest_target, to, number}};
     return {};
   }
 
-  KNASTER_HD uint32_t FactsOf(uint32_t procedure) const { return arrays.procedures[procedure].fact_count; }
+  KNASTER_HD uint32_t TraitsOf(uint32_t procedure) const { return arrays.procedures[procedure].fact_count; }
 
   ArraysView arrays;
   FunctionIndex functions;

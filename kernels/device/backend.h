@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "kernels/device/memory_budget.h"
 
@@ -76,6 +77,10 @@ class Backend {
 absl::Status CheckBackendOptions(const BackendOptions& options);
 
 absl::StatusOr<std::unique_ptr<Backend>> NewCpuBackend(const BackendOptions& options);
+
+// Calls `work(i)` for each i below `count`, on the threads of a CPU back end. It is for code that runs only on the
+// host.
+void ForEachOnHost(Backend& cpu, uint64_t count, absl::FunctionRef<void(uint64_t)> work);
 
 // UNAVAILABLE, with the reason, when there is no usable GPU or the program was built without CUDA.
 absl::StatusOr<std::unique_ptr<Backend>> NewCudaBackend(const BackendOptions& options);

@@ -22,6 +22,16 @@ KNASTER_HD bool HasBit(const uint32_t* words, uint64_t index) {
   return (words[index / kWordBits] >> (index % kWordBits)) & 1;
 }
 
+// The place that an index gets among the set bits. `before` is from RankWords.
+struct Ranks {
+  KNASTER_HD uint32_t Of(uint64_t index) const {
+    return before[index / kWordBits] + PopCount(bits[index / kWordBits] & (BitOf(index) - 1));
+  }
+
+  const uint32_t* bits;
+  const uint64_t* before;
+};
+
 // True for the one caller that set the bit. Safe among threads, unless `kAlone` says that there are no others.
 template <bool kAlone = false>
 KNASTER_HD bool ClaimBit(uint32_t* words, uint64_t index) {

@@ -17,6 +17,9 @@
 //     block on a GPU, so the body must take the same path in every thread, and must bound its own work.
 //     `team.Borrow(state)` gives the address of a copy that is quicker to reach, until `team.GiveBack(copy, state)`.
 //     Devices and teams are both executors: see rounds.h.
+//   Teams(count, body)
+//     Calls `body(team, i)` for each i below `count`, side by side. Each is a Loop without segments, and its sinks are
+//     its own: what teams share needs atomics, even where `kOneThread` holds.
 //   SortByBits(keys, bits)
 //     Is Sort, with less work, for keys of which the caller knows more.
 //

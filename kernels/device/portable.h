@@ -10,6 +10,8 @@
 #ifdef __CUDACC__
 // A function that kernels call.
 #define KNASTER_HD __host__ __device__ __forceinline__
+// One that only kernels call, so that it may use a team.
+#define KNASTER_IN_KERNEL __device__ __forceinline__
 // A lambda that the host hands to a launch.
 #define KNASTER_KERNEL __device__
 // Precedes a function template that takes either a device (on the host) or a team (inside a kernel).
@@ -18,6 +20,7 @@
 #define KNASTER_INLINED
 #else
 #define KNASTER_HD [[gnu::always_inline]] inline
+#define KNASTER_IN_KERNEL inline
 #define KNASTER_KERNEL
 #define KNASTER_EITHER_SIDE
 #define KNASTER_INLINED __attribute__((always_inline))
@@ -64,6 +67,24 @@ KNASTER_HD uint32_t LowestBit(uint32_t word) {
   return __ffs(word) - 1;
 #else
   return __builtin_ctz(word);
+#endif
+}
+
+// The bits that it takes to write `value`.
+KNASTER_HD uint32_t BitWidth(uint64_t value) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(value);
+#else
+  return std::bit_width(value);
+#endif
+}
+
+// The high word of the product.
+KNASTER_HD uint64_t MultiplyHigh(uint64_t a, uint64_t b) {
+#ifdef __CUDA_ARCH__
+  return __umul64hi(a, b);
+#else
+  return __uint128_t{a} * b >> 64;
 #endif
 }
 

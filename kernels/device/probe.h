@@ -11,8 +11,16 @@ KNASTER_HD constexpr uint64_t Scramble(uint64_t key) {
   return (key ^ key >> 32) * 0xD6E8FEB86659FD93;
 }
 
+// The hash of a key with one more column.
+KNASTER_HD constexpr uint64_t MixKey(uint64_t hash, uint64_t value) { return Scramble(hash + value); }
+
 // The slot at which a probe begins. It takes the high half of `hash`, and suits a table of any size.
 KNASTER_HD constexpr uint32_t HomeSlot(uint64_t hash, uint32_t slots) { return High(uint64_t{High(hash)} * slots); }
+
+// The item that a sample takes from each window of `stride`.
+KNASTER_HD uint64_t SampleOfWindow(uint64_t window, uint32_t stride) {
+  return window * stride + HomeSlot(Scramble(window + 1), stride);
+}
 
 // The first slot from `slot` on, around the end of the table, for which `stops_at(slot)` holds. There must be one, so
 // a table is never full.

@@ -11,8 +11,11 @@
 //   Run(executor, now)  runs it. Only an executor's steps may write to the progress.
 #pragma once
 
+#include <span>
 #include <type_traits>
+#include <vector>
 
+#include "kernels/device/device.h"
 #include "kernels/device/launch.h"
 
 namespace knaster {
@@ -86,6 +89,49 @@ void RunRound(Device& device, uint64_t width, const Steps& steps) {
     device.Loop(steps);
   } else {
     steps(device);
+  }
+}
+
+template <typename Steps>
+struct OneRoundEach {
+  KNASTER_EITHER_SIDE
+  template <typename Team>
+  KNASTER_HD void operator()(Team& team, uint64_t i) const {
+    all[i](team);
+  }
+
+  const Steps* all;
+};
+
+// The same for rounds that do not depend on each other, and that each know their `width()`. On a GPU the narrow ones
+// share a launch.
+template <typename Device, typename Steps>
+void RunEach(Device& device, std::span<const Steps> all) {
+  [[maybe_unused]] std::vector<Steps> narrow;
+  for (const Steps& steps : all) {
+    if (!device.ok()) return;
+    if (steps.width() > device.traits().narrow_limit) {
+      steps(device);
+    } else if constexpr (kForGpu) {
+      narrow.push_back(steps);
+    } else {
+      device.Loop(steps);
+    }
+  }
+  if constexpr (kForGpu) {
+    const Buffer<Steps> uploaded = device.template Upload<Steps>(narrow);
+    device.Teams(uploaded.size(), OneRoundEach<Steps>{uploaded.data()});
+  }
+}
+
+// A word that the executor's earlier steps have written. A device waits for it.
+KNASTER_EITHER_SIDE
+template <typename Executor>
+KNASTER_HD uint64_t Fetch(Executor& executor, const uint64_t* word) {
+  if constexpr (std::is_base_of_v<AnyDevice, Executor>) {
+    return executor.Read(word);
+  } else {
+    return *word;
   }
 }
 

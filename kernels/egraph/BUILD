@@ -8,6 +8,7 @@ package(default_visibility = [
 
 HOST_SOURCES = [
     "egraph.cc",
+    "facts/table.cc",
     "index/indexes.cc",
 ]
 

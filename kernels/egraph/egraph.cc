@@ -13,8 +13,14 @@ namespace knaster::egraph {
 namespace {
 
 // Roughly the memory that sweeps can free, in rows.
-uint64_t BulkOf(const Extent& extent, StringSizes strings) {
-  return extent.rows + extent.classes + extent.wide_children / 8 + strings.bytes / 32 + extent.assignments / 8;
+uint64_t BulkOf(const EGraph& egraph, StringSizes strings) {
+  const Extent& extent = egraph.extent;
+  return extent.rows + extent.classes + egraph.facts.size + extent.wide_children / 8 + strings.bytes / 32 +
+         extent.assignments / 8;
+}
+
+uint64_t DeadOf(const EGraph& egraph) {
+  return egraph.extent.rows - egraph.extent.live_rows + egraph.facts.size - egraph.facts.live;
 }
 
 }  // namespace
@@ -28,6 +34,7 @@ absl::StatusOr<EGraph> Clone(AnyDevice& device, const EGraph& egraph) {
   EGraph copy;
   copy.extent = egraph.extent;
   copy.status = egraph.status;
+  copy.facts = Clone(device, egraph.facts);
   // What the copy builds is then later than all marks.
   copy.indexes->clock = egraph.indexes->clock.load();
   // For an undo.
@@ -39,7 +46,8 @@ absl::StatusOr<EGraph> Clone(AnyDevice& device, const EGraph& egraph) {
 
 void TakeOver(AnyDevice& device, EGraph& egraph) {
   EGraph::ForEachBuffer([&](auto& buffer) { device.TakeOver(buffer); }, egraph);
-  DropIndexes(*egraph.indexes);
+  TakeOver(device, egraph.facts);
+  DropIndexes(egraph);
   egraph.pending_parents = {};
   egraph.work = {};
   StageCounts(device, egraph, uint64_t{0});
@@ -47,6 +55,8 @@ void TakeOver(AnyDevice& device, EGraph& egraph) {
 
 void FreeScratch(EGraph& egraph) {
   egraph.work = {.counters = std::move(egraph.work.counters)};
+  egraph.facts.Purge(/*even_held=*/true);
+  for (auto& [number, table] : egraph.facts.tables) table.is_held = false;
   if (egraph.status.floor.empty()) egraph.journal = {};
   if (egraph.extent.duplicates == 0) egraph.duplicates = {};
 }
@@ -54,14 +64,19 @@ void FreeScratch(EGraph& egraph) {
 bool IsOversized(const EGraph& egraph) {
   constexpr uint64_t kFewItems = 128;
   const Extent& extent = egraph.extent;
-  const uint64_t items = extent.rows + extent.classes + extent.wide_children + egraph.status.journal_bound;
-  return egraph.rows.size() + egraph.wide_children.size() + egraph.journal.size() > 4 * items + kFewItems;
+  uint64_t items = extent.rows + extent.classes + extent.wide_children + egraph.status.journal_bound;
+  uint64_t room = egraph.rows.size() + egraph.wide_children.size() + egraph.journal.size();
+  for (const auto& [number, table] : egraph.facts.tables) {
+    items += table.size() + kFewItems;
+    if (table.facts.columns > 0) room += table.facts.capacity();
+  }
+  return room > 4 * items + kFewItems;
 }
 
 uint64_t AllocatedBytes(const EGraph& egraph) { return BytesWithoutIndexes(egraph) + egraph.indexes->bytes; }
 
 uint64_t BytesWithoutIndexes(const EGraph& egraph) {
-  uint64_t bytes = egraph.pending_parents.allocated_bytes();
+  uint64_t bytes = egraph.pending_parents.allocated_bytes() + egraph.facts.allocated_bytes();
   EGraph::ForEachBuffer([&](const auto& buffer) { bytes += buffer.allocated_bytes(); }, egraph);
   return bytes;
 }
@@ -142,18 +157,19 @@ bool ListTouched(AnyDevice& device, std::span<const JournalEntry> on_device, Tou
   return true;
 }
 
-bool IsSweepDue(const Extent& extent, StringSizes strings, bool before_mark) {
+bool IsSweepDue(const EGraph& egraph, StringSizes strings, bool before_mark) {
+  const Extent& extent = egraph.extent;
   // Less than this is not worth the launches.
   constexpr uint64_t kLeastChange = 1024;
-  const uint64_t bulk = BulkOf(extent, strings);
-  const uint64_t dead = extent.rows - extent.live_rows;
+  const uint64_t bulk = BulkOf(egraph, strings);
+  const uint64_t dead = DeadOf(egraph);
   const uint64_t change = bulk - Min(bulk, extent.bulk_when_swept) + 4 * (dead - Min(dead, extent.dead_when_swept));
   return extent.duplicates == 0 && change * (before_mark ? 2 : 1) > extent.bulk_when_swept + kLeastChange;
 }
 
-void NoteSweep(Extent& extent, StringSizes strings) {
-  extent.bulk_when_swept = BulkOf(extent, strings);
-  extent.dead_when_swept = extent.rows - extent.live_rows;
+void NoteSweep(EGraph& egraph, StringSizes strings) {
+  egraph.extent.bulk_when_swept = BulkOf(egraph, strings);
+  egraph.extent.dead_when_swept = DeadOf(egraph);
 }
 
 }  // namespace knaster::egraph

@@ -13,6 +13,11 @@ VALUES = [
 ]
 
 LAUNCHES = [
+    "facts/columns.cc",
+    "facts/effects.cc",
+    "facts/pending.cc",
+    "facts/restore.cc",
+    "join/launch.cc",
     "restore.cc",
     "run/effects.cc",
     "run/explore.cc",

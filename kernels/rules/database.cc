@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "base/status_macros.h"
+#include "kernels/rules/facts/fold.h"
 
 namespace knaster::rules {
 namespace {
 
-bool IsIdempotent(const Function& function) {
-  if (!function.has_merge || function.skips_equal) return true;
+bool AbsorbsRepeats(const Function& function) {
+  if (!function.has_merge) return true;
   const Rule& merge = function.merge;
   if (merge.actions.empty()) return true;
   const Step& step = merge.actions[0];
@@ -18,6 +19,12 @@ bool IsIdempotent(const Function& function) {
   return std::ranges::count(kIdempotent, static_cast<Primitive>(step.target)) > 0;
 }
 
+// Under `new`, the value that a row has may come after another, and is then the one to keep.
+bool IgnoresOwnValue(const Function& function) {
+  const bool takes_last = function.has_merge && function.merge.actions.empty() && function.merge.outputs[0] == 1;
+  return !takes_last && (function.skips_equal || AbsorbsRepeats(function));
+}
+
 }  // namespace
 
 absl::StatusOr<Database> Database::Clone() const {
@@ -25,23 +32,26 @@ absl::StatusOr<Database> Database::Clone() const {
   KNASTER_ASSIGN_OR_RETURN(copy.strings, strings->Clone());
   copy.estimates = estimates;
   copy.functions_ = functions_;
-  copy.facts_ = facts_;
+  copy.traits_ = traits_;
   return copy;
 }
 
 void Database::AddFunction(std::shared_ptr<const Function> function) {
-  FunctionFacts facts{.number = static_cast<uint32_t>(functions_.size()), .idempotent = IsIdempotent(*function)};
+  FunctionTraits traits{.number = static_cast<uint32_t>(functions_.size()),
+                        .ignores_own_value = IgnoresOwnValue(*function),
+                        .absorbs_repeats = AbsorbsRepeats(*function)};
   for (const Step& step : function->merge.actions) {
-    const FunctionFacts* read = step.kind == Step::Kind::kRow ? FactsOf(step.target) : nullptr;
-    if (read != nullptr) facts.stratum = Max(facts.stratum, read->stratum + 1);
+    const FunctionTraits* read = step.kind == Step::Kind::kRow ? TraitsOf(step.target) : nullptr;
+    if (read != nullptr) traits.stratum = Max(traits.stratum, read->stratum + 1);
   }
-  facts_[function->op] = facts;
+  if (const std::optional<Fold> fold = FoldOf(*function)) traits.fold = std::make_shared<const Fold>(*fold);
+  traits_[function->op] = std::move(traits);
   functions_.push_back(std::move(function));
 }
 
-const FunctionFacts* Database::FactsOf(uint32_t op) const {
-  const auto found = facts_.find(op);
-  return found == facts_.end() ? nullptr : &found->second;
+const FunctionTraits* Database::TraitsOf(uint32_t op) const {
+  const auto found = traits_.find(op);
+  return found == traits_.end() ? nullptr : &found->second;
 }
 
 const std::shared_ptr<const Estimate>& Database::SetEstimate(uint32_t op, Estimate estimate) {
@@ -55,7 +65,7 @@ Database::Undone Database::Undo(const Mark& mark) {
   Undone undone{strings->Truncate(mark.strings),
                 {functions_.begin() + static_cast<ptrdiff_t>(mark.functions), functions_.end()},
                 std::exchange(estimates, mark.estimates)};
-  for (const auto& function : undone.functions) facts_.erase(function->op);
+  for (const auto& function : undone.functions) traits_.erase(function->op);
   functions_.resize(mark.functions);
   return undone;
 }

@@ -14,6 +14,8 @@ namespace knaster::rules {
 
 using egraph::Epoch;
 
+struct Fold;
+
 // A table's size and shape when it was last sampled. Estimates decide the order of matches, and so the ids of new
 // classes. That is why they are stored, and go back with a `pop`.
 struct Estimate {
@@ -29,13 +31,17 @@ struct Estimate {
 // By op.
 using Estimates = absl::flat_hash_map<uint32_t, std::shared_ptr<const Estimate>>;
 
-struct FunctionFacts {
+struct FunctionTraits {
   // Into Database::functions.
   uint32_t number = 0;
   // A merge that reads other functions is in a later stratum than they are.
   uint32_t stratum = 0;
-  // Merging a value with itself changes nothing.
-  bool idempotent = false;
+  // A value that its row has can be dropped, whatever other values come.
+  bool ignores_own_value = false;
+  // To merge a value twice in a row is to merge it once.
+  bool absorbs_repeats = false;
+  // Null unless it can be a fact table.
+  std::shared_ptr<const Fold> fold;
 };
 
 class Database {
@@ -61,7 +67,7 @@ class Database {
   // In order of declaration.
   const std::vector<std::shared_ptr<const Function>>& functions() const { return functions_; }
   // Null for an op that is no function.
-  const FunctionFacts* FactsOf(uint32_t op) const;
+  const FunctionTraits* TraitsOf(uint32_t op) const;
 
   const std::shared_ptr<const Estimate>& SetEstimate(uint32_t op, Estimate estimate);
 
@@ -76,7 +82,7 @@ class Database {
 
  private:
   std::vector<std::shared_ptr<const Function>> functions_;
-  absl::flat_hash_map<uint32_t, FunctionFacts> facts_;
+  absl::flat_hash_map<uint32_t, FunctionTraits> traits_;
 };
 
 // The numbers of a rule's strings. A failure goes to the device.

@@ -81,14 +81,57 @@ struct Fault {
   uint32_t point = 0;
 };
 
-// Literals are left out of both.
+// Literals are left out of both. A fact counts as a row, and has no class.
 struct Size {
   uint64_t rows = 0;
   uint64_t classes = 0;
 };
 
+// What one step of a query has got and let through.
+struct StepReport {
+  enum class Way : uint8_t {
+    // Each row of the table is a candidate, or each that an index has for what is known.
+    kScan,
+    kIndex,
+    // The same where it has fewer than its rivals.
+    kFewest,
+    // For the rest, the candidates are partial matches. It must have a row for them: the one with all their arguments,
+    // any, or one that a later step takes.
+    kLookUp,
+    kExists,
+    kLookAhead,
+    // A literal, a global or a primitive.
+    kTest,
+    // The table is empty, so nothing was tried.
+    kEmpty,
+  };
+
+  // Its place in the query. For a list that an earlier pass has made, it is kNone and `list` is that one's number.
+  uint32_t step = kNone;
+  uint32_t list = 0;
+  Way way = Way::kTest;
+  // It takes only the rows that are new to the rule.
+  bool is_new = false;
+  uint64_t candidates = 0;
+  uint64_t passed = 0;
+};
+
+struct PassReport {
+  // From 1, the number of the list that it makes for later passes. 0 if it finds matches.
+  uint32_t list = 0;
+  // It cost more than it was to, and another plan has taken over.
+  bool is_given_up = false;
+  std::vector<StepReport> steps;
+};
+
 struct RuleReport {
+  // Matches that differ only in variables that no action uses may count as one.
   uint64_t matches = 0;
+  // The candidates of its scans.
+  uint64_t examined = 0;
+  // Only if the engine explains.
+  std::vector<PassReport> plan;
+  uint32_t lists = 0;
   // Rules share launches, so this is the time of matching and applying, divided by the rows that each examined.
   absl::Duration time;
   bool banned = false;
@@ -125,6 +168,13 @@ struct Matches {
   std::unique_ptr<Strings> strings;
 };
 
+// The columns that are wide from the start, in the fact table of a relation or of a function that is in the database.
+// Empty if it cannot have one.
+std::optional<uint32_t> WideColumnsOf(const egraph::FactSchema& schema, const Database& database);
+
+// The fact tables that the rule's actions can only work on as rows: they subsume one, or use the class of a relation's.
+std::vector<uint32_t> TablesNeedingRows(const Rule& rule, const egraph::FactStore& facts);
+
 class Engine {
  public:
   // The arguments must outlive the engine. Between its calls they may be edited, undone or compacted. Any number of
@@ -134,6 +184,17 @@ class Engine {
 
   // Comes before the first change, and ends an edit: collapses equal rows, merges their values, and refreshes.
   virtual absl::StatusOr<std::optional<Fault>> RestoreCongruence() = 0;
+
+  // Makes the op a fact table (egraph/facts/table.h), if it can be one. It must have no rows, and a function must be in
+  // the database.
+  virtual void DeclareFacts(egraph::FactSchema schema) = 0;
+
+  // Turns the facts of these tables into rows, for good. Actions do that themselves where they need to.
+  virtual absl::Status MakeRowsOf(std::span<const uint32_t> ops) = 0;
+
+  // Adds a row or a fact for each tuple, or sets a function in their order, and restores congruence. The tuples have
+  // the bits of literals, and the places of leaders.
+  virtual absl::StatusOr<std::optional<Fault>> Load(const egraph::FactSchema& schema, egraph::TupleList tuples) = 0;
 
   // Runs the actions of a rule without a query, once, and restores congruence. The time follows the block and not the
   // e-graph, but each call waits for the device, so join what can be joined. Functions are read as they were before
@@ -148,7 +209,11 @@ class Engine {
   virtual absl::StatusOr<Iteration> Iterate(std::span<RuleState* const> rules, const Limits& limits,
                                             const std::optional<BackOff>& back_off) = 0;
 
-  // The first `most` matches of a query, in a fixed order. It changes no row and no class.
+  // Whether iterations report each rule's plan, which takes some time.
+  virtual void Explain(bool explains) = 0;
+
+  // The first `most` matches of a query, in a fixed order. It changes no row and no class. No output may be the result
+  // of a call of a relation that has facts.
   virtual absl::StatusOr<Matches> Search(const Rule& rule, uint64_t most, const Limits& limits) = 0;
 
   // How many rows each op has, subsumed ones included.

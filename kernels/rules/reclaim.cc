@@ -16,7 +16,7 @@ egraph::StringSizes SizesOf(const Strings* strings) {
 
 absl::Status Reclaim(AnyDevice& device, egraph::EGraph& egraph, Strings* strings, bool before_mark,
                      absl::FunctionRef<absl::StatusOr<bool>()> close_marks) {
-  if (!IsSweepDue(egraph.extent, SizesOf(strings), before_mark)) return absl::OkStatus();
+  if (!IsSweepDue(egraph, SizesOf(strings), before_mark)) return absl::OkStatus();
   const std::optional<egraph::Swept> swept =
       On(device, [&](auto& own) { return Sweep(own, egraph, SizesOf(strings)); });
   bool compacts = swept.has_value() && MakeRoomForCopies(device, egraph, 1);
@@ -25,14 +25,14 @@ absl::Status Reclaim(AnyDevice& device, egraph::EGraph& egraph, Strings* strings
   }
   if (compacts && swept.has_value()) {
     // The copy needs none of these.
-    DropIndexes(*egraph.indexes);
+    DropIndexes(egraph);
     egraph.pending_parents = {};
     const std::vector<uint32_t> kept_strings = device.Download(swept->strings);
     On(device, [&](auto& own) { Compact(own, egraph, *swept); });
     KNASTER_RETURN_IF_ERROR(device.status());
     if (strings != nullptr) strings->KeepOnly(kept_strings);
   }
-  NoteSweep(egraph.extent, SizesOf(strings));
+  NoteSweep(egraph, SizesOf(strings));
   return device.status();
 }
 

@@ -8,6 +8,7 @@
 #include "kernels/egraph/edit/refresh.h"
 #include "kernels/egraph/egraph.h"
 #include "kernels/egraph/store/view.h"
+#include "kernels/rules/facts/restore.h"
 
 namespace knaster::rules {
 namespace {
@@ -41,23 +42,6 @@ constexpr const char* kFlaws[] = {
     "a row or a root has a time of change that cannot be",
 };
 
-KNASTER_HD bool IsValue(egraph::Literal literal, uint64_t strings) {
-  switch (literal.type) {
-    case Type::kUnit:
-      return literal.bits == 0;
-    case Type::kBool:
-      return literal.bits <= 1;
-    case Type::kI64:
-      return true;
-    case Type::kF64:
-      return egraph::BitsOf(egraph::FloatOf(literal.bits)) == literal.bits;
-    case Type::kString:
-      return literal.bits < strings;
-    default:
-      return false;
-  }
-}
-
 // Notes the type and the bits of each literal's class. Sink: the findings.
 struct ListLiterals {
   template <typename Findings>
@@ -65,7 +49,7 @@ struct ListLiterals {
     const Row& row = view.rows[i];
     if (!(row.shape & Row::kLiteral)) return;
     const egraph::Literal literal = egraph::LiteralOf(row);
-    if (row.shape != Row::kLiteral || row.op != egraph::OpOf(literal.type) || !IsValue(literal, strings)) {
+    if (row.shape != Row::kLiteral || row.op != egraph::OpOf(literal.type) || !egraph::IsValue(literal, strings)) {
       return findings.Put(kBadLiteral);
     }
     if (atomic::Exchange(types[row.eclass], static_cast<uint32_t>(literal.type)) != 0) {
@@ -88,7 +72,7 @@ struct CheckRows {
     const Schema::Table table =
         at < table_count && ops[at] == row.op ? tables[at] : Schema::Table{row.op, 0, 0, Type::kClass, false};
     const uint32_t flags = row.shape & (table.is_function ? Row::kFunction | Row::kSubsumed : Row::kFunction);
-    if (row.op > kLastOp || flags != (table.is_function ? Row::kFunction : 0)) return false;
+    if (row.op > kLastOp || table.has_facts || flags != (table.is_function ? Row::kFunction : 0)) return false;
     // An uploaded row has any number of children, and no literal among them.
     const bool is_declared = key.arity == table.arity;
     for (uint32_t i = 0; i < key.arity; ++i) {
@@ -182,6 +166,10 @@ absl::Status CompleteArrays(Device& device, EGraph& egraph, Schema schema, bool 
   findings |= CheckClasses(device, egraph, schema, types.data());
   KNASTER_RETURN_IF_ERROR(device.Wait());
   if (findings % kPendingStamp != 0) return absl::DataLossError(kFlaws[std::countr_zero(findings)]);
+  for (const egraph::FactMark& mark : schema.facts) {
+    KNASTER_RETURN_IF_ERROR(
+        CompleteFacts(device, egraph, egraph.facts.tables.at(mark.number), mark, types.data(), schema.strings));
+  }
 
   egraph.status.journaled_revision = egraph.status.revision;
   const bool is_refreshed = findings == 0 && extent.canonical && extent.epoch > egraph::kFirstEpoch &&

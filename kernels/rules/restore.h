@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "kernels/egraph/facts/marks.h"
 #include "kernels/rules/database.h"
 
 namespace knaster::rules {
@@ -17,6 +18,8 @@ struct Schema {
     uint64_t first_input;
     Type output;
     bool is_function;
+    // It then has no rows.
+    bool has_facts = false;
   };
 
   struct Global {
@@ -28,6 +31,8 @@ struct Schema {
   std::vector<Type> inputs;
   std::vector<Global> globals;
   uint64_t strings = 0;
+  // How far the fact tables reach.
+  egraph::FactMarks facts;
 };
 
 // DATA_LOSS unless the arrays, which must be valid in themselves, follow the schema, and the stamps fit the arrays.

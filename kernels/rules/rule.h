@@ -66,6 +66,21 @@ struct Rule {
   bool matches_subsumed = false;
 };
 
+// For a step of the kind kPrimitive. Strings are ordered by their text, which only the host has.
+inline bool Orders(const Step& call) {
+  const auto primitive = static_cast<Primitive>(call.target);
+  return primitive == Primitive::kOrderingMin || primitive == Primitive::kOrderingMax;
+}
+inline bool NeedsHost(const Rule& rule, const Step& call) {
+  return static_cast<Primitive>(call.target) >= kFirstHostPrimitive ||
+         (Orders(call) && rule.variables[call.result] == Type::kString);
+}
+// It goes by bits, so its arguments must have one zero.
+inline bool ComparesFloats(const Rule& rule, const Step& call) {
+  return (Orders(call) || static_cast<Primitive>(call.target) == Primitive::kEqual) &&
+         rule.variables[call.arguments[0]] == Type::kF64;
+}
+
 // An op whose rows map their children to a value. Any other op is a constructor.
 struct Function {
   uint32_t op = 0;

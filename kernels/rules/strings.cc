@@ -10,8 +10,8 @@
 namespace knaster::rules {
 namespace {
 
-// A string's object, and its entry in the index.
-constexpr uint64_t kBytesPerString = 80;
+// A string's view, and its entry in the index.
+constexpr uint64_t kBytesPerString = 64;
 
 }  // namespace
 
@@ -21,17 +21,35 @@ absl::Status Strings::CheckLength(uint64_t bytes) {
       absl::StrCat("a string would have ", bytes, " bytes, but at most ", kLongest, " are allowed"));
 }
 
-absl::StatusOr<uint64_t> Strings::Intern(std::string_view text) {
+std::optional<uint64_t> Strings::Find(const Hashed& text) const {
   for (const Strings* table = this; table != nullptr; table = table->base_) {
-    if (const auto found = table->numbers_.find(text); found != table->numbers_.end()) return found->second;
+    if (const auto found = table->numbers_.find(text); found != table->numbers_.end())
+      return table->first_ + found->number;
   }
-  KNASTER_RETURN_IF_ERROR(CheckLength(text.size()));
-  const uint64_t bytes = bytes_ + text.size() + kBytesPerString;
-  if (bytes > memory_.bytes()) KNASTER_RETURN_IF_ERROR(memory_.Add(bytes - memory_.bytes()));
+  return std::nullopt;
+}
+
+std::string_view Strings::Keep(std::string_view text) {
+  constexpr uint64_t kLongestBlock = 1 << 20;
+  if (blocks_.empty() || blocks_.back().capacity() - blocks_.back().size() < text.size()) {
+    blocks_.emplace_back().reserve(std::max(text.size(), std::min(bytes_ / 4, kLongestBlock)));
+  }
+  std::vector<char>& block = blocks_.back();
+  block.insert(block.end(), text.begin(), text.end());
+  return {block.data() + block.size() - text.size(), text.size()};
+}
+
+absl::StatusOr<uint64_t> Strings::Intern(const Hashed& text) {
+  if (const std::optional<uint64_t> known = Find(text)) return *known;
+  KNASTER_RETURN_IF_ERROR(CheckLength(text.text.size()));
+  if (texts_.size() == UINT32_MAX) return absl::ResourceExhaustedError("an e-graph has at most 4294967295 strings");
+  const uint64_t bytes = bytes_ + text.text.size() + kBytesPerString;
+  // In steps, since every charge takes the budget's lock.
+  if (bytes > memory_.bytes()) KNASTER_RETURN_IF_ERROR(memory_.Add(bytes + bytes / 64 - memory_.bytes()));
   bytes_ = bytes;
-  const uint64_t number = size();
-  numbers_.emplace(texts_.emplace_back(text), number);
-  return number;
+  const std::string_view kept = texts_.emplace_back(Keep(text.text));
+  numbers_.insert({kept.data(), Low(kept.size()), Low(texts_.size() - 1), text.hash});
+  return size() - 1;
 }
 
 bool Strings::Are(std::span<const uint64_t> numbers, std::span<const std::string> texts) const {
@@ -41,18 +59,23 @@ bool Strings::Are(std::span<const uint64_t> numbers, std::span<const std::string
 }
 
 std::vector<std::string> Strings::Truncate(uint64_t size) {
-  std::vector<std::string> taken;
-  for (uint64_t number = size; number < texts_.size(); ++number) {
-    numbers_.erase(texts_[number]);
-    bytes_ -= taken.emplace_back(std::move(texts_[number])).size() + kBytesPerString;
+  std::vector<std::string> taken(texts_.begin() + static_cast<ptrdiff_t>(std::min(size, texts_.size())), texts_.end());
+  for (; texts_.size() > size; texts_.pop_back()) {
+    const std::string_view text = texts_.back();
+    numbers_.erase(Hashed(text));
+    bytes_ -= text.size() + kBytesPerString;
+    if (text.empty()) continue;
+    while (blocks_.back().empty()) blocks_.pop_back();
+    blocks_.back().resize(blocks_.back().size() - text.size());
   }
-  texts_.resize(size);
   return taken;
 }
 
 void Strings::KeepOnly(std::span<const uint32_t> bits) {
   const std::vector<std::string> all = Truncate(0);
   numbers_.rehash(0);
+  blocks_.clear();
+  texts_.shrink_to_fit();
   for (uint64_t number = 0; number < all.size(); ++number) {
     if (HasBit(bits.data(), number)) Intern(all[number]).IgnoreError();
   }
@@ -63,7 +86,7 @@ absl::StatusOr<std::unique_ptr<Strings>> Strings::Clone() const {
   auto copy = std::make_unique<Strings>(memory_.budget());
   KNASTER_RETURN_IF_ERROR(copy->memory_.Add(memory_.bytes()));
   copy->numbers_.reserve(texts_.size());
-  for (const std::string& text : texts_) KNASTER_RETURN_IF_ERROR(copy->Intern(text).status());
+  for (const std::string_view text : texts_) KNASTER_RETURN_IF_ERROR(copy->Intern(text).status());
   return copy;
 }
 

@@ -1,14 +1,15 @@
 // The strings that an e-graph's values stand for, in host memory. Kernels see only their numbers.
 #pragma once
 
-#include <deque>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "absl/status/statusor.h"
 #include "kernels/device/memory_budget.h"
 
@@ -29,8 +30,21 @@ class Strings {
   static absl::Status CheckLength(uint64_t bytes);
 
   // Equal strings get one number.
-  absl::StatusOr<uint64_t> Intern(std::string_view text);
-  const std::string& operator[](uint64_t number) const {
+  absl::StatusOr<uint64_t> Intern(std::string_view text) { return Intern(Hashed(text)); }
+
+  // For many strings at once, whose hashes other threads can compute, and whose lookups can overlap.
+  struct Hashed {
+    explicit Hashed(std::string_view text) : text(text), hash(absl::HashOf(text)) {}
+
+    std::string_view text;
+    size_t hash;
+  };
+  void Prefetch(const Hashed& text) const { numbers_.prefetch(text); }
+  std::optional<uint64_t> Find(const Hashed& text) const;
+  absl::StatusOr<uint64_t> Intern(const Hashed& text);
+
+  // Valid until the string is taken back.
+  std::string_view operator[](uint64_t number) const {
     return number < first_ ? (*base_)[number] : texts_[number - first_];
   }
   // Whether the numbers still stand for these texts.
@@ -48,12 +62,33 @@ class Strings {
   MemoryBudget& budget() const { return memory_.budget(); }
 
  private:
+  // The hash saves reading the text again when the set grows.
+  struct Entry {
+    const char* text;
+    uint32_t length;
+    uint32_t number;
+    size_t hash;
+  };
+
+  struct ByText {
+    using is_transparent = void;
+
+    static std::string_view TextOf(const Entry& entry) { return {entry.text, entry.length}; }
+    static std::string_view TextOf(const Hashed& text) { return text.text; }
+    size_t operator()(const auto& key) const { return key.hash; }
+    bool operator()(const auto& a, const auto& b) const { return a.hash == b.hash && TextOf(a) == TextOf(b); }
+  };
+
+  std::string_view Keep(std::string_view text);
+
   Reservation memory_;
   uint64_t bytes_ = 0;
   const Strings* base_ = nullptr;
   uint64_t first_ = 0;
-  std::deque<std::string> texts_;
-  absl::flat_hash_map<std::string_view, uint64_t> numbers_;
+  // The texts lie end to end in blocks, none of which grows past its capacity.
+  std::vector<std::vector<char>> blocks_;
+  std::vector<std::string_view> texts_;
+  absl::flat_hash_set<Entry, ByText, ByText> numbers_;
 };
 
 // As egglog writes it: the shortest digits that read back, with ".0" after a whole number.

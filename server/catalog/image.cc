@@ -34,7 +34,7 @@ void Fill(const EGraphImage& image, v1::ImageInfo& info) {
       (extent.duplicates > 0 ? 0 : image.arrays->duplicates.allocated_bytes());
   info.set_size_bytes(egraph::BytesWithoutIndexes(*image.arrays) - passing_bytes + NameBytes(image) + state_bytes);
   v1::EGraphInfo& egraph = *info.mutable_egraph();
-  egraph.set_rows(extent.live_rows - literals);
+  egraph.set_rows(extent.live_rows - literals + image.arrays->facts.live);
   egraph.set_classes(extent.live_classes - literals);
   egraph.set_canonical(extent.duplicates == 0);
   egraph.set_next_class_id(extent.next_class_id);

@@ -43,6 +43,7 @@ cc_library(
         srcs = glob(["stored_*.cc"]),
     ),
     hdrs = [
+        "stored_facts.h",
         "stored_levels.h",
         "stored_records.h",
         "stored_scope.h",

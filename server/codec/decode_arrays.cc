@@ -64,9 +64,9 @@ class ArraysDecoder {
     // As after an upload, unless memory is short: an image that fitted without them must come back.
     if (kind_ == ArraysOf::kPlainEGraph && !IsWide(0, extent_) && HasRoomForCopies(device_, arrays_, 2)) {
       On(device_, [&](auto& device) { BuildLists(device, arrays_, egraph::ListKind::kUses); });
-      CountIndexBytes(*arrays_.indexes);
+      CountIndexBytes(arrays_);
     }
-    if (!has_nodes_) NoteSweep(extent_, {});
+    if (!has_nodes_) NoteSweep(arrays_, {});
     FreeScratch(arrays_);
     KNASTER_RETURN_IF_ERROR(device_.Wait());
     return std::move(arrays_);

@@ -4,6 +4,7 @@
 #include "base/status_macros.h"
 #include "kernels/rules/restore.h"
 #include "server/codec/columns.h"
+#include "server/codec/stored_facts.h"
 #include "server/codec/stored_scope.h"
 
 namespace knaster::egglog {
@@ -31,13 +32,18 @@ absl::Status RestoreStrings(const RecordSource& source, std::string_view name, r
 }
 
 absl::Status Complete(const RecordSource& source, std::string_view prefix, const Scope& scope, size_t table_count,
-                      size_t global_count, uint64_t strings, bool is_strict, egraph::EGraph& arrays) {
-  rules::Schema schema = {.strings = strings};
+                      size_t global_count, uint64_t strings, egraph::FactMarks facts, bool is_strict,
+                      egraph::EGraph& arrays) {
+  rules::Schema schema = {.strings = strings, .facts = std::move(facts)};
+  auto next_facts = schema.facts.begin();
   for (const auto& table : std::span(scope.tables()).first(table_count)) {
     schema.tables.push_back({table->op, static_cast<uint32_t>(table->inputs.size()), schema.inputs.size(),
                              scope.sort(table->output).type, table->kind == TableKind::kFunction});
     for (const SortId input : table->inputs) schema.inputs.push_back(scope.sort(input).type);
+    if (next_facts == schema.facts.end() || arrays.facts.tables.at(next_facts->number).schema.op != table->op) continue;
+    schema.tables.back().has_facts = next_facts++->state == egraph::FactTable::State::kActive;
   }
+  if (next_facts != schema.facts.end()) return Malformed("a push has the facts of a table that it has not declared");
   for (const Global& global : std::span(scope.globals()).first(global_count)) {
     schema.globals.push_back({global.root, scope.sort(global.sort).type});
   }
@@ -100,6 +106,7 @@ void StoreLevel(AnyDevice& device, const egraph::EGraph& arrays, const Scope& sc
                       {touched.before.rows, touched.rows, touched.was_longer});
   server::WriteAsItIs(device, writer, absl::StrCat(prefix, kRootTimes), arrays.root_stamps.data(), arrays.extent.roots,
                       {touched.before.roots, touched.roots, touched.was_longer});
+  StoreFacts(device, arrays.facts, touched, prefix, writer);
 }
 
 absl::Status RestoreLevel(const RecordSource& source, std::string_view prefix, OpOfName op_of_name, Scope& scope,
@@ -119,13 +126,15 @@ absl::Status RestoreLevel(const RecordSource& source, std::string_view prefix, O
   KNASTER_ASSIGN_OR_RETURN(arrays.root_stamps, read_column(kRootTimes));
   arrays.extent.refreshed_rows = arrays.stamps.size();
   arrays.extent.refreshed_roots = arrays.root_stamps.size();
+  KNASTER_RETURN_IF_ERROR(RestoreFacts(source, prefix, scope, database, arrays.facts));
   return Complete(source, prefix, scope, scope.tables().size(), scope.globals().size(), database.strings->size(),
-                  is_strict, arrays);
+                  MarksOf(arrays.facts), is_strict, arrays);
 }
 
 absl::Status CheckAgainst(const RecordSource& source, std::string_view prefix, const Scope& scope,
                           const Checkpoint& checkpoint, egraph::EGraph& arrays) {
   return Complete(source, prefix, scope, checkpoint.scope.tables, checkpoint.scope.globals, checkpoint.database.strings,
+                  checkpoint.arrays.facts,
                   /*is_strict=*/true, arrays);
 }
 

@@ -3,6 +3,7 @@
 #include "kernels/egraph/store/restore.h"
 #include "server/codec/columns.h"
 #include "server/codec/egraph_arrays.h"
+#include "server/codec/stored_facts.h"
 #include "server/codec/stored_levels.h"
 #include "server/codec/stored_scope.h"
 #include "server/egglog/run/contents.h"
@@ -39,6 +40,7 @@ absl::Status StorePushed(AnyDevice& device, const Pushed& pushed, const std::str
            extent.roots);
   StoreTime(extent, *database.estimates, prefix, writer);
   StoreRuleTimes(scope.clocks, prefix, writer);
+  StoreFactMarks(arrays.facts, prefix, writer);
   return server::EncodeHeader(extent, PrefixOfArrays(prefix), writer);
 }
 
@@ -86,6 +88,10 @@ class StackRestorer {
       if (marks_[i].strings > std::exchange(strings, marks_[i].strings)) {
         return Malformed("a push has more strings than what came after it");
       }
+      KNASTER_ASSIGN_OR_RETURN(
+          marks_[i].arrays.facts,
+          RestoreFactMarks(source_, PrefixOfPushed(place),
+                           i + 1 < marks_.size() ? marks_[i + 1].arrays.facts : MarksOf(arrays.facts)));
       KNASTER_RETURN_IF_ERROR(GoBackTo(marks_[i], PrefixOfPushed(place), end, arrays));
       end = marks_[i].arrays.journal_size;
       contents_.stack[place].checkpoint = marks_[i].checkpoint;

@@ -113,7 +113,7 @@ absl::StatusOr<v1::ImageInfo> Transaction::Commit() {
     image_.arrays->status.rewritten = false;
     return claim_->Publish(Result(), changes ? &*changes : nullptr);
   }
-  CountIndexBytes(*image_.arrays->indexes);
+  CountIndexBytes(*image_.arrays);
   KNASTER_ASSIGN_OR_RETURN(v1::ImageInfo info, claim_->Publish(Result(), changes ? &*changes : nullptr));
   is_in_place_ = false;
   image_.arrays->status.rewritten = false;

@@ -13,7 +13,7 @@ namespace knaster::storage {
 using stored::v1::Place;
 using stored::v1::Summary;
 
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
 // One sector, which a disk writes whole or not at all.
 inline constexpr uint64_t kHeadBytes = 512;
 

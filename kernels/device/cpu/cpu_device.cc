@@ -13,6 +13,12 @@ constexpr uint64_t kBytesPerBlockItem = 256;
 
 CpuDevice& AsCpuDevice(AnyDevice& device) { return static_cast<CpuDevice&>(device); }
 
+void ForEachOnHost(Backend& cpu, uint64_t count, absl::FunctionRef<void(uint64_t)> work) {
+  AsCpuDevice(*cpu.NewDevice(nullptr)).Launch(count, 1, [&](uint64_t begin, uint64_t end) {
+    for (uint64_t i = begin; i < end; ++i) work(i);
+  });
+}
+
 void CpuDevice::Launch(uint64_t count, uint64_t block, cpu::RangeWork work) {
   const uint64_t wave = std::min(block, UINT64_MAX / traits().blocks_per_wave) * traits().blocks_per_wave;
   for (uint64_t begin = 0; begin < count && KeepGoing();) {

@@ -61,6 +61,14 @@ class CpuDevice final : public AnyDevice {
     Once([&] { body(team); });
   }
 
+  template <typename Body>
+  void Teams(uint64_t count, const Body& body) {
+    Launch(count, 1, [&](uint64_t begin, uint64_t end) {
+      cpu::Team team;
+      for (uint64_t i = begin; i < end; ++i) body(team, i);
+    });
+  }
+
   // Like ForEach, for `work(begin, end, writers...)` that takes a thread's items together.
   template <typename Work, typename... Sinks>
   void ForEachRange(Count count, const Work& work, Sinks... sinks) {

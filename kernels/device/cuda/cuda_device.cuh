@@ -42,6 +42,11 @@ class CudaDevice : public gpu::Stream {
     Launch<std::conditional_t<WideLoop<Body>, gpu::WideLoopStep, gpu::LoopStep>>(1, 1, body);
   }
 
+  template <typename Body>
+  void Teams(uint64_t count, const Body& body) {
+    Launch<gpu::TeamsStep>(count, 1, body);
+  }
+
   // For Offsets of primitives.h, in one launch. Returns false, and does nothing, for more items than that suits.
   template <typename ValueOf>
   bool WriteFewOffsets(Buffer<uint64_t>& sums, const ValueOf& value_of) {

@@ -209,7 +209,10 @@ struct Team {
   __device__ __forceinline__ void ForEach(Count count, const Body& body, Sinks... sinks) {
     const uint64_t end = count.Get();
     __syncthreads();
-    RunItems(0, end, body, Writer<Sinks>{sinks}...);
+    [&](auto... writers) {
+      for (uint64_t i = threadIdx.x; i < end; i += blockDim.x) RunItem(body, i, writers...);
+      (writers.Flush(), ...);
+    }(Writer<Sinks>{sinks}...);
     __syncthreads();
   }
 
@@ -264,12 +267,21 @@ struct LoopStep {
 
 struct WideLoopStep : LoopStep {};
 
+struct TeamsStep {
+  template <typename Body>
+  static __device__ __forceinline__ void Run(Segment wave, const Body& body) {
+    Team team;
+    for (uint64_t i = wave.begin + blockIdx.x; i < wave.end; i += gridDim.x) body(team, i);
+  }
+};
+
 template <typename Step>
 inline constexpr uint32_t kMostThreads = std::is_same_v<Step, WideLoopStep> ? 2 * kLargestBlock : kLargestBlock;
 
 // A Loop whose arguments are in memory needs registers for them too.
 template <typename Step>
-inline constexpr uint32_t kMostSharingThreads = std::is_same_v<Step, LoopStep> ? kLargestBlock / 2 : kMostThreads<Step>;
+inline constexpr uint32_t kMostSharingThreads =
+    std::is_same_v<Step, LoopStep> || std::is_same_v<Step, TeamsStep> ? kLargestBlock / 2 : kMostThreads<Step>;
 
 template <typename Step, typename... Arguments>
 __global__ void __launch_bounds__(kMostThreads<Step>, 1) Kernel(Arguments... arguments) {

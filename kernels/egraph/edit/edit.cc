@@ -119,9 +119,9 @@ absl::StatusOr<EGraph> Create(Device& device, Additions contents) {
   Weigh(device, egraph);
   // The first edit then costs what any other does.
   if (!IsWide(0, egraph.extent)) BuildLists(device, egraph, ListKind::kUses);
-  CountIndexBytes(*egraph.indexes);
+  CountIndexBytes(egraph);
   egraph.extent.pinned_classes = egraph.extent.classes;
-  NoteSweep(egraph.extent, {});
+  NoteSweep(egraph, {});
   FreeScratch(egraph);
   KNASTER_RETURN_IF_ERROR(device.Wait());
   return egraph;

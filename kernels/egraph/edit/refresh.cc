@@ -168,9 +168,6 @@ uint64_t ListChangedRows(Device& device, EGraph& egraph, bool by_pass) {
 template <typename Device>
 void StampChanges(Device& device, EGraph& egraph, bool by_pass) {
   Extent& extent = egraph.extent;
-  if (extent.epoch == kNone) {
-    return device.Fail(absl::ResourceExhaustedError("an e-graph takes at most 4294967293 iterations and changes"));
-  }
   Reserve(device, egraph.stamps, extent.refreshed_rows, extent.rows);
   ReserveJournal(device, egraph, 0);
   const uint64_t listed = ListChangedRows(device, egraph, by_pass);
@@ -178,6 +175,12 @@ void StampChanges(Device& device, EGraph& egraph, bool by_pass) {
   Rewrite(device, egraph, rows, extent.epoch);
   extent.canonical = true;
   ExtendTables(device, egraph, rows, extent.epoch);
+}
+
+void AdvanceEpoch(AnyDevice& device, Extent& extent) {
+  if (extent.epoch == kNone) {
+    return device.Fail(absl::ResourceExhaustedError("an e-graph takes at most 4294967293 iterations and changes"));
+  }
   extent.epoch = Epoch(extent.epoch + 1);
 }
 
@@ -212,6 +215,7 @@ void Refresh(Device& device, EGraph& egraph, bool everywhere) {
   if (extent.keeps_time()) {
     const bool has_lists = indexes.uses.built() && indexes.members.built();
     if (has_changed) StampChanges(device, egraph, everywhere || (work.merge_count > 0 && (is_wide || !has_lists)));
+    if (has_changed || work.has_new_facts) AdvanceEpoch(device, extent);
     StampNewRoots(device, egraph, extent.refreshed_roots);
     if (extent.duplicates == 0 && device.ok()) egraph.status.journaled_revision = egraph.status.revision;
   } else if (has_changed) {

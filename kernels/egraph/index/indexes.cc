@@ -5,23 +5,24 @@
 namespace knaster::egraph {
 
 IndexLock::IndexLock(AnyDevice& device, const EGraph& egraph)
-    : device_(device), indexes_(*egraph.indexes), lock_(indexes_.mutex, std::try_to_lock) {
+    : device_(device), egraph_(egraph), lock_(egraph.indexes->mutex, std::try_to_lock) {
   // The holder may be building a large index.
   for (absl::Duration pause = absl::Microseconds(10); !lock_.owns_lock() && device.ok() && !lock_.try_lock();
        pause = std::min(pause * 2, absl::Milliseconds(5))) {
     absl::SleepFor(pause);
     device.Fail(device.PollStop());
   }
-  if (lock_.owns_lock()) clock_ = indexes_.clock;
+  if (lock_.owns_lock()) clock_ = egraph_.indexes->clock;
 }
 
 IndexLock::~IndexLock() {
-  if (!lock_.owns_lock() || clock_ == indexes_.clock) return;
+  if (!lock_.owns_lock() || clock_ == egraph_.indexes->clock) return;
   device_.Wait().IgnoreError();
-  CountIndexBytes(indexes_);
+  CountIndexBytes(egraph_);
 }
 
-void CountIndexBytes(Indexes& indexes) {
+void CountIndexBytes(const EGraph& egraph) {
+  Indexes& indexes = *egraph.indexes;
   uint64_t bytes = indexes.logged_ops.allocated_bytes();
   for (const ClassLists* lists : {&indexes.uses, &indexes.members}) {
     bytes += lists->heads.allocated_bytes() + lists->sorted.allocated_bytes() + lists->nodes.allocated_bytes();
@@ -30,9 +31,10 @@ void CountIndexBytes(Indexes& indexes) {
   for (const auto& [pattern, runs] : indexes.patterns) {
     for (const PatternRuns::Part& part : runs.parts) {
       // Small runs are shared.
-      bytes += (part.run->entries.allocated_bytes() + part.run->directory.allocated_bytes()) / part.run.use_count();
+      bytes += part.run->allocated_bytes() / part.run.use_count();
     }
   }
+  for (const auto& [number, table] : egraph.facts.tables) bytes += table.indexes.allocated_bytes();
   indexes.bytes = bytes;
 }
 
@@ -47,7 +49,9 @@ void Drop(Indexes& indexes, TableLog& table, bool wanted) {
   indexes.has_wants |= wanted;
 }
 
-void DropIndexes(Indexes& indexes) {
+void DropIndexes(EGraph& egraph) {
+  Indexes& indexes = *egraph.indexes;
+  for (auto& [number, table] : egraph.facts.tables) table.indexes = {};
   Drop(indexes.uses, false);
   Drop(indexes.members, false);
   indexes.tables.clear();

@@ -5,6 +5,8 @@
 //   table logs      the rows of an op, in the order of their stamps (table_logs.h)
 //   pattern runs    the rows of an op, by the classes in some of their columns (patterns.h)
 //
+// A fact table has indexes of its own, for which the same holds.
+//
 // A change has them alone. Readers, who may add to them side by side, hold an IndexLock while they look or add.
 #pragma once
 
@@ -105,15 +107,6 @@ struct Pattern {
   uint32_t columns[kMostColumns] = {};
 };
 
-struct Run {
-  // Pack(hash, row), sorted.
-  Buffer<uint64_t> entries;
-  uint64_t size = 0;
-  // Where each range of hashes begins, and then the end. A small run has none.
-  Buffer<uint32_t> directory;
-  uint32_t buckets = 0;
-};
-
 struct PatternRuns {
   // A run that has the rows of the table's log up to `end`, from where the part before it ends.
   struct Part {
@@ -159,17 +152,17 @@ class IndexLock {
 
  private:
   AnyDevice& device_;
-  Indexes& indexes_;
+  const EGraph& egraph_;
   std::unique_lock<std::mutex> lock_;
   IndexTime clock_ = 0;
 };
 
-void CountIndexBytes(Indexes& indexes);
+void CountIndexBytes(const EGraph& egraph);
 
 // Each of these leaves it `wanted` or not, as given.
 void Drop(ClassLists& lists, bool wanted);
 void Drop(Indexes& indexes, TableLog& table, bool wanted);
-void DropIndexes(Indexes& indexes);
+void DropIndexes(EGraph& egraph);
 
 // Takes the table logs and the pattern runs back to a mark, at which the next stamp was `epoch`.
 void RewindTables(Indexes& indexes, IndexTime time, Epoch epoch);

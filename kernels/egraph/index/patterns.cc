@@ -3,6 +3,7 @@
 #include "absl/container/inlined_vector.h"
 #include "kernels/device/primitives.h"
 #include "kernels/device/rounds.h"
+#include "kernels/egraph/facts/runs.h"
 #include "kernels/egraph/index/table_logs.h"
 
 namespace knaster::egraph {
@@ -13,10 +14,6 @@ constexpr uint64_t kRunRatio = 8;
 constexpr uint64_t kLeastRun = 64;
 // Shorter listings share a run, and so its launches.
 constexpr uint64_t kLeastOwnRun = 2048;
-constexpr uint64_t kEntriesPerBucket = 2;
-constexpr uint64_t kLeastDirectory = 16;
-// An entry, its copy in a sort, and its share of the directory.
-constexpr uint64_t kBytesPerEntry = 18;
 
 uint64_t SaltOf(const Scan& scan) {
   const Pattern& pattern = scan.pattern;
@@ -30,9 +27,9 @@ struct ListRun {
   KNASTER_EITHER_SIDE
   template <typename Executor>
   KNASTER_HD void operator()(Executor& executor) const {
-    executor.ForEach(run.size, [*this] KNASTER_KERNEL(uint64_t i) { entries[i] = EntryAt(i); });
-    if (run.size > 1) executor.Sort(entries, run.size);
-    if (run.buckets > 0) executor.ForEach(run.size + 1, [*this] KNASTER_KERNEL(uint64_t i) { PointTo(i); });
+    executor.ForEach(run.size, [*this] KNASTER_KERNEL(uint64_t i) { run.entries[i] = EntryAt(i); });
+    if (run.size > 1) executor.Sort(run.entries, run.size);
+    run.FillDirectory(executor);
   }
 
   KNASTER_HD uint64_t EntryAt(uint64_t i) const {
@@ -50,21 +47,11 @@ struct ListRun {
     return Pack(PatternHash(listing.salt, pattern.count, leader_of), row);
   }
 
-  // Lets the buckets that begin at entry i say so.
-  KNASTER_HD void PointTo(uint64_t i) const {
-    const uint32_t last = i == run.size ? run.buckets : run.BucketOf(High(entries[i]));
-    for (uint32_t bucket = i == 0 ? 0 : run.BucketOf(High(entries[i - 1])) + 1; bucket <= last; ++bucket) {
-      directory[bucket] = i;
-    }
-  }
-
   View view;
   LogView log;
   const Listing* listings;
   uint32_t listing_count;
-  RunView run;
-  uint64_t* entries;
-  uint32_t* directory;
+  RunWriter run;
 };
 
 // The part of a log from `begin` on, for a scan.
@@ -90,14 +77,12 @@ void FillRun(Device& device, const EGraph& egraph, std::span<const Due> parts, S
   if (run.size >= kNone) {
     return device.Fail(absl::ResourceExhaustedError("an index of the rules would have more than 4294967294 entries"));
   }
-  run.buckets = has_columns && run.size >= kLeastDirectory ? run.size / kEntriesPerBucket : 0;
-  device.Grow(run.entries, 0, run.size);
-  if (run.buckets > 0) device.Grow(run.directory, 0, run.buckets + 1);
+  ShapeRun(device, run, run.size, has_columns);
   device.Grow(sources.listings_on_device, 0, listings.size());
   device.Write(std::span<const Listing>(listings), sources.listings_on_device.data());
   RunRound(device, run.size,
            ListRun{View(egraph), LogView(egraph, *parts[0].table), sources.listings_on_device.data(),
-                   static_cast<uint32_t>(listings.size()), RunView(run), run.entries.data(), run.directory.data()});
+                   static_cast<uint32_t>(listings.size()), RunWriter(run)});
 }
 
 // Takes the runs off that the next one is to swallow, and returns where that begins.
@@ -122,7 +107,7 @@ bool CatchUp(Device& device, const EGraph& egraph, std::span<const Scan> scans, 
   };
   bool fits = true;
   for (const Scan& scan : scans) {
-    if (scan.since != kNever) continue;
+    if (scan.facts != nullptr || scan.since != kNever) continue;
     const TableLog& table = *FindTable(egraph, scan.pattern.op);
     PatternRuns& runs = indexes.patterns[scan.pattern];
     runs.wanted = false;
@@ -157,11 +142,20 @@ bool FindSources(Device& device, const EGraph& egraph, std::span<const Scan> sca
   sources.held.clear();
   if (!CatchUp(device, egraph, scans, room, sources)) return false;
   DueList few;
+  bool has_facts = false;
   // The first run is that of the few changes.
   sources.runs.emplace_back();
   for (const Scan& scan : scans) {
     if (!device.ok()) return true;
     Source& source = sources.of_scans.emplace_back(SaltOf(scan), sources.runs.size(), 0);
+    if (scan.facts != nullptr) {
+      const uint64_t bytes = BytesToIndex(scan);
+      if (bytes > room) return false;
+      room -= bytes;
+      egraph.indexes->clock += bytes > 0;
+      has_facts = true;
+      continue;
+    }
     const auto add_run = [&](std::shared_ptr<const Run> run) {
       sources.runs.emplace_back(*sources.held.emplace_back(std::move(run)));
       ++source.runs;
@@ -184,6 +178,7 @@ bool FindSources(Device& device, const EGraph& egraph, std::span<const Scan> sca
       source.runs = 1;
     }
   }
+  if (has_facts) FindFactSources(device, scans, sources);
   if (few.empty()) return true;
   FillRun(device, egraph, few, sources, sources.few_changes);
   sources.runs[0] = RunView(sources.few_changes);

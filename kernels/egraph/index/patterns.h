@@ -11,8 +11,18 @@ namespace knaster::egraph {
 
 // What a scan asks for: all rows of a pattern, or with `since` those that have changed after that.
 struct Scan {
+  bool operator==(const Scan&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Scan& scan) {
+    return Hash::combine(std::move(hash), scan.pattern, scan.since, scan.facts, scan.columns, scan.first);
+  }
+
   Pattern pattern;
   Epoch since = kNever;
+  // Or the facts from `first` on, by these columns.
+  const FactTable* facts = nullptr;
+  uint32_t columns = 0;
+  uint64_t first = 0;
 };
 
 // A part of a table's log that is to go into a run.

@@ -1,5 +1,5 @@
 // How kernels read the index of a pattern. It is a few sorted runs of Pack(hash, row), as in a log-structured merge
-// tree, where the hash is of the leaders in the pattern's columns.
+// tree, where the hash is of the leaders in the pattern's columns. Those of a fact table have facts in place of rows.
 //
 // The runs may have rows that have since changed or died, and one row several times, so a reader compares the columns.
 // It takes the rows in ascending order, once each. What it sees then does not depend on how they are split into runs.
@@ -12,12 +12,12 @@
 namespace knaster::egraph {
 
 // Each run is several times as long as the next, so these are enough for any table.
-inline constexpr uint32_t kMostRuns = 10;
+inline constexpr uint32_t kMostRuns = 14;
 
 // `leader_of(i)` is the leader in the pattern's i-th column. The salt tells the patterns of a shared run apart.
 template <typename LeaderOf>
 KNASTER_HD uint32_t PatternHash(uint64_t salt, uint32_t count, LeaderOf leader_of) {
-  for (uint32_t i = 0; i < count; ++i) salt = Scramble(salt + leader_of(i));
+  for (uint32_t i = 0; i < count; ++i) salt = MixKey(salt, leader_of(i));
   return High(salt);
 }
 
@@ -60,6 +60,46 @@ struct Source {
   // Its part of a list of RunViews.
   uint32_t first_run = 0;
   uint32_t runs = 0;
+  // Without any: the facts in this range.
+  uint32_t first = 0;
+  uint32_t count = 0;
+};
+
+// An entry, its copy in a sort, and its share of the directory.
+inline constexpr uint64_t kBytesPerEntry = 18;
+
+// Makes room in a run, whose entries are then to be written.
+inline void ShapeRun(AnyDevice& device, Run& run, uint64_t size, bool with_directory) {
+  constexpr uint64_t kEntriesPerBucket = 2;
+  constexpr uint64_t kLeastDirectory = 16;
+  run.size = size;
+  run.buckets = with_directory && size >= kLeastDirectory ? size / kEntriesPerBucket : 0;
+  device.Grow(run.entries, 0, size);
+  if (run.buckets > 0) device.Grow(run.directory, 0, run.buckets + 1);
+}
+
+struct RunWriter {
+  explicit RunWriter(Run& run)
+      : entries(run.entries.data()), directory(run.directory.data()), size(run.size), buckets(run.buckets) {}
+
+  // Once the entries are sorted.
+  KNASTER_EITHER_SIDE
+  template <typename Executor>
+  KNASTER_HD void FillDirectory(Executor& executor) const {
+    if (buckets > 0) executor.ForEach(uint64_t{size} + 1, *this);
+  }
+
+  // Lets the buckets that begin at entry i say so.
+  KNASTER_HD void operator()(uint64_t i) const {
+    const auto bucket_of = [&](uint64_t entry) { return HomeSlot(entries[entry], buckets); };
+    const uint32_t last = i == size ? buckets : bucket_of(i);
+    for (uint32_t bucket = i == 0 ? 0 : bucket_of(i - 1) + 1; bucket <= last; ++bucket) directory[bucket] = i;
+  }
+
+  uint64_t* entries;
+  uint32_t* directory;
+  uint32_t size;
+  uint32_t buckets;
 };
 
 // Takes the entries of one hash from several runs, in ascending order.
@@ -89,7 +129,7 @@ class RunMerger {
   // Skips the entries below the highest row that has at most `most` of them before it, and returns their number.
   KNASTER_HD uint64_t SkipWholeRows(uint32_t hash, uint64_t most) {
     uint32_t row = 0;
-    for (uint32_t bit = kMostRows / 2; bit > 0; bit /= 2) {
+    for (uint32_t bit = 1U << 31; bit > 0; bit /= 2) {
       uint64_t before = 0;
       for (uint32_t i = 0; i < count_; ++i)
         before += LowerBound(ranges_[i].begin, ranges_[i].size, Pack(hash, row | bit));

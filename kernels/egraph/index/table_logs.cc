@@ -149,10 +149,6 @@ std::vector<TableLog::Step> OrderLog(Device& device, const EGraph& egraph, Table
   return steps;
 }
 
-KNASTER_HD uint64_t SampledRowOf(uint64_t window, uint32_t stride) {
-  return window * stride + HomeSlot(Scramble(window + 1), stride);
-}
-
 }  // namespace
 
 template <typename Device>
@@ -238,8 +234,8 @@ std::vector<ClassIndex> SampleColumn(Device& device, const EGraph& egraph, const
   const bool by_log = table.size() < DivideUp(rows, stride);
   const uint64_t count = by_log ? table.size() : DivideUp(rows, stride);
   return device.Download(Collect<ClassIndex>(device, count, count, [=] KNASTER_KERNEL(uint64_t i, auto& sample) {
-    const auto row = by_log ? log.RowAt(i) : RowIndex(SampledRowOf(i, stride));
-    if (row >= rows || row != SampledRowOf(row / stride, stride) || view.rows[row].op != op) return;
+    const auto row = by_log ? log.RowAt(i) : RowIndex(SampleOfWindow(i, stride));
+    if (row >= rows || row != SampleOfWindow(row / stride, stride) || view.rows[row].op != op) return;
     if (view.Has(row, Row::kDead | Row::kLiteral)) return;
     sample.Put(view.Resolve(view.Column(row, Min(column, view.Arity(row)))));
   }));

@@ -17,6 +17,7 @@
 #include <memory>
 
 #include "kernels/device/buffer.h"
+#include "kernels/egraph/facts/table.h"
 #include "kernels/egraph/store/ids.h"
 
 namespace knaster::egraph {
@@ -182,7 +183,7 @@ struct Merge {
 struct Workspace {
   void Clear() {
     merge_count = lost_weight = altered_count = accounted_count = 0;
-    has_assigned = false;
+    has_assigned = has_new_facts = false;
   }
 
   // Since the last refresh: the merges, with the weight of their losers, and the rows that have died or got another
@@ -195,6 +196,8 @@ struct Workspace {
   // The weights and the lists know of the altered rows before this. Whether one of the others has got another class.
   uint64_t accounted_count = 0;
   bool has_assigned = false;
+  // A fact has the next stamp.
+  bool has_new_facts = false;
 
   Buffer<RowIndex> touched;
   Buffer<RowIndex> detached;
@@ -207,7 +210,7 @@ struct Workspace {
 struct Indexes;
 
 struct EGraph : Arrays {
-  // Calls `visit` with the same buffer of each e-graph given, for all but the indexes and the workspace.
+  // Calls `visit` with the same buffer of each e-graph given, for all but the facts, indexes and workspace.
   template <typename Visit, typename... EGraphs>
   static void ForEachBuffer(Visit visit, EGraphs&... egraphs) {
     ForEachArray([&](auto /*size_of*/, auto&... arrays) { visit(arrays...); }, egraphs...);
@@ -224,6 +227,7 @@ struct EGraph : Arrays {
   ~EGraph();
 
   Extent extent;
+  FactStore facts;
 
   // What the host knows beside the extent. To undo a change does not restore it.
   struct Status {

@@ -34,6 +34,16 @@ struct GivenKey {
   const Index* children;
 };
 
+struct LiteralKey {
+  KNASTER_HD uint32_t op() const { return own_op; }
+  KNASTER_HD static uint32_t arity() { return 0; }
+  KNASTER_HD static ClassIndex Child(uint32_t /*i*/) { return kNoClass; }
+  KNASTER_HD uint64_t Bits() const { return bits; }
+
+  uint32_t own_op;
+  uint64_t bits;
+};
+
 template <typename Key>
 KNASTER_HD uint64_t HashOf(const Key& key) {
   const uint32_t arity = key.arity();

@@ -14,6 +14,9 @@ using ClassId = uint32_t;
 enum ClassIndex : uint32_t { kFirstClass = 0, kNoClass = kNone };
 enum RowIndex : uint32_t { kFirstRow = 0, kNoRow = kNone };
 
+// Of a value.
+enum class Type : uint8_t { kClass, kUnit, kBool, kI64, kF64, kString };
+
 // The time of a change. A row's stamp is the epoch of its last one.
 enum Epoch : uint32_t { kNever = 0, kFirstEpoch = 1 };
 

@@ -8,8 +8,6 @@
 
 namespace knaster::egraph {
 
-enum class Type : uint8_t { kClass, kUnit, kBool, kI64, kF64, kString };
-
 struct Literal {
   Type type;
   // A string is its number in the image's table of them.
@@ -41,6 +39,24 @@ KNASTER_HD double FloatOf(uint64_t bits) {
   double value = 0;
   memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+// In an e-graph of so many strings.
+KNASTER_HD bool IsValue(Literal literal, uint64_t strings) {
+  switch (literal.type) {
+    case Type::kUnit:
+      return literal.bits == 0;
+    case Type::kBool:
+      return literal.bits <= 1;
+    case Type::kI64:
+      return true;
+    case Type::kF64:
+      return BitsOf(FloatOf(literal.bits)) == literal.bits;
+    case Type::kString:
+      return literal.bits < strings;
+    default:
+      return false;
+  }
 }
 
 }  // namespace knaster::egraph

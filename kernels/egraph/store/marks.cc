@@ -195,6 +195,7 @@ void Rewind(Device& device, EGraph& egraph, const Mark& mark) {
     RehashAsItIs(device, egraph);
   }
   RewindIndexes(device, egraph, mark, is_untouched || is_journaled);
+  egraph.indexes->has_wants |= RewindFacts(device, egraph.facts, mark.facts);
   if (!is_untouched && !is_journaled) egraph.pending_parents = {};
   egraph.work.Clear();
 }
@@ -215,6 +216,11 @@ void BuildWanted(Device& device, EGraph& egraph) {
   BuildTables(device, egraph, ops);
   for (auto& [pattern, runs] : indexes.patterns) {
     if (std::exchange(runs.wanted, false) && FindTable(egraph, pattern.op) != nullptr) scans.push_back({pattern});
+  }
+  for (const auto& [op, table] : egraph.facts.active) {
+    for (auto& [columns, runs] : table->indexes.runs) {
+      if (std::exchange(runs.wanted, false)) scans.push_back({.facts = table, .columns = columns});
+    }
   }
   Sources sources;
   FindSources(device, egraph, scans, UINT64_MAX, sources);
@@ -251,6 +257,7 @@ Mark TakeMark(Device& device, EGraph& egraph) {
   StageCounts(device, egraph, uint64_t{0});
   const Mark mark{.extent = egraph.extent,
                   .journal_size = MeasureJournal(device, egraph),
+                  .facts = MarksOf(egraph.facts),
                   .revision = egraph.status.revision,
                   .index_time = indexes.clock,
                   .uses = indexes.uses.reach,
@@ -276,6 +283,7 @@ Undone UndoForNow(Device& device, EGraph& egraph, const Mark& mark) {
   Arrays::ForEachArray(
       [&](auto size_of, auto& end) { device.Grow(end, 0, size_of(undone.extent) - size_of(mark.extent)); },
       undone.ends);
+  undone.facts = SaveEnds(device, egraph.facts, mark.facts);
   if (!device.ok()) return {};
   const AnyDevice::Unstoppable unstoppable(device);
   Rewind(device, egraph, mark);
@@ -304,15 +312,16 @@ void Redo(Device& device, EGraph& egraph, const Undone& undone) {
   SwapJournal(device, egraph, begin, begin + undone.journal.size(), false);
   SetJournalSize(device, egraph, begin + undone.journal.size());
   egraph.extent = undone.extent;
+  RestoreEnds(device, egraph.facts, undone.facts);
   RehashAsItIs(device, egraph);
-  DropIndexes(*egraph.indexes);
+  DropIndexes(egraph);
   device.Wait().IgnoreError();
 }
 KNASTER_INSTANTIATE(Redo);
 
 template <typename Device>
 void ShrinkToFit(Device& device, EGraph& egraph) {
-  DropIndexes(*egraph.indexes);
+  DropIndexes(egraph);
   egraph.pending_parents = {};
   const auto shrink = [&](auto& array, uint64_t used) {
     if (array.size() <= 2 * used) return;
@@ -322,6 +331,7 @@ void ShrinkToFit(Device& device, EGraph& egraph) {
     if (device.ok()) array = std::move(smaller);
   };
   Arrays::ForEachArray([&](auto size_of, auto& array) { shrink(array, size_of(egraph.extent)); }, egraph);
+  ShrinkFacts(device, egraph.facts);
   shrink(egraph.journal, MeasureJournal(device, egraph));
   StageCounts(device, egraph, uint64_t{0});
   Buffer<uint32_t> slots = device.template Allocate<uint32_t>(HashCons::SlotsFor(egraph.extent.rows));

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "kernels/egraph/facts/marks.h"
 #include "kernels/egraph/index/indexes.h"
 
 namespace knaster::egraph {
@@ -11,6 +12,7 @@ namespace knaster::egraph {
 struct Mark {
   Extent extent;
   uint64_t journal_size = 0;
+  FactMarks facts;
 
   // The rest only saves time. As it is here, an undo drops the indexes.
   uint64_t revision = UINT64_MAX;
@@ -24,6 +26,7 @@ struct Undone {
   Extent extent;
   Arrays ends;
   Buffer<JournalEntry> journal;
+  std::vector<FactEnds> facts;
 };
 
 // The entries that were there at a mark and have changed since, in any order and with repeats.
@@ -36,6 +39,7 @@ struct Touched {
   std::vector<uint32_t> rewritten_rows;
   std::vector<uint32_t> classes;
   std::vector<uint32_t> roots;
+  FactMarks facts;
 };
 
 // Lets the journal cover the changes since `innermost`. With null it covers none, and forgets all.

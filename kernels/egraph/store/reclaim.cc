@@ -3,6 +3,7 @@
 #include "kernels/device/primitives.h"
 #include "kernels/egraph/edit/insert.h"
 #include "kernels/egraph/edit/weights.h"
+#include "kernels/egraph/facts/compact.h"
 #include "kernels/egraph/store/class_ids.h"
 #include "kernels/egraph/store/id_map.h"
 
@@ -12,23 +13,13 @@ namespace {
 // A compaction must free one part in this many.
 constexpr uint64_t kLeastShare = 3;
 
-// The place that an item of a bitset gets.
-struct Ranks {
-  KNASTER_HD uint32_t Of(uint64_t index) const {
-    return before[index / kWordBits] + PopCount(bits[index / kWordBits] & (BitOf(index) - 1));
-  }
-
-  const uint32_t* bits;
-  const uint64_t* before;
-};
-
 template <typename Device>
 uint64_t CountBits(Device& device, const Buffer<uint32_t>& bits) {
   const uint32_t* words = bits.data();
   return Reduce<Sum>(device, bits.size(), [=] KNASTER_KERNEL(uint64_t i, auto& sum) { sum.Put(PopCount(words[i])); });
 }
 
-// The leaders that something leads to: a row other than a literal's, one of the e-graph's roots, or a pinned class.
+// The leaders that something leads to: a fact, a row other than a literal's, one of the roots, or a pinned class.
 template <typename Device>
 Buffer<uint32_t> MarkUsedLeaders(Device& device, const EGraph& egraph) {
   const Extent extent = egraph.extent;
@@ -46,6 +37,7 @@ Buffer<uint32_t> MarkUsedLeaders(Device& device, const EGraph& egraph) {
     }
   });
   device.ForEach(extent.roots, [=] KNASTER_KERNEL(uint64_t i) { ClaimBit(used, view.Find(roots[i])); });
+  MarkMentioned(device, egraph.facts, Mention::kClasses, used);
   // Two ids that are known to be equal must stay so.
   device.ForEach(extent.published_classes, [=] KNASTER_KERNEL(uint64_t i) {
     const auto index = ClassIndex(i);
@@ -60,18 +52,19 @@ Buffer<uint32_t> MarkUsedLeaders(Device& device, const EGraph& egraph) {
 template <typename Device>
 std::optional<Swept> Sweep(Device& device, const EGraph& egraph, StringSizes strings) {
   const Extent extent = egraph.extent;
-  const uint64_t dead = extent.rows - extent.live_rows;
+  const uint64_t dead_facts = egraph.facts.size - egraph.facts.live;
+  const uint64_t dead = extent.rows - extent.live_rows + dead_facts;
   // An assignment leaves the weights higher, and only a compaction lowers them again.
   const bool must_weigh = extent.assignments > kMostRows / 2;
-  const uint64_t all = extent.rows + extent.classes;
+  const uint64_t all = extent.rows + extent.classes + egraph.facts.size;
   // Rows and strings differ in size, so the wide rows and the strings may decide alone.
   const bool has_wide_garbage = dead > extent.dead_when_swept && extent.wide_children > 8 * all;
   const bool has_long_strings = strings.bytes > 32 * all;
   // Literals that no row has ever mentioned are few enough to ignore while they are outnumbered.
   const uint64_t suspects = Max(dead, extent.classes - extent.live_classes) + extent.assignments +
-                            (2 * extent.literals - Min(2 * extent.literals, extent.live_rows));
+                            (2 * extent.literals - Min(2 * extent.literals, extent.live_rows + egraph.facts.live));
   const uint64_t most_freed = dead + extent.literals + extent.classes - extent.pinned_classes;
-  const bool may_pay = suspects * kLeastShare >= extent.rows && most_freed * kLeastShare >= all;
+  const bool may_pay = suspects * kLeastShare >= extent.rows + egraph.facts.size && most_freed * kLeastShare >= all;
   if (!may_pay && !has_wide_garbage && !has_long_strings && !must_weigh) return std::nullopt;
 
   const View view(egraph);
@@ -94,7 +87,8 @@ std::optional<Swept> Sweep(Device& device, const EGraph& egraph, StringSizes str
     if (LiteralOf(row).type == Type::kString) ClaimBit(used_strings, LiteralOf(row).bits);
     return true;
   });
-  const uint64_t freed = all - CountBits(device, swept.rows) - CountBits(device, swept.classes);
+  MarkMentioned(device, egraph.facts, Mention::kStrings, used_strings);
+  const uint64_t freed = all - egraph.facts.live - CountBits(device, swept.rows) - CountBits(device, swept.classes);
   const uint64_t freed_strings = strings.count - CountBits(device, swept.strings);
   const bool pays = freed * kLeastShare >= all || has_wide_garbage || (freed_strings > 0 && has_long_strings);
   return device.ok() && (pays || must_weigh) ? std::optional(std::move(swept)) : std::nullopt;
@@ -159,7 +153,7 @@ struct RenumberedKey {
 };
 
 template <typename Device>
-void CopyRows(Device& device, const EGraph& egraph, const Swept& swept, Ranks classes, EGraph& copy) {
+void CopyRows(Device& device, const EGraph& egraph, const Swept& swept, Ranks classes, Ranks strings, EGraph& copy) {
   Extent& extent = copy.extent;
   const View from(egraph);
   const uint32_t* kept = swept.rows.data();
@@ -180,8 +174,6 @@ void CopyRows(Device& device, const EGraph& egraph, const Swept& swept, Ranks cl
       Sum{&sum->rows}, Sum{&sum->literals}, Sum{&sum->children}, Sum{&sum->wide_children});
   const Growth sizes = device.Read(sum);
   const Buffer<uint64_t> row_ranks = RankWords(device, kept, swept.rows.size());
-  const Buffer<uint64_t> string_ranks = RankWords(device, swept.strings.data(), swept.strings.size());
-  const Ranks strings{swept.strings.data(), string_ranks.data()};
   extent.rows = extent.refreshed_rows = TotalOf(device, row_ranks);
   extent.live_rows = sizes.rows;
   extent.literals = sizes.literals;
@@ -222,7 +214,10 @@ void Compact(Device& device, EGraph& egraph, const Swept& swept) {
   extent.weighed_rows = extent.weighed_children = extent.assignments = 0;
   extent.canonical = true;
   CopyClasses(device, egraph, class_ranks, classes, copy);
-  CopyRows(device, egraph, swept, classes, copy);
+  const Buffer<uint64_t> string_ranks = RankWords(device, swept.strings.data(), swept.strings.size());
+  const Ranks strings{swept.strings.data(), string_ranks.data()};
+  CopyRows(device, egraph, swept, classes, strings, copy);
+  copy.facts = CopyLiveFacts(device, egraph.facts, classes, strings);
 
   const View from(egraph);
   const ClassIndex* from_roots = egraph.roots.data();

@@ -1,4 +1,4 @@
-// Frees dead rows with their children, and the classes, literals and strings that nothing mentions any more.
+// Frees dead rows and facts, and the classes, literals and strings that nothing mentions any more.
 //
 // Whenever the e-graph has grown or died by a share of its size, a sweep finds what is in use. If much is not, a
 // compaction copies the rest, in order. Both take time in proportion to the e-graph, which those changes have paid for.
@@ -21,7 +21,7 @@ struct StringSizes {
 };
 
 // Whether a sweep is due. It is so sooner before a mark, lest an undo to there keep putting it off.
-bool IsSweepDue(const Extent& extent, StringSizes strings, bool before_mark);
+bool IsSweepDue(const EGraph& egraph, StringSizes strings, bool before_mark);
 
 // What is in use, as bitsets.
 struct Swept {
@@ -41,6 +41,6 @@ template <typename Device>
 void Compact(Device& device, EGraph& egraph, const Swept& swept);
 
 // After a sweep, and its compaction if it had one.
-void NoteSweep(Extent& extent, StringSizes strings);
+void NoteSweep(EGraph& egraph, StringSizes strings);
 
 }  // namespace knaster::egraph

@@ -87,10 +87,18 @@ enum class Code : uint8_t {
   kMake,
   // RowFields, without a result.
   kDelete,
+  // FactFields. These are kBind, kFind and kDelete for a fact table, whose operands are values unless a column is
+  // boxed.
+  // With kFaults, a kFindFact is a kRead.
+  kBindFact,
+  kFindFact,
+  kRetract,
+  // FactFields. Adds a fact or, with one more operand, sets a function.
+  kInsert,
   // PairFields. kPlace is Step::Kind::kPlace, and `right` is from a kMake with kKeepsRow.
   kUnion,
   kPlace,
-  // SetFields.
+  // SetFields. An operand, if there is one, is its order.
   kSet,
   // Of its operand, which is from a kMake with kKeepsRow.
   kSubsume,
@@ -156,6 +164,20 @@ struct MakeFields {
   Register into;
 };
 
+struct FactFields {
+  // Is filled in for each iteration.
+  uint32_t table;
+  // A function's value, or the number of a relation's fact. For a kInsert, its order if that is no constant.
+  Register result;
+  union {
+    // Is filled in too.
+    uint32_t first_new;
+    uint32_t fault_point;
+    // As in SetFields, or kNone if the order makes no difference.
+    uint32_t number;
+  };
+};
+
 struct PairFields {
   Register left;
   Register right;
@@ -197,7 +219,7 @@ struct Instruction {
   // The word after the result takes the row.
   static constexpr uint8_t kKeepsRow = 32;
   static constexpr uint8_t kFaults = 64;
-  // Merging a value with itself changes nothing.
+  // As FunctionTraits::ignores_own_value.
   static constexpr uint8_t kIdempotent = 128;
 
   template <typename Fields>
@@ -208,6 +230,7 @@ struct Instruction {
   }
 
   KNASTER_HD bool IsLookup() const { return code >= Code::kFind && code <= Code::kDelete; }
+  KNASTER_HD bool IsBind() const { return code == Code::kBind || code == Code::kBindFact; }
   KNASTER_HD const Register* Operands() const { return reinterpret_cast<const Register*>(this + 1); }
   KNASTER_HD const Instruction* Skip(int32_t words) const {
     return reinterpret_cast<const Instruction*>(reinterpret_cast<const uint32_t*>(this) + words);
@@ -249,7 +272,9 @@ KNASTER_HD egraph::RowIndex RowBeside(const uint32_t* frame, Register result) {
 struct Candidates {
   static constexpr uint32_t kWords = 2;
 
-  // The only run that has any, or kNone if several do.
+  static constexpr uint32_t kRange = kNone - 1;
+
+  // The only run that has any, kNone if several do, or kRange for consecutive facts.
   uint32_t run;
   union {
     uint32_t first_entry;
@@ -266,7 +291,10 @@ struct Needs {
     unions = Max(unions, other.unions);
     sets = Max(sets, other.sets);
     removals = Max(removals, other.removals);
+    facts = Max(facts, other.facts);
+    fact_words = Max(fact_words, other.fact_words);
     deletes |= other.deletes;
+    calls_host |= other.calls_host;
     op_bound = Max(op_bound, other.op_bound);
     growth = {Max(growth.rows, other.growth.rows),
               Max(growth.classes, other.growth.classes),
@@ -283,8 +311,12 @@ struct Needs {
   uint32_t sets = 0;
   // Subsumptions and deletions.
   uint32_t removals = 0;
+  // Entries of FactEffects, and the words of each.
+  uint32_t facts = 0;
+  uint32_t fact_words = 0;
   // A bit for each op that may be deleted, modulo 64.
   uint64_t deletes = 0;
+  bool calls_host = false;
   // Above the ops of the rows that it makes, literals aside.
   uint64_t op_bound = 0;
   Growth growth;

@@ -5,6 +5,9 @@
 #include <cstring>
 #include <type_traits>
 
+#include "kernels/device/bitset.h"
+#include "kernels/rules/facts/fold.h"
+
 namespace knaster::rules {
 
 using Kind = Step::Kind;
@@ -75,18 +78,18 @@ Register Emitter::ColumnFor(Variable variable) {
 Emitter::Place Emitter::Call(const Step& step) {
   const Type type = rule_.variables[step.result];
   auto primitive = static_cast<Primitive>(step.target);
-  const bool orders = primitive == Primitive::kOrderingMin || primitive == Primitive::kOrderingMax;
   Operands operands;
   for (const Variable argument : step.arguments) {
     const Register value = ValueOf(argument);
-    operands.push_back(orders || primitive == Primitive::kEqual ? Comparable(value, rule_.variables[argument]) : value);
+    operands.push_back(ComparesFloats(rule_, step) ? Comparable(value, Type::kF64) : value);
   }
   // The numbers of strings depend on the order in which the host has met them.
-  if (orders && type == Type::kString) {
+  if (Orders(step) && type == Type::kString) {
     primitive = primitive == Primitive::kOrderingMin ? Primitive::kStringMin : Primitive::kStringMax;
   }
   Place place;
   const Register result = (type == Type::kClass ? place.eclass : place.bits) = NewRegister(type);
+  program_.needs.calls_host |= primitive >= kFirstHostPrimitive;
   Emit(primitive >= kFirstHostPrimitive ? Code::kHostCall : Code::kPrimitive,
        CallFields{result, static_cast<uint32_t>(primitive), step.fault_point}, operands,
        in_query_ ? 0 : Instruction::kFaults);
@@ -116,11 +119,23 @@ void Emitter::Evaluate(const Step& step) {
 }
 
 void Emitter::LookUp(const Step& step, uint8_t flags) {
+  if (const egraph::FactTable* table = context_.facts.Find(step.target)) {
+    return TakeFact(Code::kFindFact, step, table->schema, FactOperands(step, table->schema), flags);
+  }
   const Operands children = ClassesOf(step.arguments);
   Emit(Code::kFind, RowFields{step.target, ColumnFor(step.result)}, children, flags);
 }
 
+void Emitter::EmitScan(const Operands& key, uint8_t flags, Program::ScanPlace place) {
+  place.address = Emit(Code::kScan, ScanFields{0, next_register_}, key, flags);
+  place.takes_new_rows = flags & Instruction::kNewRow;
+  program_.scans.push_back(place);
+  program_.needs.words = Max(program_.needs.words, next_register_ + Candidates::kWords);
+  ++program_.needs.scans;
+}
+
 void Emitter::Scan(const Step& step, uint8_t flags, const egraph::Pattern& pattern) {
+  if (const egraph::FactTable* table = context_.facts.Find(step.target)) return ScanFacts(step, flags, table->schema);
   const auto variable_in = [&](uint32_t column) {
     return column == pattern.arity ? step.result : step.arguments[column];
   };
@@ -130,10 +145,7 @@ void Emitter::Scan(const Step& step, uint8_t flags, const egraph::Pattern& patte
   }
   Operands operands;
   for (uint32_t i = 0; i < pattern.count; ++i) operands.push_back(ClassOf(variable_in(pattern.columns[i])));
-  const uint32_t address = Emit(Code::kScan, ScanFields{0, next_register_}, operands, flags);
-  program_.scans.push_back({address, pattern, (flags & Instruction::kNewRow) != 0});
-  program_.needs.words = Max(program_.needs.words, next_register_ + Candidates::kWords);
-  ++program_.needs.scans;
+  EmitScan(operands, flags, {.pattern = pattern});
   operands.clear();
   for (const Variable argument : step.arguments) operands.push_back(ColumnFor(argument));
   Emit(Code::kBind, RowFields{step.target, ColumnFor(step.result)}, operands, flags);
@@ -162,11 +174,15 @@ void Emitter::Construct(const Step& step, const Operands& children, const Step* 
 
 void Emitter::Act(const Step& step, const Step* next) {
   if (step.kind == Kind::kLiteral || step.kind == Kind::kGlobal || step.kind == Kind::kPrimitive) return Evaluate(step);
+  const bool is_call = step.kind == Kind::kRow || step.kind == Kind::kSet || step.kind == Kind::kDelete;
+  if (const egraph::FactTable* table = is_call ? context_.facts.Find(step.target) : nullptr) {
+    return ActOnFacts(step, table->schema);
+  }
   Needs& needs = program_.needs;
   Operands classes = ClassesOf(step.arguments);
   switch (step.kind) {
     case Kind::kRow:
-      if (context_.database.FactsOf(step.target) == nullptr) return Construct(step, classes, next);
+      if (context_.database.TraitsOf(step.target) == nullptr) return Construct(step, classes, next);
       Emit(Code::kRead, ReadFields{{step.target, places_[step.result].eclass = NewRegister()}, step.fault_point},
            classes);
       break;
@@ -179,8 +195,8 @@ void Emitter::Act(const Step& step, const Step* next) {
       const Register value = classes.back();
       classes.pop_back();
       const Register call = Make(step.target, classes, Instruction::kFunctionRow | Instruction::kKeepsRow, value);
-      Emit(Code::kSet, SetFields{call, value, needs.sets++}, {},
-           context_.database.FactsOf(step.target)->idempotent ? Instruction::kIdempotent : 0);
+      Emit(Code::kSet, SetFields{call, value, needs.sets++}, order_ != kNoRegister ? Operands{order_} : Operands(),
+           context_.database.TraitsOf(step.target)->ignores_own_value ? Instruction::kIdempotent : 0);
       break;
     }
     case Kind::kSubsume:
@@ -201,11 +217,88 @@ void Emitter::Act(const Step& step, const Step* next) {
   }
 }
 
+Register Emitter::FactColumnFor(Variable variable, bool is_boxed) {
+  if (is_boxed || rule_.variables[variable] == Type::kClass) return ColumnFor(variable);
+  return Knows(variable) ? Register(ValueOf(variable) | kCompared)
+                         : places_[variable].bits = NewRegister(rule_.variables[variable]);
+}
+
+Emitter::Operands Emitter::FactOperands(const Step& step, const egraph::FactSchema& schema) {
+  Operands operands;
+  for (const Variable argument : step.arguments)
+    operands.push_back(AsInColumn(argument, egraph::HasColumn(schema.boxed(), operands.size())));
+  return operands;
+}
+
+void Emitter::EmitFact(Code code, uint32_t op, FactFields fields, const Operands& operands, uint8_t flags) {
+  program_.facts.push_back({Emit(code, fields, operands, flags), op});
+}
+
+// A result that is known is compared afterwards, since it may be either zero of an f64.
+void Emitter::TakeFact(Code code, const Step& step, const egraph::FactSchema& schema, const Operands& keys,
+                       uint8_t flags) {
+  const Type type = rule_.variables[step.result];
+  const Register result = NewRegister(type);
+  EmitFact(code, schema.op, {0, result, {step.fault_point}}, keys, flags);
+  if (Knows(step.result)) {
+    Emit(Code::kCompare, {}, {Comparable(ValueOf(step.result), type), Comparable(result, type)});
+  } else {
+    (type == Type::kClass ? places_[step.result].eclass : places_[step.result].bits) = result;
+  }
+}
+
+void Emitter::ScanFacts(const Step& step, uint8_t flags, const egraph::FactSchema& schema) {
+  const uint32_t boxed = schema.boxed();
+  Operands operands;
+  uint32_t columns = 0;
+  for (uint32_t column = 0; column < schema.columns(); ++column) {
+    const Variable variable = column < schema.keys ? step.arguments[column] : step.result;
+    if (!Knows(variable) || (column == schema.keys && schema.types[column] == Type::kF64)) continue;
+    columns |= BitOf(column);
+    operands.push_back(AsInColumn(variable, egraph::HasColumn(boxed, column)));
+  }
+  EmitScan(operands, flags, {.pattern = {.op = schema.op}, .fact_columns = columns});
+  operands.clear();
+  for (const Variable argument : step.arguments)
+    operands.push_back(FactColumnFor(argument, egraph::HasColumn(boxed, operands.size())));
+  TakeFact(Code::kBindFact, step, schema, operands, flags);
+}
+
+void Emitter::ScanList(std::span<const Variable> variables, uint32_t boxed, bool in_order) {
+  EmitScan({}, 0, {.pattern = {.op = Program::kList}, .fact_columns = 0});
+  Operands operands;
+  for (const Variable variable : variables)
+    operands.push_back(FactColumnFor(variable, egraph::HasColumn(boxed, operands.size())));
+  if (in_order) order_ = NewRegister();
+  EmitFact(Code::kBindFact, Program::kList, {0, order_, {}}, operands);
+}
+
+void Emitter::ActOnFacts(const Step& step, const egraph::FactSchema& schema) {
+  const Operands operands = FactOperands(step, schema);
+  if (step.kind == Kind::kRow && schema.is_function())
+    return TakeFact(Code::kFindFact, step, schema, operands, Instruction::kFaults);
+  Needs& needs = program_.needs;
+  ++needs.facts;
+  needs.fact_words = Max(needs.fact_words, schema.columns() + 1);
+  if (step.kind == Kind::kDelete) {
+    needs.deletes |= uint64_t{1} << step.target % 64;
+    return EmitFact(Code::kRetract, schema.op, {0, kNoRegister, {}}, operands);
+  }
+  const bool is_ordered = step.kind == Kind::kSet && !context_.database.TraitsOf(step.target)->fold->is_commutative;
+  EmitFact(Code::kInsert, schema.op, {0, is_ordered ? order_ : kNoRegister, {is_ordered ? needs.sets : kNone}},
+           operands);
+  needs.sets += step.kind == Kind::kSet;
+  // A fact has no class. Whoever needs one has made rows of the table.
+  if (step.kind == Kind::kRow) places_[step.result].eclass = Register(kAddressWord);
+}
+
 bool Emitter::IsRewrite() const {
   const auto is_class = [&](Variable variable) { return rule_.variables[variable] == Type::kClass; };
   const auto unites = [](const Step& step) { return step.kind == Kind::kUnion || step.kind == Kind::kPlace; };
   const auto builds_or_unites = [&](const Step& step) {
-    if (step.kind == Kind::kRow) return context_.database.FactsOf(step.target) == nullptr;
+    if (step.kind == Kind::kRow) {
+      return context_.database.TraitsOf(step.target) == nullptr && context_.facts.Find(step.target) == nullptr;
+    }
     if (step.kind == Kind::kPrimitive) return std::ranges::none_of(step.arguments, is_class);
     return step.kind == Kind::kLiteral || step.kind == Kind::kGlobal || unites(step);
   };
@@ -271,7 +364,7 @@ Program Emitter::FinishMerge(const Function& function) {
   } else {
     Emit(Code::kFault, FaultFields{kNone});
   }
-  FirstField(program_.code, loop) = -distance_to(loop);
+  FieldAt(program_.code, loop) = -distance_to(loop);
   places_[kOld] = between_values;
   Emit(Code::kStore, {}, {ClassOf(kOld)});
   return Finish();

@@ -18,23 +18,43 @@ struct Program {
     uint32_t address;
     egraph::Pattern pattern;
     bool takes_new_rows;
+    // For the facts of the pattern's op: the columns that it goes by.
+    std::optional<uint32_t> fact_columns;
   };
+
+  // An instruction with FactFields.
+  struct FactPlace {
+    uint32_t address;
+    uint32_t op;
+  };
+
+  // Where the code of a step of the query begins.
+  struct StepPlace {
+    uint32_t address;
+    uint32_t step;
+  };
+
+  // In place of an op: the list that the program is run on.
+  static constexpr uint32_t kList = kNone;
 
   std::vector<uint32_t> code;
   Needs needs;
   std::vector<ScanPlace> scans;
+  std::vector<FactPlace> facts;
+  std::vector<StepPlace> steps;
   // Its actions only build terms and unite them, so they come to the same for any two classes that get merged.
   bool is_rewrite = false;
 };
 
 // For a field that is filled in later.
-inline uint32_t& FirstField(std::vector<uint32_t>& code, uint32_t address) {
-  return code[address + offsetof(Instruction, fields) / sizeof(uint32_t)];
+inline uint32_t& FieldAt(std::vector<uint32_t>& code, uint32_t address, size_t offset = 0) {
+  return code[address + (offsetof(Instruction, fields) + offset) / sizeof(uint32_t)];
 }
 
 // What a rule's steps refer to.
 struct Context {
   const Database& database;
+  const egraph::FactStore& facts;
   // The numbers of the rule's strings.
   std::span<const uint64_t> strings;
   uint32_t next_root = 0;
@@ -46,6 +66,13 @@ class Emitter {
       : rule_(rule), context_(context), places_(rule.variables.size()), next_register_(first_register) {}
 
   bool Knows(Variable variable) const { return places_[variable].IsKnown(); }
+
+  // The code that follows is that of a step of the query.
+  void BeginStep(uint32_t step) { program_.steps.push_back({Low(program_.code.size()), step}); }
+
+  // In place of the query: a frame for each tuple of a list, whose columns are the variables. With `in_order`, the sets
+  // of different tuples are merged in the order of the list.
+  void ScanList(std::span<const Variable> variables, uint32_t boxed, bool in_order);
 
   // A literal, a global or a primitive. In a query it is compared with its result, if that is known.
   void Evaluate(const Step& step);
@@ -84,6 +111,14 @@ class Emitter {
   Register ClassOf(Variable variable);
   Operands ClassesOf(std::span<const Variable> variables);
   Register ColumnFor(Variable variable);
+  Register AsInColumn(Variable variable, bool is_boxed) { return is_boxed ? ClassOf(variable) : ValueOf(variable); }
+  Register FactColumnFor(Variable variable, bool is_boxed);
+  Operands FactOperands(const Step& step, const egraph::FactSchema& schema);
+  void EmitScan(const Operands& key, uint8_t flags, Program::ScanPlace place);
+  void EmitFact(Code code, uint32_t op, FactFields fields, const Operands& operands, uint8_t flags = 0);
+  void TakeFact(Code code, const Step& step, const egraph::FactSchema& schema, const Operands& keys, uint8_t flags);
+  void ScanFacts(const Step& step, uint8_t flags, const egraph::FactSchema& schema);
+  void ActOnFacts(const Step& step, const egraph::FactSchema& schema);
   Place Call(const Step& step);
   Register Make(uint32_t op, const Operands& children, uint8_t flags, Register into);
   void Construct(const Step& step, const Operands& children, const Step* next);
@@ -98,6 +133,7 @@ class Emitter {
   std::vector<Place> places_;
   uint32_t next_register_;
   bool in_query_ = true;
+  Register order_ = kNoRegister;
   Program program_;
 };
 

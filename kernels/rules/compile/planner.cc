@@ -4,6 +4,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
+#include "kernels/rules/compile/estimates.h"
 
 namespace knaster::rules {
 namespace {
@@ -12,11 +13,6 @@ using Kind = Step::Kind;
 
 // Every call of a query this short is tried as its first scan.
 constexpr size_t kMostTriedSteps = 8;
-
-// Without a sample, a known column is taken to raise the rows to one of these powers.
-constexpr double kPowerOfClass = 0.2;
-constexpr double kPowerOfChild = 0.5;
-constexpr double kPowerOfLiteral = 0.75;
 
 class Planner {
  public:
@@ -69,7 +65,6 @@ class Planner {
     bool done = false;
     // Once they are asked for.
     const Estimate* estimate = nullptr;
-    double log_rows = 0;
   };
 
   struct VariableState {
@@ -98,6 +93,7 @@ class Planner {
       const uint32_t i = ready_[taken_];
       if (std::exchange(steps_[i].done, true)) continue;
       const Step& step = rule_.query[i];
+      if (emitter_ != nullptr) emitter_->BeginStep(i);
       if (emitter_ != nullptr) step.kind == Kind::kRow ? emitter_->LookUp(step, FlagsOf(i)) : emitter_->Evaluate(step);
       Learn(step.result, std::ranges::any_of(step.arguments, [&](Variable v) { return variables_[v].varies; }));
     }
@@ -107,26 +103,19 @@ class Planner {
   std::pair<int, double> CostOf(uint32_t i) {
     const Step& step = rule_.query[i];
     StepState& state = steps_[i];
-    if (state.estimate == nullptr) {
-      state.estimate = &estimate_of_(step);
-      state.log_rows = std::log2(Max<uint64_t>(state.estimate->rows, 1));
-    }
-    const std::vector<uint32_t>& fan_outs = state.estimate->fan_outs;
-    double power = 1;
+    if (state.estimate == nullptr) state.estimate = &estimate_of_(step);
+    ScanEstimate scan(*state.estimate, state.estimate->rows);
     bool connected = false;
-    const auto weigh = [&](uint32_t column, Variable variable, double guess) {
-      if (!variables_[variable].known) return;
+    for (uint32_t column = 0; column <= step.arguments.size(); ++column) {
+      const bool is_result = column == step.arguments.size();
+      const Variable variable = is_result ? step.result : step.arguments[column];
+      if (!variables_[variable].known) continue;
       connected |= variables_[variable].varies;
-      if (column < fan_outs.size() && state.log_rows > 0) {
-        power *= std::log2(static_cast<double>(fan_outs[column]) / Estimate::kOneRow) / state.log_rows;
-      } else {
-        power *= rule_.variables[variable] == Type::kClass ? guess : kPowerOfLiteral;
-      }
-    };
-    const uint32_t arity = step.arguments.size();
-    for (uint32_t column = 0; column < arity; ++column) weigh(column + 1, step.arguments[column], kPowerOfChild);
-    weigh(0, step.result, database_.FactsOf(step.target) != nullptr ? kPowerOfChild : kPowerOfClass);
-    return {!connected && state.log_rows > 0, state.log_rows * power};
+      const bool is_class = rule_.variables[variable] == Type::kClass;
+      is_result ? scan.KnowResult(is_class, database_.TraitsOf(step.target) != nullptr)
+                : scan.KnowArgument(column, is_class);
+    }
+    return {!connected && state.estimate->rows > 1, scan.log_rows()};
   }
 
   // The last that is left needs no estimate.
@@ -160,6 +149,7 @@ class Planner {
       offer(arity, step.result, varying);
       for (uint32_t column = 0; column < arity; ++column) offer(column, step.arguments[column], varying);
     }
+    emitter_->BeginStep(i);
     emitter_->Scan(step, FlagsOf(i), pattern);
   }
 
@@ -207,6 +197,12 @@ absl::Status EmitQuery(const Rule& rule, const Database& database, EstimateOf es
     least_work = trial.work();
   }
   return planner.Finish(first);
+}
+
+double EstimateWork(const Rule& rule, const Database& database, EstimateOf estimate_of, std::optional<uint32_t> seed) {
+  Planner trial(rule, database, estimate_of, seed, nullptr);
+  trial.Begin();
+  return trial.Finish(seed).ok() ? trial.work() : HUGE_VAL;
 }
 
 }  // namespace knaster::rules

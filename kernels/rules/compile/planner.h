@@ -1,4 +1,4 @@
-// Orders a query's steps, for a left-deep join by nested index lookups. code.h has an example.
+// Orders a query's steps for frames, as a left-deep join by nested index lookups. code.h has an example.
 //
 // A lookup, a primitive or a comparison cannot multiply the matches, so it comes as soon as its arguments are known. Of
 // the calls that must be scanned for, the one that promises the fewest rows for each partial match comes next, and one
@@ -23,5 +23,8 @@ using EstimateOf = absl::FunctionRef<const Estimate&(const Step&)>;
 // kMostScans.
 absl::Status EmitQuery(const Rule& rule, const Database& database, EstimateOf estimate_of, std::optional<uint32_t> seed,
                        Emitter& emitter);
+
+// About how many rows that would examine, if all the rows of the seed were new.
+double EstimateWork(const Rule& rule, const Database& database, EstimateOf estimate_of, std::optional<uint32_t> seed);
 
 }  // namespace knaster::rules

@@ -58,7 +58,8 @@ KNASTER_HD Computed ComputeFloat(Primitive primitive, double a, double b) {
   }
 }
 
-KNASTER_OUT_OF_LINE Computed Compute(Primitive primitive, uint64_t a, uint64_t b) {
+// For a caller that knows the primitive when it is compiled.
+KNASTER_HD Computed ComputeInline(Primitive primitive, uint64_t a, uint64_t b) {
   const auto left = static_cast<int64_t>(a);
   const auto right = static_cast<int64_t>(b);
   switch (primitive) {
@@ -110,6 +111,10 @@ KNASTER_OUT_OF_LINE Computed Compute(Primitive primitive, uint64_t a, uint64_t b
     default:
       return ComputeFloat(primitive, egraph::FloatOf(a), egraph::FloatOf(b));
   }
+}
+
+KNASTER_OUT_OF_LINE Computed Compute(Primitive primitive, uint64_t a, uint64_t b) {
+  return ComputeInline(primitive, a, b);
 }
 
 }  // namespace knaster::rules

@@ -16,9 +16,6 @@ constexpr uint64_t kMostFrames = 1 << 16;
 // Of one group, and of the batches of all scans of a rule together.
 constexpr uint64_t kMostWords = 1 << 20;
 constexpr uint64_t kMostWordsInAll = 1 << 24;
-// After the limit on rows has been met, so many matches for each row that it allows still get their unions.
-constexpr uint64_t kCutMatchesPerRow = 8;
-constexpr uint64_t kLeastCutMatches = 1 << 20;
 
 // What Grow allocates.
 template <typename T>
@@ -89,12 +86,12 @@ class Explorer {
       BeginRevision(egraph_);
       ReserveArrays(device_, egraph_, {.roots = job_.needs.growth.roots});
     }
-    const Exploration done =
-        RunRoundsFrom(device_, round_, start, [&](const Exploration& now) { return Prepare(now); });
+    Exploration done = RunRoundsFrom(device_, round_, start, [&](const Exploration& now) { return Prepare(now); });
     if (!device_.ok()) return {};
     Adopt(done);
     if (job_.found != nullptr) job_.found->count = done.found;
-    if (cut_ != Cut::kNone) return {done, cut_};
+    if (cut_ == Cut::kNone && done.facts > 0) HandOverFacts(done);
+    if (cut_ != Cut::kNone) return {done, cut_, cut_ == Cut::kRows};
     Explored explored{done, done.refused > 0 ? Cut::kRows : Cut::kNone,
                       done.refused > 0 && done.matches > round_.most_cut_matches, done.queued, done};
     if (explored.has_stray_unions) explored.counts.fault = UINT64_MAX;
@@ -105,12 +102,13 @@ class Explorer {
   ExploreRound FirstRound() const {
     const Needs& needs = job_.needs;
     const BackendTraits& traits = device_.traits();
-    const uint64_t words = Max(needs.words, needs.sets + needs.removals + needs.unions);
+    const uint64_t words = Max(needs.words, needs.sets + needs.removals + needs.unions + needs.facts);
     const uint64_t group = std::clamp<uint64_t>(kMostWords / words, 1, kMostFrames);
     const uint64_t narrow_limit = traits.narrow_limit / 4;
     // A CPU's batches stay within its caches, and those of one thread are all narrow.
     const uint64_t on_cpu = traits.processors == 1 ? narrow_limit : 2 * traits.narrow_limit;
-    const uint64_t suited = traits.kind == BackendKind::kCpu ? on_cpu : kMostFrames;
+    // Strings are numbered as the host meets them, and facts are sorted by those numbers.
+    const uint64_t suited = traits.kind == BackendKind::kCpu && !needs.calls_host ? on_cpu : kMostFrames;
     const egraph::Extent& extent = egraph_.extent;
     const uint64_t rows = Min(job_.limits.rows, egraph::kMostRows);
     return {.parts = {.hash_cons = HashCons(egraph_),
@@ -120,7 +118,9 @@ class Explorer {
                       .deletes = needs.deletes,
                       .sources = job_.sources,
                       .runs = job_.runs,
+                      .tables = job_.tables,
                       .rules = job_.rules,
+                      .step_tallies = job_.step_tallies,
                       .counted_matches = job_.only_counts ? job_.matches : nullptr,
                       .substitutes = job_.substitutes,
                       .merge_values = job_.merge_values,
@@ -138,7 +138,7 @@ class Explorer {
             .group = Max(group, job_.most_deferred),
             .narrow_limit = narrow_limit,
             .most_rows = job_.limits.rows > rows ? UINT64_MAX : rows + extent.rows - extent.live_rows,
-            .most_cut_matches = kLeastCutMatches + kCutMatchesPerRow * rows,
+            .most_cut_matches = MostCutMatches(rows),
             .most_found = job_.most_found,
             .found_width = job_.found_width,
             .rule_matches = job_.matches,
@@ -164,6 +164,12 @@ class Explorer {
     Adopt(now);
     if (job_.limits.IsLate()) return Stop(Cut::kTime);
     if (now.host_calls > 0) return AnswerHostCalls(now);
+    if (now.facts * job_.needs.fact_words >= kMostWords) {
+      Exploration emptied = now;
+      HandOverFacts(emptied);
+      Stage(emptied);
+      return cut_ == Cut::kNone ? NextRound::kDone : NextRound::kStop;
+    }
     const ExploreRoom needed = round_.RoomFor(now);
     const Growth growth = round_.GrowthOf(now);
     if (needed.sets >= kNone) device_.Fail(absl::ResourceExhaustedError("an iteration has more than 4294967294 sets"));
@@ -187,19 +193,25 @@ class Explorer {
     return NextRound::kDone;
   }
 
+  void HandOverFacts(Exploration& state) {
+    if (!job_.receiver->Receive(device_, {scratch_.facts.data(), job_.needs.fact_words}, std::exchange(state.facts, 0)))
+      cut_ = Cut::kRows;
+  }
+
   NextRound Stop(Cut cut) {
     cut_ = cut;
     return NextRound::kStop;
   }
 
   uint64_t BytesFor(const ExploreRoom& needed, const Growth& growth) const {
-    uint64_t bytes =
-        BytesToGrow(scratch_.lanes, Lanes::WordsFor(needed.lanes)) + BytesToGrow(scratch_.arena, needed.arena) +
-        BytesToGrow(scratch_.queue, needed.queue) + BytesToGrow(scratch_.losers, needed.losers) +
-        BytesToGrow(scratch_.sets, needed.sets) + BytesToGrow(scratch_.placements, needed.placements) +
-        BytesToGrow(scratch_.removals, needed.removals) + BytesToGrow(egraph_.rows, needed.rows) +
-        BytesToGrow(egraph_.classes, needed.classes) + BytesToGrow(egraph_.wide_children, needed.wide_children) +
-        CommitBytes(growth.rows, growth.children, growth.classes);
+    uint64_t bytes = BytesToGrow(scratch_.lanes, Lanes::WordsFor(needed.lanes)) +
+                     BytesToGrow(scratch_.arena, needed.arena) + BytesToGrow(scratch_.queue, needed.queue) +
+                     BytesToGrow(scratch_.losers, needed.losers) + BytesToGrow(scratch_.sets, needed.sets) +
+                     BytesToGrow(scratch_.placements, needed.placements) +
+                     BytesToGrow(scratch_.removals, needed.removals) + BytesToGrow(scratch_.facts, needed.facts) +
+                     BytesToGrow(egraph_.rows, needed.rows) + BytesToGrow(egraph_.classes, needed.classes) +
+                     BytesToGrow(egraph_.wide_children, needed.wide_children) +
+                     CommitBytes(growth.rows, growth.children, growth.classes);
     if (job_.found != nullptr) bytes += BytesToGrow(job_.found->values, needed.found);
     if (egraph_.extent.has_costs) bytes += BytesToGrow(egraph_.costs, needed.rows);
     if (growth.literals > 0) bytes += BytesToGrow(egraph_.values, needed.classes);
@@ -226,6 +238,7 @@ class Explorer {
     grow(scratch_.sets, now.sets, needed.sets, kLeastFrames);
     grow(scratch_.placements, now.placements, needed.placements, kLeastFrames);
     grow(scratch_.removals, now.removals, needed.removals, kLeastFrames);
+    grow(scratch_.facts, now.facts * job_.needs.fact_words, needed.facts, kLeastWords);
     if (job_.found != nullptr) grow(job_.found->values, now.found * job_.found_width, needed.found, 0);
   }
 
@@ -234,11 +247,9 @@ class Explorer {
     parts.hash_cons = HashCons(egraph_);
     parts.writer = egraph::RowWriter(egraph_);
     parts.roots = egraph_.roots.data();
-    parts.effects = {{egraph_.pending_parents.data()},
-                     scratch_.losers.data(),
-                     scratch_.sets.data(),
-                     scratch_.placements.data(),
-                     scratch_.removals.data()};
+    parts.effects = {
+        {egraph_.pending_parents.data()}, scratch_.losers.data(),   scratch_.sets.data(),
+        scratch_.placements.data(),       scratch_.removals.data(), {scratch_.facts.data(), job_.needs.fact_words}};
     round_.lanes = {scratch_.lanes.data(), scratch_.lanes.empty() ? 0 : (scratch_.lanes.size() - 2) / 4};
     round_.arena = scratch_.arena.data();
     round_.queue = scratch_.queue.data();
@@ -252,6 +263,7 @@ class Explorer {
                    .sets = scratch_.sets.size(),
                    .placements = scratch_.placements.size(),
                    .removals = scratch_.removals.size(),
+                   .facts = scratch_.facts.size(),
                    .found = job_.found != nullptr ? job_.found->values.size() : 0,
                    .rows = egraph_.extent.has_costs ? Min(rows, egraph_.costs.size()) : rows,
                    .classes = job_.needs.growth.literals > 0 ? Min(classes, egraph_.values.size()) : classes,

@@ -10,6 +10,19 @@
 
 namespace knaster::rules {
 
+// Takes what frames have recorded for fact tables, now and then and at the end of a job.
+class FactReceiver {
+ public:
+  // False if they are so many more than the limit on rows allows that the work should end. It may change the tables of
+  // the job in place.
+  virtual bool Receive(AnyDevice& device, FactEffects effects, uint64_t count) = 0;
+  // Of what it has got.
+  virtual uint64_t bytes() const = 0;
+
+ protected:
+  ~FactReceiver() = default;
+};
+
 // What the frames of one run share. The pointers are the device's.
 struct Job {
   const uint32_t* code = nullptr;
@@ -21,17 +34,20 @@ struct Job {
 
   const egraph::Source* sources = nullptr;
   const egraph::RunView* runs = nullptr;
-  const RuleFacts* rules = nullptr;
+  const KnownFacts* tables = nullptr;
+  const RuleSettings* rules = nullptr;
   uint64_t rule_count = 0;
   // By rule, for code with a kMatch or a kScan.
   uint64_t* matches = nullptr;
   uint64_t* examined = nullptr;
   // As in MachineParts.
+  uint64_t* step_tallies = nullptr;
   const ClassIndex* merge_values = nullptr;
   ClassIndex* merged = nullptr;
   uint64_t* returned = nullptr;
 
   Strings* strings = nullptr;
+  FactReceiver* receiver = nullptr;
   Limits limits;
   // Device memory that counts towards the limit, beside the e-graph and the scratch.
   uint64_t other_bytes = 0;
@@ -55,7 +71,7 @@ struct Scratch {
   uint64_t allocated_bytes() const {
     return progress.allocated_bytes() + lanes.allocated_bytes() + arena.allocated_bytes() + queue.allocated_bytes() +
            losers.allocated_bytes() + sets.allocated_bytes() + placements.allocated_bytes() +
-           removals.allocated_bytes();
+           removals.allocated_bytes() + facts.allocated_bytes();
   }
 
   Buffer<uint64_t> progress;
@@ -68,6 +84,7 @@ struct Scratch {
   Buffer<Assignment> sets;
   Buffer<Assignment> placements;
   Buffer<RowIndex> removals;
+  Buffer<uint64_t> facts;
 };
 
 struct Explored {
@@ -83,6 +100,9 @@ struct Explored {
   uint64_t early_unions = 0;
 };
 
+// After a limit of so many rows has been met, so many matches still get their unions.
+inline uint64_t MostCutMatches(uint64_t rows) { return (1 << 20) + 8 * Min(rows, egraph::kMostRows); }
+
 // About the most that a commit allocates for so much of an e-graph: stamps, logs, and a rebuild's lists.
 inline uint64_t CommitBytes(uint64_t rows, uint64_t children, uint64_t classes) {
   return rows * 36 + children * 8 + classes * 32;
@@ -95,7 +115,8 @@ inline uint64_t RoomLeft(const EGraph& egraph, const Job& job, const Scratch& sc
   const egraph::Extent& extent = egraph.extent;
   const uint64_t used = job.other_bytes + AllocatedBytes(egraph) + job.strings->size_bytes() +
                         scratch.allocated_bytes() + CommitBytes(extent.rows, extent.children, extent.classes) +
-                        sets * kCommitBytesPerSet + (job.found != nullptr ? job.found->values.allocated_bytes() : 0);
+                        sets * kCommitBytesPerSet + (job.receiver != nullptr ? job.receiver->bytes() : 0) +
+                        (job.found != nullptr ? job.found->values.allocated_bytes() : 0);
   return job.limits.bytes - Min(used, job.limits.bytes);
 }
 

@@ -40,11 +40,11 @@ struct ExploreRoom {
   KNASTER_HD bool Covers(const ExploreRoom& needed) const {
     return lanes >= needed.lanes && arena >= needed.arena && queue >= needed.queue && losers >= needed.losers &&
            sets >= needed.sets && placements >= needed.placements && removals >= needed.removals &&
-           found >= needed.found && rows >= needed.rows && classes >= needed.classes &&
+           facts >= needed.facts && found >= needed.found && rows >= needed.rows && classes >= needed.classes &&
            wide_children >= needed.wide_children && slots >= needed.slots;
   }
 
-  uint64_t lanes = 0, arena = 0, queue = 0, losers = 0, sets = 0, placements = 0, removals = 0, found = 0;
+  uint64_t lanes = 0, arena = 0, queue = 0, losers = 0, sets = 0, placements = 0, removals = 0, facts = 0, found = 0;
   uint64_t rows = 0, classes = 0, wide_children = 0, slots = 0;
 };
 
@@ -113,6 +113,7 @@ struct ExploreRound {
     needed.sets = now.sets + frames * needs.sets;
     needed.placements = needs.deletes != 0 ? now.placements + frames * needs.unions : 0;
     needed.removals = now.removals + frames * needs.removals;
+    needed.facts = (now.facts + frames * needs.facts) * needs.fact_words;
     if (growth.rows == 0) return needed;
     needed.rows = now.sizes.rows + growth.rows;
     needed.classes = now.sizes.classes + growth.classes;
@@ -214,6 +215,10 @@ struct ExploreRound {
       const auto scan = step.As<ScanFields>();
       Candidates candidates;
       memcpy(&candidates, parents[owner] + scan.live_words, sizeof candidates);
+      if (candidates.run == Candidates::kRange) {
+        for (uint64_t i = begin; i < end; ++i) rows[i] = RowIndex(candidates.first_entry + skipped + i - begin);
+        return;
+      }
       if (candidates.run == kNone) {
         const egraph::Source source = sources[scan.source];
         egraph::RunMerger merger(runs + source.first_run, source.runs, candidates.hash, skipped);

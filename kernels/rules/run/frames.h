@@ -3,6 +3,7 @@
 
 #include "kernels/egraph/index/runs.h"
 #include "kernels/rules/compile/code.h"
+#include "kernels/rules/facts/effects.h"
 
 namespace knaster::rules {
 
@@ -17,7 +18,7 @@ using egraph::kNoRow;
 using egraph::Row;
 using egraph::RowIndex;
 
-struct RuleFacts {
+struct RuleSettings {
   // Rows with later stamps are new to the rule.
   Epoch since = egraph::kNever;
   // The sets of the rules before it.
@@ -55,6 +56,7 @@ struct FrameCounts {
   uint64_t sets = 0;
   uint64_t placements = 0;
   uint64_t removals = 0;
+  uint64_t facts = 0;
 
   uint64_t matches = 0;
   // Rows that the limit has refused. After one, no more are made.
@@ -101,6 +103,7 @@ struct EffectLists {
   Assignment* placements = nullptr;
   // The rows to subsume or delete.
   RowIndex* removals = nullptr;
+  FactEffects facts;
 };
 
 // A batch of frames that run one body of code.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/rules/run/arithmetic.h"
+#include "kernels/rules/run/fact_steps.h"
 #include "kernels/rules/run/frames.h"
 
 namespace knaster::rules {
@@ -31,7 +32,11 @@ struct MachineParts {
 
   const egraph::Source* sources = nullptr;
   const egraph::RunView* runs = nullptr;
-  const RuleFacts* rules = nullptr;
+  const KnownFacts* tables = nullptr;
+  const RuleSettings* rules = nullptr;
+  // Unless it is null: at the address of each instruction the candidates that it has got, if it is a bind, and in the
+  // next word the frames that have ended there.
+  uint64_t* step_tallies = nullptr;
   // Each rule's matches so far, if the launch only counts them.
   const uint64_t* counted_matches = nullptr;
   Substitutes substitutes;
@@ -112,7 +117,10 @@ struct Machine : MachineParts {
     }
     if (origin.owners != nullptr) examined.Put(rule);
     fan_outs[state.number] = state.halt == Halt::kGoesOn ? state.fan_out : 0;
-    if (state.halt == Halt::kEnded) return false;
+    if (state.halt == Halt::kEnded) {
+      if (step_tallies != nullptr && !state.matched) TallyStep(*state.at, 1);
+      return false;
+    }
     frame[kAddressWord] = reinterpret_cast<const uint32_t*>(state.at) - frames.code;
     if (state.halt == Halt::kGoesOn) {
       survivors.Put(Pack(state.fan_out > 1, 1));
@@ -123,6 +131,10 @@ struct Machine : MachineParts {
     return true;
   }
 
+  KNASTER_HD void TallyStep(const Instruction& step, uint32_t word) const {
+    atomic::Add<kAlone>(step_tallies[reinterpret_cast<const uint32_t*>(&step) - frames.code + word], 1);
+  }
+
   // Takes a frame past a union or a set.
   template <typename Losers, typename Sets>
   KNASTER_HD Halt Record(State& state, Losers& losers, Sets& sets) const {
@@ -130,8 +142,9 @@ struct Machine : MachineParts {
     const Instruction& effect = *state.at;
     if (effect.code == Code::kSet) {
       const auto set = effect.As<SetFields>();
-      sets.Put({RowBeside(frame, set.call), rules[frame[kRuleWord] & ~kFresh].first_set + set.number,
-                ClassIn(frame, set.value)});
+      const uint32_t order =
+          effect.count > 0 ? frame[effect.Operands()[0]] : rules[frame[kRuleWord] & ~kFresh].first_set + set.number;
+      sets.Put({RowBeside(frame, set.call), order, ClassIn(frame, set.value)});
     } else if (const auto pair = effect.As<PairFields>(); IsPlacement(effect, frame)) {
       effects.placements[atomic::Add<kAlone>(counts->placements, 1)] = {RowBeside(frame, pair.right), 0,
                                                                         ClassIn(frame, pair.left)};
@@ -192,15 +205,19 @@ struct Machine : MachineParts {
     state.at = parent.start;
     state.matched = false;
     CopyWords(parent.frame, parent.words, frame);
-    state.halt = parent.has_enough ? Halt::kEnded : parent.branches ? Pick(origin.rows[i], state) : Halt::kRunning;
+    state.halt = parent.has_enough ? Halt::kEnded
+                 : parent.branches ? Pick(*parent.start, origin.rows[i], state)
+                                   : Halt::kRunning;
   }
 
-  // Takes one of a scan's rows, for its kBind. A run may have rows that an undo has dropped.
-  KNASTER_HD Halt Pick(RowIndex row, State& state) const {
-    if (row >= visible_rows) return Halt::kEnded;
+  // Takes one of a scan's rows or facts, for its bind. A run may have rows that an undo has dropped.
+  KNASTER_HD Halt Pick(const Instruction& bind, RowIndex row, State& state) const {
+    if (step_tallies != nullptr) TallyStep(bind, 0);
     state.row = row;
+    if (bind.code == Code::kBindFact) return Halt::kRunning;
+    if (row >= visible_rows) return Halt::kEnded;
     hash_cons.view.PrefetchRow(row);
-    if (!(state.frame[kRuleWord] & kFresh) || (state.at->flags & (Instruction::kNewRow | Instruction::kOldRow))) {
+    if (!(state.frame[kRuleWord] & kFresh) || (bind.flags & (Instruction::kNewRow | Instruction::kOldRow))) {
       Prefetch(stamps + row);
     }
     return Halt::kRunning;
@@ -242,13 +259,13 @@ struct Machine : MachineParts {
   }
 
   KNASTER_HD static uint32_t HashOfScan(const Instruction& scan, const egraph::Source& source, const uint32_t* frame) {
-    return egraph::PatternHash(source.salt, scan.count, [&](uint32_t i) { return frame[scan.Operands()[i]]; });
+    return egraph::PatternHash(source.salt, scan.count, [&](uint32_t i) { return ValueOf(frame, scan.Operands()[i]); });
   }
 
   // Goes on if `hash` has one entry. With more, the frame is to branch.
   KNASTER_HD Halt Scan(const Instruction& scan, const egraph::Source& source, State& state) const {
-    Candidates found{};
-    uint32_t count = 0;
+    Candidates found{Candidates::kRange, {source.first}};
+    uint32_t count = source.count;
     for (uint32_t run = source.first_run; run < source.first_run + source.runs; ++run) {
       const egraph::EntryRange range = runs[run].Find(state.hash);
       if (range.size == 0) continue;
@@ -257,7 +274,10 @@ struct Machine : MachineParts {
       count += range.size;
     }
     if (count == 0) return Halt::kEnded;
-    if (count == 1) return Pick(RowIndex(Low(runs[found.run].entries[found.first_entry])), state);
+    if (count == 1) {
+      return Pick(*scan.Next(),
+                  RowIndex(source.runs == 0 ? source.first : Low(runs[found.run].entries[found.first_entry])), state);
+    }
     memcpy(state.frame + scan.As<ScanFields>().live_words, &found, sizeof found);
     state.fan_out = count;
     return Halt::kGoesOn;
@@ -340,6 +360,29 @@ struct Machine : MachineParts {
                                                                                           : Halt::kEnded;
   }
 
+  // Ends a kFindFact or a kRetract, whose fact is kNoFact if there is none.
+  KNASTER_HD Halt UseFact(const FactStep& step, uint32_t fact, uint32_t* frame) const {
+    if (step.at->code == Code::kRetract) {
+      if (fact == egraph::kNoFact) return Halt::kRunning;
+      *effects.facts[atomic::Add<kAlone>(counts->facts, 1)] = Pack(step.fields.table | FactEffects::kDoomed, fact);
+    } else if (step.at->flags & Instruction::kFaults) {
+      if (fact == egraph::kNoFact) return Fail(frame, step.fields.fault_point);
+    } else if (fact == egraph::kNoFact || !step.Admits(fact, frame)) {
+      return Halt::kEnded;
+    }
+    step.TakeResult(fact, frame);
+    return Halt::kRunning;
+  }
+
+  KNASTER_HD Halt WorkOnFacts(const FactStep& step, const State& state) const {
+    uint32_t* frame = state.frame;
+    if (step.at->code == Code::kBindFact) return step.Bind(state.row, frame) ? Halt::kRunning : Halt::kEnded;
+    if (step.at->code != Code::kInsert) return UseFact(step, step.Find(frame), frame);
+    if (!step.known.Cover(step.OperandsOf(frame)))
+      step.Insert(frame, rules, effects.facts[atomic::Add<kAlone>(counts->facts, 1)]);
+    return Halt::kRunning;
+  }
+
   KNASTER_HD RowIndex MakeAtOnce(const WantedKey<RowStep<>>& key, uint64_t hash) const {
     Growth& sizes = counts->sizes;
     const auto row = RowIndex(sizes.rows);
@@ -356,7 +399,7 @@ struct Machine : MachineParts {
       const Instruction& step = *state.at;
       const Instruction* next = step.Next();
       // A kBind needs the row of its scan, which a frame that waits would lose.
-      if (turn <= 0 && step.code != Code::kBind && step.code != Code::kHostCall) return Halt::kOutOfTurn;
+      if (turn <= 0 && !step.IsBind() && step.code != Code::kHostCall) return Halt::kOutOfTurn;
       Halt halt = Halt::kEnded;
       if (step.IsLookup()) {
         const WantedKey<RowStep<>> key{RowStep<>(step), state.frame};
@@ -370,6 +413,8 @@ struct Machine : MachineParts {
         halt = Scan(step, source, state);
       } else if (step.code == Code::kBind) {
         halt = Bind(RowStep<>(step), state);
+      } else if (step.code >= Code::kBindFact && step.code <= Code::kInsert) {
+        halt = WorkOnFacts(FactStep(step, tables), state);
       } else if (step.code == Code::kMatch) {
         halt = Match(state);
       } else if (step.code == Code::kUnion || step.code == Code::kPlace) {

@@ -101,8 +101,24 @@ absl::Status CheckNameIsFree(const Scope& scope, const Tree& tree, ItemId name) 
 }
 
 absl::Status Declare(Runtime& runtime, const Tree& tree, const DeclareTypes& types) {
-  return Declare(runtime.scope(), runtime.state().database(), tree, types,
-                 [&](const TableSyntax& syntax, const Table& table) { return ChooseOp(runtime, tree, syntax, table); });
+  Scope& scope = runtime.scope();
+  rules::Database& database = runtime.state().database();
+  const size_t first = scope.tables().size();
+  const uint64_t named_ops = runtime.op_names().Bound();
+  KNASTER_RETURN_IF_ERROR(Declare(scope, database, tree, types, [&](const TableSyntax& syntax, const Table& table) {
+    return ChooseOp(runtime, tree, syntax, table);
+  }));
+  for (const auto& table : std::span(scope.tables()).subspan(first)) {
+    if (table->kind == TableKind::kConstructor) continue;
+    if (table->merge_uses_tables) {
+      const rules::Rule& merge = database.functions()[database.TraitsOf(table->op)->number]->merge;
+      KNASTER_RETURN_IF_ERROR(runtime.engine().MakeRowsOf(rules::TablesNeedingRows(merge, runtime.egraph().facts)));
+    }
+    // A relation may stand for rows that were uploaded.
+    KNASTER_ASSIGN_OR_RETURN(const bool has_rows, table->op < named_ops ? runtime.HasRows(table->op) : false);
+    if (!has_rows) runtime.engine().DeclareFacts(scope.SchemaOf(*table));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Declare(Scope& scope, rules::Database& database, const Tree& tree, const DeclareTypes& types,

@@ -47,7 +47,10 @@ class QueryLowering {
                                             " is not grounded: no table in the query gives it a value"));
     }
     builder_.BeginQuery();
-    for (const Atom& atom : atoms_) Emit(atom);
+    for (const Atom& atom : atoms_) {
+      Emit(atom);
+      builder_.compiled().query_spans.resize(builder_.rule().query.size(), atom.span);
+    }
     builder_.EndQuery();
 
     Bindings bindings;
@@ -99,7 +102,8 @@ class QueryLowering {
     if (name != "_") {
       if (const auto known = names_.find(name); known != names_.end()) return known->second;
       if (const Global* global = scope_.FindGlobal(name)) {
-        return AddAtom({.callee = {.kind = Callee::Kind::kGlobal, .global = global}}, global->sort);
+        return AddAtom({.span = tree_[id].span, .callee = {.kind = Callee::Kind::kGlobal, .global = global}},
+                       global->sort);
       }
       if (shadowing_ == Shadowing::kRefused) KNASTER_RETURN_IF_ERROR(CheckVariableName(scope_, tree_, id));
       names_.emplace(name, slots_.size());

@@ -19,7 +19,7 @@ constexpr uint64_t kBytesPerName = 192;
 }  // namespace
 
 uint64_t CompiledRule::bytes() const {
-  uint64_t total = sizeof *this + rule.variables.size();
+  uint64_t total = sizeof *this + rule.variables.size() + query_spans.size() * sizeof(Span);
   for (const auto* steps : {&rule.query, &rule.actions}) {
     for (const rules::Step& step : *steps) total += sizeof step + step.arguments.size() * sizeof step.result;
   }
@@ -77,6 +77,13 @@ const Table* Scope::FindTable(std::string_view name) const {
 const Table* Scope::TableOfOp(uint32_t op) const {
   const auto found = data_.table_of_op.find(op);
   return found == data_.table_of_op.end() ? nullptr : found->second;
+}
+
+egraph::FactSchema Scope::SchemaOf(const Table& table) const {
+  egraph::FactSchema schema{table.op, static_cast<uint32_t>(table.inputs.size())};
+  for (const SortId input : table.inputs) schema.types.push_back(sort(input).type);
+  if (table.kind == TableKind::kFunction) schema.types.push_back(sort(table.output).type);
+  return schema;
 }
 
 const Global* Scope::FindGlobal(std::string_view name) const {

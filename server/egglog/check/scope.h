@@ -22,6 +22,8 @@ using SortId = uint32_t;
 inline constexpr SortId SortOf(Type type) { return static_cast<SortId>(type); }
 
 struct Sort {
+  bool is_of_relation() const { return type == Type::kClass && !unionable; }
+
   std::string name;
   Type type = Type::kClass;
   bool unionable = false;
@@ -39,6 +41,8 @@ struct CompiledRule {
   rules::Rule rule;
   // By Step::fault_point.
   std::vector<FaultPoint> fault_points;
+  // By step of the query: the fact or the term that it is of.
+  std::vector<Span> query_spans;
 };
 
 struct Table {
@@ -137,6 +141,9 @@ class Scope {
   std::span<const Ruleset> rulesets() const { return data_.rulesets; }
   // In order. What a name in a rule means depends on the declarations before it.
   const std::vector<Declaration>& declarations() const { return data_.declarations; }
+
+  // A table's arguments and, for a function, its value.
+  egraph::FactSchema SchemaOf(const Table& table) const;
 
   // Names must be free. The sort of a relation is not unionable, and has no name that a program could use.
   absl::StatusOr<SortId> AddSort(std::string_view name, bool of_relation);

@@ -118,6 +118,25 @@ absl::Status BestTerms::CheckLengths(const Origin& origin) const {
 void BestTerms::Write(Node root, Writer& writer, bool as_field) const {
   if (root == kNone) return writer.Write("Unextractable");
   const bool quoted = as_field && terms_[root].needs_quotes;
+  if (quoted) writer.Write("\"");
+  WriteWithin(root, writer, quoted);
+  if (quoted) writer.Write("\"");
+}
+
+void BestTerms::WriteCall(std::string_view name, std::span<const Node> arguments, Writer& writer, bool as_field) const {
+  if (std::ranges::count(arguments, kNone) > 0) return Write(kNone, writer);
+  const bool quoted =
+      as_field &&
+      (NeedsQuotes(name) || std::ranges::any_of(arguments, [&](Node node) { return terms_[node].needs_quotes; }));
+  writer.Write(quoted ? absl::StrCat("\"(", DoubleQuotes(name)) : absl::StrCat("(", name));
+  for (const Node argument : arguments) {
+    writer.Write(" ");
+    WriteWithin(argument, writer, quoted);
+  }
+  writer.Write(quoted ? ")\"" : ")");
+}
+
+void BestTerms::WriteWithin(Node root, Writer& writer, bool quoted) const {
   // The calls that are open, and how many children of each are written.
   std::vector<std::pair<Node, uint32_t>> open;
   const auto enter = [&](Node node) {
@@ -125,7 +144,6 @@ void BestTerms::Write(Node root, Writer& writer, bool as_field) const {
     quoted ? writer.Write(DoubleQuotes(head)) : writer.Write(head);
     if (terms_[node].is_call) open.emplace_back(node, 0);
   };
-  if (quoted) writer.Write("\"");
   for (enter(root); !open.empty() && writer.ok();) {
     const Term& term = terms_[open.back().first];
     if (open.back().second == term.count) {
@@ -136,7 +154,6 @@ void BestTerms::Write(Node root, Writer& writer, bool as_field) const {
       enter(children_[term.first_child + open.back().second++]);
     }
   }
-  if (quoted) writer.Write("\"");
 }
 
 }  // namespace knaster::egglog

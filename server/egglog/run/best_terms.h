@@ -27,6 +27,8 @@ class BestTerms {
 
   // `as_field` quotes it where CSV needs that.
   void Write(Node root, Writer& writer, bool as_field = false) const;
+  // The same for a call of these terms.
+  void WriteCall(std::string_view name, std::span<const Node> arguments, Writer& writer, bool as_field) const;
 
  private:
   struct Term {
@@ -46,6 +48,7 @@ class BestTerms {
                                             uint64_t variants);
   absl::StatusOr<uint32_t> AddHead(std::string text);
   Node AddTerm(Term term);
+  void WriteWithin(Node root, Writer& writer, bool quoted) const;
 
   std::vector<std::string> heads_;
   std::vector<Term> terms_;

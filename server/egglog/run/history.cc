@@ -240,12 +240,13 @@ absl::Status History::Consolidate(AnyDevice& device) {
 absl::StatusOr<std::optional<Changes>> History::ListChanges(AnyDevice& device) {
   if (start_ == nullptr || egraph_.status.rewritten) return std::nullopt;
   const uint64_t first = start_->arrays.journal_size;
-  Changes changes{.arrays = {.before = start_->arrays.extent, .was_longer = !popped_.empty()},
-                  .kept_journal = first,
-                  .kept_declarations = start_->scope.declarations,
-                  .kept_strings = start_->database.strings,
-                  .kept_pushes = kept_pushes_,
-                  .kept_statistics = statistics_ == state_.contents().statistics};
+  Changes changes{
+      .arrays = {.before = start_->arrays.extent, .was_longer = !popped_.empty(), .facts = start_->arrays.facts},
+      .kept_journal = first,
+      .kept_declarations = start_->scope.declarations,
+      .kept_strings = start_->database.strings,
+      .kept_pushes = kept_pushes_,
+      .kept_statistics = statistics_ == state_.contents().statistics};
   bool is_listed =
       ListTouched(device, {egraph_.journal.data() + first, MeasureJournal(device, egraph_) - first}, changes.arrays);
   for (const Popped& popped : popped_) {
@@ -261,7 +262,7 @@ void History::Keep(AnyDevice& device) {
   FollowInnermost(device);
   MeasureJournal(device, egraph_);
   GiveMemoryBack(device, egraph_, *state_.contents().scope, state_.database());
-  CountIndexBytes(*egraph_.indexes);
+  CountIndexBytes(egraph_);
   device.Wait().IgnoreError();
 }
 

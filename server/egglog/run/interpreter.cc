@@ -9,16 +9,14 @@
 #include "server/egglog/check/queries.h"
 #include "server/egglog/check/rules.h"
 #include "server/egglog/run/batch.h"
+#include "server/egglog/run/facts.h"
 #include "server/egglog/run/printing.h"
 #include "server/egglog/run/scheduler.h"
-#include "server/egglog/syntax/input.h"
 #include "server/egglog/syntax/parser.h"
 #include "server/egglog/syntax/reader.h"
 
 namespace knaster::egglog {
 namespace {
-
-constexpr uint64_t kRowsPerPoll = 1024;
 
 // Only one command's tree is held at a time, so a program is read once to check it and once to run it.
 absl::Status ForEachCommand(MemoryBudget& budget, const Program& program,
@@ -172,28 +170,13 @@ class Interpreter {
   absl::Status AfterActions(const Tree& tree, const ReadInput& input) {
     const Scope& scope = runtime_.scope();
     KNASTER_ASSIGN_OR_RETURN(const Table* table, TableNamed(scope, tree, input.table));
-    std::vector<Type> columns;
-    columns.reserve(table->inputs.size() + 1);
-    for (const SortId sort : table->inputs) columns.push_back(scope.sort(sort).type);
-    if (table->kind == TableKind::kFunction) columns.push_back(scope.sort(table->output).type);
-    if (std::ranges::find(columns, Type::kClass) != columns.end()) {
+    if (std::ranges::count(scope.SchemaOf(*table).types, Type::kClass) > 0) {
       return tree.Failed(input.table, "a file cannot give values of a declared sort");
     }
     const auto found = program_.inputs.find(tree[input.file].text);
     if (found == program_.inputs.end()) return tree.Failed(input.file, "this file was not sent with the program");
     KNASTER_ASSIGN_OR_RETURN(const Origin file, CheckedText(found->first, 1, 1, found->second));
-
-    uint64_t rows = 0;
-    const auto poll = [&](std::span<const Item>) {
-      return ++rows % kRowsPerPoll == 0 ? runtime_.Poll() : absl::OkStatus();
-    };
-    // A bad line, which `fail` may expect, must leave the table as it was.
-    KNASTER_RETURN_IF_ERROR(ReadRows(file, columns, poll));
-    KNASTER_RETURN_IF_ERROR(ReadRows(file, columns, [&](std::span<const Item> row) {
-      KNASTER_RETURN_IF_ERROR(batch_.AddRow(tree.origin, *table, row));
-      return poll(row);
-    }));
-    return batch_.Flush();
+    return LoadFile(runtime_, tree.origin, *table, file);
   }
 
   Runtime& runtime_;

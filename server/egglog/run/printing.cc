@@ -7,6 +7,7 @@
 #include "base/status_macros.h"
 #include "server/egglog/check/actions.h"
 #include "server/egglog/run/best_terms.h"
+#include "server/egglog/run/facts.h"
 #include "server/text/quote.h"
 
 namespace knaster::egglog {
@@ -29,16 +30,12 @@ absl::StatusOr<std::vector<Value>> Evaluate(Runtime& runtime, const Tree& tree, 
   return runtime.Execute(builder.compiled(), tree.origin);
 }
 
-// For each row, its arguments and its value.
-absl::StatusOr<std::vector<Value>> RowsOf(Runtime& runtime, const Table& table, uint64_t most, Reservation& memory) {
-  Builder builder(runtime.scope());
-  rules::Rule& query = builder.rule();
-  for (const SortId input : table.inputs) query.outputs.push_back(builder.NewVariable(input));
-  builder.BeginQuery();
-  const Variable value = builder.Row(table.op, query.outputs, table.output);
-  query.outputs.push_back(value);
-  query.matches_subsumed = true;
+// For each row, its arguments and, `with_value`, its value.
+absl::StatusOr<std::vector<Value>> RowsOf(Runtime& runtime, const Table& table, bool with_value, uint64_t most,
+                                          uint64_t& count, Reservation& memory) {
+  const rules::Rule query = QueryOfRows(runtime.scope(), table, with_value);
   KNASTER_ASSIGN_OR_RETURN(const rules::Matches matches, runtime.Find(query, most));
+  count = matches.count;
   KNASTER_RETURN_IF_ERROR(memory.Add(matches.values.size() * (sizeof(Value) + sizeof(uint64_t))));
   std::vector<Value> values;
   values.reserve(matches.values.size());
@@ -59,7 +56,8 @@ void WriteRow(const Table& table, const BestTerms& terms, std::span<const BestTe
   if (!csv) writer.Write(")");
   if (table.output != SortOf(Type::kUnit)) {
     writer.Write(csv ? "," : " -> ");
-    terms.Write(row.back(), writer, csv);
+    row.size() > table.inputs.size() ? terms.Write(row.back(), writer, csv)
+                                     : terms.WriteCall(table.name, row, writer, csv);
   }
   writer.Write("\n");
 }
@@ -114,27 +112,33 @@ absl::Status Print(Runtime& runtime, const Tree& tree, const WriteOutput& output
 }
 
 absl::Status Print(Runtime& runtime, const Tree& tree, const PrintFunction& print) {
+  if (print.mode == PrintFunction::Mode::kTsv) return WriteFacts(runtime, tree, print);
+  const bool csv = print.mode == PrintFunction::Mode::kCsv;
   Reservation memory(runtime.budget());
   Table table;
   std::vector<Value> values;
+  uint64_t rows = print.rows > 0 ? 1 : 0;
+  // The value of a relation's fact is the fact itself.
+  bool with_value = true;
   // To egglog a global is a function without arguments.
   if (const Global* global = runtime.scope().FindGlobal(tree[print.table].text)) {
     table = {.name = global->name, .output = global->sort};
-    KNASTER_ASSIGN_OR_RETURN(values, Evaluate(runtime, tree, {&print.table, print.rows > 0 ? 1U : 0U}, std::nullopt));
+    KNASTER_ASSIGN_OR_RETURN(values, Evaluate(runtime, tree, {&print.table, rows}, std::nullopt));
   } else {
     KNASTER_ASSIGN_OR_RETURN(const Table* declared, TableNamed(runtime.scope(), tree, print.table));
     table = *declared;
-    KNASTER_ASSIGN_OR_RETURN(values, RowsOf(runtime, table, print.rows, memory));
+    with_value = table.kind != TableKind::kRelation || runtime.egraph().facts.Find(table.op) == nullptr;
+    KNASTER_ASSIGN_OR_RETURN(values, RowsOf(runtime, table, with_value, print.rows, rows, memory));
   }
   KNASTER_ASSIGN_OR_RETURN(const BestTerms terms, BestTerms::Of(runtime, values, 0));
   KNASTER_RETURN_IF_ERROR(terms.CheckLengths(tree.origin));
   Writer writer(runtime, print.file, !print.file.empty());
-  if (!print.csv) writer.Write("(\n");
-  const size_t width = table.inputs.size() + 1;
-  for (size_t first = 0; first < values.size() && writer.ok(); first += width) {
-    WriteRow(table, terms, std::span(terms.roots()).subspan(first, width), print.csv, writer);
+  if (!csv) writer.Write("(\n");
+  const size_t width = table.inputs.size() + with_value;
+  for (size_t row = 0; row < rows && writer.ok(); ++row) {
+    WriteRow(table, terms, std::span(terms.roots()).subspan(row * width, width), csv, writer);
   }
-  if (!print.csv) writer.Write(")\n");
+  if (!csv) writer.Write(")\n");
   return writer.Finish();
 }
 

@@ -44,6 +44,7 @@ absl::Status Runtime::RestoreCongruence() {
 
 void Runtime::Begin(Options options) {
   options_ = std::move(options);
+  engine_->Explain(options_.explains);
   BeginOvertime();
   outcome_ = {};
 }

@@ -68,7 +68,7 @@ absl::Status Report(Runtime& runtime, const Run& run, const rules::Iteration& it
                               .rebuild_time = iteration.rebuild_time};
   progress.rules.reserve(iteration.rules.size());
   for (size_t index = 0; index < iteration.rules.size(); ++index) {
-    progress.rules.push_back({run.rules.rule(index).name, iteration.rules[index]});
+    progress.rules.push_back({run.rules.rule(index).name, iteration.rules[index], run.rules.rule(index)});
   }
   if (run.statistics != nullptr) KNASTER_RETURN_IF_ERROR(run.statistics->Add(progress, run.rules.has_run));
   run.rules.has_run = true;

@@ -7,6 +7,7 @@
 #include "server/egglog/check/form_reader.h"
 #include "server/egglog/check/guards.h"
 #include "server/egglog/check/rules.h"
+#include "server/egglog/run/facts.h"
 #include "server/egglog/run/interpreter.h"
 #include "server/egglog/run/scheduler.h"
 
@@ -49,6 +50,13 @@ class EngineSession final : public Session {
     for (const Action& action : form.syntax.actions) KNASTER_RETURN_IF_ERROR(lowering.Lower(action));
     return runtime_.Execute(builder.compiled(), form.tree.origin);
   }
+
+  absl::Status AddFacts(FactColumns columns) override {
+    runtime_.Begin({});
+    return egglog::AddFacts(runtime_, std::move(columns));
+  }
+
+  absl::StatusOr<Found> GetFacts(std::string_view table) override { return egglog::GetFacts(runtime_, table); }
 
   absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const rules::Limits& limits) override {
     KNASTER_ASSIGN_OR_RETURN(ReadForm form, Read(runtime_, query, {}));
@@ -116,6 +124,11 @@ class EngineSession final : public Session {
                              LowerQuery(form.tree, form.syntax.facts, Shadowing::kRefused, builder));
     Found found;
     const auto add_column = [&](std::string_view name, Variable variable) {
+      // A fact has no class.
+      if (runtime_.scope().sort(builder.SortAt(variable)).is_of_relation()) {
+        builder.BeginQuery();
+        variable = builder.Literal(Type::kUnit, 0, "");
+      }
       const Sort& sort = runtime_.scope().sort(builder.SortAt(variable));
       found.columns.push_back({std::string(name), sort.name, sort.type});
       builder.rule().outputs.push_back(variable);
@@ -139,6 +152,19 @@ absl::Status MustWrite() {
 }
 
 bool IsMustWrite(const absl::Status& status) { return status.GetPayload(kMustWritePayload).has_value(); }
+
+absl::StatusOr<egraph::EGraph> WithFactsAsRows(AnyDevice& device, const egraph::EGraph& egraph, const State& state) {
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph copy, egraph::Clone(device, egraph));
+  KNASTER_ASSIGN_OR_RETURN(rules::Database database, state.database().Clone());
+  KeepJournalFor(device, copy, nullptr);
+  std::vector<uint32_t> ops;
+  ops.reserve(copy.facts.tables.size());
+  for (const auto& [number, table] : copy.facts.tables) ops.push_back(table.schema.op);
+  KNASTER_RETURN_IF_ERROR(rules::Engine::Open(device, copy, database)->MakeRowsOf(ops));
+  copy.facts = {};
+  FreeScratch(copy);
+  return copy;
+}
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Open(AnyDevice& device, History& history, OpNames& op_names,
                                                        RuleCache* cache) {

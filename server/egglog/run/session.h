@@ -34,6 +34,7 @@ class OpNames {
 };
 
 struct CompiledRule;
+struct NamedRule;
 
 // Compiled rules, by a digest of the rule and of the declarations before it.
 class RuleCache {
@@ -60,8 +61,18 @@ struct Output {
 
 struct RuleProgress {
   std::string_view name;
-  rules::RuleReport report;
+  const rules::RuleReport& report;
+  const NamedRule& rule;
 };
+
+// A step of a plan as users see it.
+struct SpelledStep {
+  std::string text;
+  rules::StepReport report;
+};
+
+// The steps of one fact are taken together, and the literals that let everything through are left out.
+std::vector<SpelledStep> SpellSteps(const NamedRule& rule, const rules::PassReport& pass);
 
 struct IterationReport {
   // From 1, within the session.
@@ -82,6 +93,10 @@ struct Options {
   // Of all schedules together.
   uint64_t iterations = UINT64_MAX;
   std::optional<rules::BackOff> back_off;
+  // Whether the reports have each rule's plan.
+  bool explains = false;
+  // A CPU, whose threads read the files of `input`. Without one the session's thread does.
+  Backend* host = nullptr;
   // Any may be empty. An error from one ends the work, and is returned.
   std::function<absl::Status(const Output&)> on_output;
   std::function<absl::Status(const IterationReport&)> on_progress;
@@ -142,6 +157,15 @@ struct Found {
   rules::Matches matches;
 };
 
+struct FactColumns {
+  std::string_view table;
+  std::vector<egraph::Type> types;
+  uint64_t rows = 0;
+  // Column by column: a literal's bits, a class's id, or a place in `strings`.
+  Buffer<uint64_t> values;
+  std::vector<std::string_view> strings;
+};
+
 struct Value {
   egraph::Type type = egraph::Type::kClass;
   // The id of a class's representative, or a literal's bits.
@@ -153,6 +177,10 @@ bool OnlyAsks(const Program& program, MemoryBudget& budget);
 
 absl::Status MustWrite();
 bool IsMustWrite(const absl::Status& status);
+
+// A copy in which every fact is a row with a class, and its numbers and strings are literals. The other classes keep
+// their ids, and the same e-graph always gives the same copy.
+absl::StatusOr<egraph::EGraph> WithFactsAsRows(AnyDevice& device, const egraph::EGraph& egraph, const State& state);
 
 class History;
 
@@ -177,6 +205,11 @@ class Session {
 
   // Inserts terms, runs the actions, makes the roots the e-graph's next roots, and gives the value of each.
   virtual absl::StatusOr<std::vector<Value>> Add(const TermsForm& terms) = 0;
+
+  // Adds rows to a declared table, or sets a function's.
+  virtual absl::Status AddFacts(FactColumns columns) = 0;
+  // The rows of a declared table, as the matches of a search.
+  virtual absl::StatusOr<Found> GetFacts(std::string_view table) = 0;
 
   // The first `most` matches. They add no row, class or name. The text is one or more facts.
   virtual absl::StatusOr<Found> Search(const QueryForm& query, uint64_t most, const rules::Limits& limits) = 0;

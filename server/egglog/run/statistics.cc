@@ -55,7 +55,7 @@ absl::StatusOr<Sums*> Statistics::SumsOf(std::string_view name, absl::node_hash_
 
 absl::Status Statistics::Add(const IterationReport& progress, bool knows_rules) {
   changed_ |= progress.changed;
-  for (const auto& [name, report] : progress.rules) {
+  for (const auto& [name, report, rule] : progress.rules) {
     if (knows_rules && report.matches == 0 && report.time == absl::ZeroDuration()) continue;
     KNASTER_RETURN_IF_ERROR(AddToRule(name, {report.matches, report.time}));
   }

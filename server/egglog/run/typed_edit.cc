@@ -17,6 +17,20 @@ using egraph::Row;
 // That of a plain state stands for any declared sort.
 constexpr SortId kAnySort = SortOf(Type::kClass);
 
+SortId SortBy(const Scope& scope, const egraph::Witness& witness) {
+  if (witness.column == kNone) return kAnySort;
+  if (witness.shape & Row::kLiteral) return SortOf(static_cast<Type>(kNone - witness.op));
+  const Table* table = scope.TableOfOp(witness.op);
+  if (table == nullptr || table->inputs.size() != (witness.shape & egraph::kMostChildren)) return kAnySort;
+  return witness.column == table->inputs.size() ? table->output : table->inputs[witness.column];
+}
+
+void BuildClassLists(AnyDevice& device, egraph::EGraph& egraph) {
+  for (const egraph::ListKind kind : {egraph::ListKind::kUses, egraph::ListKind::kMembers}) {
+    if (!ListsOf(egraph, kind).built()) On(device, [&](auto& own) { BuildLists(own, egraph, kind); });
+  }
+}
+
 class EditChecker {
  public:
   EditChecker(AnyDevice& device, egraph::EGraph& egraph, const Scope& scope, const egraph::Extent& before)
@@ -66,14 +80,6 @@ class EditChecker {
     return std::span(wide_children_).subspan(row.wide_begin - before_.wide_children, arity);
   }
 
-  SortId SortBy(const egraph::Witness& witness) const {
-    if (witness.column == kNone) return kAnySort;
-    if (witness.shape & Row::kLiteral) return SortOf(static_cast<Type>(kNone - witness.op));
-    const Table* table = scope_.TableOfOp(witness.op);
-    if (table == nullptr || table->inputs.size() != (witness.shape & egraph::kMostChildren)) return kAnySort;
-    return witness.column == table->inputs.size() ? table->output : table->inputs[witness.column];
-  }
-
   absl::Status LearnSorts(std::vector<ClassIndex> classes) {
     KNASTER_RETURN_IF_ERROR(device_.status());
     std::ranges::sort(classes);
@@ -82,7 +88,7 @@ class EditChecker {
         On(device_, [&](auto& own) { return FindWitnesses(own, egraph_, classes); });
     for (size_t i = 0; i < witnesses.size(); ++i) {
       const auto [place, is_new] = places_.try_emplace(witnesses[i].leader, known_.size());
-      if (is_new) known_.push_back({place->second, SortBy(witnesses[i])});
+      if (is_new) known_.push_back({place->second, SortBy(scope_, witnesses[i])});
       places_.try_emplace(classes[i], size_t{place->second});
     }
     return device_.status();
@@ -156,15 +162,31 @@ class EditChecker {
 
 egraph::RowCheck TypeCheckOf(AnyDevice& device, egraph::EGraph& egraph, const State& state, std::string rows,
                              std::string merges) {
-  for (const egraph::ListKind kind : {egraph::ListKind::kUses, egraph::ListKind::kMembers}) {
-    if (!ListsOf(egraph, kind).built()) On(device, [&](auto& own) { BuildLists(own, egraph, kind); });
-  }
+  BuildClassLists(device, egraph);
   return [&, before = egraph.extent, rows = std::move(rows), merges = std::move(merges)](const auto& left,
                                                                                          const auto& right) {
     EditChecker checker(device, egraph, *state.contents().scope, before);
     KNASTER_RETURN_IF_ERROR(device.status());
     return checker.Check(device.Download(left), device.Download(right), rows, merges);
   };
+}
+
+absl::Status CheckSortOfClasses(AnyDevice& device, egraph::EGraph& egraph, const Scope& scope,
+                                const std::vector<ClassIndex>& leaders, SortId sort, std::string_view field) {
+  BuildClassLists(device, egraph);
+  KNASTER_RETURN_IF_ERROR(device.status());
+  std::vector<ClassIndex> distinct = leaders;
+  std::ranges::sort(distinct);
+  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  for (const egraph::Witness& witness : On(device, [&](auto& own) { return FindWitnesses(own, egraph, distinct); })) {
+    const SortId own = SortBy(scope, witness);
+    if (own == sort || own == kAnySort || !device.ok()) continue;
+    return absl::InvalidArgumentError(absl::StrCat(field, " has a class of the sort ",
+                                                   server::Quote(scope.sort(own).name), " in row ",
+                                                   std::ranges::find(leaders, witness.leader) - leaders.begin(),
+                                                   ", and not of ", server::Quote(scope.sort(sort).name)));
+  }
+  return device.status();
 }
 
 }  // namespace knaster::egglog

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "kernels/egraph/egraph.h"
+#include "server/egglog/check/scope.h"
 #include "server/egglog/run/state.h"
 
 namespace knaster::egglog {
@@ -14,5 +15,9 @@ namespace knaster::egglog {
 // it. `rows` and `merges` are the fields of the request, for messages.
 egraph::RowCheck TypeCheckOf(AnyDevice& device, egraph::EGraph& egraph, const State& state, std::string rows,
                              std::string merges);
+
+// INVALID_ARGUMENT if the rows give one of the classes another sort.
+absl::Status CheckSortOfClasses(AnyDevice& device, egraph::EGraph& egraph, const Scope& scope,
+                                const std::vector<egraph::ClassIndex>& leaders, SortId sort, std::string_view field);
 
 }  // namespace knaster::egglog

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "absl/strings/ascii.h"
@@ -39,6 +40,13 @@ Character Decode(std::string_view text) {
 size_t ValidLength(std::string_view text) {
   size_t at = 0;
   while (at < text.size()) {
+    constexpr uint64_t kHighBits = 0x8080808080808080;
+    uint64_t word = kHighBits;
+    if (text.size() - at >= sizeof word) std::memcpy(&word, text.data() + at, sizeof word);
+    if ((word & kHighBits) == 0) {
+      at += sizeof word;
+      continue;
+    }
     const size_t length = absl::ascii_isascii(text[at]) ? 1 : Decode(text.substr(at)).length;
     if (length == 0) break;
     at += length;

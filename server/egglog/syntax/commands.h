@@ -112,10 +112,12 @@ struct PrintStats {
 };
 
 struct PrintFunction {
+  enum class Mode : uint8_t { kDefault, kCsv, kTsv };
+
   ItemId table = 0;
   uint64_t rows = UINT64_MAX;
   std::string_view file;
-  bool csv = false;
+  Mode mode = Mode::kDefault;
 };
 
 struct ReadInput {

@@ -112,11 +112,14 @@ absl::StatusOr<Body> ParsePrintFunction(const Tree& tree, const Call& call) {
   for (const Option& option : options) {
     if (option.Is(":file", 1)) {
       KNASTER_ASSIGN_OR_RETURN(print.file, FileAt(tree, option.values[0]));
-    } else if (option.Is(":mode", 1) &&
-               (IsSymbol(tree, option.values[0], "csv") || IsSymbol(tree, option.values[0], "default"))) {
-      print.csv = IsSymbol(tree, option.values[0], "csv");
+    } else if (option.Is(":mode", 1) && IsSymbol(tree, option.values[0], "default")) {
+      print.mode = PrintFunction::Mode::kDefault;
+    } else if (option.Is(":mode", 1) && IsSymbol(tree, option.values[0], "csv")) {
+      print.mode = PrintFunction::Mode::kCsv;
+    } else if (option.Is(":mode", 1) && IsSymbol(tree, option.values[0], "tsv")) {
+      print.mode = PrintFunction::Mode::kTsv;
     } else {
-      return RefuseOption(tree, option, ":file STRING, :mode csv or :mode default");
+      return RefuseOption(tree, option, ":file STRING, :mode csv, :mode tsv or :mode default");
     }
   }
   return print;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "server/egglog/run/session.h"
 #include "server/egglog/run/state.h"
 
 namespace knaster::server {
@@ -145,6 +146,15 @@ void AddRowColumns(Call& call, const std::string& path, egraph::ExportedRows row
   if (names != nullptr && names->size() > 0) {
     reply.AddNames(path + ".names", std::move(rows.ordinal).As<uint32_t>(), {std::move(names), std::nullopt});
   }
+}
+
+absl::StatusOr<EGraphImage> WithFactsAsRows(Call& call, EGraphImage image) {
+  if (image.arrays->facts.live == 0) return image;
+  KNASTER_ASSIGN_OR_RETURN(egraph::EGraph copy, call.Run([&](auto& /*device*/) {
+    return egglog::WithFactsAsRows(call.device(), *image.arrays, *image.egglog);
+  }));
+  image.arrays = std::make_shared<egraph::EGraph>(std::move(copy));
+  return image;
 }
 
 }  // namespace knaster::server

@@ -53,4 +53,7 @@ void AddRewrites(Call& call, egraph::ClassPairs rewrites, v1::IdFormat format, c
 void AddRowColumns(Call& call, const std::string& path, egraph::ExportedRows rows,
                    std::shared_ptr<const NameTable> names);
 
+// The image itself if it has no facts, and otherwise one with a copy of its arrays in which they are rows.
+absl::StatusOr<EGraphImage> WithFactsAsRows(Call& call, EGraphImage image);
+
 }  // namespace knaster::server

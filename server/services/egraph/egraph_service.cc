@@ -73,7 +73,8 @@ absl::Status UploadEGraph(Call& call, const v1::UploadEGraphRequest& request, v1
 
 absl::Status DownloadEGraph(Call& call, const v1::DownloadEGraphRequest& request,
                             v1::DownloadEGraphResponse& response) {
-  KNASTER_ASSIGN_OR_RETURN(const auto image, Read(call, request, response));
+  KNASTER_ASSIGN_OR_RETURN(const auto leased, Read(call, request, response));
+  KNASTER_ASSIGN_OR_RETURN(const EGraphImage image, WithFactsAsRows(call, leased));
   std::shared_ptr<const NameTable> op_names = image.op_names;
   KNASTER_ASSIGN_OR_RETURN(egraph::ExportedClasses classes,
                            call.Run([&](auto& device) { return egraph::ExportClasses(device, *image.arrays); }));
@@ -196,8 +197,14 @@ absl::Status LookUpRows(Call& call, const v1::LookUpRowsRequest& request, v1::Lo
   if (keys.op.size() == 1 && keys.children_len.empty()) {
     keys.children_len = call.device().UploadOne(static_cast<uint32_t>(keys.children.ids.size()));
   }
+  const egraph::FactStore& facts = image.arrays->facts;
+  const bool asks_for_facts = facts.live > 0 && std::ranges::any_of(call.device().Download(keys.op), [&](uint32_t op) {
+                                return facts.Find(op) != nullptr;
+                              });
+  KNASTER_ASSIGN_OR_RETURN(const EGraphImage searched,
+                           asks_for_facts ? WithFactsAsRows(call, image) : absl::StatusOr<EGraphImage>(image));
   KNASTER_ASSIGN_OR_RETURN(egraph::FoundRows rows, call.Run([&](auto& device) {
-    return egraph::LookUpRows(device, *image.arrays, std::move(keys));
+    return egraph::LookUpRows(device, *searched.arrays, std::move(keys));
   }));
   call.reply().AddColumn("found", std::move(rows.found));
   AddIds(call, "classes", std::move(rows.classes), request.id_format(), {image.class_names});

@@ -1,6 +1,7 @@
 #include "server/services/programs/image_columns.h"
 
 #include "kernels/program/dispatch.h"
+#include "server/services/egraph/egraph_messages.h"
 #include "server/text/quote.h"
 
 namespace knaster::server {
@@ -44,8 +45,9 @@ absl::StatusOr<TypedColumn> ImageColumns::TakeFrom(Call& call, const EGraphImage
     return TypedColumn{std::move(roots), Type::kU32};
   }
   if (rows_ == nullptr) {
+    KNASTER_ASSIGN_OR_RETURN(const EGraphImage whole, WithFactsAsRows(call, image));
     KNASTER_ASSIGN_OR_RETURN(egraph::ExportedRows rows, call.Run([&](auto& device) {
-      return egraph::ExportRows(device, *image.arrays, std::nullopt, /*with_signatures=*/true);
+      return egraph::ExportRows(device, *whole.arrays, std::nullopt, /*with_signatures=*/true);
     }));
     rows_ = std::make_shared<const egraph::ExportedRows>(std::move(rows));
   }

@@ -16,6 +16,27 @@ constexpr int kRulesPerReport = 2000;
 static_assert(int{v1::RunEgglogResponse::kEventsFieldNumber} == int{v1::SaturateResponse::kEventsFieldNumber} &&
               int{v1::RunEgglogResponse::kFramingFieldNumber} == int{v1::SaturateResponse::kFramingFieldNumber});
 
+void SetPlan(const egglog::RuleProgress& ran, v1::RuleProgress& rule) {
+  constexpr size_t kMostSteps = 1024;
+  static_assert(static_cast<int>(rules::StepReport::Way::kEmpty) + 1 == v1::PLAN_WAY_EMPTY, "they are in one order");
+  rule.clear_plan();
+  size_t steps = 0;
+  for (const rules::PassReport& report : ran.report.plan) {
+    v1::PlanPass& pass = *rule.add_plan();
+    pass.set_list(report.list);
+    pass.set_given_up(report.is_given_up);
+    for (const auto& [text, counted] : SpellSteps(ran.rule, report)) {
+      if (steps++ == kMostSteps) return;
+      v1::PlanStep& step = *pass.add_steps();
+      step.set_text(text);
+      step.set_way(static_cast<v1::PlanWay>(static_cast<int>(counted.way) + 1));
+      step.set_only_new(counted.is_new);
+      step.set_candidates(counted.candidates);
+      step.set_passed(counted.passed);
+    }
+  }
+}
+
 absl::Status OutputDiffers() {
   return absl::ResourceExhaustedError(
       "over the memory limit: the call began again for lack of memory, and then printed other output than it had sent");
@@ -74,6 +95,7 @@ absl::Status Outbox::Add(const egglog::IterationReport& progress) {
     rule.set_matches(rule.matches() + ran.report.matches);
     rule.set_seconds(rule.seconds() + absl::ToDoubleSeconds(ran.report.time));
     rule.set_banned(ran.report.banned);
+    if (!ran.report.plan.empty()) SetPlan(ran, rule);
   }
   return FlushUnlessBehind();
 }
@@ -116,7 +138,9 @@ absl::Status Outbox::Flush() {
   do {
     v1::SaturationEvent event;
     v1::IterationProgress& report = *event.mutable_progress() = head;
-    for (; next < rules.size() && report.rules_size() < kRulesPerReport; ++next) {
+    for (size_t bytes = 0; next < rules.size() && report.rules_size() < kRulesPerReport && bytes < framing::kPartBytes;
+         ++next) {
+      bytes += rules[next].ByteSizeLong();
       *report.add_rules() = std::move(rules[next]);
     }
     KNASTER_RETURN_IF_ERROR(Post(std::move(event)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/rules/facts/columns.h"
 #include "server/services/egraph/egraph_messages.h"
 #include "server/text/quote.h"
 #include "utf8_validity.h"
@@ -146,6 +147,25 @@ v1::ValueType ToProto(Type type) {
 }
 
 // Turns the numbers of strings into places in a table that has only those which the matches hold.
+std::vector<Type> DescribeColumns(const egglog::Found& found,
+                                  google::protobuf::RepeatedPtrField<v1::MatchColumn>& out) {
+  std::vector<Type> types;
+  for (const egglog::Column& column : found.columns) {
+    v1::MatchColumn& described = *out.Add();
+    described.set_name(column.variable);
+    described.set_sort(column.sort);
+    described.set_type(ToProto(column.type));
+    types.push_back(column.type);
+  }
+  return types;
+}
+
+void AddStrings(Call& call, const std::shared_ptr<const rules::Strings>& strings) {
+  if (strings == nullptr) return;
+  call.reply().AddTexts("strings", strings->size(),
+                        [strings](uint64_t index, uint64_t) { return std::string((*strings)[index]); });
+}
+
 absl::StatusOr<std::shared_ptr<const rules::Strings>> KeepStrings(Call& call, const std::vector<Type>& types,
                                                                   rules::Matches& matches) {
   if (std::ranges::count(types, Type::kString) == 0) return nullptr;
@@ -274,14 +294,7 @@ v1::SaturationSummary SummaryOf(const egglog::Outcome& outcome) {
 
 absl::Status AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage& image, egglog::Found found,
                         v1::SearchResponse& response) {
-  std::vector<Type> types;
-  for (const egglog::Column& column : found.columns) {
-    v1::MatchColumn& described = *response.add_columns();
-    described.set_name(column.variable);
-    described.set_sort(column.sort);
-    described.set_type(ToProto(column.type));
-    types.push_back(column.type);
-  }
+  const std::vector<Type> types = DescribeColumns(found, *response.mutable_columns());
   rules::Matches& matches = found.matches;
   response.set_matches(matches.count);
   if (request.has_max_matches() && matches.count > request.max_matches()) {
@@ -305,12 +318,38 @@ absl::Status AddMatches(Call& call, const v1::SearchRequest& request, const EGra
                           });
     return absl::OkStatus();
   }
-  if (strings != nullptr) {
-    call.reply().AddTexts("strings", strings->size(),
-                          [strings](uint64_t index, uint64_t) { return (*strings)[index]; });
-  }
+  AddStrings(call, strings);
   call.reply().AddColumn("values", std::move(matches.values));
   return absl::OkStatus();
+}
+
+absl::StatusOr<egglog::FactColumns> TakeFacts(Call& call, const v1::UploadFactsRequest& request) {
+  egglog::FactColumns columns{.table = request.table(),
+                              .rows = request.rows(),
+                              .values = call.columns().Take<uint64_t>("values"),
+                              .strings = {request.strings().begin(), request.strings().end()}};
+  constexpr Type kTypes[] = {Type::kClass, Type::kUnit, Type::kBool, Type::kI64, Type::kF64, Type::kString};
+  for (const int given : request.types()) {
+    const Type* type = std::ranges::find(kTypes, given, [](Type each) { return int{ToProto(each)}; });
+    if (type == std::end(kTypes))
+      return absl::InvalidArgumentError(
+          absl::StrCat("types[", columns.types.size(), "] is ", given, ", which is no type"));
+    columns.types.push_back(*type);
+  }
+  KNASTER_RETURN_IF_ERROR(call.device().status());
+  return columns;
+}
+
+absl::Status AddFacts(Call& call, egglog::Found found, v1::DownloadFactsResponse& response) {
+  const std::vector<Type> types = DescribeColumns(found, *response.mutable_columns());
+  response.set_rows(found.matches.count);
+  KNASTER_ASSIGN_OR_RETURN(const std::shared_ptr<const rules::Strings> strings,
+                           KeepStrings(call, types, found.matches));
+  AddStrings(call, strings);
+  call.reply().AddColumn("values", On(call.device(), [&](auto& device) {
+                           return rules::ColumnsOfRows(device, found.matches.values, types.size());
+                         }));
+  return call.device().Wait();
 }
 
 }  // namespace knaster::server

@@ -44,4 +44,8 @@ v1::SaturationSummary SummaryOf(const egglog::Outcome& outcome);
 absl::Status AddMatches(Call& call, const v1::SearchRequest& request, const EGraphImage& image, egglog::Found found,
                         v1::SearchResponse& response);
 
+// It points into the request.
+absl::StatusOr<egglog::FactColumns> TakeFacts(Call& call, const v1::UploadFactsRequest& request);
+absl::Status AddFacts(Call& call, egglog::Found found, v1::DownloadFactsResponse& response);
+
 }  // namespace knaster::server

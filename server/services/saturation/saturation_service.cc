@@ -38,7 +38,9 @@ absl::StatusOr<std::unique_ptr<Workbench>> RunAndStream(Call& call, const Reques
     call.activity().rows = rows;
     return bench->MoveIfOutgrown(rows);
   };
+  options.host = &call.state().host;
   if (request.with_progress()) {
+    options.explains = request.with_plans();
     options.on_progress = [&](const egglog::IterationReport& progress) { return outbox.Add(progress); };
   }
   const absl::StatusOr<egglog::Outcome> outcome = work(bench->session(), options);
@@ -137,10 +139,31 @@ absl::Status Search(Call& call, const v1::SearchRequest& request, v1::SearchResp
   return AddMatches(call, request, bench->image(), std::move(found), response);
 }
 
+absl::Status UploadFacts(Call& call, const v1::UploadFactsRequest& request, v1::UploadFactsResponse& response) {
+  if (request.name().empty()) return absl::InvalidArgumentError("name is empty, but must be an e-graph's");
+  KNASTER_ASSIGN_OR_RETURN(egglog::FactColumns columns, TakeFacts(call, request));
+  KNASTER_ASSIGN_OR_RETURN(const auto bench,
+                           Workbench::Open(call, {request.name(), request.change(), nullptr, Purpose::kKeep}));
+  KNASTER_RETURN_IF_ERROR(bench->session().AddFacts(std::move(columns)));
+  KNASTER_RETURN_IF_ERROR(bench->EndSession());
+  KNASTER_ASSIGN_OR_RETURN(*response.mutable_image(), bench->Commit());
+  return absl::OkStatus();
+}
+
+absl::Status DownloadFacts(Call& call, const v1::DownloadFactsRequest& request, v1::DownloadFactsResponse& response) {
+  if (request.name().empty()) return absl::InvalidArgumentError("name is empty, but must be an e-graph's");
+  KNASTER_ASSIGN_OR_RETURN(const auto bench, Workbench::Open(call, {request.name(), v1::Change::default_instance(),
+                                                                    nullptr, Purpose::kRead}));
+  *response.mutable_image() = bench->original();
+  KNASTER_ASSIGN_OR_RETURN(egglog::Found found, bench->session().GetFacts(request.table()));
+  return AddFacts(call, std::move(found), response);
+}
+
 }  // namespace
 
 std::vector<Method> SaturationMethods() {
-  return {MethodOf(RunEgglog), MethodOf(Saturate), BatchMethod(), MethodOf(Search)};
+  return {MethodOf(RunEgglog), MethodOf(Saturate),    BatchMethod(),
+          MethodOf(Search),    MethodOf(UploadFacts), MethodOf(DownloadFacts)};
 }
 
 }  // namespace knaster::server

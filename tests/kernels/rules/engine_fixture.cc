@@ -154,7 +154,7 @@ uint64_t TestedEGraph::rows() const { return state_->engine->size().rows; }
 uint64_t TestedEGraph::classes() const { return state_->engine->size().classes; }
 uint64_t TestedEGraph::dead_rows() const { return state_->egraph.extent.rows - state_->egraph.extent.live_rows; }
 uint32_t TestedEGraph::bans(size_t rule) const { return state_->rules[rule].clock.bans; }
-std::string TestedEGraph::text(uint64_t string) const { return (*state_->database.strings)[string]; }
+std::string TestedEGraph::text(uint64_t string) const { return std::string((*state_->database.strings)[string]); }
 
 Contents TestedEGraph::Read() {
   const Exported exported(state_->device, state_->egraph);

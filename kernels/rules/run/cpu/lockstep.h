@@ -83,7 +83,9 @@ class Lockstep {
                    Tallies& examined) const {
     uint32_t* const fan_outs = machine_.fan_outs;
     size_t left = 0;
-    for (size_t i = 0; i < states.size();) {
+    // Finish counts where each has ended.
+    for (; machine_.step_tallies != nullptr && left < states.size(); ++left) open[left] = &states[left];
+    for (size_t i = left; i < states.size();) {
       const uint32_t rule = states[i].frame[kRuleWord] & ~kFresh;
       uint32_t ended = 0, matched = 0;
       for (; i < states.size() && (states[i].frame[kRuleWord] & ~kFresh) == rule; ++i) {
@@ -134,6 +136,8 @@ class Lockstep {
         lanes = Keep(step, lanes, [&](State& state) { return machine_.Match(state); });
       } else if (step.code == Code::kUnion || step.code == Code::kPlace) {
         lanes = Keep(step, lanes, [&](State& state) { return machine_.Compare(step, state); });
+      } else if (step.code >= Code::kBindFact && step.code <= Code::kInsert) {
+        lanes = WorkOnFacts(FactStep(step, machine_.tables), lanes);
       } else if (step.code == Code::kEnd) {
         for (State* state : lanes) state->halt = Halt::kEnded;
         return;
@@ -219,6 +223,33 @@ class Lockstep {
       }
       return machine.UseRow(step, state);
     });
+  }
+
+  [[gnu::flatten, gnu::noinline]] Lanes WorkOnFacts(const FactStep step, Lanes lanes) const {
+    const FactView view = step.known.view;
+    const Instruction& at = *step.at;
+    if (at.code == Code::kBindFact) {
+      for (const State* state : lanes) view.tuples.PrefetchTuple(state->row);
+      return Keep(at, lanes,
+                  [&](State& state) { return step.Bind(state.row, state.frame) ? Halt::kRunning : Halt::kEnded; });
+    }
+    if (view.matrix == nullptr) {
+      for (State* state : lanes) Prefetch(view.slots + view.Home(state->hash = step.HashOf(state->frame)));
+      for (const State* state : lanes) view.tuples.PrefetchTuple(view.Guess(state->hash));
+    }
+    const auto find = [&](const State& state) { return view.Find(state.hash, step.OperandsOf(state.frame)); };
+    if (at.code != Code::kInsert) {
+      return Keep(at, lanes, [&](State& state) { return machine_.UseFact(step, find(state), state.frame); });
+    }
+    std::array<const uint32_t*, kLanes> adding;
+    size_t count = 0;
+    for (const State* state : lanes) {
+      const auto operands = step.OperandsOf(adding[count] = state->frame);
+      count += !(view.matrix != nullptr ? step.known.Cover(operands) : step.known.Covers(find(*state), operands));
+    }
+    const uint64_t first = count > 0 ? atomic::Add<kAlone>(machine_.counts->facts, count) : 0;
+    for (size_t i = 0; i < count; ++i) step.Insert(adding[i], machine_.rules, machine_.effects.facts[first + i]);
+    return lanes;
   }
 
   // As HashCons::Guess. It looks at several slots at once, since no CPU could predict where a probe ends.
