@@ -127,13 +127,10 @@ void ReserveArrays(AnyDevice& device, EGraph& egraph, const Growth& growth) {
 }
 
 void KeepJournalFor(AnyDevice& device, EGraph& egraph, const Mark* innermost) {
-  if (innermost != nullptr) {
-    const Extent& extent = innermost->extent;
-    egraph.status.floor = {Low(extent.rows), Low(extent.classes), Low(extent.roots)};
-    return;
-  }
-  egraph.status.floor = {};
-  if (std::exchange(egraph.status.journal_bound, 0) == 0) return;
+  const Extent extent = innermost != nullptr ? innermost->extent : Extent();
+  egraph.status.floor = {Low(extent.rows), Low(extent.classes), Low(extent.roots)};
+  // An undo to a mark without rows only cuts the arrays, so what later marks have journalled goes.
+  if (!egraph.status.floor.empty() || std::exchange(egraph.status.journal_bound, 0) == 0) return;
   const AnyDevice::Unstoppable unstoppable(device);
   device.FillBytes(egraph.journal_size.data(), 1, 0);
 }

@@ -29,6 +29,7 @@ cc_test(
         srcs = [
             "commands_test.cc",
             "errors_test.cc",
+            "facts_test.cc",
             "forms_test.cc",
             "stored_test.cc",
         ],

@@ -54,7 +54,7 @@ TEST(ErrorsTest, Syntax) {
                    {"(check (= 1 1 1))", 8, "expected (= TERM TERM)", "(= 1 1 1)"},
                    {"(run rules)", 1, "expected (run [RULESET] NUMBER", "(run rules)"},
                    {"(run-schedule (often))", 15, "expected a rule set, run", "(often)"},
-                   {"(print-function r :mode tsv)", 19, ":mode csv", ":mode tsv"},
+                   {"(print-function r :mode xls)", 19, ":mode csv", ":mode xls"},
                    {"(output \"\" 1)", 9, "name of a file", "\"\""},
                    {"(include \"a.egg\")", 1, "opens no files", "(include \"a.egg\")"},
                });

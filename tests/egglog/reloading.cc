@@ -70,7 +70,7 @@ std::string Transcript(Workspace& workspace, std::span<const Source> commands, O
   };
   options.on_progress = [&](const IterationReport& progress) {
     absl::StrAppend(&text, "rows ", progress.size.rows, ", classes ", progress.size.classes, "\n");
-    for (const auto& [name, report] : progress.rules) {
+    for (const auto& [name, report, rule] : progress.rules) {
       absl::StrAppend(&text, name, ": ", report.matches, report.banned ? " banned\n" : "\n");
     }
     return absl::OkStatus();

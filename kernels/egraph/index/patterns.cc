@@ -78,6 +78,7 @@ void FillRun(Device& device, const EGraph& egraph, std::span<const Due> parts, S
     return device.Fail(absl::ResourceExhaustedError("an index of the rules would have more than 4294967294 entries"));
   }
   ShapeRun(device, run, run.size, has_columns);
+  run.epoch = egraph.extent.epoch;
   device.Grow(sources.listings_on_device, 0, listings.size());
   device.Write(std::span<const Listing>(listings), sources.listings_on_device.data());
   RunRound(device, run.size,

@@ -14,6 +14,8 @@ struct Run {
   // Where each range of hashes begins, and then the end. A small run has none.
   Buffer<uint32_t> directory;
   uint32_t buckets = 0;
+  // A row with this stamp or a later one has changed since, and is in a later run too.
+  uint32_t epoch = 0;
 };
 
 }  // namespace knaster::egraph

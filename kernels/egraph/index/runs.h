@@ -29,7 +29,11 @@ struct EntryRange {
 struct RunView {
   RunView() = default;
   explicit RunView(const Run& run)
-      : entries(run.entries.data()), directory(run.directory.data()), size(run.size), buckets(run.buckets) {}
+      : entries(run.entries.data()),
+        directory(run.directory.data()),
+        size(run.size),
+        buckets(run.buckets),
+        epoch(run.epoch) {}
 
   KNASTER_HD uint32_t BucketOf(uint32_t hash) const { return High(uint64_t{hash} * buckets); }
   KNASTER_HD void PrefetchBucket(uint32_t hash) const {
@@ -52,6 +56,8 @@ struct RunView {
   const uint32_t* directory = nullptr;
   uint32_t size = 0;
   uint32_t buckets = 0;
+  uint32_t epoch = 0;
+  uint32_t unused = 0;
 };
 
 // Where a scan finds its rows.

@@ -23,7 +23,7 @@ uint64_t MostTeams(const AnyDevice& device) { return device.traits().processors 
 
 // A CPU's batch stays in its nearest caches. Small tables get small batches, which take little memory.
 uint32_t LanesFor(const AnyDevice& device, uint64_t rows) {
-  const uint64_t most = Min<uint64_t>(4 * device.traits().block_size, IsCpu(device) ? 512 : 1024);
+  const uint64_t most = Min<uint64_t>(4 * device.traits().block_size, IsCpu(device) ? 512 : 1 << kLaneBits);
   return Min(most, Max<uint64_t>(std::bit_ceil(rows), 64));
 }
 
@@ -104,7 +104,8 @@ bool JoinRunner::FindAccesses() {
       own->flags = (atom.age == Age::kOld   ? TableAccess::kOldRows
                     : atom.age == Age::kNew ? TableAccess::kNewRows
                                             : 0) |
-                   (job.query->rule->matches_subsumed ? TableAccess::kSeesSubsumed : 0);
+                   (job.query->rule->matches_subsumed ? TableAccess::kSeesSubsumed : 0) |
+                   (job.pipeline->sinks.empty() ? 0 : TableAccess::kOnce);
       if (!access.is_lookup) own->source = sources_.of_scans[own->source.first];
       if (atom.facts == nullptr) {
         own->pattern = PatternOf(atom, access.is_lookup ? 0 : access.columns);

@@ -14,6 +14,7 @@ struct TableAccess {
   static constexpr uint8_t kOldRows = 2;
   static constexpr uint8_t kNewRows = 4;
   static constexpr uint8_t kSeesSubsumed = 8;
+  static constexpr uint8_t kOnce = 16;
 
   FactView facts;
   egraph::Pattern pattern;
@@ -24,6 +25,9 @@ struct TableAccess {
   uint32_t since = 0;
   uint32_t flags = 0;
 };
+
+// A segment's lane has the place of its run above these bits.
+inline constexpr uint32_t kLaneBits = 10;
 
 struct SinkView {
   egraph::Tuples tuples;

@@ -234,6 +234,14 @@ struct JoinSteps {
     const uint32_t* row = rows();
     batch.Prefetch([=](Lane lane) { view.PrefetchRow(egraph::RowIndex(row[lane])); });
     batch.Keep([=, test = TestOf(access)](Lane lane) { return test(row[lane]); });
+    // Only a rule that counts its matches minds a row that comes twice.
+    if (access.source.runs > 1 && (access.flags & TableAccess::kOnce) && parts.stamps != nullptr) {
+      batch.Keep(
+          [=, stamps = parts.stamps, runs = parts.runs + access.source.first_run, owners = spare_lists()](Lane lane) {
+            const uint32_t epoch = runs[owners[lane] >> kLaneBits].epoch;
+            return stamps[row[lane]] < Max(epoch, egraph::kFirstEpoch + 1U);
+          });
+    }
     if (access.flags & (TableAccess::kOldRows | TableAccess::kNewRows)) {
       batch.Keep([=, stamps = parts.stamps, since = access.since,
                   wants_new = (access.flags & TableAccess::kNewRows) != 0](Lane lane) {
@@ -268,9 +276,15 @@ struct JoinSteps {
     HashForRuns(step, source, batch);
     const LaneKey keys = KeysOf(step);
     const egraph::View view = parts.hash_cons.view;
-    const auto is_witness = [&access, view, test = TestOf(access)](uint32_t row, const LaneKey key) {
+    const auto is_witness = [&access, view, test = TestOf(access), stamps = parts.stamps](
+                                uint32_t row, const LaneKey key, uint64_t tried) {
       const bool has_facts = access.flags & TableAccess::kHasFacts;
       bool holds = has_facts ? access.facts.IsLive(row) : test(row);
+      // A new witness only finds a match that another plan finds too, which is cheaper than a long search for an old
+      // one.
+      if (holds && (access.flags & TableAccess::kOldRows) && tried < kFewCandidates) {
+        holds = has_facts ? row < access.since : stamps[row] <= access.since;
+      }
       for (uint32_t i = 0, left = access.columns; i < key.count && holds; ++i, left &= left - 1) {
         holds = key(i) == (has_facts ? access.facts.tuples.Get(row, LowestBit(left))
                                      : view.Resolve(view.Column(egraph::RowIndex(row), access.pattern.columns[i])));
@@ -280,11 +294,12 @@ struct JoinSteps {
     batch.Keep([=, runs = parts.runs + source.first_run, hash = hashes(), work = &counts->work](Lane lane) {
       bool is_found = false;
       uint64_t tried = 0;
-      for (; tried < source.count && !is_found; ++tried) is_found = is_witness(source.first + tried, keys.Of(lane));
+      for (; tried < source.count && !is_found; ++tried)
+        is_found = is_witness(source.first + tried, keys.Of(lane), tried);
       for (uint32_t i = 0; i < source.runs && !is_found; ++i) {
         const egraph::EntryRange range = runs[i].Find(High(hash[lane]));
         for (uint32_t at = 0; at < range.size && !is_found; ++at, ++tried)
-          is_found = is_witness(Low(range.begin[at]), keys.Of(lane));
+          is_found = is_witness(Low(range.begin[at]), keys.Of(lane), tried);
       }
       if (tried > kFewCandidates) atomic::Add(*work, static_cast<uint64_t>(weight * static_cast<double>(tried)));
       return is_found;

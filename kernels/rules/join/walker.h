@@ -171,7 +171,7 @@ class Walker {
     // Gives the segment its entries, and returns their number in all windows.
     const auto find = [=, all = parts_.runs + source.first_run, hash = steps.hashes()](uint32_t segment, Lane lane,
                                                                                        uint32_t run) {
-      segments.lanes[segment] = lane;
+      segments.lanes[segment] = lane | run << kLaneBits;
       if (source.runs == 0) {
         segments.entries[segment] = source.first + begin;
         return uint64_t{source.count};
@@ -226,7 +226,7 @@ class Walker {
     for (uint32_t i = 0; i < scan.carried; ++i) {
       const uint32_t number = parts_.operands[job().operands + scan.first_carried + i];
       batch.Times(count, [=, from = parents.Column(number), to = children.Column(number)](uint32_t lane) {
-        to[lane] = from[owners[lane]];
+        to[lane] = from[owners[lane] % (1U << kLaneBits)];
       });
     }
     const uint64_t taken = job().samples > 0 ? left : count;
@@ -240,7 +240,7 @@ class Walker {
     return Account(batch, count);
   }
 
-  // Gives each lane its row, and its parent in `spare_lists`.
+  // Gives each lane its row, and in `spare_lists` its parent with the run.
   KNASTER_IN_KERNEL void PickCandidates(const JoinLevel& level, uint64_t spacing, bool is_range,
                                         const JoinSteps<Team>& steps, const Batch<Team>& batch) const {
     const Segments segments = SegmentsOf(steps);

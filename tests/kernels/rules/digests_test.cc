@@ -25,11 +25,19 @@ void ExpectAsInTheReference(const Script::Turn& turn, TestedEGraph& egraph) {
   ASSERT_EQ(IdFreeDigest(egraph.Read()), turn.id_free_digest);
 }
 
-void ExpectAsInTheReference(const Script::Turn& before, const Script::Turn& turn, const Iteration& iteration) {
+// A join that adds facts counts the witnesses that its plan has taken, so their number has only a least value.
+void ExpectAsInTheReference(const Script::Turn& before, const Script::Turn& turn, const Iteration& iteration,
+                            bool has_facts) {
   for (size_t i = 0; i < turn.rules.size(); ++i) {
-    ASSERT_LE(iteration.rules[i].matches, turn.fired[i].matches) << "rule " << turn.rules[i];
-    if (turn.fired[i].is_exact) {
-      ASSERT_EQ(iteration.rules[i].matches, turn.fired[i].matches) << "rule " << turn.rules[i];
+    SCOPED_TRACE(absl::StrCat("rule ", turn.rules[i]));
+    const ReferenceEngine::Fired& fired = turn.fired[i];
+    const uint64_t matches = iteration.rules[i].matches;
+    if (has_facts && fired.distinct < fired.matches) {
+      ASSERT_GE(matches, fired.is_exact ? fired.distinct : 0);
+    } else if (fired.is_exact) {
+      ASSERT_THAT(matches, ::testing::AnyOf(fired.matches, fired.distinct));
+    } else {
+      ASSERT_LE(matches, fired.matches);
     }
   }
   const auto deletions = [](const ReferenceEngine::Fates& fates) {
@@ -43,6 +51,9 @@ void ExpectAsInTheReference(const Script::Turn& before, const Script::Turn& turn
 Transcript Replay(const Script& script, AnyDevice& device, bool beside_reference) {
   TestedEGraph egraph(device);
   for (const rules::Function& function : script.functions) egraph.Declare(function);
+  for (const rules::Function& function : script.functions) {
+    if (script.has_facts) egraph.DeclareFacts({function.op, 1, {Type::kClass, function.value}});
+  }
   for (const Rule& rule : script.rules) egraph.AddRule(rule);
   Transcript transcript;
   for (size_t i = 0; i < script.turns.size() && !::testing::Test::HasFailure(); ++i) {
@@ -57,10 +68,11 @@ Transcript Replay(const Script& script, AnyDevice& device, bool beside_reference
         turn.block ? Iteration{.fault = egraph.Execute(*turn.block).fault} : egraph.IterateOnly(turn.rules);
     EXPECT_FALSE(iteration.fault);
     if (turn.block) egraph.ExpectSound();
-    if (beside_reference && !turn.block) ExpectAsInTheReference(script.turns[i - 1], turn, iteration);
+    if (beside_reference && !turn.block) ExpectAsInTheReference(script.turns[i - 1], turn, iteration, script.has_facts);
     if (beside_reference) ExpectAsInTheReference(turn, egraph);
     transcript.push_back({egraph.ExactDigest()});
-    for (const auto& report : iteration.rules) transcript.back().push_back(report.matches);
+    for (const auto& report : iteration.rules)
+      transcript.back().push_back(script.has_facts ? report.matches > 0 : report.matches);
   }
   return transcript;
 }
@@ -104,8 +116,12 @@ class DigestsTest : public SharedSteps {
     ReferenceEngine::Fates all;
     for (const auto& [terms, count] : counts) {
       for (uint64_t seed = terms; seed < terms + count && !HasFailure(); ++seed) {
-        const auto fates = Judge(absl::StrCat("unites ", powers.unites, ", deletes ", powers.deletes, ", seed ", seed),
-                                 [&] { return RandomScript(seed, powers, terms); });
+        const auto fates =
+            Judge(absl::StrCat("unites ", powers.unites, ", deletes ", powers.deletes, ", seed ", seed), [&] {
+              Script script = RandomScript(seed, powers, terms);
+              script.has_facts = seed % 2 == 1;
+              return script;
+            });
         all = {all.deleted + fates.deleted, all.subsumed + fates.subsumed, all.collapsed + fates.collapsed,
                all.moved + fates.moved, all.replaced + fates.replaced};
       }

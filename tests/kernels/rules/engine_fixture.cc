@@ -6,6 +6,8 @@
 #include "base/status_macros.h"
 #include "kernels/egraph/egraph.h"
 #include "kernels/egraph/store/marks.h"
+#include "kernels/rules/facts/columns.h"
+#include "tests/kernels/rules/language.h"
 
 namespace knaster::testing {
 namespace {
@@ -73,6 +75,20 @@ struct TestedEGraph::State {
     return iteration;
   }
 
+  // With facts as rows.
+  Exported Export() {
+    if (egraph.facts.live == 0) return {device, egraph};
+    egraph::EGraph copy = Unwrap(Clone(device, egraph));
+    std::vector<uint32_t> ops(kOps);
+    std::iota(ops.begin(), ops.end(), 0);
+    EXPECT_OK(rules::Engine::Open(device, copy, database)->MakeRowsOf(ops));
+    return {device, copy};
+  }
+
+  egraph::FactSchema SchemaOf(uint32_t op, uint32_t keys) const {
+    return {op, keys, std::vector(keys + (database.TraitsOf(op) != nullptr), rules::Type::kI64)};
+  }
+
   AnyDevice& device;
   MemoryBudget host_budget{1 << 30, ""};
   egraph::EGraph egraph;
@@ -99,6 +115,40 @@ void TestedEGraph::Reopen() {
 void TestedEGraph::Declare(const rules::Function& function) {
   state_->database.AddFunction(std::make_shared<rules::Function>(function));
 }
+
+void TestedEGraph::DeclareFacts(const egraph::FactSchema& schema) { state_->engine->DeclareFacts(schema); }
+void TestedEGraph::DeclareFacts(uint32_t op, uint32_t keys) { DeclareFacts(state_->SchemaOf(op, keys)); }
+
+void TestedEGraph::Load(uint32_t op, uint32_t keys, const TupleSet& tuples) {
+  const egraph::FactSchema schema = state_->SchemaOf(op, keys);
+  std::vector<uint64_t> values;
+  for (uint32_t column = 0; column < schema.columns(); ++column) {
+    for (const Tuple& tuple : tuples) values.push_back(tuple[column]);
+  }
+  const Buffer<uint64_t> columns = state_->device.Upload<uint64_t>(values);
+  egraph::TupleList list = On(state_->device, [&](auto& on) {
+    return rules::TuplesOfColumns(on, columns.data(), schema.columns(), tuples.size());
+  });
+  EXPECT_FALSE(Unwrap(state_->engine->Load(schema, std::move(list))).has_value());
+}
+
+TupleSet TestedEGraph::TuplesOf(uint32_t op, uint32_t keys) {
+  rules::Rule query{.variables = state_->SchemaOf(op, keys).types};
+  query.outputs.resize(query.variables.size());
+  std::iota(query.outputs.begin(), query.outputs.end(), 0);
+  query.variables.push_back(rules::Type::kClass);
+  query.query = {{rules::Step::Kind::kRow, op, {query.outputs.begin(), query.outputs.begin() + keys}, keys}};
+  const Found found = Search(query);
+  TupleSet tuples;
+  const auto width = std::ssize(query.outputs);
+  for (auto row = found.values.begin(); tuples.size() < found.count; row += width) {
+    if (!tuples.emplace(row, row + width).second) break;
+  }
+  EXPECT_EQ(tuples.size(), found.count);
+  return tuples;
+}
+
+void TestedEGraph::Explain() { state_->engine->Explain(true); }
 
 void TestedEGraph::AddRule(const rules::Rule& rule) { state_->rules.push_back({std::make_shared<rules::Rule>(rule)}); }
 
@@ -157,7 +207,7 @@ uint32_t TestedEGraph::bans(size_t rule) const { return state_->rules[rule].cloc
 std::string TestedEGraph::text(uint64_t string) const { return std::string((*state_->database.strings)[string]); }
 
 Contents TestedEGraph::Read() {
-  const Exported exported(state_->device, state_->egraph);
+  const Exported exported = state_->Export();
   absl::flat_hash_map<uint32_t, Value> literals;
   for (size_t i = 0; i < exported.op.size(); ++i) {
     if (!exported.IsLiteral(i)) continue;
@@ -178,7 +228,7 @@ Contents TestedEGraph::Read() {
 }
 
 uint64_t TestedEGraph::ExactDigest() {
-  const Exported all(state_->device, state_->egraph);
+  const Exported all = state_->Export();
   uint64_t digest = 0;
   const auto fold = [&](const auto&... columns) {
     ((digest = std::accumulate(columns.begin(), columns.end(), Fold(digest, columns.size()), Fold)), ...);

@@ -10,6 +10,7 @@
 #include "kernels/rules/engine.h"
 #include "tests/kernels/harness.h"
 #include "tests/kernels/rules/contents.h"
+#include "tests/kernels/rules/naive_join.h"
 
 namespace knaster::testing {
 
@@ -44,6 +45,11 @@ class TestedEGraph {
   void Reopen();
 
   void Declare(const rules::Function& function);
+  void DeclareFacts(const egraph::FactSchema& schema);
+  // For tables whose columns are all i64s. Without DeclareFacts a table has rows.
+  void DeclareFacts(uint32_t op, uint32_t keys);
+  void Load(uint32_t op, uint32_t keys, const TupleSet& tuples);
+  TupleSet TuplesOf(uint32_t op, uint32_t keys);
   // Rules are numbered from 0.
   void AddRule(const rules::Rule& rule);
 
@@ -64,6 +70,7 @@ class TestedEGraph {
   uint64_t rows() const;
   uint64_t classes() const;
   uint64_t dead_rows() const;
+  void Explain();
   uint32_t bans(size_t rule) const;
   std::string text(uint64_t string) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <set>
 
 #include "absl/log/check.h"
 #include "absl/log/log.h"
@@ -284,9 +285,15 @@ std::vector<ReferenceEngine::Fired> ReferenceEngine::Iterate(std::span<const siz
     KnownRule& known = rules_[number];
     const bool fires_on_all = known.rule.naive || known.unseen == 0;
     Fired& fired = all.emplace_back(Fired{.is_exact = fires_on_all || unions_ == 0});
+    std::set<Bindings> seen;
     const auto fire = [&](const Bindings& bindings, uint64_t stamp) {
       if (!fires_on_all && unions_ == 0 && stamp < known.unseen) return;
       ++fired.matches;
+      Bindings read(bindings.size());
+      for (const rules::Step& action : known.rule.actions) {
+        for (const rules::Variable argument : action.arguments) read[argument] = bindings[argument];
+      }
+      fired.distinct += seen.insert(std::move(read)).second;
       Apply(known.rule, bindings);
     };
     Walk walk{known.rule, fire};

@@ -23,7 +23,9 @@ class ReferenceEngine {
   // From then on the reference fires on all, so the rule must be naive or do no harm by firing twice.
   struct Fired {
     uint64_t matches = 0;
-    // Otherwise an engine may have fewer.
+    // Those that differ in a variable that the actions read.
+    uint64_t distinct = 0;
+    // An engine then has one of the two, and otherwise may have fewer.
     bool is_exact = false;
   };
 

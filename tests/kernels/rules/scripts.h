@@ -24,6 +24,8 @@ struct Script {
   };
 
   std::vector<rules::Function> functions;
+  // Those that can be are fact tables.
+  bool has_facts = false;
   std::vector<rules::Rule> rules;
   std::vector<Turn> turns;
 };
