@@ -49,15 +49,15 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("cases", nargs="*", metavar="ROW_OR_CASE", help="such as bfs or bfs/grid (default: all)")
     add("--backend", choices=("cpu", "cuda"), default="cpu", help="(default: cpu)")
-    add("--threads", type=_thread_counts, metavar="N,N", help="the daemon's thread counts (default: 1, 2, all cores)")
+    add("--threads", type=rising_numbers, metavar="N,N", help="the daemon's thread counts (default: 1, 2, all cores)")
     add("--peers", type=lambda names: names.split(","), default=_PEER_NAMES, metavar="NAME,NAME", help="(default: all)")
     add("--no-peers", dest="peers", action="store_const", const=[], help="run Knaster alone; answers are still checked")
-    add("--repetitions", type=_positive, default=7, metavar="N", help="passes over a workload's queries (default: 7)")
+    add("--repetitions", type=positive, default=7, metavar="N", help="passes over a workload's queries (default: 7)")
     add("--budget", type=float, default=8, metavar="SECONDS", help="a contender starts no pass after this (default: 8)")
-    add("--soak-seconds", type=_positive, metavar="N", help="the length of service/soak (default: 600)")
+    add("--soak-seconds", type=positive, metavar="N", help="the length of service/soak (default: 600)")
     add("--quick", action="store_true", help="tiny sizes, to check that everything works; judges no target")
     add("--crossover", action="store_true", help="in place of the cases: the CPU beside the GPU, on small sizes")
-    add("--seed", type=_positive, default=1, help="of the workloads (default: 1)")
+    add("--seed", type=positive, default=1, help="of the workloads (default: 1)")
     add("--json", type=Path, default=CACHE / "last.json", metavar="FILE", help="every sample (default: %(default)s)")
     add("--workloads", type=Path, default=CACHE / "workloads", metavar="FOLDER", help="(default: %(default)s)")
     add("--data", type=Path, default=_DATA, metavar="FOLDER", help="holds egglog/tests (default: %(default)s)")
@@ -65,11 +65,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
     return int(text)
 
 
-def _thread_counts(text: str) -> list[int]:
-    return sorted({_positive(count) for count in text.split(",")})
+def rising_numbers(text: str) -> list[int]:
+    return sorted({positive(count) for count in text.split(",")})

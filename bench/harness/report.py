@@ -51,7 +51,7 @@ class Report:
         self._outcomes: Counter[str] = Counter()
         self._failed: list[str] = []
         self._not_run: list[str] = []
-        _print_table([[f"{key}:", value] for key, value in setting.items()], indent="")
+        print_table([[f"{key}:", value] for key, value in setting.items()], indent="")
 
     def add(self, name: str, result: Result, verdicts: Sequence[Verdict]) -> None:
         print(f"\n{name}")
@@ -64,7 +64,7 @@ class Report:
             print(f"  {peer}: not run ({reason})")
         for error in result.errors:
             print(f"  FAILED: {error}")
-        _print_table([[_OUTCOMES[verdict.met], verdict.target, verdict.measured] for verdict in verdicts])
+        print_table([[_OUTCOMES[verdict.met], verdict.target, verdict.measured] for verdict in verdicts])
 
         self._outcomes.update(_OUTCOMES[verdict.met] for verdict in verdicts)
         if result.errors:
@@ -93,7 +93,7 @@ def _print_measurements(result: Result) -> None:
         return
     rows = [_cells(measurement, result) for measurement in measurements]
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
-    _print_table([headings, *([row[heading] for heading in headings] for row in rows)])
+    print_table([headings, *([row[heading] for heading in headings] for row in rows)])
 
 
 def _cells(measurement: Measurement, result: Result) -> dict[str, str]:
@@ -115,7 +115,7 @@ def _cells(measurement: Measurement, result: Result) -> dict[str, str]:
     }
 
 
-def _print_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
+def print_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
         print(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip(), flush=True)
