@@ -19,6 +19,13 @@ sh_test(
 )
 
 sh_test(
+    name = "cliff_search_test",
+    size = "small",
+    srcs = ["cliff_search_test.py"],
+    data = [":harness"] + glob(["cliff_search/*.py"]),
+)
+
+sh_test(
     name = "quick_run_test",
     size = "small",
     srcs = ["quick_run_test.sh"],

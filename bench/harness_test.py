@@ -89,6 +89,13 @@ class TargetTest(unittest.TestCase):
         self.assertIs(target(Result([took(14, memory=10)]), earlier).met, False)
         self.assertIs(target(Result([took(10, memory=14)]), earlier).met, False)
 
+    def test_bytes_a_fact_go_by_the_whole_process(self) -> None:
+        def met(rss: int) -> bool | None:
+            ours = Measurement("knaster", 2, {"facts": [10], "device_peak_bytes": [1]}, rss)
+            return targets.bytes_a_fact(24)(Result([ours]), {}).met
+
+        self.assertEqual([met(240), met(241)], [True, False])
+
     def test_memory_must_shrink_with_the_contexts(self) -> None:
         def reached(contexts: int, memory: int) -> Result:
             return Result([Measurement("knaster", 2, {"contexts": [contexts], "summary_bytes": [memory]})])

@@ -27,6 +27,7 @@ cc_binary(
         "//bench/workloads:folder",
         "//bench/workloads:random",
         "//client/cpp:client",
+        "//client/formats",
         "@conda//:absl",
     ],
 )

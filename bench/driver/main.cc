@@ -38,6 +38,7 @@ int Main(int argc, char** argv) {
       {"saturate", Saturate},
       {"saturate-batch", SaturateBatch},
       {"run-program", RunProgram},
+      {"run-on-facts", RunOnFacts},
       {"small-calls", [](const Run& run) { SmallCalls(run, false); }},
       {"durable-small-calls", [](const Run& run) { SmallCalls(run, true); }},
       {"extract", ExtractSaturated},

@@ -19,6 +19,8 @@ void Saturate(const Run& run);
 void SaturateBatch(const Run& run);
 // The same as Saturate for a public program, whose answer is what `question.egg` then prints.
 void RunProgram(const Run& run);
+// The same for a program that inputs files, whose reading is timed too. `facts` is the sum of the sizes in its answer.
+void RunOnFacts(const Run& run);
 // Each call by itself, as a sample of its kind, and a GetInfo before each. `seconds` is the mean of a round's calls.
 // The workload sets the number of samples.
 void SmallCalls(const Run& run, bool durable);

@@ -2,17 +2,21 @@
 
 #include <string>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "bench/driver/operations.h"
+#include "client/formats/egglog_program.h"
 
 namespace knaster::bench {
 namespace {
 
 // Rules are cached by the declarations before them, so a new first one makes each pass compile them as a peer does.
+std::string NewDeclaration(int pass) { return absl::StrCat("(sort Benchmark", getpid(), "Pass", pass, ") "); }
+
 client::RunEgglogResult TimeProgram(const Run& run, const std::string& program, int pass) {
-  const std::string text = absl::StrCat("(sort Benchmark", getpid(), "Pass", pass, ") ", program);
+  const std::string text = NewDeclaration(pass) + program;
   client::RunEgglogResult result =
       Timed("seconds", [&] { return run.client.RunEgglog(kImage, text, {.egraph = client::EGraphView()}); });
   QCHECK_EQ(result.statistics.cache_hits, 0u) << "the cache should have been cold";
@@ -44,6 +48,16 @@ uint32_t Parse(std::string_view text, std::vector<client::TermNode>& nodes) {
 
 std::vector<std::string> LinesOf(const Run& run, std::string_view file) {
   return absl::StrSplit(run.workload.ReadText(file), '\n', absl::SkipEmpty());
+}
+
+double SumOfLines(std::string_view text) {
+  double sum = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    double number = 0;
+    QCHECK(absl::SimpleAtod(line, &number)) << line;
+    sum += number;
+  }
+  return sum;
 }
 
 }  // namespace
@@ -91,6 +105,25 @@ void RunProgram(const Run& run) {
   run.Repeat([&](int pass) {
     TimeProgram(run, program, pass);
     ReportAnswer(0, Digest().Add(OrExit(run.client.RunEgglog(kImage, question)).output));
+    OrExit(run.client.DeleteImage(kImage));
+  });
+  run.ReportDevicePeak();
+}
+
+void RunOnFacts(const Run& run) {
+  const std::string folder = run.workload.path().string();
+  const std::string question = run.workload.ReadText("question.egg");
+  run.Repeat([&](int pass) {
+    const client::RunEgglogResult result = Timed("seconds", [&] {
+      client::EgglogProgram program = OrExit(formats::ReadEgglogProgram({folder + "/program.egg"}, folder)).program;
+      program.sources.at(0).text.insert(0, NewDeclaration(pass));
+      return run.client.RunEgglog(kImage, program, {.egraph = client::EGraphView()});
+    });
+    QCHECK_EQ(result.statistics.cache_hits, 0u) << "the cache should have been cold";
+    run.ReportDeviceTime(result.statistics);
+    const std::string sizes = OrExit(run.client.RunEgglog(kImage, question)).output;
+    ReportAnswer(0, Digest().Add(sizes));
+    Report("facts", SumOfLines(sizes));
     OrExit(run.client.DeleteImage(kImage));
   });
   run.ReportDevicePeak();

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from harness import service, small_calls
 from harness.targets import (
     Target,
+    bytes_a_fact,
     faster,
     faster_in_the_mean,
     growth_over,
@@ -85,13 +86,24 @@ def _small_calls(variant: str, rows: int, durable: bool, judged: bool) -> Case:
     )
 
 
-def _shapes(sizes: Mapping[str, int]) -> list[Case]:
+def _shapes(sizes: Mapping[str, tuple[int, int]]) -> list[Case]:
+    """Each shape has its full size and its quick one."""
     *others, last = cases = [
-        Case(f"shapes/{shape}", "run-program", shape, size, size // 500, ("egglog",), (faster(1),))
-        for shape, size in sizes.items()
+        Case(f"shapes/{shape}", "run-program", shape, size, quick_size, ("egglog",), (faster(1),))
+        for shape, (size, quick_size) in sizes.items()
     ]
     mean = faster_in_the_mean(3, [case.name for case in cases])
     return [*others, replace(last, cpu_targets=(*last.cpu_targets, mean))]
+
+
+def _load_facts(variant: str, shape: str) -> Case:
+    return Case(f"load-facts/{variant}", "run-on-facts", shape, 10_000_000, 2_000, ("egglog",), (faster(3),))
+
+
+def _datalog(shape: str, size: int, quick_size: int, *more: Target, on_h100: Sequence[Target] = ()) -> Case:
+    peers = ("egglog", "ascent", "flowlog")
+    cpu_targets = (faster(4, than="egglog"), faster(4, than="ascent"), faster(2, than="flowlog"), *more)
+    return Case(f"datalog/{shape}", "run-on-facts", shape, size, quick_size, peers, cpu_targets, on_h100)
 
 
 def _public(name: str, program: str, on_cpu: float, on_h100: float, second_core: Target) -> Case:
@@ -183,16 +195,42 @@ CASES = (
     ),
     *_shapes(
         {
-            "one-union-an-iteration": 1_200_000,
-            "one-growing-class": 400_000,
-            "many-iterations": 300_000,
-            "idle-rules": 50_000,
-            "one-rising-value": 2_000_000,
-            "wave-of-values": 1_000_000,
-            "small-prints": 1_000_000,
-            "small-extractions": 20_000,
+            "one-union-an-iteration": (1_200_000, 2_400),
+            "one-growing-class": (400_000, 800),
+            "many-iterations": (300_000, 600),
+            "idle-rules": (50_000, 100),
+            "one-rising-value": (2_000_000, 4_000),
+            "wave-of-values": (1_000_000, 2_000),
+            "small-prints": (1_000_000, 2_000),
+            "small-extractions": (20_000, 40),
+            "three-exist": (600_000, 60),
+            "unused-variable": (500_000, 300),
+            "cyclic-join": (500_000, 300),
+            "common-factor": (200_000, 300),
+            "no-match": (8, 5),
+            "closure": (2_000, 50),
+            "shortest-paths": (650, 20),
+            "triangles": (50_000, 200),
+            "unconnected-atoms": (6_500, 200),
+            "dead-ends": (350_000, 200),
+            "trickle": (550_000, 1_000),
         }
     ),
+    _load_facts("integers", "integer-facts"),
+    _load_facts("wide-integers", "wide-integer-facts"),
+    _load_facts("few-strings", "few-string-facts"),
+    _load_facts("distinct-strings", "distinct-string-facts"),
+    # The closure of a mesh grows with the fourth power of its side: 8.1M facts at 75, and 79M at 133.
+    *_after_smaller(
+        _datalog("mesh-closure", 133, 12, bytes_a_fact(24), on_h100=(within(0.15, "device_seconds"),)),
+        "datalog/mesh-closure-tenth",
+        75,
+    ),
+    _datalog("mesh-same-generation", 80, 10),
+    _datalog("graph-closure", 39_994, 1_000, bytes_a_fact(24)),
+    _datalog("graph-same-generation", 39_994, 150),
+    _datalog("points-to", 2_000, 3),
+    _datalog("value-alias", 200, 1),
     Case("one-line", "run-file", "one-line", 21, 21, cpu_targets=(within(0.1),)),
     _public("math", "math-microbenchmark.egg", 6, 30, _GAINS_FROM_SECOND_CORE),
     *(

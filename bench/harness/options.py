@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from harness.cases import CASES
-from harness.peers import HEALTH_CHECK, PEERS, SINGLE_SEARCHES
+from harness.peers import HEALTH_CHECK, PEERS, SINGLE_SEARCHES, SLOW_TO_BUILD
 from harness.programs import CACHE, ROOT
 from harness.runner import CORES
 from harness.service import SOAK
@@ -24,6 +24,8 @@ def parse() -> argparse.Namespace:
     for word in options.cases:
         if not any(word in (case.row, case.name) for case in CASES):
             parser.error(f"no row or case is called {word}; --help lists them")
+    if options.peers is None:
+        options.peers = [name for name in _PEER_NAMES if not (options.quick and name == SLOW_TO_BUILD)]
     for name in options.peers:
         if name not in _PEER_NAMES:
             parser.error(f"no peer is called {name}; --help lists them")
@@ -50,17 +52,21 @@ def _parser() -> argparse.ArgumentParser:
     add("cases", nargs="*", metavar="ROW_OR_CASE", help="such as bfs or bfs/grid (default: all)")
     add("--backend", choices=("cpu", "cuda"), default="cpu", help="(default: cpu)")
     add("--threads", type=rising_numbers, metavar="N,N", help="the daemon's thread counts (default: 1, 2, all cores)")
-    add("--peers", type=lambda names: names.split(","), default=_PEER_NAMES, metavar="NAME,NAME", help="(default: all)")
+    add("--peers", type=lambda names: names.split(","), metavar="NAME,NAME", help="(default: all; see --quick)")
     add("--no-peers", dest="peers", action="store_const", const=[], help="run Knaster alone; answers are still checked")
     add("--repetitions", type=positive, default=7, metavar="N", help="passes over a workload's queries (default: 7)")
     add("--budget", type=float, default=8, metavar="SECONDS", help="a contender starts no pass after this (default: 8)")
     add("--soak-seconds", type=positive, metavar="N", help="the length of service/soak (default: 600)")
-    add("--quick", action="store_true", help="tiny sizes, to check that everything works; judges no target")
+    add(
+        "--quick",
+        action="store_true",
+        help=f"tiny sizes, to check answers; no targets, nor {SLOW_TO_BUILD} unless named",
+    )
     add("--crossover", action="store_true", help="in place of the cases: the CPU beside the GPU, on small sizes")
     add("--seed", type=positive, default=1, help="of the workloads (default: 1)")
     add("--json", type=Path, default=CACHE / "last.json", metavar="FILE", help="every sample (default: %(default)s)")
     add("--workloads", type=Path, default=CACHE / "workloads", metavar="FOLDER", help="(default: %(default)s)")
-    add("--data", type=Path, default=_DATA, metavar="FOLDER", help="holds egglog/tests (default: %(default)s)")
+    add("--data", type=Path, default=_DATA, metavar="FOLDER", help="the public files (default: %(default)s)")
     add("--programs", type=Path, metavar="FOLDER", help="take the programs from here, and build nothing")
     return parser
 

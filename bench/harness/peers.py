@@ -43,7 +43,7 @@ class RustPeer(BuiltPeer):
 
     def versions(self) -> dict[str, str]:
         crate = self.program.removesuffix("-peer")
-        pin = re.search(rf'^{crate} = .*?"=(.+?)"', (_FOLDER / "rust/Cargo.toml").read_text(), re.MULTILINE)
+        pin = re.search(rf'^{crate}(?:-build)? = .*?"=(.+?)"', (_FOLDER / "rust/Cargo.toml").read_text(), re.MULTILINE)
         assert pin is not None
         return {crate: pin[1]}
 
@@ -94,12 +94,15 @@ class Bedtools:
 # A run goes on without these, which the benchmark's environment cannot hold.
 FROM_ELSEWHERE = ("bedtools", "ruranges")
 ONLY_BESIDE_CUDA = "plain-cuda"
+# It takes minutes to build, so a quick run has it only if --peers names it.
+SLOW_TO_BUILD = "flowlog"
 
 PEERS: dict[str, BuiltPeer | PythonPeer | Bedtools] = {
     "egg": RustPeer("egg-peer"),
     "egg-per-core": RustPeer("egg-peer", parallel=True),
     "egglog": RustPeer("egglog-peer", parallel=True),
     "ascent": RustPeer("ascent-peer", parallel=True),
+    SLOW_TO_BUILD: RustPeer("flowlog-peer", parallel=True),
     "python-graphblas": PythonPeer("bfs_graphblas.py", ("python-graphblas", "suitesparse-graphblas"), parallel=True),
     "scipy": PythonPeer("bfs_scipy.py", ("numpy", "scipy")),
     "networkit": PythonPeer("bfs_networkit.py", ("networkit",)),

@@ -19,7 +19,12 @@ _BAZEL_PACKAGES = {
     "serial_loops": "bench/peers",
     "cuda_loops": "bench/peers",
 }
-_CARGO_FEATURES = {"egg-peer": [], "egglog-peer": ["--features=egglog"], "ascent-peer": ["--features=ascent"]}
+_CARGO_FLAGS = {
+    "egg-peer": [],
+    "egglog-peer": ["--features=egglog"],
+    "ascent-peer": ["--features=ascent"],
+    "flowlog-peer": ["--package=flowlog-peer"],
+}
 
 
 def build(names: Collection[str]) -> dict[str, Path]:
@@ -28,9 +33,9 @@ def build(names: Collection[str]) -> dict[str, Path]:
     subprocess.run([ROOT / "dev", "bazel", "build", *labels], cwd=ROOT, check=True)
     # Resolved, because a build in another configuration moves the link.
     programs = {name: (ROOT / "bazel-bin" / package / name).resolve() for name, package in packages.items()}
-    for name, features in _CARGO_FEATURES.items():
+    for name, flags in _CARGO_FLAGS.items():
         if name in names:
-            command = [ROOT / "bench/peers/rust/cargo", "build", "--quiet", "--release", f"--bin={name}", *features]
+            command = [ROOT / "bench/peers/rust/cargo", "build", "--quiet", "--release", f"--bin={name}", *flags]
             subprocess.run([str(argument) for argument in command], check=True)
             programs[name] = CACHE / "cargo/release" / name
     for language in ("python", "rust"):
@@ -41,4 +46,4 @@ def build(names: Collection[str]) -> dict[str, Path]:
 
 
 def find(folder: Path) -> dict[str, Path]:
-    return {name: folder.resolve() / name for name in (*_BAZEL_PACKAGES, *_CARGO_FEATURES) if (folder / name).exists()}
+    return {name: folder.resolve() / name for name in (*_BAZEL_PACKAGES, *_CARGO_FLAGS) if (folder / name).exists()}

@@ -26,6 +26,7 @@ _COLUMNS: Sequence[tuple[str, str, Callable[[float], str]]] = (
     ("second solve", "again_seconds", units.duration),
     ("upload/load", "load_seconds", units.duration),
     ("device peak", "device_peak_bytes", units.mebibytes),
+    ("facts", "facts", "{:,.0f}".format),
     ("summaries", "summary_bytes", units.mebibytes),
     ("contexts", "contexts", "{:,.0f}".format),
     ("path edges", "path_edges", "{:,.0f}".format),

@@ -82,6 +82,16 @@ def leaner(factor: int, than: str | None = None) -> Target:
     return judge
 
 
+def bytes_a_fact(at_most: int) -> Target:
+    """The daemon's peak RSS, over the facts of the answer."""
+
+    def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
+        measured = result.ours.peak_rss_bytes / result.ours.median("facts")
+        return Verdict(f"at most {at_most} bytes a fact", f"{measured:.1f} bytes", measured <= at_most)
+
+    return judge
+
+
 def within(seconds: float, quantity: str = "seconds") -> Target:
     def judge(result: Result, _: Mapping[str, Result]) -> Verdict:
         measured = result.ours.median(quantity)

@@ -8,8 +8,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import c_libraries
+from harness import c_libraries, public_graphs
 from harness.c_libraries import C_LIBRARIES
+from harness.public_graphs import PUBLIC_GRAPH_SHAPES
 from harness.public_programs import PUBLIC_PROGRAMS, source_of, write_workload
 
 
@@ -26,6 +27,8 @@ class Workloads:
     def obstacle(self, shape: str) -> str | None:
         """Why the workload cannot be had."""
         if shape in PUBLIC_PROGRAMS and not (source := source_of(shape, self._data)).exists():
+            return f"there is no {source}; see --data"
+        if shape in PUBLIC_GRAPH_SHAPES and not (source := public_graphs.source_of(self._data)).exists():
             return f"there is no {source}; see --data"
         if shape not in C_LIBRARIES:
             return None
@@ -46,9 +49,15 @@ class Workloads:
                 if self._may_build:
                     c_libraries.write_problem(shape, folder)
                     subprocess.run([self._generator, "tabulated-answer", "1", str(self._seed), folder], check=True)
-            elif not stamp.exists() or stamp.read_text() != self._stamp:
+            elif not stamp.exists() or stamp.read_text() != self._stamp_of(shape):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
+                if shape in PUBLIC_GRAPH_SHAPES:
+                    public_graphs.place_edges(size, self._data, folder)
                 subprocess.run([self._generator, shape, str(size), str(self._seed), folder], check=True)
-                stamp.write_text(self._stamp)
+                stamp.write_text(self._stamp_of(shape))
         return folder
+
+    def _stamp_of(self, shape: str) -> str:
+        """A link to a public file is also stale once the files have moved."""
+        return f"{self._stamp} {self._data.resolve()}" if shape in PUBLIC_GRAPH_SHAPES else self._stamp

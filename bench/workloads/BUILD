@@ -26,12 +26,17 @@ cc_binary(
     srcs = joined(
         name = "generate",
         srcs = [
+            "bit_matrix.h",
             "dataflow.cc",
+            "datalog.cc",
             "edge_files.cc",
             "egraphs.cc",
+            "fact_files.cc",
             "generate.cc",
             "graphs.cc",
+            "join_programs.cc",
             "narrow_programs.cc",
+            "program_text.h",
             "programs.cc",
             "regions.cc",
             "rewriting.cc",

@@ -33,6 +33,8 @@ class Folder {
   void WriteText(std::string_view name, std::string_view text) const;
   std::string ReadText(std::string_view name) const;
 
+  const std::filesystem::path& path() const { return path_; }
+
   void WriteExpected(const std::vector<Digest>& answers) const;
 
  private:

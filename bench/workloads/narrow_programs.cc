@@ -5,6 +5,7 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "bench/workloads/program_text.h"
 #include "bench/workloads/shapes.h"
 
 namespace knaster::bench {
@@ -14,33 +15,9 @@ constexpr uint32_t kRoundsOfCalls = 15;
 constexpr uint32_t kPrints = 50;
 constexpr uint32_t kIdleRules = 100;
 
-// Fills the relation N with the numbers below `count`, in few iterations, and then runs `actions` for each as `i`.
-std::string ForNumbersBelow(uint32_t count, std::string_view actions) {
-  return absl::Substitute(R"((relation N (i64))
-(ruleset fill)
-(N 0)
-(rule ((N i) (< (+ (* 2 i) 1) $0)) ((N (+ (* 2 i) 1))) :ruleset fill)
-(rule ((N i) (< (+ (* 2 i) 2) $0)) ((N (+ (* 2 i) 2))) :ruleset fill)
-(run-schedule (saturate fill))
-(ruleset seed)
-(rule ((N i)) ($1) :ruleset seed)
-(run seed 1)
-)",
-                          count, actions);
-}
-
-std::string ToSaturation(std::string_view rules) { return absl::StrCat(rules, "\n(run-schedule (saturate (run)))\n"); }
-
 // A count that grows with the size, and is `full` at `full_size`.
 uint32_t InProportion(uint32_t size, uint32_t full_size, uint32_t full) {
   return std::max<uint64_t>(uint64_t{size} * full / full_size, 1);
-}
-
-template <typename Answer>
-void WriteProgram(std::string_view program, std::string_view question, const Answer& answer, const Folder& folder) {
-  folder.WriteText("program.egg", program);
-  folder.WriteText("question.egg", question);
-  folder.WriteExpected({Digest().Add(absl::StrCat(answer, "\n"))});
 }
 
 std::string Ticks(uint32_t iterations) {

@@ -60,6 +60,61 @@ void WriteSmallPrints(uint32_t count, Random& random, const Folder& folder);
 // 50 extractions, each of a small term that is new.
 void WriteSmallExtractions(uint32_t count, Random& random, const Folder& folder);
 
+// Programs whose time goes into one join, with the same two files.
+
+// Three atoms that share one key, each with `count` values of a variable that the action does not use.
+void WriteThreeExist(uint32_t count, Random& random, const Folder& folder);
+// `count` loads and as many stores, of two types. The action uses the load, and not the store that it joins.
+void WriteUnusedVariable(uint32_t count, Random& random, const Folder& folder);
+// Triangles in a graph whose hub has an edge to and from each of `count` nodes. Every 100th node is in one.
+void WriteCyclicJoin(uint32_t count, Random& random, const Folder& folder);
+// The pattern a * b + a * c, over 2 * `count` sums with a class of `count` products as one operand. One other matches.
+void WriteCommonFactor(uint32_t count, Random& random, const Folder& folder);
+// A pattern of six products with a repeated variable, over all ways to write a product of distinct `factors`.
+void WriteNoMatch(uint32_t factors, Random& random, const Folder& folder);
+// The transitive closure of a chain.
+void WriteChainClosure(uint32_t edges, Random& random, const Folder& folder);
+// Distances from a corner of a weighted grid, in a `min` function.
+void WriteShortestPaths(uint32_t side, Random& random, const Folder& folder);
+// Triangles in a graph without hubs, where each node has edges to about 12 of the next 64.
+void WriteTriangles(uint32_t nodes, Random& random, const Folder& folder);
+// Two atoms of `count` rows that share no variable. The action uses only one of them.
+void WriteUnconnectedAtoms(uint32_t count, Random& random, const Folder& folder);
+// A path of three atoms with 2 * `count` rows each. Either pair of neighbours has count^2 matches that the third ends.
+void WriteDeadEnds(uint32_t count, Random& random, const Folder& folder);
+// A path of three atoms, whose ends have `count` rows. The middle gains one row in each of count / 20 iterations.
+void WriteTrickle(uint32_t count, Random& random, const Folder& folder);
+
+// Programs that `input` tab-separated files, each named after its relation. `program.egg` is timed with the reading of
+// those, and the answer is what `question.egg` then prints: sizes of relations, a line each.
+
+// One relation of two columns, and no rule. Every 100th row repeats an earlier one. The question also checks some rows.
+
+// Numbers below `rows`.
+void WriteIntegerFacts(uint32_t rows, Random& random, const Folder& folder);
+// Numbers from the whole range of i64.
+void WriteWideIntegerFacts(uint32_t rows, Random& random, const Folder& folder);
+// 10,000 different names of about 15 bytes.
+void WriteFewStringFacts(uint32_t rows, Random& random, const Folder& folder);
+// Such names, most of which occur once.
+void WriteDistinctStringFacts(uint32_t rows, Random& random, const Folder& folder);
+
+// Datalog. For the peers that have their rules compiled in, `analysis` names the program.
+
+// The transitive closure, and the pairs of the same generation, of a square mesh. Each node has edges to the right,
+// down and diagonally between those. The nodes are numbered at random.
+void WriteMeshClosure(uint32_t side, Random& random, const Folder& folder);
+void WriteMeshSameGeneration(uint32_t side, Random& random, const Folder& folder);
+// The same for the graph `edge.tsv`, which is already in the folder.
+void WriteGraphClosure(uint32_t size, Random& random, const Folder& folder);
+void WriteGraphSameGeneration(uint32_t size, Random& random, const Folder& folder);
+// Analyses of a program whose names are strings. Its modules have 40 to 400 variables each, and share only fields.
+
+// Andersen's points-to analysis with fields, over allocations, assignments, loads and stores.
+void WritePointsTo(uint32_t modules, Random& random, const Folder& folder);
+// Value flow, value aliases and memory aliases, which depend on each other, over assignments and dereferences.
+void WriteValueAlias(uint32_t modules, Random& random, const Folder& folder);
+
 // `program.egg` makes an e-graph of `rows` rows, which stays resident. Each line of `calls` is a request: its kind, a
 // tab, and its text. There are 15 rounds of the seven kinds, each round on terms of its own. The text of a `search` is
 // facts that have two matches, and any other is commands. The answer is all that those print.

@@ -32,7 +32,18 @@ WORKERS = max(len(os.sched_getaffinity(0)) // 2, 2)
 # Processes take turns on a GPU, and under a sanitizer each turn is long.
 SANITIZER_WORKERS = 2
 # The H100 targets of these rows name no peer, and theirs would take most of the time.
-ROWS_ALONE = ("rebuild-wide", "rebuild-deep", "rebuild-small-edit", "bfs", "explode", "regions", "one-line", "service")
+ROWS_ALONE = (
+    "rebuild-wide",
+    "rebuild-deep",
+    "rebuild-small-edit",
+    "load-facts",
+    "datalog",
+    "bfs",
+    "explode",
+    "regions",
+    "one-line",
+    "service",
+)
 LOG_CHARACTERS = 20_000
 
 

@@ -1,11 +1,14 @@
-//! IFDS tabulation as Datalog in ascent.
+//! IFDS tabulation as Datalog in ascent. The other Datalog programs are in `ascent_datalog.rs`.
 //!
 //! Only what the rules derive is a relation. The problem is indexed beforehand, untimed, and read through generative
 //! clauses, which spares the path edges every index but the one that finds repeats.
 
 use ascent::rayon::ThreadPoolBuilder;
 use ascent::{ascent_run, ascent_run_par};
+use knaster_bench_peers::datalog::time_analysis;
 use knaster_bench_peers::{Result, Run, report_answer, timed};
+
+mod ascent_datalog;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -159,13 +162,8 @@ fn solve(problem: &Problem, threads: usize) -> (Vec<u32>, usize) {
     }
 }
 
-fn main() -> Result<()> {
-    let run = Run::from_arguments()?;
-    if run.operation != "solve" {
-        return Err(format!("ascent has no operation {}", run.operation).into());
-    }
-    ThreadPoolBuilder::new().num_threads(run.threads).build_global()?;
-    let problem = timed("load_seconds", || Problem::read(&run))?;
+fn tabulate(run: &Run) -> Result<()> {
+    let problem = timed("load_seconds", || Problem::read(run))?;
     run.repeat(|| {
         let (rows, path_edges) = timed("seconds", || Ok(solve(&problem, run.threads)))?;
         println!(r#"{{"path_edges": {path_edges}}}"#);
@@ -173,4 +171,14 @@ fn main() -> Result<()> {
         report_answer(crc32fast::hash(&bytes));
         Ok(())
     })
+}
+
+fn main() -> Result<()> {
+    let run = Run::from_arguments()?;
+    ThreadPoolBuilder::new().num_threads(run.threads).build_global()?;
+    match run.operation.as_str() {
+        "solve" => tabulate(&run),
+        "run-on-facts" => time_analysis(&run, |analysis| ascent_datalog::solve(&run, analysis)),
+        other => Err(format!("ascent has no operation {other}").into()),
+    }
 }

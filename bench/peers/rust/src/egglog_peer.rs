@@ -103,7 +103,12 @@ impl Rewriter for Saturated {
 fn run_program(run: &Run) -> Result<()> {
     let (program, question) = (Saturated::read(run)?, run.read_text("question.egg")?);
     run.repeat(|| {
-        let Saturated(mut egraph) = timed("seconds", || Saturated::saturate(&program, run.threads))?;
+        let mut egraph = timed("seconds", || {
+            let mut egraph = EGraph::new(run.threads);
+            egraph.fact_directory = Some(run.folder.clone());
+            egraph.parse_and_run_program(None, &program)?;
+            Ok(egraph)
+        })?;
         let outputs = egraph.parse_and_run_program(None, &question)?;
         let text: String = outputs.iter().map(CommandOutput::to_string).collect();
         report_answer(crc32fast::hash(text.as_bytes()));
@@ -146,7 +151,7 @@ fn main() -> Result<()> {
         "rebuild" => rebuild::<Egglog>(&run),
         "saturate" => saturate::<Saturated>(&run),
         "extract" => extract::<Saturated>(&run),
-        "run-program" => run_program(&run),
+        "run-program" | "run-on-facts" => run_program(&run),
         "small-calls" | "durable-small-calls" => small_calls(&run),
         other => Err(format!("egglog has no operation {other}").into()),
     }

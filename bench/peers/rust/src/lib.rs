@@ -6,6 +6,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub mod datalog;
 pub mod rebuild;
 pub mod rewrite;
 
@@ -15,7 +16,7 @@ pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 pub struct Run {
     pub operation: String,
     pub threads: usize,
-    folder: PathBuf,
+    pub folder: PathBuf,
     repetitions: u32,
     budget: Duration,
 }
