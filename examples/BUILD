@@ -31,3 +31,15 @@ cc_library(
     hdrs = ["programs.h"],
     deps = ["//client/cpp:program_builder"],
 )
+
+sh_test(
+    name = "points_to_test",
+    size = "small",
+    srcs = ["points_to_test.sh"],
+    args = ["$(rootpath //client/cli:knaster)"],
+    data = [
+        "points_to.egg",
+        "//client/cli:knaster",
+        "//server:knasterd",
+    ] + glob(["points_to/*.tsv"]),
+)
