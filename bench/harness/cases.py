@@ -230,7 +230,7 @@ CASES = (
     _datalog("graph-closure", 39_994, 1_000, bytes_a_fact(24)),
     _datalog("graph-same-generation", 39_994, 150),
     _datalog("points-to", 2_000, 3),
-    _datalog("value-alias", 200, 1),
+    _datalog("value-alias", 100, 1),
     Case("one-line", "run-file", "one-line", 21, 21, cpu_targets=(within(0.1),)),
     _public("math", "math-microbenchmark.egg", 6, 30, _GAINS_FROM_SECOND_CORE),
     *(
