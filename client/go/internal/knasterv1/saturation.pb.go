@@ -97,6 +97,82 @@ func (StopReason) EnumDescriptor() ([]byte, []int) {
 	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{0}
 }
 
+// How a step of a plan finds or tests partial matches.
+type PlanWay int32
+
+const (
+	PlanWay_PLAN_WAY_UNSPECIFIED PlanWay = 0
+	// Each row of the table is a candidate.
+	PlanWay_PLAN_WAY_SCAN PlanWay = 1
+	// Each row that an index has for the values that are known.
+	PlanWay_PLAN_WAY_INDEX PlanWay = 2
+	// The same, for the partial matches for which this atom has fewer rows than its rivals.
+	PlanWay_PLAN_WAY_FEWEST PlanWay = 3
+	// For the rest, the candidates are partial matches. The table must have the row with their arguments.
+	PlanWay_PLAN_WAY_LOOK_UP PlanWay = 4
+	// It must have any row for them.
+	PlanWay_PLAN_WAY_EXISTS PlanWay = 5
+	// It must have a row that a later step can take.
+	PlanWay_PLAN_WAY_LOOK_AHEAD PlanWay = 6
+	// A literal, a global or a primitive.
+	PlanWay_PLAN_WAY_TEST PlanWay = 7
+	// The table is empty, so nothing was tried.
+	PlanWay_PLAN_WAY_EMPTY PlanWay = 8
+)
+
+// Enum value maps for PlanWay.
+var (
+	PlanWay_name = map[int32]string{
+		0: "PLAN_WAY_UNSPECIFIED",
+		1: "PLAN_WAY_SCAN",
+		2: "PLAN_WAY_INDEX",
+		3: "PLAN_WAY_FEWEST",
+		4: "PLAN_WAY_LOOK_UP",
+		5: "PLAN_WAY_EXISTS",
+		6: "PLAN_WAY_LOOK_AHEAD",
+		7: "PLAN_WAY_TEST",
+		8: "PLAN_WAY_EMPTY",
+	}
+	PlanWay_value = map[string]int32{
+		"PLAN_WAY_UNSPECIFIED": 0,
+		"PLAN_WAY_SCAN":        1,
+		"PLAN_WAY_INDEX":       2,
+		"PLAN_WAY_FEWEST":      3,
+		"PLAN_WAY_LOOK_UP":     4,
+		"PLAN_WAY_EXISTS":      5,
+		"PLAN_WAY_LOOK_AHEAD":  6,
+		"PLAN_WAY_TEST":        7,
+		"PLAN_WAY_EMPTY":       8,
+	}
+)
+
+func (x PlanWay) Enum() *PlanWay {
+	p := new(PlanWay)
+	*p = x
+	return p
+}
+
+func (x PlanWay) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (PlanWay) Descriptor() protoreflect.EnumDescriptor {
+	return file_knaster_v1_saturation_proto_enumTypes[1].Descriptor()
+}
+
+func (PlanWay) Type() protoreflect.EnumType {
+	return &file_knaster_v1_saturation_proto_enumTypes[1]
+}
+
+func (x PlanWay) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use PlanWay.Descriptor instead.
+func (PlanWay) EnumDescriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{1}
+}
+
 type ValueType int32
 
 const (
@@ -109,7 +185,7 @@ const (
 	ValueType_VALUE_TYPE_BOOL ValueType = 3
 	ValueType_VALUE_TYPE_I64  ValueType = 4
 	ValueType_VALUE_TYPE_F64  ValueType = 5
-	// A place in the reply's `strings`.
+	// A place in the message's `strings`.
 	ValueType_VALUE_TYPE_STRING ValueType = 6
 )
 
@@ -146,11 +222,11 @@ func (x ValueType) String() string {
 }
 
 func (ValueType) Descriptor() protoreflect.EnumDescriptor {
-	return file_knaster_v1_saturation_proto_enumTypes[1].Descriptor()
+	return file_knaster_v1_saturation_proto_enumTypes[2].Descriptor()
 }
 
 func (ValueType) Type() protoreflect.EnumType {
-	return &file_knaster_v1_saturation_proto_enumTypes[1]
+	return &file_knaster_v1_saturation_proto_enumTypes[2]
 }
 
 func (x ValueType) Number() protoreflect.EnumNumber {
@@ -159,7 +235,7 @@ func (x ValueType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ValueType.Descriptor instead.
 func (ValueType) EnumDescriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{1}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{2}
 }
 
 // Each is for the whole call, and cuts rules even inside an iteration. To reach one is no error: the
@@ -382,22 +458,168 @@ func (x *ProgramOutput) GetReplace() bool {
 	return false
 }
 
+type PlanStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The fact or the term as the rule spells it, cut to 200 bytes, or `list N` for what an earlier pass has made.
+	Text string  `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	Way  PlanWay `protobuf:"varint,2,opt,name=way,proto3,enum=knaster.v1.PlanWay" json:"way,omitempty"`
+	// It takes only the rows that are new to the rule.
+	OnlyNew       bool   `protobuf:"varint,3,opt,name=only_new,json=onlyNew,proto3" json:"only_new,omitempty"`
+	Candidates    uint64 `protobuf:"varint,4,opt,name=candidates,proto3" json:"candidates,omitempty"`
+	Passed        uint64 `protobuf:"varint,5,opt,name=passed,proto3" json:"passed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanStep) Reset() {
+	*x = PlanStep{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanStep) ProtoMessage() {}
+
+func (x *PlanStep) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanStep.ProtoReflect.Descriptor instead.
+func (*PlanStep) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *PlanStep) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *PlanStep) GetWay() PlanWay {
+	if x != nil {
+		return x.Way
+	}
+	return PlanWay_PLAN_WAY_UNSPECIFIED
+}
+
+func (x *PlanStep) GetOnlyNew() bool {
+	if x != nil {
+		return x.OnlyNew
+	}
+	return false
+}
+
+func (x *PlanStep) GetCandidates() uint64 {
+	if x != nil {
+		return x.Candidates
+	}
+	return 0
+}
+
+func (x *PlanStep) GetPassed() uint64 {
+	if x != nil {
+		return x.Passed
+	}
+	return 0
+}
+
+// One run through some steps of a query.
+type PlanPass struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 1, the number of the list that it makes for later passes. 0 if it finds the rule's matches.
+	List uint32 `protobuf:"varint,1,opt,name=list,proto3" json:"list,omitempty"`
+	// It cost more than it was to, and another plan has taken over.
+	GivenUp bool `protobuf:"varint,2,opt,name=given_up,json=givenUp,proto3" json:"given_up,omitempty"`
+	// In the order in which they run.
+	Steps         []*PlanStep `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanPass) Reset() {
+	*x = PlanPass{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanPass) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanPass) ProtoMessage() {}
+
+func (x *PlanPass) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanPass.ProtoReflect.Descriptor instead.
+func (*PlanPass) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *PlanPass) GetList() uint32 {
+	if x != nil {
+		return x.List
+	}
+	return 0
+}
+
+func (x *PlanPass) GetGivenUp() bool {
+	if x != nil {
+		return x.GivenUp
+	}
+	return false
+}
+
+func (x *PlanPass) GetSteps() []*PlanStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
 type RuleProgress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Cut to 1 KiB.
-	Name    string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Matches that differ only in variables that no action uses may count as one.
 	Matches uint64 `protobuf:"varint,2,opt,name=matches,proto3" json:"matches,omitempty"`
 	// Rules share launches, so this is the rule's share of the time for matching and applying.
 	Seconds float64 `protobuf:"fixed64,3,opt,name=seconds,proto3" json:"seconds,omitempty"`
 	// The back-off scheduler kept it out.
-	Banned        bool `protobuf:"varint,4,opt,name=banned,proto3" json:"banned,omitempty"`
+	Banned bool `protobuf:"varint,4,opt,name=banned,proto3" json:"banned,omitempty"`
+	// Only `with_plans`, and only if the rule had something new to look at or a table of its query is empty. Of several
+	// iterations in one report it is the last such one's. It is cut to 1,024 steps.
+	Plan          []*PlanPass `protobuf:"bytes,5,rep,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RuleProgress) Reset() {
 	*x = RuleProgress{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[3]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +631,7 @@ func (x *RuleProgress) String() string {
 func (*RuleProgress) ProtoMessage() {}
 
 func (x *RuleProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[3]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +644,7 @@ func (x *RuleProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuleProgress.ProtoReflect.Descriptor instead.
 func (*RuleProgress) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{3}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RuleProgress) GetName() string {
@@ -453,6 +675,13 @@ func (x *RuleProgress) GetBanned() bool {
 	return false
 }
 
+func (x *RuleProgress) GetPlan() []*PlanPass {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
 // An iteration that has ended. For a client that reads too slowly, one report stands for all the iterations since the
 // last: its matches and times are their sums. A report of thousands of rules is continued in further ones, which have
 // the same `iteration`, `rows` and `classes`, and no `seconds`.
@@ -476,7 +705,7 @@ type IterationProgress struct {
 
 func (x *IterationProgress) Reset() {
 	*x = IterationProgress{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[4]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +717,7 @@ func (x *IterationProgress) String() string {
 func (*IterationProgress) ProtoMessage() {}
 
 func (x *IterationProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[4]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +730,7 @@ func (x *IterationProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IterationProgress.ProtoReflect.Descriptor instead.
 func (*IterationProgress) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{4}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *IterationProgress) GetIteration() uint64 {
@@ -575,7 +804,7 @@ type SaturationEvent struct {
 
 func (x *SaturationEvent) Reset() {
 	*x = SaturationEvent{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[5]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -587,7 +816,7 @@ func (x *SaturationEvent) String() string {
 func (*SaturationEvent) ProtoMessage() {}
 
 func (x *SaturationEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[5]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -600,7 +829,7 @@ func (x *SaturationEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaturationEvent.ProtoReflect.Descriptor instead.
 func (*SaturationEvent) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{5}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SaturationEvent) GetKind() isSaturationEvent_Kind {
@@ -659,7 +888,7 @@ type SaturationSummary struct {
 
 func (x *SaturationSummary) Reset() {
 	*x = SaturationSummary{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[6]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +900,7 @@ func (x *SaturationSummary) String() string {
 func (*SaturationSummary) ProtoMessage() {}
 
 func (x *SaturationSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[6]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +913,7 @@ func (x *SaturationSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaturationSummary.ProtoReflect.Descriptor instead.
 func (*SaturationSummary) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{6}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SaturationSummary) GetStopReason() StopReason {
@@ -741,7 +970,7 @@ type EgglogSource struct {
 
 func (x *EgglogSource) Reset() {
 	*x = EgglogSource{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[7]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +982,7 @@ func (x *EgglogSource) String() string {
 func (*EgglogSource) ProtoMessage() {}
 
 func (x *EgglogSource) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[7]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +995,7 @@ func (x *EgglogSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EgglogSource.ProtoReflect.Descriptor instead.
 func (*EgglogSource) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{7}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EgglogSource) GetFile() string {
@@ -848,7 +1077,7 @@ type InputFile struct {
 
 func (x *InputFile) Reset() {
 	*x = InputFile{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[8]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +1089,7 @@ func (x *InputFile) String() string {
 func (*InputFile) ProtoMessage() {}
 
 func (x *InputFile) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[8]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +1102,7 @@ func (x *InputFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputFile.ProtoReflect.Descriptor instead.
 func (*InputFile) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{8}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *InputFile) GetName() string {
@@ -939,18 +1168,20 @@ type RunEgglogRequest struct {
 	Sources []*EgglogSource `protobuf:"bytes,5,rep,name=sources,proto3" json:"sources,omitempty"`
 	Files   []*InputFile    `protobuf:"bytes,6,rep,name=files,proto3" json:"files,omitempty"`
 	// UTF-8, for text that is too long for one part.
-	Data          []byte            `protobuf:"bytes,7,opt,name=data,proto3" json:"data,omitempty"`
-	Limits        *SaturationLimits `protobuf:"bytes,8,opt,name=limits,proto3" json:"limits,omitempty"`
-	Scheduler     *Scheduler        `protobuf:"bytes,9,opt,name=scheduler,proto3" json:"scheduler,omitempty"`
-	WithProgress  bool              `protobuf:"varint,10,opt,name=with_progress,json=withProgress,proto3" json:"with_progress,omitempty"`
-	Framing       *Framing          `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
+	Data         []byte            `protobuf:"bytes,7,opt,name=data,proto3" json:"data,omitempty"`
+	Limits       *SaturationLimits `protobuf:"bytes,8,opt,name=limits,proto3" json:"limits,omitempty"`
+	Scheduler    *Scheduler        `protobuf:"bytes,9,opt,name=scheduler,proto3" json:"scheduler,omitempty"`
+	WithProgress bool              `protobuf:"varint,10,opt,name=with_progress,json=withProgress,proto3" json:"with_progress,omitempty"`
+	// With `with_progress`: each rule's plan, and what each of its steps let through.
+	WithPlans     bool     `protobuf:"varint,11,opt,name=with_plans,json=withPlans,proto3" json:"with_plans,omitempty"`
+	Framing       *Framing `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunEgglogRequest) Reset() {
 	*x = RunEgglogRequest{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[9]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -962,7 +1193,7 @@ func (x *RunEgglogRequest) String() string {
 func (*RunEgglogRequest) ProtoMessage() {}
 
 func (x *RunEgglogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[9]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -975,7 +1206,7 @@ func (x *RunEgglogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunEgglogRequest.ProtoReflect.Descriptor instead.
 func (*RunEgglogRequest) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{9}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RunEgglogRequest) GetName() string {
@@ -1048,6 +1279,13 @@ func (x *RunEgglogRequest) GetWithProgress() bool {
 	return false
 }
 
+func (x *RunEgglogRequest) GetWithPlans() bool {
+	if x != nil {
+		return x.WithPlans
+	}
+	return false
+}
+
 func (x *RunEgglogRequest) GetFraming() *Framing {
 	if x != nil {
 		return x.Framing
@@ -1070,7 +1308,7 @@ type RunEgglogResponse struct {
 
 func (x *RunEgglogResponse) Reset() {
 	*x = RunEgglogResponse{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[10]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1320,7 @@ func (x *RunEgglogResponse) String() string {
 func (*RunEgglogResponse) ProtoMessage() {}
 
 func (x *RunEgglogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[10]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1333,7 @@ func (x *RunEgglogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunEgglogResponse.ProtoReflect.Descriptor instead.
 func (*RunEgglogResponse) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{10}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RunEgglogResponse) GetImage() *ImageInfo {
@@ -1154,7 +1392,7 @@ type TermNode struct {
 
 func (x *TermNode) Reset() {
 	*x = TermNode{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[11]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1404,7 @@ func (x *TermNode) String() string {
 func (*TermNode) ProtoMessage() {}
 
 func (x *TermNode) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[11]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1417,7 @@ func (x *TermNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TermNode.ProtoReflect.Descriptor instead.
 func (*TermNode) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{11}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TermNode) GetKind() isTermNode_Kind {
@@ -1318,7 +1556,7 @@ type NodePair struct {
 
 func (x *NodePair) Reset() {
 	*x = NodePair{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[12]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1330,7 +1568,7 @@ func (x *NodePair) String() string {
 func (*NodePair) ProtoMessage() {}
 
 func (x *NodePair) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[12]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1343,7 +1581,7 @@ func (x *NodePair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodePair.ProtoReflect.Descriptor instead.
 func (*NodePair) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{12}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *NodePair) GetLeft() uint32 {
@@ -1375,7 +1613,7 @@ type Query struct {
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[13]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1387,7 +1625,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[13]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1400,7 +1638,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{13}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Query) GetTerms() []uint32 {
@@ -1434,7 +1672,7 @@ type Pattern struct {
 
 func (x *Pattern) Reset() {
 	*x = Pattern{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[14]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1684,7 @@ func (x *Pattern) String() string {
 func (*Pattern) ProtoMessage() {}
 
 func (x *Pattern) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[14]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1697,7 @@ func (x *Pattern) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pattern.ProtoReflect.Descriptor instead.
 func (*Pattern) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{14}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Pattern) GetNodes() []*TermNode {
@@ -1496,7 +1734,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[15]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1508,7 +1746,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[15]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1521,7 +1759,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{15}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Rule) GetName() string {
@@ -1593,7 +1831,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[16]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1843,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[16]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1856,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{16}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Terms) GetNodes() []*TermNode {
@@ -1661,7 +1899,9 @@ type SaturateRequest struct {
 	Extract  *ExtractionOptions `protobuf:"bytes,11,opt,name=extract,proto3" json:"extract,omitempty"`
 	IdFormat IdFormat           `protobuf:"varint,12,opt,name=id_format,json=idFormat,proto3,enum=knaster.v1.IdFormat" json:"id_format,omitempty"`
 	// Rule sets that egglog commands declared, to run together with `rules`. The empty name is the default one.
-	Rulesets      []string `protobuf:"bytes,13,rep,name=rulesets,proto3" json:"rulesets,omitempty"`
+	Rulesets []string `protobuf:"bytes,13,rep,name=rulesets,proto3" json:"rulesets,omitempty"`
+	// As in RunEgglogRequest.
+	WithPlans     bool     `protobuf:"varint,14,opt,name=with_plans,json=withPlans,proto3" json:"with_plans,omitempty"`
 	Framing       *Framing `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1669,7 +1909,7 @@ type SaturateRequest struct {
 
 func (x *SaturateRequest) Reset() {
 	*x = SaturateRequest{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[17]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1921,7 @@ func (x *SaturateRequest) String() string {
 func (*SaturateRequest) ProtoMessage() {}
 
 func (x *SaturateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[17]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1934,7 @@ func (x *SaturateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaturateRequest.ProtoReflect.Descriptor instead.
 func (*SaturateRequest) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{17}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SaturateRequest) GetName() string {
@@ -1788,6 +2028,13 @@ func (x *SaturateRequest) GetRulesets() []string {
 	return nil
 }
 
+func (x *SaturateRequest) GetWithPlans() bool {
+	if x != nil {
+		return x.WithPlans
+	}
+	return false
+}
+
 func (x *SaturateRequest) GetFraming() *Framing {
 	if x != nil {
 		return x.Framing
@@ -1812,7 +2059,7 @@ type SaturateResponse struct {
 
 func (x *SaturateResponse) Reset() {
 	*x = SaturateResponse{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[18]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1824,7 +2071,7 @@ func (x *SaturateResponse) String() string {
 func (*SaturateResponse) ProtoMessage() {}
 
 func (x *SaturateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[18]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1837,7 +2084,7 @@ func (x *SaturateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaturateResponse.ProtoReflect.Descriptor instead.
 func (*SaturateResponse) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{18}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SaturateResponse) GetImage() *ImageInfo {
@@ -1902,7 +2149,7 @@ type BatchProblem struct {
 
 func (x *BatchProblem) Reset() {
 	*x = BatchProblem{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1914,7 +2161,7 @@ func (x *BatchProblem) String() string {
 func (*BatchProblem) ProtoMessage() {}
 
 func (x *BatchProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[19]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1927,7 +2174,7 @@ func (x *BatchProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchProblem.ProtoReflect.Descriptor instead.
 func (*BatchProblem) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{19}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *BatchProblem) GetTerms() *Terms {
@@ -1970,7 +2217,7 @@ type SaturateBatchRequest struct {
 
 func (x *SaturateBatchRequest) Reset() {
 	*x = SaturateBatchRequest{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1982,7 +2229,7 @@ func (x *SaturateBatchRequest) String() string {
 func (*SaturateBatchRequest) ProtoMessage() {}
 
 func (x *SaturateBatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[20]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1995,7 +2242,7 @@ func (x *SaturateBatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaturateBatchRequest.ProtoReflect.Descriptor instead.
 func (*SaturateBatchRequest) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{20}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SaturateBatchRequest) GetName() string {
@@ -2069,7 +2316,7 @@ type BatchResult struct {
 
 func (x *BatchResult) Reset() {
 	*x = BatchResult{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2328,7 @@ func (x *BatchResult) String() string {
 func (*BatchResult) ProtoMessage() {}
 
 func (x *BatchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[21]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2341,7 @@ func (x *BatchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchResult.ProtoReflect.Descriptor instead.
 func (*BatchResult) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{21}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *BatchResult) GetErrorCode() uint32 {
@@ -2139,7 +2386,7 @@ type SaturateBatchResponse struct {
 
 func (x *SaturateBatchResponse) Reset() {
 	*x = SaturateBatchResponse{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2151,7 +2398,7 @@ func (x *SaturateBatchResponse) String() string {
 func (*SaturateBatchResponse) ProtoMessage() {}
 
 func (x *SaturateBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[22]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2164,7 +2411,7 @@ func (x *SaturateBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaturateBatchResponse.ProtoReflect.Descriptor instead.
 func (*SaturateBatchResponse) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{22}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SaturateBatchResponse) GetImage() *ImageInfo {
@@ -2215,7 +2462,7 @@ type SearchRequest struct {
 
 func (x *SearchRequest) Reset() {
 	*x = SearchRequest{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2227,7 +2474,7 @@ func (x *SearchRequest) String() string {
 func (*SearchRequest) ProtoMessage() {}
 
 func (x *SearchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[23]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2240,7 +2487,7 @@ func (x *SearchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchRequest.ProtoReflect.Descriptor instead.
 func (*SearchRequest) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{23}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SearchRequest) GetName() string {
@@ -2312,7 +2559,7 @@ type MatchColumn struct {
 
 func (x *MatchColumn) Reset() {
 	*x = MatchColumn{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[24]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2324,7 +2571,7 @@ func (x *MatchColumn) String() string {
 func (*MatchColumn) ProtoMessage() {}
 
 func (x *MatchColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[24]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2337,7 +2584,7 @@ func (x *MatchColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchColumn.ProtoReflect.Descriptor instead.
 func (*MatchColumn) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{24}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MatchColumn) GetName() string {
@@ -2366,6 +2613,7 @@ type SearchResponse struct {
 	// Without a name and a version for an e-graph that came with the request.
 	Image *ImageInfo `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
 	// The value of each fact that is a table's row and no equation, as in `query.terms`, and then the variables.
+	// That of a relation's row is Unit.
 	Columns    []*MatchColumn `protobuf:"bytes,2,rep,name=columns,proto3" json:"columns,omitempty"`
 	Matches    uint64         `protobuf:"varint,3,opt,name=matches,proto3" json:"matches,omitempty"`
 	StopReason StopReason     `protobuf:"varint,4,opt,name=stop_reason,json=stopReason,proto3,enum=knaster.v1.StopReason" json:"stop_reason,omitempty"`
@@ -2382,7 +2630,7 @@ type SearchResponse struct {
 
 func (x *SearchResponse) Reset() {
 	*x = SearchResponse{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[25]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2394,7 +2642,7 @@ func (x *SearchResponse) String() string {
 func (*SearchResponse) ProtoMessage() {}
 
 func (x *SearchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[25]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2407,7 +2655,7 @@ func (x *SearchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResponse.ProtoReflect.Descriptor instead.
 func (*SearchResponse) Descriptor() ([]byte, []int) {
-	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{25}
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SearchResponse) GetImage() *ImageInfo {
@@ -2473,6 +2721,328 @@ func (x *SearchResponse) GetFraming() *Framing {
 	return nil
 }
 
+type UploadFactsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An e-graph whose program has declared the table.
+	Name   string  `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Change *Change `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
+	// A relation, a function or a constructor.
+	Table string `protobuf:"bytes,3,opt,name=table,proto3" json:"table,omitempty"`
+	// One for each of the table's arguments, and for a function one more for its value. They must be the declared ones.
+	Types []ValueType `protobuf:"varint,4,rep,packed,name=types,proto3,enum=knaster.v1.ValueType" json:"types,omitempty"`
+	Rows  uint64      `protobuf:"varint,5,opt,name=rows,proto3" json:"rows,omitempty"`
+	// 8 bytes each: `rows` values of the first column, then those of the second, and so on. Values for one row of a
+	// function are merged in their order.
+	Values []byte `protobuf:"bytes,6,opt,name=values,proto3" json:"values,omitempty"`
+	// They may repeat.
+	Strings       []string `protobuf:"bytes,7,rep,name=strings,proto3" json:"strings,omitempty"`
+	Framing       *Framing `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadFactsRequest) Reset() {
+	*x = UploadFactsRequest{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadFactsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadFactsRequest) ProtoMessage() {}
+
+func (x *UploadFactsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadFactsRequest.ProtoReflect.Descriptor instead.
+func (*UploadFactsRequest) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *UploadFactsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UploadFactsRequest) GetChange() *Change {
+	if x != nil {
+		return x.Change
+	}
+	return nil
+}
+
+func (x *UploadFactsRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *UploadFactsRequest) GetTypes() []ValueType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *UploadFactsRequest) GetRows() uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *UploadFactsRequest) GetValues() []byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *UploadFactsRequest) GetStrings() []string {
+	if x != nil {
+		return x.Strings
+	}
+	return nil
+}
+
+func (x *UploadFactsRequest) GetFraming() *Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return nil
+}
+
+type UploadFactsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Image         *ImageInfo             `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
+	Statistics    *Statistics            `protobuf:"bytes,14,opt,name=statistics,proto3" json:"statistics,omitempty"`
+	Framing       *Framing               `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadFactsResponse) Reset() {
+	*x = UploadFactsResponse{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadFactsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadFactsResponse) ProtoMessage() {}
+
+func (x *UploadFactsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadFactsResponse.ProtoReflect.Descriptor instead.
+func (*UploadFactsResponse) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *UploadFactsResponse) GetImage() *ImageInfo {
+	if x != nil {
+		return x.Image
+	}
+	return nil
+}
+
+func (x *UploadFactsResponse) GetStatistics() *Statistics {
+	if x != nil {
+		return x.Statistics
+	}
+	return nil
+}
+
+func (x *UploadFactsResponse) GetFraming() *Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return nil
+}
+
+type DownloadFactsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Table         string                 `protobuf:"bytes,2,opt,name=table,proto3" json:"table,omitempty"`
+	Framing       *Framing               `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DownloadFactsRequest) Reset() {
+	*x = DownloadFactsRequest{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DownloadFactsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DownloadFactsRequest) ProtoMessage() {}
+
+func (x *DownloadFactsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DownloadFactsRequest.ProtoReflect.Descriptor instead.
+func (*DownloadFactsRequest) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *DownloadFactsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DownloadFactsRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *DownloadFactsRequest) GetFraming() *Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return nil
+}
+
+type DownloadFactsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Image *ImageInfo             `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
+	// The table's arguments, and then a function's value or a constructor's class. They have no names.
+	Columns []*MatchColumn `protobuf:"bytes,2,rep,name=columns,proto3" json:"columns,omitempty"`
+	// Subsumed rows too, in the same order on every device.
+	Rows uint64 `protobuf:"varint,3,opt,name=rows,proto3" json:"rows,omitempty"`
+	// As in UploadFactsRequest.
+	Values []byte `protobuf:"bytes,4,opt,name=values,proto3" json:"values,omitempty"`
+	// Each once.
+	Strings       []string    `protobuf:"bytes,5,rep,name=strings,proto3" json:"strings,omitempty"`
+	Statistics    *Statistics `protobuf:"bytes,14,opt,name=statistics,proto3" json:"statistics,omitempty"`
+	Framing       *Framing    `protobuf:"bytes,15,opt,name=framing,proto3" json:"framing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DownloadFactsResponse) Reset() {
+	*x = DownloadFactsResponse{}
+	mi := &file_knaster_v1_saturation_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DownloadFactsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DownloadFactsResponse) ProtoMessage() {}
+
+func (x *DownloadFactsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_knaster_v1_saturation_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DownloadFactsResponse.ProtoReflect.Descriptor instead.
+func (*DownloadFactsResponse) Descriptor() ([]byte, []int) {
+	return file_knaster_v1_saturation_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *DownloadFactsResponse) GetImage() *ImageInfo {
+	if x != nil {
+		return x.Image
+	}
+	return nil
+}
+
+func (x *DownloadFactsResponse) GetColumns() []*MatchColumn {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *DownloadFactsResponse) GetRows() uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *DownloadFactsResponse) GetValues() []byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *DownloadFactsResponse) GetStrings() []string {
+	if x != nil {
+		return x.Strings
+	}
+	return nil
+}
+
+func (x *DownloadFactsResponse) GetStatistics() *Statistics {
+	if x != nil {
+		return x.Statistics
+	}
+	return nil
+}
+
+func (x *DownloadFactsResponse) GetFraming() *Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return nil
+}
+
 // Every rule, every time.
 type Scheduler_Simple struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2482,7 +3052,7 @@ type Scheduler_Simple struct {
 
 func (x *Scheduler_Simple) Reset() {
 	*x = Scheduler_Simple{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[26]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2494,7 +3064,7 @@ func (x *Scheduler_Simple) String() string {
 func (*Scheduler_Simple) ProtoMessage() {}
 
 func (x *Scheduler_Simple) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[26]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2523,7 +3093,7 @@ type Scheduler_BackOff struct {
 
 func (x *Scheduler_BackOff) Reset() {
 	*x = Scheduler_BackOff{}
-	mi := &file_knaster_v1_saturation_proto_msgTypes[27]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2535,7 +3105,7 @@ func (x *Scheduler_BackOff) String() string {
 func (*Scheduler_BackOff) ProtoMessage() {}
 
 func (x *Scheduler_BackOff) ProtoReflect() protoreflect.Message {
-	mi := &file_knaster_v1_saturation_proto_msgTypes[27]
+	mi := &file_knaster_v1_saturation_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2596,12 +3166,25 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\rProgramOutput\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x18\n" +
-	"\areplace\x18\x03 \x01(\bR\areplace\"n\n" +
+	"\areplace\x18\x03 \x01(\bR\areplace\"\x98\x01\n" +
+	"\bPlanStep\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12%\n" +
+	"\x03way\x18\x02 \x01(\x0e2\x13.knaster.v1.PlanWayR\x03way\x12\x19\n" +
+	"\bonly_new\x18\x03 \x01(\bR\aonlyNew\x12\x1e\n" +
+	"\n" +
+	"candidates\x18\x04 \x01(\x04R\n" +
+	"candidates\x12\x16\n" +
+	"\x06passed\x18\x05 \x01(\x04R\x06passed\"e\n" +
+	"\bPlanPass\x12\x12\n" +
+	"\x04list\x18\x01 \x01(\rR\x04list\x12\x19\n" +
+	"\bgiven_up\x18\x02 \x01(\bR\agivenUp\x12*\n" +
+	"\x05steps\x18\x03 \x03(\v2\x14.knaster.v1.PlanStepR\x05steps\"\x98\x01\n" +
 	"\fRuleProgress\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amatches\x18\x02 \x01(\x04R\amatches\x12\x18\n" +
 	"\aseconds\x18\x03 \x01(\x01R\aseconds\x12\x16\n" +
-	"\x06banned\x18\x04 \x01(\bR\x06banned\"\x91\x02\n" +
+	"\x06banned\x18\x04 \x01(\bR\x06banned\x12(\n" +
+	"\x04plan\x18\x05 \x03(\v2\x14.knaster.v1.PlanPassR\x04plan\"\x91\x02\n" +
 	"\x11IterationProgress\x12\x1c\n" +
 	"\titeration\x18\x01 \x01(\x04R\titeration\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x04R\x04rows\x12\x18\n" +
@@ -2636,7 +3219,7 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12#\n" +
 	"\finline_bytes\x18\x03 \x01(\x04H\x00R\vinlineBytesB\t\n" +
-	"\acontent\"\xcf\x03\n" +
+	"\acontent\"\xee\x03\n" +
 	"\x10RunEgglogRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06change\x18\x02 \x01(\v2\x12.knaster.v1.ChangeR\x06change\x12*\n" +
@@ -2648,7 +3231,9 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\x06limits\x18\b \x01(\v2\x1c.knaster.v1.SaturationLimitsR\x06limits\x123\n" +
 	"\tscheduler\x18\t \x01(\v2\x15.knaster.v1.SchedulerR\tscheduler\x12#\n" +
 	"\rwith_progress\x18\n" +
-	" \x01(\bR\fwithProgress\x12-\n" +
+	" \x01(\bR\fwithProgress\x12\x1d\n" +
+	"\n" +
+	"with_plans\x18\v \x01(\bR\twithPlans\x12-\n" +
 	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\x95\x02\n" +
 	"\x11RunEgglogResponse\x12+\n" +
 	"\x05image\x18\x01 \x01(\v2\x15.knaster.v1.ImageInfoR\x05image\x123\n" +
@@ -2690,7 +3275,7 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\x05Terms\x12*\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x14.knaster.v1.TermNodeR\x05nodes\x12\x14\n" +
 	"\x05roots\x18\x02 \x03(\rR\x05roots\x12,\n" +
-	"\x06unions\x18\x03 \x03(\v2\x14.knaster.v1.NodePairR\x06unions\"\xd9\x04\n" +
+	"\x06unions\x18\x03 \x03(\v2\x14.knaster.v1.NodePairR\x06unions\"\xf8\x04\n" +
 	"\x0fSaturateRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06change\x18\x02 \x01(\v2\x12.knaster.v1.ChangeR\x06change\x12*\n" +
@@ -2705,7 +3290,9 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	" \x01(\bR\fwithProgress\x127\n" +
 	"\aextract\x18\v \x01(\v2\x1d.knaster.v1.ExtractionOptionsR\aextract\x121\n" +
 	"\tid_format\x18\f \x01(\x0e2\x14.knaster.v1.IdFormatR\bidFormat\x12\x1a\n" +
-	"\brulesets\x18\r \x03(\tR\brulesets\x12-\n" +
+	"\brulesets\x18\r \x03(\tR\brulesets\x12\x1d\n" +
+	"\n" +
+	"with_plans\x18\x0e \x01(\bR\twithPlans\x12-\n" +
 	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\xf7\x02\n" +
 	"\x10SaturateResponse\x12+\n" +
 	"\x05image\x18\x01 \x01(\v2\x15.knaster.v1.ImageInfoR\x05image\x123\n" +
@@ -2774,6 +3361,35 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\n" +
 	"statistics\x18\x0e \x01(\v2\x16.knaster.v1.StatisticsR\n" +
 	"statistics\x12-\n" +
+	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\x90\x02\n" +
+	"\x12UploadFactsRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
+	"\x06change\x18\x02 \x01(\v2\x12.knaster.v1.ChangeR\x06change\x12\x14\n" +
+	"\x05table\x18\x03 \x01(\tR\x05table\x12+\n" +
+	"\x05types\x18\x04 \x03(\x0e2\x15.knaster.v1.ValueTypeR\x05types\x12\x12\n" +
+	"\x04rows\x18\x05 \x01(\x04R\x04rows\x12\x1a\n" +
+	"\x06values\x18\x06 \x01(\fB\x02\b\x01R\x06values\x12\x18\n" +
+	"\astrings\x18\a \x03(\tR\astrings\x12-\n" +
+	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\xa9\x01\n" +
+	"\x13UploadFactsResponse\x12+\n" +
+	"\x05image\x18\x01 \x01(\v2\x15.knaster.v1.ImageInfoR\x05image\x126\n" +
+	"\n" +
+	"statistics\x18\x0e \x01(\v2\x16.knaster.v1.StatisticsR\n" +
+	"statistics\x12-\n" +
+	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"o\n" +
+	"\x14DownloadFactsRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05table\x18\x02 \x01(\tR\x05table\x12-\n" +
+	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing\"\xa8\x02\n" +
+	"\x15DownloadFactsResponse\x12+\n" +
+	"\x05image\x18\x01 \x01(\v2\x15.knaster.v1.ImageInfoR\x05image\x121\n" +
+	"\acolumns\x18\x02 \x03(\v2\x17.knaster.v1.MatchColumnR\acolumns\x12\x12\n" +
+	"\x04rows\x18\x03 \x01(\x04R\x04rows\x12\x1a\n" +
+	"\x06values\x18\x04 \x01(\fB\x02\b\x01R\x06values\x12\x18\n" +
+	"\astrings\x18\x05 \x03(\tR\astrings\x126\n" +
+	"\n" +
+	"statistics\x18\x0e \x01(\v2\x16.knaster.v1.StatisticsR\n" +
+	"statistics\x12-\n" +
 	"\aframing\x18\x0f \x01(\v2\x13.knaster.v1.FramingR\aframing*\x88\x02\n" +
 	"\n" +
 	"StopReason\x12\x1b\n" +
@@ -2785,7 +3401,17 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\x18STOP_REASON_MEMORY_LIMIT\x10\x05\x12\x1a\n" +
 	"\x16STOP_REASON_TIME_LIMIT\x10\x06\x12\x1f\n" +
 	"\x1bSTOP_REASON_ITERATION_LIMIT\x10\a\x12\x1b\n" +
-	"\x17STOP_REASON_MATCH_LIMIT\x10\b*\xa6\x01\n" +
+	"\x17STOP_REASON_MATCH_LIMIT\x10\b*\xca\x01\n" +
+	"\aPlanWay\x12\x18\n" +
+	"\x14PLAN_WAY_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rPLAN_WAY_SCAN\x10\x01\x12\x12\n" +
+	"\x0ePLAN_WAY_INDEX\x10\x02\x12\x13\n" +
+	"\x0fPLAN_WAY_FEWEST\x10\x03\x12\x14\n" +
+	"\x10PLAN_WAY_LOOK_UP\x10\x04\x12\x13\n" +
+	"\x0fPLAN_WAY_EXISTS\x10\x05\x12\x17\n" +
+	"\x13PLAN_WAY_LOOK_AHEAD\x10\x06\x12\x11\n" +
+	"\rPLAN_WAY_TEST\x10\a\x12\x12\n" +
+	"\x0ePLAN_WAY_EMPTY\x10\b*\xa6\x01\n" +
 	"\tValueType\x12\x1a\n" +
 	"\x16VALUE_TYPE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10VALUE_TYPE_CLASS\x10\x01\x12\x13\n" +
@@ -2793,12 +3419,14 @@ const file_knaster_v1_saturation_proto_rawDesc = "" +
 	"\x0fVALUE_TYPE_BOOL\x10\x03\x12\x12\n" +
 	"\x0eVALUE_TYPE_I64\x10\x04\x12\x12\n" +
 	"\x0eVALUE_TYPE_F64\x10\x05\x12\x15\n" +
-	"\x11VALUE_TYPE_STRING\x10\x062\xcb\x02\n" +
+	"\x11VALUE_TYPE_STRING\x10\x062\xf9\x03\n" +
 	"\x11SaturationService\x12L\n" +
 	"\tRunEgglog\x12\x1c.knaster.v1.RunEgglogRequest\x1a\x1d.knaster.v1.RunEgglogResponse(\x010\x01\x12I\n" +
 	"\bSaturate\x12\x1b.knaster.v1.SaturateRequest\x1a\x1c.knaster.v1.SaturateResponse(\x010\x01\x12X\n" +
 	"\rSaturateBatch\x12 .knaster.v1.SaturateBatchRequest\x1a!.knaster.v1.SaturateBatchResponse(\x010\x01\x12C\n" +
-	"\x06Search\x12\x19.knaster.v1.SearchRequest\x1a\x1a.knaster.v1.SearchResponse(\x010\x01b\x06proto3"
+	"\x06Search\x12\x19.knaster.v1.SearchRequest\x1a\x1a.knaster.v1.SearchResponse(\x010\x01\x12R\n" +
+	"\vUploadFacts\x12\x1e.knaster.v1.UploadFactsRequest\x1a\x1f.knaster.v1.UploadFactsResponse(\x010\x01\x12X\n" +
+	"\rDownloadFacts\x12 .knaster.v1.DownloadFactsRequest\x1a!.knaster.v1.DownloadFactsResponse(\x010\x01b\x06proto3"
 
 var (
 	file_knaster_v1_saturation_proto_rawDescOnce sync.Once
@@ -2812,133 +3440,158 @@ func file_knaster_v1_saturation_proto_rawDescGZIP() []byte {
 	return file_knaster_v1_saturation_proto_rawDescData
 }
 
-var file_knaster_v1_saturation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_knaster_v1_saturation_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_knaster_v1_saturation_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_knaster_v1_saturation_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_knaster_v1_saturation_proto_goTypes = []any{
 	(StopReason)(0),               // 0: knaster.v1.StopReason
-	(ValueType)(0),                // 1: knaster.v1.ValueType
-	(*SaturationLimits)(nil),      // 2: knaster.v1.SaturationLimits
-	(*Scheduler)(nil),             // 3: knaster.v1.Scheduler
-	(*ProgramOutput)(nil),         // 4: knaster.v1.ProgramOutput
-	(*RuleProgress)(nil),          // 5: knaster.v1.RuleProgress
-	(*IterationProgress)(nil),     // 6: knaster.v1.IterationProgress
-	(*SaturationEvent)(nil),       // 7: knaster.v1.SaturationEvent
-	(*SaturationSummary)(nil),     // 8: knaster.v1.SaturationSummary
-	(*EgglogSource)(nil),          // 9: knaster.v1.EgglogSource
-	(*InputFile)(nil),             // 10: knaster.v1.InputFile
-	(*RunEgglogRequest)(nil),      // 11: knaster.v1.RunEgglogRequest
-	(*RunEgglogResponse)(nil),     // 12: knaster.v1.RunEgglogResponse
-	(*TermNode)(nil),              // 13: knaster.v1.TermNode
-	(*NodePair)(nil),              // 14: knaster.v1.NodePair
-	(*Query)(nil),                 // 15: knaster.v1.Query
-	(*Pattern)(nil),               // 16: knaster.v1.Pattern
-	(*Rule)(nil),                  // 17: knaster.v1.Rule
-	(*Terms)(nil),                 // 18: knaster.v1.Terms
-	(*SaturateRequest)(nil),       // 19: knaster.v1.SaturateRequest
-	(*SaturateResponse)(nil),      // 20: knaster.v1.SaturateResponse
-	(*BatchProblem)(nil),          // 21: knaster.v1.BatchProblem
-	(*SaturateBatchRequest)(nil),  // 22: knaster.v1.SaturateBatchRequest
-	(*BatchResult)(nil),           // 23: knaster.v1.BatchResult
-	(*SaturateBatchResponse)(nil), // 24: knaster.v1.SaturateBatchResponse
-	(*SearchRequest)(nil),         // 25: knaster.v1.SearchRequest
-	(*MatchColumn)(nil),           // 26: knaster.v1.MatchColumn
-	(*SearchResponse)(nil),        // 27: knaster.v1.SearchResponse
-	(*Scheduler_Simple)(nil),      // 28: knaster.v1.Scheduler.Simple
-	(*Scheduler_BackOff)(nil),     // 29: knaster.v1.Scheduler.BackOff
-	(*Change)(nil),                // 30: knaster.v1.Change
-	(*EGraph)(nil),                // 31: knaster.v1.EGraph
-	(*Framing)(nil),               // 32: knaster.v1.Framing
-	(*ImageInfo)(nil),             // 33: knaster.v1.ImageInfo
-	(*Statistics)(nil),            // 34: knaster.v1.Statistics
-	(*ExtractionOptions)(nil),     // 35: knaster.v1.ExtractionOptions
-	(IdFormat)(0),                 // 36: knaster.v1.IdFormat
-	(*Ids)(nil),                   // 37: knaster.v1.Ids
-	(*Extraction)(nil),            // 38: knaster.v1.Extraction
+	(PlanWay)(0),                  // 1: knaster.v1.PlanWay
+	(ValueType)(0),                // 2: knaster.v1.ValueType
+	(*SaturationLimits)(nil),      // 3: knaster.v1.SaturationLimits
+	(*Scheduler)(nil),             // 4: knaster.v1.Scheduler
+	(*ProgramOutput)(nil),         // 5: knaster.v1.ProgramOutput
+	(*PlanStep)(nil),              // 6: knaster.v1.PlanStep
+	(*PlanPass)(nil),              // 7: knaster.v1.PlanPass
+	(*RuleProgress)(nil),          // 8: knaster.v1.RuleProgress
+	(*IterationProgress)(nil),     // 9: knaster.v1.IterationProgress
+	(*SaturationEvent)(nil),       // 10: knaster.v1.SaturationEvent
+	(*SaturationSummary)(nil),     // 11: knaster.v1.SaturationSummary
+	(*EgglogSource)(nil),          // 12: knaster.v1.EgglogSource
+	(*InputFile)(nil),             // 13: knaster.v1.InputFile
+	(*RunEgglogRequest)(nil),      // 14: knaster.v1.RunEgglogRequest
+	(*RunEgglogResponse)(nil),     // 15: knaster.v1.RunEgglogResponse
+	(*TermNode)(nil),              // 16: knaster.v1.TermNode
+	(*NodePair)(nil),              // 17: knaster.v1.NodePair
+	(*Query)(nil),                 // 18: knaster.v1.Query
+	(*Pattern)(nil),               // 19: knaster.v1.Pattern
+	(*Rule)(nil),                  // 20: knaster.v1.Rule
+	(*Terms)(nil),                 // 21: knaster.v1.Terms
+	(*SaturateRequest)(nil),       // 22: knaster.v1.SaturateRequest
+	(*SaturateResponse)(nil),      // 23: knaster.v1.SaturateResponse
+	(*BatchProblem)(nil),          // 24: knaster.v1.BatchProblem
+	(*SaturateBatchRequest)(nil),  // 25: knaster.v1.SaturateBatchRequest
+	(*BatchResult)(nil),           // 26: knaster.v1.BatchResult
+	(*SaturateBatchResponse)(nil), // 27: knaster.v1.SaturateBatchResponse
+	(*SearchRequest)(nil),         // 28: knaster.v1.SearchRequest
+	(*MatchColumn)(nil),           // 29: knaster.v1.MatchColumn
+	(*SearchResponse)(nil),        // 30: knaster.v1.SearchResponse
+	(*UploadFactsRequest)(nil),    // 31: knaster.v1.UploadFactsRequest
+	(*UploadFactsResponse)(nil),   // 32: knaster.v1.UploadFactsResponse
+	(*DownloadFactsRequest)(nil),  // 33: knaster.v1.DownloadFactsRequest
+	(*DownloadFactsResponse)(nil), // 34: knaster.v1.DownloadFactsResponse
+	(*Scheduler_Simple)(nil),      // 35: knaster.v1.Scheduler.Simple
+	(*Scheduler_BackOff)(nil),     // 36: knaster.v1.Scheduler.BackOff
+	(*Change)(nil),                // 37: knaster.v1.Change
+	(*EGraph)(nil),                // 38: knaster.v1.EGraph
+	(*Framing)(nil),               // 39: knaster.v1.Framing
+	(*ImageInfo)(nil),             // 40: knaster.v1.ImageInfo
+	(*Statistics)(nil),            // 41: knaster.v1.Statistics
+	(*ExtractionOptions)(nil),     // 42: knaster.v1.ExtractionOptions
+	(IdFormat)(0),                 // 43: knaster.v1.IdFormat
+	(*Ids)(nil),                   // 44: knaster.v1.Ids
+	(*Extraction)(nil),            // 45: knaster.v1.Extraction
 }
 var file_knaster_v1_saturation_proto_depIdxs = []int32{
-	28, // 0: knaster.v1.Scheduler.simple:type_name -> knaster.v1.Scheduler.Simple
-	29, // 1: knaster.v1.Scheduler.back_off:type_name -> knaster.v1.Scheduler.BackOff
-	5,  // 2: knaster.v1.IterationProgress.rules:type_name -> knaster.v1.RuleProgress
-	4,  // 3: knaster.v1.SaturationEvent.output:type_name -> knaster.v1.ProgramOutput
-	6,  // 4: knaster.v1.SaturationEvent.progress:type_name -> knaster.v1.IterationProgress
-	0,  // 5: knaster.v1.SaturationSummary.stop_reason:type_name -> knaster.v1.StopReason
-	30, // 6: knaster.v1.RunEgglogRequest.change:type_name -> knaster.v1.Change
-	31, // 7: knaster.v1.RunEgglogRequest.egraph:type_name -> knaster.v1.EGraph
-	9,  // 8: knaster.v1.RunEgglogRequest.sources:type_name -> knaster.v1.EgglogSource
-	10, // 9: knaster.v1.RunEgglogRequest.files:type_name -> knaster.v1.InputFile
-	2,  // 10: knaster.v1.RunEgglogRequest.limits:type_name -> knaster.v1.SaturationLimits
-	3,  // 11: knaster.v1.RunEgglogRequest.scheduler:type_name -> knaster.v1.Scheduler
-	32, // 12: knaster.v1.RunEgglogRequest.framing:type_name -> knaster.v1.Framing
-	33, // 13: knaster.v1.RunEgglogResponse.image:type_name -> knaster.v1.ImageInfo
-	7,  // 14: knaster.v1.RunEgglogResponse.events:type_name -> knaster.v1.SaturationEvent
-	8,  // 15: knaster.v1.RunEgglogResponse.summary:type_name -> knaster.v1.SaturationSummary
-	34, // 16: knaster.v1.RunEgglogResponse.statistics:type_name -> knaster.v1.Statistics
-	32, // 17: knaster.v1.RunEgglogResponse.framing:type_name -> knaster.v1.Framing
-	14, // 18: knaster.v1.Query.equal:type_name -> knaster.v1.NodePair
-	14, // 19: knaster.v1.Query.different:type_name -> knaster.v1.NodePair
-	13, // 20: knaster.v1.Pattern.nodes:type_name -> knaster.v1.TermNode
-	15, // 21: knaster.v1.Pattern.query:type_name -> knaster.v1.Query
-	13, // 22: knaster.v1.Rule.nodes:type_name -> knaster.v1.TermNode
-	15, // 23: knaster.v1.Rule.query:type_name -> knaster.v1.Query
-	14, // 24: knaster.v1.Rule.unions:type_name -> knaster.v1.NodePair
-	14, // 25: knaster.v1.Rule.sets:type_name -> knaster.v1.NodePair
-	13, // 26: knaster.v1.Terms.nodes:type_name -> knaster.v1.TermNode
-	14, // 27: knaster.v1.Terms.unions:type_name -> knaster.v1.NodePair
-	30, // 28: knaster.v1.SaturateRequest.change:type_name -> knaster.v1.Change
-	31, // 29: knaster.v1.SaturateRequest.egraph:type_name -> knaster.v1.EGraph
-	18, // 30: knaster.v1.SaturateRequest.terms:type_name -> knaster.v1.Terms
-	17, // 31: knaster.v1.SaturateRequest.rules:type_name -> knaster.v1.Rule
-	16, // 32: knaster.v1.SaturateRequest.until:type_name -> knaster.v1.Pattern
-	2,  // 33: knaster.v1.SaturateRequest.limits:type_name -> knaster.v1.SaturationLimits
-	3,  // 34: knaster.v1.SaturateRequest.scheduler:type_name -> knaster.v1.Scheduler
-	35, // 35: knaster.v1.SaturateRequest.extract:type_name -> knaster.v1.ExtractionOptions
-	36, // 36: knaster.v1.SaturateRequest.id_format:type_name -> knaster.v1.IdFormat
-	32, // 37: knaster.v1.SaturateRequest.framing:type_name -> knaster.v1.Framing
-	33, // 38: knaster.v1.SaturateResponse.image:type_name -> knaster.v1.ImageInfo
-	7,  // 39: knaster.v1.SaturateResponse.events:type_name -> knaster.v1.SaturationEvent
-	8,  // 40: knaster.v1.SaturateResponse.summary:type_name -> knaster.v1.SaturationSummary
-	37, // 41: knaster.v1.SaturateResponse.classes:type_name -> knaster.v1.Ids
-	38, // 42: knaster.v1.SaturateResponse.extraction:type_name -> knaster.v1.Extraction
-	34, // 43: knaster.v1.SaturateResponse.statistics:type_name -> knaster.v1.Statistics
-	32, // 44: knaster.v1.SaturateResponse.framing:type_name -> knaster.v1.Framing
-	18, // 45: knaster.v1.BatchProblem.terms:type_name -> knaster.v1.Terms
-	16, // 46: knaster.v1.BatchProblem.until:type_name -> knaster.v1.Pattern
-	2,  // 47: knaster.v1.BatchProblem.limits:type_name -> knaster.v1.SaturationLimits
-	21, // 48: knaster.v1.SaturateBatchRequest.problems:type_name -> knaster.v1.BatchProblem
-	17, // 49: knaster.v1.SaturateBatchRequest.rules:type_name -> knaster.v1.Rule
-	2,  // 50: knaster.v1.SaturateBatchRequest.limits:type_name -> knaster.v1.SaturationLimits
-	3,  // 51: knaster.v1.SaturateBatchRequest.scheduler:type_name -> knaster.v1.Scheduler
-	35, // 52: knaster.v1.SaturateBatchRequest.extract:type_name -> knaster.v1.ExtractionOptions
-	32, // 53: knaster.v1.SaturateBatchRequest.framing:type_name -> knaster.v1.Framing
-	8,  // 54: knaster.v1.BatchResult.summary:type_name -> knaster.v1.SaturationSummary
-	38, // 55: knaster.v1.BatchResult.extraction:type_name -> knaster.v1.Extraction
-	33, // 56: knaster.v1.SaturateBatchResponse.image:type_name -> knaster.v1.ImageInfo
-	23, // 57: knaster.v1.SaturateBatchResponse.results:type_name -> knaster.v1.BatchResult
-	34, // 58: knaster.v1.SaturateBatchResponse.statistics:type_name -> knaster.v1.Statistics
-	32, // 59: knaster.v1.SaturateBatchResponse.framing:type_name -> knaster.v1.Framing
-	31, // 60: knaster.v1.SearchRequest.egraph:type_name -> knaster.v1.EGraph
-	16, // 61: knaster.v1.SearchRequest.pattern:type_name -> knaster.v1.Pattern
-	2,  // 62: knaster.v1.SearchRequest.limits:type_name -> knaster.v1.SaturationLimits
-	32, // 63: knaster.v1.SearchRequest.framing:type_name -> knaster.v1.Framing
-	1,  // 64: knaster.v1.MatchColumn.type:type_name -> knaster.v1.ValueType
-	33, // 65: knaster.v1.SearchResponse.image:type_name -> knaster.v1.ImageInfo
-	26, // 66: knaster.v1.SearchResponse.columns:type_name -> knaster.v1.MatchColumn
-	0,  // 67: knaster.v1.SearchResponse.stop_reason:type_name -> knaster.v1.StopReason
-	34, // 68: knaster.v1.SearchResponse.statistics:type_name -> knaster.v1.Statistics
-	32, // 69: knaster.v1.SearchResponse.framing:type_name -> knaster.v1.Framing
-	11, // 70: knaster.v1.SaturationService.RunEgglog:input_type -> knaster.v1.RunEgglogRequest
-	19, // 71: knaster.v1.SaturationService.Saturate:input_type -> knaster.v1.SaturateRequest
-	22, // 72: knaster.v1.SaturationService.SaturateBatch:input_type -> knaster.v1.SaturateBatchRequest
-	25, // 73: knaster.v1.SaturationService.Search:input_type -> knaster.v1.SearchRequest
-	12, // 74: knaster.v1.SaturationService.RunEgglog:output_type -> knaster.v1.RunEgglogResponse
-	20, // 75: knaster.v1.SaturationService.Saturate:output_type -> knaster.v1.SaturateResponse
-	24, // 76: knaster.v1.SaturationService.SaturateBatch:output_type -> knaster.v1.SaturateBatchResponse
-	27, // 77: knaster.v1.SaturationService.Search:output_type -> knaster.v1.SearchResponse
-	74, // [74:78] is the sub-list for method output_type
-	70, // [70:74] is the sub-list for method input_type
-	70, // [70:70] is the sub-list for extension type_name
-	70, // [70:70] is the sub-list for extension extendee
-	0,  // [0:70] is the sub-list for field type_name
+	35, // 0: knaster.v1.Scheduler.simple:type_name -> knaster.v1.Scheduler.Simple
+	36, // 1: knaster.v1.Scheduler.back_off:type_name -> knaster.v1.Scheduler.BackOff
+	1,  // 2: knaster.v1.PlanStep.way:type_name -> knaster.v1.PlanWay
+	6,  // 3: knaster.v1.PlanPass.steps:type_name -> knaster.v1.PlanStep
+	7,  // 4: knaster.v1.RuleProgress.plan:type_name -> knaster.v1.PlanPass
+	8,  // 5: knaster.v1.IterationProgress.rules:type_name -> knaster.v1.RuleProgress
+	5,  // 6: knaster.v1.SaturationEvent.output:type_name -> knaster.v1.ProgramOutput
+	9,  // 7: knaster.v1.SaturationEvent.progress:type_name -> knaster.v1.IterationProgress
+	0,  // 8: knaster.v1.SaturationSummary.stop_reason:type_name -> knaster.v1.StopReason
+	37, // 9: knaster.v1.RunEgglogRequest.change:type_name -> knaster.v1.Change
+	38, // 10: knaster.v1.RunEgglogRequest.egraph:type_name -> knaster.v1.EGraph
+	12, // 11: knaster.v1.RunEgglogRequest.sources:type_name -> knaster.v1.EgglogSource
+	13, // 12: knaster.v1.RunEgglogRequest.files:type_name -> knaster.v1.InputFile
+	3,  // 13: knaster.v1.RunEgglogRequest.limits:type_name -> knaster.v1.SaturationLimits
+	4,  // 14: knaster.v1.RunEgglogRequest.scheduler:type_name -> knaster.v1.Scheduler
+	39, // 15: knaster.v1.RunEgglogRequest.framing:type_name -> knaster.v1.Framing
+	40, // 16: knaster.v1.RunEgglogResponse.image:type_name -> knaster.v1.ImageInfo
+	10, // 17: knaster.v1.RunEgglogResponse.events:type_name -> knaster.v1.SaturationEvent
+	11, // 18: knaster.v1.RunEgglogResponse.summary:type_name -> knaster.v1.SaturationSummary
+	41, // 19: knaster.v1.RunEgglogResponse.statistics:type_name -> knaster.v1.Statistics
+	39, // 20: knaster.v1.RunEgglogResponse.framing:type_name -> knaster.v1.Framing
+	17, // 21: knaster.v1.Query.equal:type_name -> knaster.v1.NodePair
+	17, // 22: knaster.v1.Query.different:type_name -> knaster.v1.NodePair
+	16, // 23: knaster.v1.Pattern.nodes:type_name -> knaster.v1.TermNode
+	18, // 24: knaster.v1.Pattern.query:type_name -> knaster.v1.Query
+	16, // 25: knaster.v1.Rule.nodes:type_name -> knaster.v1.TermNode
+	18, // 26: knaster.v1.Rule.query:type_name -> knaster.v1.Query
+	17, // 27: knaster.v1.Rule.unions:type_name -> knaster.v1.NodePair
+	17, // 28: knaster.v1.Rule.sets:type_name -> knaster.v1.NodePair
+	16, // 29: knaster.v1.Terms.nodes:type_name -> knaster.v1.TermNode
+	17, // 30: knaster.v1.Terms.unions:type_name -> knaster.v1.NodePair
+	37, // 31: knaster.v1.SaturateRequest.change:type_name -> knaster.v1.Change
+	38, // 32: knaster.v1.SaturateRequest.egraph:type_name -> knaster.v1.EGraph
+	21, // 33: knaster.v1.SaturateRequest.terms:type_name -> knaster.v1.Terms
+	20, // 34: knaster.v1.SaturateRequest.rules:type_name -> knaster.v1.Rule
+	19, // 35: knaster.v1.SaturateRequest.until:type_name -> knaster.v1.Pattern
+	3,  // 36: knaster.v1.SaturateRequest.limits:type_name -> knaster.v1.SaturationLimits
+	4,  // 37: knaster.v1.SaturateRequest.scheduler:type_name -> knaster.v1.Scheduler
+	42, // 38: knaster.v1.SaturateRequest.extract:type_name -> knaster.v1.ExtractionOptions
+	43, // 39: knaster.v1.SaturateRequest.id_format:type_name -> knaster.v1.IdFormat
+	39, // 40: knaster.v1.SaturateRequest.framing:type_name -> knaster.v1.Framing
+	40, // 41: knaster.v1.SaturateResponse.image:type_name -> knaster.v1.ImageInfo
+	10, // 42: knaster.v1.SaturateResponse.events:type_name -> knaster.v1.SaturationEvent
+	11, // 43: knaster.v1.SaturateResponse.summary:type_name -> knaster.v1.SaturationSummary
+	44, // 44: knaster.v1.SaturateResponse.classes:type_name -> knaster.v1.Ids
+	45, // 45: knaster.v1.SaturateResponse.extraction:type_name -> knaster.v1.Extraction
+	41, // 46: knaster.v1.SaturateResponse.statistics:type_name -> knaster.v1.Statistics
+	39, // 47: knaster.v1.SaturateResponse.framing:type_name -> knaster.v1.Framing
+	21, // 48: knaster.v1.BatchProblem.terms:type_name -> knaster.v1.Terms
+	19, // 49: knaster.v1.BatchProblem.until:type_name -> knaster.v1.Pattern
+	3,  // 50: knaster.v1.BatchProblem.limits:type_name -> knaster.v1.SaturationLimits
+	24, // 51: knaster.v1.SaturateBatchRequest.problems:type_name -> knaster.v1.BatchProblem
+	20, // 52: knaster.v1.SaturateBatchRequest.rules:type_name -> knaster.v1.Rule
+	3,  // 53: knaster.v1.SaturateBatchRequest.limits:type_name -> knaster.v1.SaturationLimits
+	4,  // 54: knaster.v1.SaturateBatchRequest.scheduler:type_name -> knaster.v1.Scheduler
+	42, // 55: knaster.v1.SaturateBatchRequest.extract:type_name -> knaster.v1.ExtractionOptions
+	39, // 56: knaster.v1.SaturateBatchRequest.framing:type_name -> knaster.v1.Framing
+	11, // 57: knaster.v1.BatchResult.summary:type_name -> knaster.v1.SaturationSummary
+	45, // 58: knaster.v1.BatchResult.extraction:type_name -> knaster.v1.Extraction
+	40, // 59: knaster.v1.SaturateBatchResponse.image:type_name -> knaster.v1.ImageInfo
+	26, // 60: knaster.v1.SaturateBatchResponse.results:type_name -> knaster.v1.BatchResult
+	41, // 61: knaster.v1.SaturateBatchResponse.statistics:type_name -> knaster.v1.Statistics
+	39, // 62: knaster.v1.SaturateBatchResponse.framing:type_name -> knaster.v1.Framing
+	38, // 63: knaster.v1.SearchRequest.egraph:type_name -> knaster.v1.EGraph
+	19, // 64: knaster.v1.SearchRequest.pattern:type_name -> knaster.v1.Pattern
+	3,  // 65: knaster.v1.SearchRequest.limits:type_name -> knaster.v1.SaturationLimits
+	39, // 66: knaster.v1.SearchRequest.framing:type_name -> knaster.v1.Framing
+	2,  // 67: knaster.v1.MatchColumn.type:type_name -> knaster.v1.ValueType
+	40, // 68: knaster.v1.SearchResponse.image:type_name -> knaster.v1.ImageInfo
+	29, // 69: knaster.v1.SearchResponse.columns:type_name -> knaster.v1.MatchColumn
+	0,  // 70: knaster.v1.SearchResponse.stop_reason:type_name -> knaster.v1.StopReason
+	41, // 71: knaster.v1.SearchResponse.statistics:type_name -> knaster.v1.Statistics
+	39, // 72: knaster.v1.SearchResponse.framing:type_name -> knaster.v1.Framing
+	37, // 73: knaster.v1.UploadFactsRequest.change:type_name -> knaster.v1.Change
+	2,  // 74: knaster.v1.UploadFactsRequest.types:type_name -> knaster.v1.ValueType
+	39, // 75: knaster.v1.UploadFactsRequest.framing:type_name -> knaster.v1.Framing
+	40, // 76: knaster.v1.UploadFactsResponse.image:type_name -> knaster.v1.ImageInfo
+	41, // 77: knaster.v1.UploadFactsResponse.statistics:type_name -> knaster.v1.Statistics
+	39, // 78: knaster.v1.UploadFactsResponse.framing:type_name -> knaster.v1.Framing
+	39, // 79: knaster.v1.DownloadFactsRequest.framing:type_name -> knaster.v1.Framing
+	40, // 80: knaster.v1.DownloadFactsResponse.image:type_name -> knaster.v1.ImageInfo
+	29, // 81: knaster.v1.DownloadFactsResponse.columns:type_name -> knaster.v1.MatchColumn
+	41, // 82: knaster.v1.DownloadFactsResponse.statistics:type_name -> knaster.v1.Statistics
+	39, // 83: knaster.v1.DownloadFactsResponse.framing:type_name -> knaster.v1.Framing
+	14, // 84: knaster.v1.SaturationService.RunEgglog:input_type -> knaster.v1.RunEgglogRequest
+	22, // 85: knaster.v1.SaturationService.Saturate:input_type -> knaster.v1.SaturateRequest
+	25, // 86: knaster.v1.SaturationService.SaturateBatch:input_type -> knaster.v1.SaturateBatchRequest
+	28, // 87: knaster.v1.SaturationService.Search:input_type -> knaster.v1.SearchRequest
+	31, // 88: knaster.v1.SaturationService.UploadFacts:input_type -> knaster.v1.UploadFactsRequest
+	33, // 89: knaster.v1.SaturationService.DownloadFacts:input_type -> knaster.v1.DownloadFactsRequest
+	15, // 90: knaster.v1.SaturationService.RunEgglog:output_type -> knaster.v1.RunEgglogResponse
+	23, // 91: knaster.v1.SaturationService.Saturate:output_type -> knaster.v1.SaturateResponse
+	27, // 92: knaster.v1.SaturationService.SaturateBatch:output_type -> knaster.v1.SaturateBatchResponse
+	30, // 93: knaster.v1.SaturationService.Search:output_type -> knaster.v1.SearchResponse
+	32, // 94: knaster.v1.SaturationService.UploadFacts:output_type -> knaster.v1.UploadFactsResponse
+	34, // 95: knaster.v1.SaturationService.DownloadFacts:output_type -> knaster.v1.DownloadFactsResponse
+	90, // [90:96] is the sub-list for method output_type
+	84, // [84:90] is the sub-list for method input_type
+	84, // [84:84] is the sub-list for extension type_name
+	84, // [84:84] is the sub-list for extension extendee
+	0,  // [0:84] is the sub-list for field type_name
 }
 
 func init() { file_knaster_v1_saturation_proto_init() }
@@ -2954,19 +3607,19 @@ func file_knaster_v1_saturation_proto_init() {
 		(*Scheduler_Simple_)(nil),
 		(*Scheduler_BackOff_)(nil),
 	}
-	file_knaster_v1_saturation_proto_msgTypes[5].OneofWrappers = []any{
+	file_knaster_v1_saturation_proto_msgTypes[7].OneofWrappers = []any{
 		(*SaturationEvent_Output)(nil),
 		(*SaturationEvent_Progress)(nil),
 	}
-	file_knaster_v1_saturation_proto_msgTypes[7].OneofWrappers = []any{
+	file_knaster_v1_saturation_proto_msgTypes[9].OneofWrappers = []any{
 		(*EgglogSource_Text)(nil),
 		(*EgglogSource_InlineBytes)(nil),
 	}
-	file_knaster_v1_saturation_proto_msgTypes[8].OneofWrappers = []any{
+	file_knaster_v1_saturation_proto_msgTypes[10].OneofWrappers = []any{
 		(*InputFile_Text)(nil),
 		(*InputFile_InlineBytes)(nil),
 	}
-	file_knaster_v1_saturation_proto_msgTypes[11].OneofWrappers = []any{
+	file_knaster_v1_saturation_proto_msgTypes[13].OneofWrappers = []any{
 		(*TermNode_Op)(nil),
 		(*TermNode_OpNumber)(nil),
 		(*TermNode_Variable)(nil),
@@ -2975,15 +3628,15 @@ func file_knaster_v1_saturation_proto_init() {
 		(*TermNode_Boolean)(nil),
 		(*TermNode_Text)(nil),
 	}
-	file_knaster_v1_saturation_proto_msgTypes[23].OneofWrappers = []any{}
-	file_knaster_v1_saturation_proto_msgTypes[27].OneofWrappers = []any{}
+	file_knaster_v1_saturation_proto_msgTypes[25].OneofWrappers = []any{}
+	file_knaster_v1_saturation_proto_msgTypes[33].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_knaster_v1_saturation_proto_rawDesc), len(file_knaster_v1_saturation_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   28,
+			NumEnums:      3,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -2285,6 +2285,28 @@ pub struct ProgramOutput {
     #[prost(bool, tag = "3")]
     pub replace: bool,
 }
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct PlanStep {
+    #[prost(string, tag = "1")]
+    pub text: ::prost::alloc::string::String,
+    #[prost(enumeration = "PlanWay", tag = "2")]
+    pub way: i32,
+    #[prost(bool, tag = "3")]
+    pub only_new: bool,
+    #[prost(uint64, tag = "4")]
+    pub candidates: u64,
+    #[prost(uint64, tag = "5")]
+    pub passed: u64,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct PlanPass {
+    #[prost(uint32, tag = "1")]
+    pub list: u32,
+    #[prost(bool, tag = "2")]
+    pub given_up: bool,
+    #[prost(message, repeated, tag = "3")]
+    pub steps: ::prost::alloc::vec::Vec<PlanStep>,
+}
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct RuleProgress {
     #[prost(string, tag = "1")]
@@ -2295,6 +2317,8 @@ pub struct RuleProgress {
     pub seconds: f64,
     #[prost(bool, tag = "4")]
     pub banned: bool,
+    #[prost(message, repeated, tag = "5")]
+    pub plan: ::prost::alloc::vec::Vec<PlanPass>,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct IterationProgress {
@@ -2403,6 +2427,8 @@ pub struct RunEgglogRequest {
     pub scheduler: ::core::option::Option<Scheduler>,
     #[prost(bool, tag = "10")]
     pub with_progress: bool,
+    #[prost(bool, tag = "11")]
+    pub with_plans: bool,
     #[prost(message, optional, tag = "15")]
     pub framing: ::core::option::Option<Framing>,
 }
@@ -2525,6 +2551,8 @@ pub struct SaturateRequest {
     pub id_format: i32,
     #[prost(string, repeated, tag = "13")]
     pub rulesets: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(bool, tag = "14")]
+    pub with_plans: bool,
     #[prost(message, optional, tag = "15")]
     pub framing: ::core::option::Option<Framing>,
 }
@@ -2644,6 +2672,60 @@ pub struct SearchResponse {
     #[prost(message, optional, tag = "15")]
     pub framing: ::core::option::Option<Framing>,
 }
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct UploadFactsRequest {
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "2")]
+    pub change: ::core::option::Option<Change>,
+    #[prost(string, tag = "3")]
+    pub table: ::prost::alloc::string::String,
+    #[prost(enumeration = "ValueType", repeated, tag = "4")]
+    pub types: ::prost::alloc::vec::Vec<i32>,
+    #[prost(uint64, tag = "5")]
+    pub rows: u64,
+    #[prost(bytes = "bytes", tag = "6")]
+    pub values: ::prost::bytes::Bytes,
+    #[prost(string, repeated, tag = "7")]
+    pub strings: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(message, optional, tag = "15")]
+    pub framing: ::core::option::Option<Framing>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct UploadFactsResponse {
+    #[prost(message, optional, tag = "1")]
+    pub image: ::core::option::Option<ImageInfo>,
+    #[prost(message, optional, tag = "14")]
+    pub statistics: ::core::option::Option<Statistics>,
+    #[prost(message, optional, tag = "15")]
+    pub framing: ::core::option::Option<Framing>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct DownloadFactsRequest {
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub table: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "15")]
+    pub framing: ::core::option::Option<Framing>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct DownloadFactsResponse {
+    #[prost(message, optional, tag = "1")]
+    pub image: ::core::option::Option<ImageInfo>,
+    #[prost(message, repeated, tag = "2")]
+    pub columns: ::prost::alloc::vec::Vec<MatchColumn>,
+    #[prost(uint64, tag = "3")]
+    pub rows: u64,
+    #[prost(bytes = "bytes", tag = "4")]
+    pub values: ::prost::bytes::Bytes,
+    #[prost(string, repeated, tag = "5")]
+    pub strings: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(message, optional, tag = "14")]
+    pub statistics: ::core::option::Option<Statistics>,
+    #[prost(message, optional, tag = "15")]
+    pub framing: ::core::option::Option<Framing>,
+}
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, ::prost::Enumeration)]
 #[repr(i32)]
 pub enum StopReason {
@@ -2687,6 +2769,53 @@ impl StopReason {
             "STOP_REASON_TIME_LIMIT" => Some(Self::TimeLimit),
             "STOP_REASON_ITERATION_LIMIT" => Some(Self::IterationLimit),
             "STOP_REASON_MATCH_LIMIT" => Some(Self::MatchLimit),
+            _ => None,
+        }
+    }
+}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, ::prost::Enumeration)]
+#[repr(i32)]
+pub enum PlanWay {
+    Unspecified = 0,
+    Scan = 1,
+    Index = 2,
+    Fewest = 3,
+    LookUp = 4,
+    Exists = 5,
+    LookAhead = 6,
+    Test = 7,
+    Empty = 8,
+}
+impl PlanWay {
+    /// String value of the enum field names used in the ProtoBuf definition.
+    ///
+    /// The values are not transformed in any way and thus are considered stable
+    /// (if the ProtoBuf definition does not change) and safe for programmatic use.
+    pub fn as_str_name(&self) -> &'static str {
+        match self {
+            Self::Unspecified => "PLAN_WAY_UNSPECIFIED",
+            Self::Scan => "PLAN_WAY_SCAN",
+            Self::Index => "PLAN_WAY_INDEX",
+            Self::Fewest => "PLAN_WAY_FEWEST",
+            Self::LookUp => "PLAN_WAY_LOOK_UP",
+            Self::Exists => "PLAN_WAY_EXISTS",
+            Self::LookAhead => "PLAN_WAY_LOOK_AHEAD",
+            Self::Test => "PLAN_WAY_TEST",
+            Self::Empty => "PLAN_WAY_EMPTY",
+        }
+    }
+    /// Creates an enum from field names used in the ProtoBuf definition.
+    pub fn from_str_name(value: &str) -> ::core::option::Option<Self> {
+        match value {
+            "PLAN_WAY_UNSPECIFIED" => Some(Self::Unspecified),
+            "PLAN_WAY_SCAN" => Some(Self::Scan),
+            "PLAN_WAY_INDEX" => Some(Self::Index),
+            "PLAN_WAY_FEWEST" => Some(Self::Fewest),
+            "PLAN_WAY_LOOK_UP" => Some(Self::LookUp),
+            "PLAN_WAY_EXISTS" => Some(Self::Exists),
+            "PLAN_WAY_LOOK_AHEAD" => Some(Self::LookAhead),
+            "PLAN_WAY_TEST" => Some(Self::Test),
+            "PLAN_WAY_EMPTY" => Some(Self::Empty),
             _ => None,
         }
     }

@@ -677,13 +677,21 @@ method!(RunEgglogRequest, RunEgglogResponse, "/knaster.v1.SaturationService/RunE
 method!(SaturateRequest, SaturateResponse, "/knaster.v1.SaturationService/Saturate");
 method!(SaturateBatchRequest, SaturateBatchResponse, "/knaster.v1.SaturationService/SaturateBatch");
 method!(SearchRequest, SearchResponse, "/knaster.v1.SaturationService/Search");
+method!(UploadFactsRequest, UploadFactsResponse, "/knaster.v1.SaturationService/UploadFacts");
+method!(DownloadFactsRequest, DownloadFactsResponse, "/knaster.v1.SaturationService/DownloadFacts");
 fields!(SaturationLimits {
 });
 fields!(Scheduler {
 });
 fields!(ProgramOutput {
 });
+fields!(PlanStep {
+});
+fields!(PlanPass {
+    steps = 3: List,
+});
 fields!(RuleProgress {
+    plan = 5: List,
 });
 fields!(IterationProgress {
     rules = 5: List,
@@ -803,6 +811,28 @@ fields!(SearchResponse {
     statistics = 14: Message,
     framing = 15: Framing,
 });
+fields!(UploadFactsRequest {
+    change = 2: Message,
+    values = 6: Column,
+    strings = 7: List,
+    framing = 15: Framing,
+});
+fields!(UploadFactsResponse {
+    image = 1: Message,
+    statistics = 14: Message,
+    framing = 15: Framing,
+});
+fields!(DownloadFactsRequest {
+    framing = 15: Framing,
+});
+fields!(DownloadFactsResponse {
+    image = 1: Message,
+    columns = 2: List,
+    values = 4: Column,
+    strings = 5: List,
+    statistics = 14: Message,
+    framing = 15: Framing,
+});
 list_element!(BatchProblem);
 list_element!(BatchResult);
 list_element!(BufferDeclaration);
@@ -820,6 +850,8 @@ list_element!(Node);
 list_element!(NodePair);
 list_element!(OpCost);
 list_element!(ParameterDeclaration);
+list_element!(PlanPass);
+list_element!(PlanStep);
 list_element!(Rule);
 list_element!(RuleProgress);
 list_element!(TermNode);

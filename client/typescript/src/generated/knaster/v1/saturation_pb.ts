@@ -21,7 +21,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file knaster/v1/saturation.proto.
  */
 export const file_knaster_v1_saturation: GenFile = /*@__PURE__*/
-  fileDesc("ChtrbmFzdGVyL3YxL3NhdHVyYXRpb24ucHJvdG8SCmtuYXN0ZXIudjEixAEKEFNhdHVyYXRpb25MaW1pdHMSFQoIbWF4X3Jvd3MYASABKARIAIgBARIdChBtYXhfbWVtb3J5X2J5dGVzGAIgASgESAGIAQESGAoLbWF4X3NlY29uZHMYAyABKAFIAogBARIbCg5tYXhfaXRlcmF0aW9ucxgEIAEoBEgDiAEBQgsKCV9tYXhfcm93c0ITChFfbWF4X21lbW9yeV9ieXRlc0IOCgxfbWF4X3NlY29uZHNCEQoPX21heF9pdGVyYXRpb25zIt0BCglTY2hlZHVsZXISLgoGc2ltcGxlGAEgASgLMhwua25hc3Rlci52MS5TY2hlZHVsZXIuU2ltcGxlSAASMQoIYmFja19vZmYYAiABKAsyHS5rbmFzdGVyLnYxLlNjaGVkdWxlci5CYWNrT2ZmSAAaCAoGU2ltcGxlGlsKB0JhY2tPZmYSGAoLbWF0Y2hfbGltaXQYASABKARIAIgBARIXCgpiYW5fbGVuZ3RoGAIgASgESAGIAQFCDgoMX21hdGNoX2xpbWl0Qg0KC19iYW5fbGVuZ3RoQgYKBGtpbmQiPAoNUHJvZ3JhbU91dHB1dBIMCgR0ZXh0GAEgASgJEgwKBGZpbGUYAiABKAkSDwoHcmVwbGFjZRgDIAEoCCJOCgxSdWxlUHJvZ3Jlc3MSDAoEbmFtZRgBIAEoCRIPCgdtYXRjaGVzGAIgASgEEg8KB3NlY29uZHMYAyABKAESDgoGYmFubmVkGAQgASgIIsABChFJdGVyYXRpb25Qcm9ncmVzcxIRCglpdGVyYXRpb24YASABKAQSDAoEcm93cxgCIAEoBBIPCgdjbGFzc2VzGAMgASgEEg8KB3NlY29uZHMYBCABKAESJwoFcnVsZXMYBSADKAsyGC5rbmFzdGVyLnYxLlJ1bGVQcm9ncmVzcxIPCgdydWxlc2V0GAYgASgJEhUKDW1hdGNoX3NlY29uZHMYByABKAESFwoPcmVidWlsZF9zZWNvbmRzGAggASgBInkKD1NhdHVyYXRpb25FdmVudBIrCgZvdXRwdXQYASABKAsyGS5rbmFzdGVyLnYxLlByb2dyYW1PdXRwdXRIABIxCghwcm9ncmVzcxgCIAEoCzIdLmtuYXN0ZXIudjEuSXRlcmF0aW9uUHJvZ3Jlc3NIAEIGCgRraW5kIocBChFTYXR1cmF0aW9uU3VtbWFyeRIrCgtzdG9wX3JlYXNvbhgBIAEoDjIWLmtuYXN0ZXIudjEuU3RvcFJlYXNvbhISCgppdGVyYXRpb25zGAIgASgEEgwKBHJvd3MYAyABKAQSDwoHY2xhc3NlcxgEIAEoBBISCgpzdG9wcGVkX2F0GAUgASgJIm0KDEVnZ2xvZ1NvdXJjZRIMCgRmaWxlGAEgASgJEgwKBGxpbmUYAiABKA0SDgoGY29sdW1uGAMgASgNEg4KBHRleHQYBCABKAlIABIWCgxpbmxpbmVfYnl0ZXMYBSABKARIAEIJCgdjb250ZW50IkwKCUlucHV0RmlsZRIMCgRuYW1lGAEgASgJEg4KBHRleHQYAiABKAlIABIWCgxpbmxpbmVfYnl0ZXMYAyABKARIAEIJCgdjb250ZW50IvECChBSdW5FZ2dsb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2USIgoGZWdyYXBoGAMgASgLMhIua25hc3Rlci52MS5FR3JhcGgSDwoHZHJ5X3J1bhgEIAEoCBIpCgdzb3VyY2VzGAUgAygLMhgua25hc3Rlci52MS5FZ2dsb2dTb3VyY2USJAoFZmlsZXMYBiADKAsyFS5rbmFzdGVyLnYxLklucHV0RmlsZRIQCgRkYXRhGAcgASgMQgIIARIsCgZsaW1pdHMYCCABKAsyHC5rbmFzdGVyLnYxLlNhdHVyYXRpb25MaW1pdHMSKAoJc2NoZWR1bGVyGAkgASgLMhUua25hc3Rlci52MS5TY2hlZHVsZXISFQoNd2l0aF9wcm9ncmVzcxgKIAEoCBIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIugBChFSdW5FZ2dsb2dSZXNwb25zZRIkCgVpbWFnZRgBIAEoCzIVLmtuYXN0ZXIudjEuSW1hZ2VJbmZvEisKBmV2ZW50cxgCIAMoCzIbLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkV2ZW50Ei4KB3N1bW1hcnkYAyABKAsyHS5rbmFzdGVyLnYxLlNhdHVyYXRpb25TdW1tYXJ5EioKCnN0YXRpc3RpY3MYDiABKAsyFi5rbmFzdGVyLnYxLlN0YXRpc3RpY3MSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZyKcAQoIVGVybU5vZGUSDAoCb3AYASABKAlIABITCglvcF9udW1iZXIYAiABKA1IABISCgh2YXJpYWJsZRgDIAEoCUgAEg0KA2k2NBgEIAEoA0gAEg0KA2Y2NBgFIAEoAUgAEhEKB2Jvb2xlYW4YBiABKAhIABIOCgR0ZXh0GAcgASgJSAASEAoIY2hpbGRyZW4YCCADKA1CBgoEa2luZCInCghOb2RlUGFpchIMCgRsZWZ0GAEgASgNEg0KBXJpZ2h0GAIgASgNImQKBVF1ZXJ5Eg0KBXRlcm1zGAEgAygNEiMKBWVxdWFsGAIgAygLMhQua25hc3Rlci52MS5Ob2RlUGFpchInCglkaWZmZXJlbnQYAyADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyIlAKB1BhdHRlcm4SIwoFbm9kZXMYASADKAsyFC5rbmFzdGVyLnYxLlRlcm1Ob2RlEiAKBXF1ZXJ5GAIgASgLMhEua25hc3Rlci52MS5RdWVyeSLhAQoEUnVsZRIMCgRuYW1lGAEgASgJEiMKBW5vZGVzGAIgAygLMhQua25hc3Rlci52MS5UZXJtTm9kZRIgCgVxdWVyeRgDIAEoCzIRLmtuYXN0ZXIudjEuUXVlcnkSEQoJYWRkaXRpb25zGAQgAygNEiQKBnVuaW9ucxgFIAMoCzIULmtuYXN0ZXIudjEuTm9kZVBhaXISFAoMc3Vic3VtcHRpb25zGAYgAygNEiIKBHNldHMYByADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyEhEKCWRlbGV0aW9ucxgIIAMoDSJhCgVUZXJtcxIjCgVub2RlcxgBIAMoCzIULmtuYXN0ZXIudjEuVGVybU5vZGUSDQoFcm9vdHMYAiADKA0SJAoGdW5pb25zGAMgAygLMhQua25hc3Rlci52MS5Ob2RlUGFpciLfAwoPU2F0dXJhdGVSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2USIgoGZWdyYXBoGAMgASgLMhIua25hc3Rlci52MS5FR3JhcGgSDwoHZHJ5X3J1bhgEIAEoCBIgCgV0ZXJtcxgFIAEoCzIRLmtuYXN0ZXIudjEuVGVybXMSHwoFcnVsZXMYBiADKAsyEC5rbmFzdGVyLnYxLlJ1bGUSIgoFdW50aWwYByABKAsyEy5rbmFzdGVyLnYxLlBhdHRlcm4SLAoGbGltaXRzGAggASgLMhwua25hc3Rlci52MS5TYXR1cmF0aW9uTGltaXRzEigKCXNjaGVkdWxlchgJIAEoCzIVLmtuYXN0ZXIudjEuU2NoZWR1bGVyEhUKDXdpdGhfcHJvZ3Jlc3MYCiABKAgSLgoHZXh0cmFjdBgLIAEoCzIdLmtuYXN0ZXIudjEuRXh0cmFjdGlvbk9wdGlvbnMSJwoJaWRfZm9ybWF0GAwgASgOMhQua25hc3Rlci52MS5JZEZvcm1hdBIQCghydWxlc2V0cxgNIAMoCRIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIrUCChBTYXR1cmF0ZVJlc3BvbnNlEiQKBWltYWdlGAEgASgLMhUua25hc3Rlci52MS5JbWFnZUluZm8SKwoGZXZlbnRzGAIgAygLMhsua25hc3Rlci52MS5TYXR1cmF0aW9uRXZlbnQSLgoHc3VtbWFyeRgDIAEoCzIdLmtuYXN0ZXIudjEuU2F0dXJhdGlvblN1bW1hcnkSIAoHY2xhc3NlcxgEIAEoCzIPLmtuYXN0ZXIudjEuSWRzEioKCmV4dHJhY3Rpb24YBSABKAsyFi5rbmFzdGVyLnYxLkV4dHJhY3Rpb24SKgoKc3RhdGlzdGljcxgOIAEoCzIWLmtuYXN0ZXIudjEuU3RhdGlzdGljcxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIoIBCgxCYXRjaFByb2JsZW0SIAoFdGVybXMYASABKAsyES5rbmFzdGVyLnYxLlRlcm1zEiIKBXVudGlsGAIgASgLMhMua25hc3Rlci52MS5QYXR0ZXJuEiwKBmxpbWl0cxgDIAEoCzIcLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkxpbWl0cyKxAgoUU2F0dXJhdGVCYXRjaFJlcXVlc3QSDAoEbmFtZRgBIAEoCRIqCghwcm9ibGVtcxgCIAMoCzIYLmtuYXN0ZXIudjEuQmF0Y2hQcm9ibGVtEh8KBXJ1bGVzGAMgAygLMhAua25hc3Rlci52MS5SdWxlEhAKCHJ1bGVzZXRzGAQgAygJEiwKBmxpbWl0cxgFIAEoCzIcLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkxpbWl0cxIoCglzY2hlZHVsZXIYBiABKAsyFS5rbmFzdGVyLnYxLlNjaGVkdWxlchIuCgdleHRyYWN0GAcgASgLMh0ua25hc3Rlci52MS5FeHRyYWN0aW9uT3B0aW9ucxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIpQBCgtCYXRjaFJlc3VsdBISCgplcnJvcl9jb2RlGAEgASgNEhUKDWVycm9yX21lc3NhZ2UYAiABKAkSLgoHc3VtbWFyeRgDIAEoCzIdLmtuYXN0ZXIudjEuU2F0dXJhdGlvblN1bW1hcnkSKgoKZXh0cmFjdGlvbhgEIAEoCzIWLmtuYXN0ZXIudjEuRXh0cmFjdGlvbiK5AQoVU2F0dXJhdGVCYXRjaFJlc3BvbnNlEiQKBWltYWdlGAEgASgLMhUua25hc3Rlci52MS5JbWFnZUluZm8SKAoHcmVzdWx0cxgCIAMoCzIXLmtuYXN0ZXIudjEuQmF0Y2hSZXN1bHQSKgoKc3RhdGlzdGljcxgOIAEoCzIWLmtuYXN0ZXIudjEuU3RhdGlzdGljcxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIoQCCg1TZWFyY2hSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGZWdyYXBoGAIgASgLMhIua25hc3Rlci52MS5FR3JhcGgSJAoHcGF0dGVybhgDIAEoCzITLmtuYXN0ZXIudjEuUGF0dGVybhIMCgR0ZXh0GAQgASgJEhgKC21heF9tYXRjaGVzGAUgASgESACIAQESLAoGbGltaXRzGAYgASgLMhwua25hc3Rlci52MS5TYXR1cmF0aW9uTGltaXRzEg8KB2FzX3RleHQYByABKAgSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZ0IOCgxfbWF4X21hdGNoZXMiTgoLTWF0Y2hDb2x1bW4SDAoEbmFtZRgBIAEoCRIjCgR0eXBlGAIgASgOMhUua25hc3Rlci52MS5WYWx1ZVR5cGUSDAoEc29ydBgDIAEoCSKkAgoOU2VhcmNoUmVzcG9uc2USJAoFaW1hZ2UYASABKAsyFS5rbmFzdGVyLnYxLkltYWdlSW5mbxIoCgdjb2x1bW5zGAIgAygLMhcua25hc3Rlci52MS5NYXRjaENvbHVtbhIPCgdtYXRjaGVzGAMgASgEEisKC3N0b3BfcmVhc29uGAQgASgOMhYua25hc3Rlci52MS5TdG9wUmVhc29uEhIKBnZhbHVlcxgFIAEoDEICCAESDwoHc3RyaW5ncxgGIAMoCRINCgV0ZXh0cxgHIAMoCRIqCgpzdGF0aXN0aWNzGA4gASgLMhYua25hc3Rlci52MS5TdGF0aXN0aWNzEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmcqiAIKClN0b3BSZWFzb24SGwoXU1RPUF9SRUFTT05fVU5TUEVDSUZJRUQQABIZChVTVE9QX1JFQVNPTl9DT01QTEVURUQQARIZChVTVE9QX1JFQVNPTl9TQVRVUkFURUQQAhIUChBTVE9QX1JFQVNPTl9HT0FMEAMSGQoVU1RPUF9SRUFTT05fUk9XX0xJTUlUEAQSHAoYU1RPUF9SRUFTT05fTUVNT1JZX0xJTUlUEAUSGgoWU1RPUF9SRUFTT05fVElNRV9MSU1JVBAGEh8KG1NUT1BfUkVBU09OX0lURVJBVElPTl9MSU1JVBAHEhsKF1NUT1BfUkVBU09OX01BVENIX0xJTUlUEAgqpgEKCVZhbHVlVHlwZRIaChZWQUxVRV9UWVBFX1VOU1BFQ0lGSUVEEAASFAoQVkFMVUVfVFlQRV9DTEFTUxABEhMKD1ZBTFVFX1RZUEVfVU5JVBACEhMKD1ZBTFVFX1RZUEVfQk9PTBADEhIKDlZBTFVFX1RZUEVfSTY0EAQSEgoOVkFMVUVfVFlQRV9GNjQQBRIVChFWQUxVRV9UWVBFX1NUUklORxAGMssCChFTYXR1cmF0aW9uU2VydmljZRJMCglSdW5FZ2dsb2cSHC5rbmFzdGVyLnYxLlJ1bkVnZ2xvZ1JlcXVlc3QaHS5rbmFzdGVyLnYxLlJ1bkVnZ2xvZ1Jlc3BvbnNlKAEwARJJCghTYXR1cmF0ZRIbLmtuYXN0ZXIudjEuU2F0dXJhdGVSZXF1ZXN0Ghwua25hc3Rlci52MS5TYXR1cmF0ZVJlc3BvbnNlKAEwARJYCg1TYXR1cmF0ZUJhdGNoEiAua25hc3Rlci52MS5TYXR1cmF0ZUJhdGNoUmVxdWVzdBohLmtuYXN0ZXIudjEuU2F0dXJhdGVCYXRjaFJlc3BvbnNlKAEwARJDCgZTZWFyY2gSGS5rbmFzdGVyLnYxLlNlYXJjaFJlcXVlc3QaGi5rbmFzdGVyLnYxLlNlYXJjaFJlc3BvbnNlKAEwAWIGcHJvdG8z", [file_knaster_v1_common, file_knaster_v1_egraph, file_knaster_v1_extraction]);
+  fileDesc("ChtrbmFzdGVyL3YxL3NhdHVyYXRpb24ucHJvdG8SCmtuYXN0ZXIudjEixAEKEFNhdHVyYXRpb25MaW1pdHMSFQoIbWF4X3Jvd3MYASABKARIAIgBARIdChBtYXhfbWVtb3J5X2J5dGVzGAIgASgESAGIAQESGAoLbWF4X3NlY29uZHMYAyABKAFIAogBARIbCg5tYXhfaXRlcmF0aW9ucxgEIAEoBEgDiAEBQgsKCV9tYXhfcm93c0ITChFfbWF4X21lbW9yeV9ieXRlc0IOCgxfbWF4X3NlY29uZHNCEQoPX21heF9pdGVyYXRpb25zIt0BCglTY2hlZHVsZXISLgoGc2ltcGxlGAEgASgLMhwua25hc3Rlci52MS5TY2hlZHVsZXIuU2ltcGxlSAASMQoIYmFja19vZmYYAiABKAsyHS5rbmFzdGVyLnYxLlNjaGVkdWxlci5CYWNrT2ZmSAAaCAoGU2ltcGxlGlsKB0JhY2tPZmYSGAoLbWF0Y2hfbGltaXQYASABKARIAIgBARIXCgpiYW5fbGVuZ3RoGAIgASgESAGIAQFCDgoMX21hdGNoX2xpbWl0Qg0KC19iYW5fbGVuZ3RoQgYKBGtpbmQiPAoNUHJvZ3JhbU91dHB1dBIMCgR0ZXh0GAEgASgJEgwKBGZpbGUYAiABKAkSDwoHcmVwbGFjZRgDIAEoCCJwCghQbGFuU3RlcBIMCgR0ZXh0GAEgASgJEiAKA3dheRgCIAEoDjITLmtuYXN0ZXIudjEuUGxhbldheRIQCghvbmx5X25ldxgDIAEoCBISCgpjYW5kaWRhdGVzGAQgASgEEg4KBnBhc3NlZBgFIAEoBCJPCghQbGFuUGFzcxIMCgRsaXN0GAEgASgNEhAKCGdpdmVuX3VwGAIgASgIEiMKBXN0ZXBzGAMgAygLMhQua25hc3Rlci52MS5QbGFuU3RlcCJyCgxSdWxlUHJvZ3Jlc3MSDAoEbmFtZRgBIAEoCRIPCgdtYXRjaGVzGAIgASgEEg8KB3NlY29uZHMYAyABKAESDgoGYmFubmVkGAQgASgIEiIKBHBsYW4YBSADKAsyFC5rbmFzdGVyLnYxLlBsYW5QYXNzIsABChFJdGVyYXRpb25Qcm9ncmVzcxIRCglpdGVyYXRpb24YASABKAQSDAoEcm93cxgCIAEoBBIPCgdjbGFzc2VzGAMgASgEEg8KB3NlY29uZHMYBCABKAESJwoFcnVsZXMYBSADKAsyGC5rbmFzdGVyLnYxLlJ1bGVQcm9ncmVzcxIPCgdydWxlc2V0GAYgASgJEhUKDW1hdGNoX3NlY29uZHMYByABKAESFwoPcmVidWlsZF9zZWNvbmRzGAggASgBInkKD1NhdHVyYXRpb25FdmVudBIrCgZvdXRwdXQYASABKAsyGS5rbmFzdGVyLnYxLlByb2dyYW1PdXRwdXRIABIxCghwcm9ncmVzcxgCIAEoCzIdLmtuYXN0ZXIudjEuSXRlcmF0aW9uUHJvZ3Jlc3NIAEIGCgRraW5kIocBChFTYXR1cmF0aW9uU3VtbWFyeRIrCgtzdG9wX3JlYXNvbhgBIAEoDjIWLmtuYXN0ZXIudjEuU3RvcFJlYXNvbhISCgppdGVyYXRpb25zGAIgASgEEgwKBHJvd3MYAyABKAQSDwoHY2xhc3NlcxgEIAEoBBISCgpzdG9wcGVkX2F0GAUgASgJIm0KDEVnZ2xvZ1NvdXJjZRIMCgRmaWxlGAEgASgJEgwKBGxpbmUYAiABKA0SDgoGY29sdW1uGAMgASgNEg4KBHRleHQYBCABKAlIABIWCgxpbmxpbmVfYnl0ZXMYBSABKARIAEIJCgdjb250ZW50IkwKCUlucHV0RmlsZRIMCgRuYW1lGAEgASgJEg4KBHRleHQYAiABKAlIABIWCgxpbmxpbmVfYnl0ZXMYAyABKARIAEIJCgdjb250ZW50IoUDChBSdW5FZ2dsb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSIgoGY2hhbmdlGAIgASgLMhIua25hc3Rlci52MS5DaGFuZ2USIgoGZWdyYXBoGAMgASgLMhIua25hc3Rlci52MS5FR3JhcGgSDwoHZHJ5X3J1bhgEIAEoCBIpCgdzb3VyY2VzGAUgAygLMhgua25hc3Rlci52MS5FZ2dsb2dTb3VyY2USJAoFZmlsZXMYBiADKAsyFS5rbmFzdGVyLnYxLklucHV0RmlsZRIQCgRkYXRhGAcgASgMQgIIARIsCgZsaW1pdHMYCCABKAsyHC5rbmFzdGVyLnYxLlNhdHVyYXRpb25MaW1pdHMSKAoJc2NoZWR1bGVyGAkgASgLMhUua25hc3Rlci52MS5TY2hlZHVsZXISFQoNd2l0aF9wcm9ncmVzcxgKIAEoCBISCgp3aXRoX3BsYW5zGAsgASgIEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmci6AEKEVJ1bkVnZ2xvZ1Jlc3BvbnNlEiQKBWltYWdlGAEgASgLMhUua25hc3Rlci52MS5JbWFnZUluZm8SKwoGZXZlbnRzGAIgAygLMhsua25hc3Rlci52MS5TYXR1cmF0aW9uRXZlbnQSLgoHc3VtbWFyeRgDIAEoCzIdLmtuYXN0ZXIudjEuU2F0dXJhdGlvblN1bW1hcnkSKgoKc3RhdGlzdGljcxgOIAEoCzIWLmtuYXN0ZXIudjEuU3RhdGlzdGljcxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIpwBCghUZXJtTm9kZRIMCgJvcBgBIAEoCUgAEhMKCW9wX251bWJlchgCIAEoDUgAEhIKCHZhcmlhYmxlGAMgASgJSAASDQoDaTY0GAQgASgDSAASDQoDZjY0GAUgASgBSAASEQoHYm9vbGVhbhgGIAEoCEgAEg4KBHRleHQYByABKAlIABIQCghjaGlsZHJlbhgIIAMoDUIGCgRraW5kIicKCE5vZGVQYWlyEgwKBGxlZnQYASABKA0SDQoFcmlnaHQYAiABKA0iZAoFUXVlcnkSDQoFdGVybXMYASADKA0SIwoFZXF1YWwYAiADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyEicKCWRpZmZlcmVudBgDIAMoCzIULmtuYXN0ZXIudjEuTm9kZVBhaXIiUAoHUGF0dGVybhIjCgVub2RlcxgBIAMoCzIULmtuYXN0ZXIudjEuVGVybU5vZGUSIAoFcXVlcnkYAiABKAsyES5rbmFzdGVyLnYxLlF1ZXJ5IuEBCgRSdWxlEgwKBG5hbWUYASABKAkSIwoFbm9kZXMYAiADKAsyFC5rbmFzdGVyLnYxLlRlcm1Ob2RlEiAKBXF1ZXJ5GAMgASgLMhEua25hc3Rlci52MS5RdWVyeRIRCglhZGRpdGlvbnMYBCADKA0SJAoGdW5pb25zGAUgAygLMhQua25hc3Rlci52MS5Ob2RlUGFpchIUCgxzdWJzdW1wdGlvbnMYBiADKA0SIgoEc2V0cxgHIAMoCzIULmtuYXN0ZXIudjEuTm9kZVBhaXISEQoJZGVsZXRpb25zGAggAygNImEKBVRlcm1zEiMKBW5vZGVzGAEgAygLMhQua25hc3Rlci52MS5UZXJtTm9kZRINCgVyb290cxgCIAMoDRIkCgZ1bmlvbnMYAyADKAsyFC5rbmFzdGVyLnYxLk5vZGVQYWlyIvMDCg9TYXR1cmF0ZVJlcXVlc3QSDAoEbmFtZRgBIAEoCRIiCgZjaGFuZ2UYAiABKAsyEi5rbmFzdGVyLnYxLkNoYW5nZRIiCgZlZ3JhcGgYAyABKAsyEi5rbmFzdGVyLnYxLkVHcmFwaBIPCgdkcnlfcnVuGAQgASgIEiAKBXRlcm1zGAUgASgLMhEua25hc3Rlci52MS5UZXJtcxIfCgVydWxlcxgGIAMoCzIQLmtuYXN0ZXIudjEuUnVsZRIiCgV1bnRpbBgHIAEoCzITLmtuYXN0ZXIudjEuUGF0dGVybhIsCgZsaW1pdHMYCCABKAsyHC5rbmFzdGVyLnYxLlNhdHVyYXRpb25MaW1pdHMSKAoJc2NoZWR1bGVyGAkgASgLMhUua25hc3Rlci52MS5TY2hlZHVsZXISFQoNd2l0aF9wcm9ncmVzcxgKIAEoCBIuCgdleHRyYWN0GAsgASgLMh0ua25hc3Rlci52MS5FeHRyYWN0aW9uT3B0aW9ucxInCglpZF9mb3JtYXQYDCABKA4yFC5rbmFzdGVyLnYxLklkRm9ybWF0EhAKCHJ1bGVzZXRzGA0gAygJEhIKCndpdGhfcGxhbnMYDiABKAgSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZyK1AgoQU2F0dXJhdGVSZXNwb25zZRIkCgVpbWFnZRgBIAEoCzIVLmtuYXN0ZXIudjEuSW1hZ2VJbmZvEisKBmV2ZW50cxgCIAMoCzIbLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkV2ZW50Ei4KB3N1bW1hcnkYAyABKAsyHS5rbmFzdGVyLnYxLlNhdHVyYXRpb25TdW1tYXJ5EiAKB2NsYXNzZXMYBCABKAsyDy5rbmFzdGVyLnYxLklkcxIqCgpleHRyYWN0aW9uGAUgASgLMhYua25hc3Rlci52MS5FeHRyYWN0aW9uEioKCnN0YXRpc3RpY3MYDiABKAsyFi5rbmFzdGVyLnYxLlN0YXRpc3RpY3MSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZyKCAQoMQmF0Y2hQcm9ibGVtEiAKBXRlcm1zGAEgASgLMhEua25hc3Rlci52MS5UZXJtcxIiCgV1bnRpbBgCIAEoCzITLmtuYXN0ZXIudjEuUGF0dGVybhIsCgZsaW1pdHMYAyABKAsyHC5rbmFzdGVyLnYxLlNhdHVyYXRpb25MaW1pdHMisQIKFFNhdHVyYXRlQmF0Y2hSZXF1ZXN0EgwKBG5hbWUYASABKAkSKgoIcHJvYmxlbXMYAiADKAsyGC5rbmFzdGVyLnYxLkJhdGNoUHJvYmxlbRIfCgVydWxlcxgDIAMoCzIQLmtuYXN0ZXIudjEuUnVsZRIQCghydWxlc2V0cxgEIAMoCRIsCgZsaW1pdHMYBSABKAsyHC5rbmFzdGVyLnYxLlNhdHVyYXRpb25MaW1pdHMSKAoJc2NoZWR1bGVyGAYgASgLMhUua25hc3Rlci52MS5TY2hlZHVsZXISLgoHZXh0cmFjdBgHIAEoCzIdLmtuYXN0ZXIudjEuRXh0cmFjdGlvbk9wdGlvbnMSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZyKUAQoLQmF0Y2hSZXN1bHQSEgoKZXJyb3JfY29kZRgBIAEoDRIVCg1lcnJvcl9tZXNzYWdlGAIgASgJEi4KB3N1bW1hcnkYAyABKAsyHS5rbmFzdGVyLnYxLlNhdHVyYXRpb25TdW1tYXJ5EioKCmV4dHJhY3Rpb24YBCABKAsyFi5rbmFzdGVyLnYxLkV4dHJhY3Rpb24iuQEKFVNhdHVyYXRlQmF0Y2hSZXNwb25zZRIkCgVpbWFnZRgBIAEoCzIVLmtuYXN0ZXIudjEuSW1hZ2VJbmZvEigKB3Jlc3VsdHMYAiADKAsyFy5rbmFzdGVyLnYxLkJhdGNoUmVzdWx0EioKCnN0YXRpc3RpY3MYDiABKAsyFi5rbmFzdGVyLnYxLlN0YXRpc3RpY3MSJAoHZnJhbWluZxgPIAEoCzITLmtuYXN0ZXIudjEuRnJhbWluZyKEAgoNU2VhcmNoUmVxdWVzdBIMCgRuYW1lGAEgASgJEiIKBmVncmFwaBgCIAEoCzISLmtuYXN0ZXIudjEuRUdyYXBoEiQKB3BhdHRlcm4YAyABKAsyEy5rbmFzdGVyLnYxLlBhdHRlcm4SDAoEdGV4dBgEIAEoCRIYCgttYXhfbWF0Y2hlcxgFIAEoBEgAiAEBEiwKBmxpbWl0cxgGIAEoCzIcLmtuYXN0ZXIudjEuU2F0dXJhdGlvbkxpbWl0cxIPCgdhc190ZXh0GAcgASgIEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmdCDgoMX21heF9tYXRjaGVzIk4KC01hdGNoQ29sdW1uEgwKBG5hbWUYASABKAkSIwoEdHlwZRgCIAEoDjIVLmtuYXN0ZXIudjEuVmFsdWVUeXBlEgwKBHNvcnQYAyABKAkipAIKDlNlYXJjaFJlc3BvbnNlEiQKBWltYWdlGAEgASgLMhUua25hc3Rlci52MS5JbWFnZUluZm8SKAoHY29sdW1ucxgCIAMoCzIXLmtuYXN0ZXIudjEuTWF0Y2hDb2x1bW4SDwoHbWF0Y2hlcxgDIAEoBBIrCgtzdG9wX3JlYXNvbhgEIAEoDjIWLmtuYXN0ZXIudjEuU3RvcFJlYXNvbhISCgZ2YWx1ZXMYBSABKAxCAggBEg8KB3N0cmluZ3MYBiADKAkSDQoFdGV4dHMYByADKAkSKgoKc3RhdGlzdGljcxgOIAEoCzIWLmtuYXN0ZXIudjEuU3RhdGlzdGljcxIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nItQBChJVcGxvYWRGYWN0c1JlcXVlc3QSDAoEbmFtZRgBIAEoCRIiCgZjaGFuZ2UYAiABKAsyEi5rbmFzdGVyLnYxLkNoYW5nZRINCgV0YWJsZRgDIAEoCRIkCgV0eXBlcxgEIAMoDjIVLmtuYXN0ZXIudjEuVmFsdWVUeXBlEgwKBHJvd3MYBSABKAQSEgoGdmFsdWVzGAYgASgMQgIIARIPCgdzdHJpbmdzGAcgAygJEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmcijQEKE1VwbG9hZEZhY3RzUmVzcG9uc2USJAoFaW1hZ2UYASABKAsyFS5rbmFzdGVyLnYxLkltYWdlSW5mbxIqCgpzdGF0aXN0aWNzGA4gASgLMhYua25hc3Rlci52MS5TdGF0aXN0aWNzEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmciWQoURG93bmxvYWRGYWN0c1JlcXVlc3QSDAoEbmFtZRgBIAEoCRINCgV0YWJsZRgCIAEoCRIkCgdmcmFtaW5nGA8gASgLMhMua25hc3Rlci52MS5GcmFtaW5nIuwBChVEb3dubG9hZEZhY3RzUmVzcG9uc2USJAoFaW1hZ2UYASABKAsyFS5rbmFzdGVyLnYxLkltYWdlSW5mbxIoCgdjb2x1bW5zGAIgAygLMhcua25hc3Rlci52MS5NYXRjaENvbHVtbhIMCgRyb3dzGAMgASgEEhIKBnZhbHVlcxgEIAEoDEICCAESDwoHc3RyaW5ncxgFIAMoCRIqCgpzdGF0aXN0aWNzGA4gASgLMhYua25hc3Rlci52MS5TdGF0aXN0aWNzEiQKB2ZyYW1pbmcYDyABKAsyEy5rbmFzdGVyLnYxLkZyYW1pbmcqiAIKClN0b3BSZWFzb24SGwoXU1RPUF9SRUFTT05fVU5TUEVDSUZJRUQQABIZChVTVE9QX1JFQVNPTl9DT01QTEVURUQQARIZChVTVE9QX1JFQVNPTl9TQVRVUkFURUQQAhIUChBTVE9QX1JFQVNPTl9HT0FMEAMSGQoVU1RPUF9SRUFTT05fUk9XX0xJTUlUEAQSHAoYU1RPUF9SRUFTT05fTUVNT1JZX0xJTUlUEAUSGgoWU1RPUF9SRUFTT05fVElNRV9MSU1JVBAGEh8KG1NUT1BfUkVBU09OX0lURVJBVElPTl9MSU1JVBAHEhsKF1NUT1BfUkVBU09OX01BVENIX0xJTUlUEAgqygEKB1BsYW5XYXkSGAoUUExBTl9XQVlfVU5TUEVDSUZJRUQQABIRCg1QTEFOX1dBWV9TQ0FOEAESEgoOUExBTl9XQVlfSU5ERVgQAhITCg9QTEFOX1dBWV9GRVdFU1QQAxIUChBQTEFOX1dBWV9MT09LX1VQEAQSEwoPUExBTl9XQVlfRVhJU1RTEAUSFwoTUExBTl9XQVlfTE9PS19BSEVBRBAGEhEKDVBMQU5fV0FZX1RFU1QQBxISCg5QTEFOX1dBWV9FTVBUWRAIKqYBCglWYWx1ZVR5cGUSGgoWVkFMVUVfVFlQRV9VTlNQRUNJRklFRBAAEhQKEFZBTFVFX1RZUEVfQ0xBU1MQARITCg9WQUxVRV9UWVBFX1VOSVQQAhITCg9WQUxVRV9UWVBFX0JPT0wQAxISCg5WQUxVRV9UWVBFX0k2NBAEEhIKDlZBTFVFX1RZUEVfRjY0EAUSFQoRVkFMVUVfVFlQRV9TVFJJTkcQBjL5AwoRU2F0dXJhdGlvblNlcnZpY2USTAoJUnVuRWdnbG9nEhwua25hc3Rlci52MS5SdW5FZ2dsb2dSZXF1ZXN0Gh0ua25hc3Rlci52MS5SdW5FZ2dsb2dSZXNwb25zZSgBMAESSQoIU2F0dXJhdGUSGy5rbmFzdGVyLnYxLlNhdHVyYXRlUmVxdWVzdBocLmtuYXN0ZXIudjEuU2F0dXJhdGVSZXNwb25zZSgBMAESWAoNU2F0dXJhdGVCYXRjaBIgLmtuYXN0ZXIudjEuU2F0dXJhdGVCYXRjaFJlcXVlc3QaIS5rbmFzdGVyLnYxLlNhdHVyYXRlQmF0Y2hSZXNwb25zZSgBMAESQwoGU2VhcmNoEhkua25hc3Rlci52MS5TZWFyY2hSZXF1ZXN0Ghoua25hc3Rlci52MS5TZWFyY2hSZXNwb25zZSgBMAESUgoLVXBsb2FkRmFjdHMSHi5rbmFzdGVyLnYxLlVwbG9hZEZhY3RzUmVxdWVzdBofLmtuYXN0ZXIudjEuVXBsb2FkRmFjdHNSZXNwb25zZSgBMAESWAoNRG93bmxvYWRGYWN0cxIgLmtuYXN0ZXIudjEuRG93bmxvYWRGYWN0c1JlcXVlc3QaIS5rbmFzdGVyLnYxLkRvd25sb2FkRmFjdHNSZXNwb25zZSgBMAFiBnByb3RvMw", [file_knaster_v1_common, file_knaster_v1_egraph, file_knaster_v1_extraction]);
 
 /**
  * Each is for the whole call, and cuts rules even inside an iteration. To reach one is no error: the
@@ -173,6 +173,82 @@ export const ProgramOutputSchema: GenMessage<ProgramOutput> = /*@__PURE__*/
   messageDesc(file_knaster_v1_saturation, 2);
 
 /**
+ * @generated from message knaster.v1.PlanStep
+ */
+export type PlanStep = Message<"knaster.v1.PlanStep"> & {
+  /**
+   * The fact or the term as the rule spells it, cut to 200 bytes, or `list N` for what an earlier pass has made.
+   *
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * @generated from field: knaster.v1.PlanWay way = 2;
+   */
+  way: PlanWay;
+
+  /**
+   * It takes only the rows that are new to the rule.
+   *
+   * @generated from field: bool only_new = 3;
+   */
+  onlyNew: boolean;
+
+  /**
+   * @generated from field: uint64 candidates = 4;
+   */
+  candidates: bigint;
+
+  /**
+   * @generated from field: uint64 passed = 5;
+   */
+  passed: bigint;
+};
+
+/**
+ * Describes the message knaster.v1.PlanStep.
+ * Use `create(PlanStepSchema)` to create a new message.
+ */
+export const PlanStepSchema: GenMessage<PlanStep> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 3);
+
+/**
+ * One run through some steps of a query.
+ *
+ * @generated from message knaster.v1.PlanPass
+ */
+export type PlanPass = Message<"knaster.v1.PlanPass"> & {
+  /**
+   * From 1, the number of the list that it makes for later passes. 0 if it finds the rule's matches.
+   *
+   * @generated from field: uint32 list = 1;
+   */
+  list: number;
+
+  /**
+   * It cost more than it was to, and another plan has taken over.
+   *
+   * @generated from field: bool given_up = 2;
+   */
+  givenUp: boolean;
+
+  /**
+   * In the order in which they run.
+   *
+   * @generated from field: repeated knaster.v1.PlanStep steps = 3;
+   */
+  steps: PlanStep[];
+};
+
+/**
+ * Describes the message knaster.v1.PlanPass.
+ * Use `create(PlanPassSchema)` to create a new message.
+ */
+export const PlanPassSchema: GenMessage<PlanPass> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 4);
+
+/**
  * @generated from message knaster.v1.RuleProgress
  */
 export type RuleProgress = Message<"knaster.v1.RuleProgress"> & {
@@ -184,6 +260,8 @@ export type RuleProgress = Message<"knaster.v1.RuleProgress"> & {
   name: string;
 
   /**
+   * Matches that differ only in variables that no action uses may count as one.
+   *
    * @generated from field: uint64 matches = 2;
    */
   matches: bigint;
@@ -201,6 +279,14 @@ export type RuleProgress = Message<"knaster.v1.RuleProgress"> & {
    * @generated from field: bool banned = 4;
    */
   banned: boolean;
+
+  /**
+   * Only `with_plans`, and only if the rule had something new to look at or a table of its query is empty. Of several
+   * iterations in one report it is the last such one's. It is cut to 1,024 steps.
+   *
+   * @generated from field: repeated knaster.v1.PlanPass plan = 5;
+   */
+  plan: PlanPass[];
 };
 
 /**
@@ -208,7 +294,7 @@ export type RuleProgress = Message<"knaster.v1.RuleProgress"> & {
  * Use `create(RuleProgressSchema)` to create a new message.
  */
 export const RuleProgressSchema: GenMessage<RuleProgress> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 3);
+  messageDesc(file_knaster_v1_saturation, 5);
 
 /**
  * An iteration that has ended. For a client that reads too slowly, one report stands for all the iterations since the
@@ -272,7 +358,7 @@ export type IterationProgress = Message<"knaster.v1.IterationProgress"> & {
  * Use `create(IterationProgressSchema)` to create a new message.
  */
 export const IterationProgressSchema: GenMessage<IterationProgress> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 4);
+  messageDesc(file_knaster_v1_saturation, 6);
 
 /**
  * @generated from message knaster.v1.SaturationEvent
@@ -303,7 +389,7 @@ export type SaturationEvent = Message<"knaster.v1.SaturationEvent"> & {
  * Use `create(SaturationEventSchema)` to create a new message.
  */
 export const SaturationEventSchema: GenMessage<SaturationEvent> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 5);
+  messageDesc(file_knaster_v1_saturation, 7);
 
 /**
  * @generated from message knaster.v1.SaturationSummary
@@ -344,7 +430,7 @@ export type SaturationSummary = Message<"knaster.v1.SaturationSummary"> & {
  * Use `create(SaturationSummarySchema)` to create a new message.
  */
 export const SaturationSummarySchema: GenMessage<SaturationSummary> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 6);
+  messageDesc(file_knaster_v1_saturation, 8);
 
 /**
  * Whole commands from one file. The daemon opens no path, so the client cuts a file at each `include`, leaves that
@@ -395,7 +481,7 @@ export type EgglogSource = Message<"knaster.v1.EgglogSource"> & {
  * Use `create(EgglogSourceSchema)` to create a new message.
  */
 export const EgglogSourceSchema: GenMessage<EgglogSource> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 7);
+  messageDesc(file_knaster_v1_saturation, 9);
 
 /**
  * What an `input` command reads.
@@ -435,7 +521,7 @@ export type InputFile = Message<"knaster.v1.InputFile"> & {
  * Use `create(InputFileSchema)` to create a new message.
  */
 export const InputFileSchema: GenMessage<InputFile> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 8);
+  messageDesc(file_knaster_v1_saturation, 10);
 
 /**
  * @generated from message knaster.v1.RunEgglogRequest
@@ -503,6 +589,13 @@ export type RunEgglogRequest = Message<"knaster.v1.RunEgglogRequest"> & {
   withProgress: boolean;
 
   /**
+   * With `with_progress`: each rule's plan, and what each of its steps let through.
+   *
+   * @generated from field: bool with_plans = 11;
+   */
+  withPlans: boolean;
+
+  /**
    * @generated from field: knaster.v1.Framing framing = 15;
    */
   framing?: Framing | undefined;
@@ -513,7 +606,7 @@ export type RunEgglogRequest = Message<"knaster.v1.RunEgglogRequest"> & {
  * Use `create(RunEgglogRequestSchema)` to create a new message.
  */
 export const RunEgglogRequestSchema: GenMessage<RunEgglogRequest> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 9);
+  messageDesc(file_knaster_v1_saturation, 11);
 
 /**
  * @generated from message knaster.v1.RunEgglogResponse
@@ -553,7 +646,7 @@ export type RunEgglogResponse = Message<"knaster.v1.RunEgglogResponse"> & {
  * Use `create(RunEgglogResponseSchema)` to create a new message.
  */
 export const RunEgglogResponseSchema: GenMessage<RunEgglogResponse> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 10);
+  messageDesc(file_knaster_v1_saturation, 12);
 
 /**
  * A node of a term or a pattern. Nodes come in a list, and are known by their places in it.
@@ -627,7 +720,7 @@ export type TermNode = Message<"knaster.v1.TermNode"> & {
  * Use `create(TermNodeSchema)` to create a new message.
  */
 export const TermNodeSchema: GenMessage<TermNode> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 11);
+  messageDesc(file_knaster_v1_saturation, 13);
 
 /**
  * @generated from message knaster.v1.NodePair
@@ -649,7 +742,7 @@ export type NodePair = Message<"knaster.v1.NodePair"> & {
  * Use `create(NodePairSchema)` to create a new message.
  */
 export const NodePairSchema: GenMessage<NodePair> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 12);
+  messageDesc(file_knaster_v1_saturation, 14);
 
 /**
  * A match gives each variable a value for which all of this holds.
@@ -684,7 +777,7 @@ export type Query = Message<"knaster.v1.Query"> & {
  * Use `create(QuerySchema)` to create a new message.
  */
 export const QuerySchema: GenMessage<Query> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 13);
+  messageDesc(file_knaster_v1_saturation, 15);
 
 /**
  * @generated from message knaster.v1.Pattern
@@ -706,7 +799,7 @@ export type Pattern = Message<"knaster.v1.Pattern"> & {
  * Use `create(PatternSchema)` to create a new message.
  */
 export const PatternSchema: GenMessage<Pattern> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 14);
+  messageDesc(file_knaster_v1_saturation, 16);
 
 /**
  * A rewrite has its left side in `query.terms`, and both sides in `unions`.
@@ -766,7 +859,7 @@ export type Rule = Message<"knaster.v1.Rule"> & {
  * Use `create(RuleSchema)` to create a new message.
  */
 export const RuleSchema: GenMessage<Rule> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 15);
+  messageDesc(file_knaster_v1_saturation, 17);
 
 /**
  * @generated from message knaster.v1.Terms
@@ -797,7 +890,7 @@ export type Terms = Message<"knaster.v1.Terms"> & {
  * Use `create(TermsSchema)` to create a new message.
  */
 export const TermsSchema: GenMessage<Terms> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 16);
+  messageDesc(file_knaster_v1_saturation, 18);
 
 /**
  * @generated from message knaster.v1.SaturateRequest
@@ -879,6 +972,13 @@ export type SaturateRequest = Message<"knaster.v1.SaturateRequest"> & {
   rulesets: string[];
 
   /**
+   * As in RunEgglogRequest.
+   *
+   * @generated from field: bool with_plans = 14;
+   */
+  withPlans: boolean;
+
+  /**
    * @generated from field: knaster.v1.Framing framing = 15;
    */
   framing?: Framing | undefined;
@@ -889,7 +989,7 @@ export type SaturateRequest = Message<"knaster.v1.SaturateRequest"> & {
  * Use `create(SaturateRequestSchema)` to create a new message.
  */
 export const SaturateRequestSchema: GenMessage<SaturateRequest> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 17);
+  messageDesc(file_knaster_v1_saturation, 19);
 
 /**
  * @generated from message knaster.v1.SaturateResponse
@@ -940,7 +1040,7 @@ export type SaturateResponse = Message<"knaster.v1.SaturateResponse"> & {
  * Use `create(SaturateResponseSchema)` to create a new message.
  */
 export const SaturateResponseSchema: GenMessage<SaturateResponse> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 18);
+  messageDesc(file_knaster_v1_saturation, 20);
 
 /**
  * It must fit in one part of the request.
@@ -971,7 +1071,7 @@ export type BatchProblem = Message<"knaster.v1.BatchProblem"> & {
  * Use `create(BatchProblemSchema)` to create a new message.
  */
 export const BatchProblemSchema: GenMessage<BatchProblem> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 19);
+  messageDesc(file_knaster_v1_saturation, 21);
 
 /**
  * @generated from message knaster.v1.SaturateBatchRequest
@@ -1029,7 +1129,7 @@ export type SaturateBatchRequest = Message<"knaster.v1.SaturateBatchRequest"> & 
  * Use `create(SaturateBatchRequestSchema)` to create a new message.
  */
 export const SaturateBatchRequestSchema: GenMessage<SaturateBatchRequest> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 20);
+  messageDesc(file_knaster_v1_saturation, 22);
 
 /**
  * What Saturate gives for the problem alone, with `dry_run`, `extract` and ID_FORMAT_NAMES.
@@ -1067,7 +1167,7 @@ export type BatchResult = Message<"knaster.v1.BatchResult"> & {
  * Use `create(BatchResultSchema)` to create a new message.
  */
 export const BatchResultSchema: GenMessage<BatchResult> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 21);
+  messageDesc(file_knaster_v1_saturation, 23);
 
 /**
  * @generated from message knaster.v1.SaturateBatchResponse
@@ -1103,7 +1203,7 @@ export type SaturateBatchResponse = Message<"knaster.v1.SaturateBatchResponse"> 
  * Use `create(SaturateBatchResponseSchema)` to create a new message.
  */
 export const SaturateBatchResponseSchema: GenMessage<SaturateBatchResponse> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 22);
+  messageDesc(file_knaster_v1_saturation, 24);
 
 /**
  * @generated from message knaster.v1.SearchRequest
@@ -1163,7 +1263,7 @@ export type SearchRequest = Message<"knaster.v1.SearchRequest"> & {
  * Use `create(SearchRequestSchema)` to create a new message.
  */
 export const SearchRequestSchema: GenMessage<SearchRequest> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 23);
+  messageDesc(file_knaster_v1_saturation, 25);
 
 /**
  * @generated from message knaster.v1.MatchColumn
@@ -1194,7 +1294,7 @@ export type MatchColumn = Message<"knaster.v1.MatchColumn"> & {
  * Use `create(MatchColumnSchema)` to create a new message.
  */
 export const MatchColumnSchema: GenMessage<MatchColumn> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 24);
+  messageDesc(file_knaster_v1_saturation, 26);
 
 /**
  * @generated from message knaster.v1.SearchResponse
@@ -1209,6 +1309,7 @@ export type SearchResponse = Message<"knaster.v1.SearchResponse"> & {
 
   /**
    * The value of each fact that is a table's row and no equation, as in `query.terms`, and then the variables.
+   * That of a relation's row is Unit.
    *
    * @generated from field: repeated knaster.v1.MatchColumn columns = 2;
    */
@@ -1259,7 +1360,179 @@ export type SearchResponse = Message<"knaster.v1.SearchResponse"> & {
  * Use `create(SearchResponseSchema)` to create a new message.
  */
 export const SearchResponseSchema: GenMessage<SearchResponse> = /*@__PURE__*/
-  messageDesc(file_knaster_v1_saturation, 25);
+  messageDesc(file_knaster_v1_saturation, 27);
+
+/**
+ * @generated from message knaster.v1.UploadFactsRequest
+ */
+export type UploadFactsRequest = Message<"knaster.v1.UploadFactsRequest"> & {
+  /**
+   * An e-graph whose program has declared the table.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: knaster.v1.Change change = 2;
+   */
+  change?: Change | undefined;
+
+  /**
+   * A relation, a function or a constructor.
+   *
+   * @generated from field: string table = 3;
+   */
+  table: string;
+
+  /**
+   * One for each of the table's arguments, and for a function one more for its value. They must be the declared ones.
+   *
+   * @generated from field: repeated knaster.v1.ValueType types = 4;
+   */
+  types: ValueType[];
+
+  /**
+   * @generated from field: uint64 rows = 5;
+   */
+  rows: bigint;
+
+  /**
+   * 8 bytes each: `rows` values of the first column, then those of the second, and so on. Values for one row of a
+   * function are merged in their order.
+   *
+   * @generated from field: bytes values = 6;
+   */
+  values: Uint8Array;
+
+  /**
+   * They may repeat.
+   *
+   * @generated from field: repeated string strings = 7;
+   */
+  strings: string[];
+
+  /**
+   * @generated from field: knaster.v1.Framing framing = 15;
+   */
+  framing?: Framing | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.UploadFactsRequest.
+ * Use `create(UploadFactsRequestSchema)` to create a new message.
+ */
+export const UploadFactsRequestSchema: GenMessage<UploadFactsRequest> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 28);
+
+/**
+ * @generated from message knaster.v1.UploadFactsResponse
+ */
+export type UploadFactsResponse = Message<"knaster.v1.UploadFactsResponse"> & {
+  /**
+   * @generated from field: knaster.v1.ImageInfo image = 1;
+   */
+  image?: ImageInfo | undefined;
+
+  /**
+   * @generated from field: knaster.v1.Statistics statistics = 14;
+   */
+  statistics?: Statistics | undefined;
+
+  /**
+   * @generated from field: knaster.v1.Framing framing = 15;
+   */
+  framing?: Framing | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.UploadFactsResponse.
+ * Use `create(UploadFactsResponseSchema)` to create a new message.
+ */
+export const UploadFactsResponseSchema: GenMessage<UploadFactsResponse> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 29);
+
+/**
+ * @generated from message knaster.v1.DownloadFactsRequest
+ */
+export type DownloadFactsRequest = Message<"knaster.v1.DownloadFactsRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string table = 2;
+   */
+  table: string;
+
+  /**
+   * @generated from field: knaster.v1.Framing framing = 15;
+   */
+  framing?: Framing | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.DownloadFactsRequest.
+ * Use `create(DownloadFactsRequestSchema)` to create a new message.
+ */
+export const DownloadFactsRequestSchema: GenMessage<DownloadFactsRequest> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 30);
+
+/**
+ * @generated from message knaster.v1.DownloadFactsResponse
+ */
+export type DownloadFactsResponse = Message<"knaster.v1.DownloadFactsResponse"> & {
+  /**
+   * @generated from field: knaster.v1.ImageInfo image = 1;
+   */
+  image?: ImageInfo | undefined;
+
+  /**
+   * The table's arguments, and then a function's value or a constructor's class. They have no names.
+   *
+   * @generated from field: repeated knaster.v1.MatchColumn columns = 2;
+   */
+  columns: MatchColumn[];
+
+  /**
+   * Subsumed rows too, in the same order on every device.
+   *
+   * @generated from field: uint64 rows = 3;
+   */
+  rows: bigint;
+
+  /**
+   * As in UploadFactsRequest.
+   *
+   * @generated from field: bytes values = 4;
+   */
+  values: Uint8Array;
+
+  /**
+   * Each once.
+   *
+   * @generated from field: repeated string strings = 5;
+   */
+  strings: string[];
+
+  /**
+   * @generated from field: knaster.v1.Statistics statistics = 14;
+   */
+  statistics?: Statistics | undefined;
+
+  /**
+   * @generated from field: knaster.v1.Framing framing = 15;
+   */
+  framing?: Framing | undefined;
+};
+
+/**
+ * Describes the message knaster.v1.DownloadFactsResponse.
+ * Use `create(DownloadFactsResponseSchema)` to create a new message.
+ */
+export const DownloadFactsResponseSchema: GenMessage<DownloadFactsResponse> = /*@__PURE__*/
+  messageDesc(file_knaster_v1_saturation, 31);
 
 /**
  * @generated from enum knaster.v1.StopReason
@@ -1326,6 +1599,80 @@ export const StopReasonSchema: GenEnum<StopReason> = /*@__PURE__*/
   enumDesc(file_knaster_v1_saturation, 0);
 
 /**
+ * How a step of a plan finds or tests partial matches.
+ *
+ * @generated from enum knaster.v1.PlanWay
+ */
+export enum PlanWay {
+  /**
+   * @generated from enum value: PLAN_WAY_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Each row of the table is a candidate.
+   *
+   * @generated from enum value: PLAN_WAY_SCAN = 1;
+   */
+  SCAN = 1,
+
+  /**
+   * Each row that an index has for the values that are known.
+   *
+   * @generated from enum value: PLAN_WAY_INDEX = 2;
+   */
+  INDEX = 2,
+
+  /**
+   * The same, for the partial matches for which this atom has fewer rows than its rivals.
+   *
+   * @generated from enum value: PLAN_WAY_FEWEST = 3;
+   */
+  FEWEST = 3,
+
+  /**
+   * For the rest, the candidates are partial matches. The table must have the row with their arguments.
+   *
+   * @generated from enum value: PLAN_WAY_LOOK_UP = 4;
+   */
+  LOOK_UP = 4,
+
+  /**
+   * It must have any row for them.
+   *
+   * @generated from enum value: PLAN_WAY_EXISTS = 5;
+   */
+  EXISTS = 5,
+
+  /**
+   * It must have a row that a later step can take.
+   *
+   * @generated from enum value: PLAN_WAY_LOOK_AHEAD = 6;
+   */
+  LOOK_AHEAD = 6,
+
+  /**
+   * A literal, a global or a primitive.
+   *
+   * @generated from enum value: PLAN_WAY_TEST = 7;
+   */
+  TEST = 7,
+
+  /**
+   * The table is empty, so nothing was tried.
+   *
+   * @generated from enum value: PLAN_WAY_EMPTY = 8;
+   */
+  EMPTY = 8,
+}
+
+/**
+ * Describes the enum knaster.v1.PlanWay.
+ */
+export const PlanWaySchema: GenEnum<PlanWay> = /*@__PURE__*/
+  enumDesc(file_knaster_v1_saturation, 1);
+
+/**
  * @generated from enum knaster.v1.ValueType
  */
 export enum ValueType {
@@ -1366,7 +1713,7 @@ export enum ValueType {
   F64 = 5,
 
   /**
-   * A place in the reply's `strings`.
+   * A place in the message's `strings`.
    *
    * @generated from enum value: VALUE_TYPE_STRING = 6;
    */
@@ -1377,7 +1724,7 @@ export enum ValueType {
  * Describes the enum knaster.v1.ValueType.
  */
 export const ValueTypeSchema: GenEnum<ValueType> = /*@__PURE__*/
-  enumDesc(file_knaster_v1_saturation, 1);
+  enumDesc(file_knaster_v1_saturation, 2);
 
 /**
  * @generated from service knaster.v1.SaturationService
@@ -1422,6 +1769,26 @@ export const SaturationService: GenService<{
     methodKind: "bidi_streaming";
     input: typeof SearchRequestSchema;
     output: typeof SearchResponseSchema;
+  },
+  /**
+   * Adds rows to a table that egglog has declared, from typed columns.
+   *
+   * @generated from rpc knaster.v1.SaturationService.UploadFacts
+   */
+  uploadFacts: {
+    methodKind: "bidi_streaming";
+    input: typeof UploadFactsRequestSchema;
+    output: typeof UploadFactsResponseSchema;
+  },
+  /**
+   * Gives the rows of such a table as typed columns, and changes nothing.
+   *
+   * @generated from rpc knaster.v1.SaturationService.DownloadFacts
+   */
+  downloadFacts: {
+    methodKind: "bidi_streaming";
+    input: typeof DownloadFactsRequestSchema;
+    output: typeof DownloadFactsResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_knaster_v1_saturation, 0);
