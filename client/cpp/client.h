@@ -119,6 +119,13 @@ class Client {
                                                     const SaturateBatchOptions& options = {}) const;
   absl::StatusOr<SearchResult> Search(const EGraphSource& source, const SearchPattern& pattern,
                                       const SearchOptions& options = {}) const;
+  // Adds rows to a relation, a function or a constructor that egglog has declared. There is a column for each argument,
+  // and for a function one more for its value.
+  absl::StatusOr<ImageResult> UploadFacts(std::string_view name, std::string_view table,
+                                          absl::Span<const FactColumnView> columns,
+                                          const UploadFactsOptions& options = {}) const;
+  absl::StatusOr<DownloadFactsResult> DownloadFacts(std::string_view name, std::string_view table,
+                                                    const CallOptions& options = {}) const;
   absl::StatusOr<ExtractResult> Extract(const EGraphSource& source, const ExtractOptions& options = {}) const;
 
   // Graphs.

@@ -114,6 +114,13 @@ class EGraphHandle : public ImageHandle {
   absl::StatusOr<SearchResult> Search(const SearchPattern& pattern, const SearchOptions& options = {}) const {
     return client().Search(Resident{name()}, pattern, options);
   }
+  absl::StatusOr<ImageResult> UploadFacts(std::string_view table, absl::Span<const FactColumnView> columns,
+                                          const UploadFactsOptions& options = {}) const {
+    return client().UploadFacts(name(), table, columns, options);
+  }
+  absl::StatusOr<DownloadFactsResult> DownloadFacts(std::string_view table, const CallOptions& options = {}) const {
+    return client().DownloadFacts(name(), table, options);
+  }
   absl::StatusOr<ExtractResult> Extract(const ExtractOptions& options = {}) const {
     return client().Extract(Resident{name()}, options);
   }

@@ -13,6 +13,7 @@
 #include "client/cpp/columns.h"
 #include "client/cpp/dataflow.h"
 #include "client/cpp/dispatch.h"
+#include "client/cpp/facts.h"
 #include "client/cpp/retention.h"
 #include "client/cpp/rules.h"
 
@@ -129,6 +130,8 @@ struct RunEgglogOptions {
   OutputHandler on_output;
   Change change;
   CallOptions call;
+  // Fills each rule's `plan` in what `on_iteration` gets.
+  bool with_plans = false;
 };
 
 struct SaturateOptions {
@@ -147,6 +150,8 @@ struct SaturateOptions {
   CallOptions call;
   // Rule sets that egglog commands declared, to run together with the rules. The empty name is the default one.
   std::vector<std::string> rulesets;
+  // As in RunEgglogOptions.
+  bool with_plans = false;
 };
 
 // Each is as in SaturateOptions, and holds for every problem by itself.
@@ -167,6 +172,13 @@ struct SearchOptions {
   SaturationLimits limits;
   // Fills `texts` in place of `values` and `strings`.
   bool as_text = false;
+  CallOptions call;
+};
+
+struct UploadFactsOptions {
+  // By default the length of the columns, so only a table without columns needs it.
+  std::optional<uint64_t> rows;
+  Change change;
   CallOptions call;
 };
 

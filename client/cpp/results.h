@@ -13,6 +13,7 @@
 #include "client/cpp/columns.h"
 #include "client/cpp/dataflow.h"
 #include "client/cpp/dispatch.h"
+#include "client/cpp/facts.h"
 #include "client/cpp/retention.h"
 
 namespace knaster::client {
@@ -315,6 +316,14 @@ struct SearchResult : ImageResult {
   std::vector<std::string> strings;
   // The same as text.
   std::vector<std::string> texts;
+};
+
+struct DownloadFactsResult : ImageResult {
+  // The table's arguments, and then a function's value or a constructor's class. They have no names.
+  std::vector<MatchColumn> columns;
+  uint64_t rows = 0;
+  // One for each of `columns`. A type of a later release comes as its bits, in int64_t.
+  std::vector<FactColumn> values;
 };
 
 struct DownloadGraphResult : ImageResult {

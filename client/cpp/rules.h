@@ -109,11 +109,35 @@ struct ProgramOutput {
   bool replace = false;
 };
 
+// How a step finds or tests partial matches. In the order of v1::PlanWay.
+enum class PlanWay : uint8_t { kUnknown, kScan, kIndex, kFewest, kLookUp, kExists, kLookAhead, kTest, kEmpty };
+
+struct PlanStep {
+  // The fact or the term as the rule spells it, or `list N` for what an earlier pass has made.
+  std::string text;
+  PlanWay way = PlanWay::kUnknown;
+  // It takes only the rows that are new to the rule.
+  bool only_new = false;
+  uint64_t candidates = 0;
+  uint64_t passed = 0;
+};
+
+// One run through some steps of a query.
+struct PlanPass {
+  // From 1, the list that it makes for later passes. 0 if it finds the rule's matches.
+  uint32_t list = 0;
+  // It cost too much, and another plan took over.
+  bool given_up = false;
+  std::vector<PlanStep> steps;
+};
+
 struct RuleProgress {
   std::string name;
   uint64_t matches = 0;
   double seconds = 0;
   bool banned = false;
+  // Only `with_plans`. A rule that had nothing new to look at may have none.
+  std::vector<PlanPass> plan;
 };
 
 struct IterationProgress {

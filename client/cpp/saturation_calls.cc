@@ -3,6 +3,7 @@
 #include "base/status_macros.h"
 #include "client/cpp/client.h"
 #include "client/cpp/egraph_wire.h"
+#include "client/cpp/saturation_wire.h"
 #include "knaster/v1/saturation.pb.h"
 #include "proto/framing.h"
 
@@ -109,6 +110,7 @@ Request RequestFor(std::string_view name, const Options& options) {
   Encode(options.limits, request.mutable_limits());
   if (options.back_off.has_value()) Encode(*options.back_off, request.mutable_scheduler()->mutable_back_off());
   request.set_with_progress(options.on_iteration != nullptr);
+  request.set_with_plans(options.with_plans);
   return request;
 }
 
@@ -117,9 +119,20 @@ StopReason Decode(v1::StopReason reason) {
   return known ? static_cast<StopReason>(reason) : StopReason::kUnknown;
 }
 
-ValueType Decode(v1::ValueType type) {
-  const bool known = type >= 0 && type <= static_cast<int>(ValueType::kString);
-  return known ? static_cast<ValueType>(type) : ValueType::kUnknown;
+PlanWay Decode(v1::PlanWay way) {
+  const bool known = way >= 0 && way <= static_cast<int>(PlanWay::kEmpty);
+  return known ? static_cast<PlanWay>(way) : PlanWay::kUnknown;
+}
+
+RuleProgress Decode(const v1::RuleProgress& rule) {
+  RuleProgress decoded{rule.name(), rule.matches(), rule.seconds(), rule.banned()};
+  for (const v1::PlanPass& pass : rule.plan()) {
+    PlanPass& added = decoded.plan.emplace_back(PlanPass{.list = pass.list(), .given_up = pass.given_up()});
+    for (const v1::PlanStep& step : pass.steps()) {
+      added.steps.push_back({step.text(), Decode(step.way()), step.only_new(), step.candidates(), step.passed()});
+    }
+  }
+  return decoded;
 }
 
 SaturationSummary Decode(const v1::SaturationSummary& summary) {
@@ -135,9 +148,7 @@ IterationProgress Decode(const v1::IterationProgress& progress) {
                             .match_seconds = progress.match_seconds(),
                             .rebuild_seconds = progress.rebuild_seconds()};
   decoded.rules.reserve(progress.rules_size());
-  for (const v1::RuleProgress& rule : progress.rules()) {
-    decoded.rules.push_back({rule.name(), rule.matches(), rule.seconds(), rule.banned()});
-  }
+  for (const v1::RuleProgress& rule : progress.rules()) decoded.rules.push_back(Decode(rule));
   return decoded;
 }
 
@@ -269,9 +280,7 @@ absl::StatusOr<SearchResult> Client::Search(const EGraphSource& source, const Se
   KNASTER_RETURN_IF_ERROR(Exchange(connection_, "/knaster.v1.SaturationService/Search", std::move(request), reply,
                                    options.call, {SinkInto("values", result.values)}));
   wire::DecodeImageResult(reply, result);
-  for (const v1::MatchColumn& column : reply.columns()) {
-    result.columns.push_back({column.name(), Decode(column.type()), column.sort()});
-  }
+  for (const v1::MatchColumn& column : reply.columns()) result.columns.push_back(wire::Decode(column));
   result.matches = reply.matches();
   result.stop_reason = Decode(reply.stop_reason());
   result.strings = wire::Take(reply.mutable_strings());

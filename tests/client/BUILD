@@ -71,6 +71,7 @@ cc_test(
         name = "client_test",
         srcs = [
             "client_test.cc",
+            "fact_calls_test.cc",
             "graph_calls_test.cc",
             "local_daemon_test.cc",
             "rules_test.cc",

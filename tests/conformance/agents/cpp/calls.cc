@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "absl/functional/overload.h"
 #include "absl/log/log.h"
 #include "tests/conformance/agents/cpp/fields.h"
 
@@ -89,6 +90,21 @@ void Fields(Out& out, SearchResult& result) {
   }
   out("columns", result.columns)("matches", result.matches)("stop_reason", result.stop_reason);
   out("rows", rows)("texts", result.texts);
+}
+
+void Fields(Out& out, DownloadFactsResult& result) {
+  const absl::Overload text_of{[](const Units& units) { return Out::Text(std::vector<Raw>(units.count, Raw{"null"})); },
+                               [](const std::vector<uint8_t>& flags) {
+                                 std::vector<Raw> words;
+                                 words.reserve(flags.size());
+                                 for (const uint8_t flag : flags) words.push_back({Out::Text(flag != 0)});
+                                 return Out::Text(words);
+                               },
+                               [](const auto& values) { return Out::Text(values); }};
+  std::vector<Raw> values;
+  values.reserve(result.values.size());
+  for (const FactColumn& column : result.values) values.push_back({std::visit(text_of, column)});
+  Fields(out("columns", result.columns)("rows", result.rows)("values", values), static_cast<ImageResult&>(result));
 }
 
 void Fields(Out& out, SolveResult& result) {
@@ -186,6 +202,10 @@ class Call {
       if (!in_.Has("egraph")) return Give(egraph.Search(pattern, Options()));
       return Give(client_.Search(in_.Get<EGraphView>("egraph"), pattern, Options()));
     }
+    if (rpc == "UploadFacts") {
+      return Give(egraph.UploadFacts(in_.Get<std::string>("table"), ViewsOf(FactColumns()), Options()));
+    }
+    if (rpc == "DownloadFacts") return Give(egraph.DownloadFacts(in_.Get<std::string>("table"), call_));
     if (rpc != "Extract") return std::nullopt;
     ExtractOptions options = Options();
     in_("options", options.extraction);
@@ -238,6 +258,28 @@ class Call {
     absl::Status status = Give(egraph.RunEgglog(program, options));
     reply_("output", output_)("files", files);
     return status;
+  }
+
+  std::vector<FactColumn> FactColumns() {
+    const auto types = in_.Get<std::vector<ValueType>>("types");
+    const auto values = in_.Get<std::vector<Json>>("values");
+    std::vector<FactColumn> columns;
+    columns.reserve(types.size());
+    for (size_t i = 0; i < types.size(); ++i) columns.push_back(FactColumnOf(types[i], values.at(i)));
+    return columns;
+  }
+
+  FactColumn FactColumnOf(ValueType type, Json json) {
+    if (type == ValueType::kClass) return in_.As<std::vector<uint32_t>>(json);
+    if (type == ValueType::kI64) return in_.As<std::vector<int64_t>>(json);
+    if (type == ValueType::kF64) return in_.As<std::vector<double>>(json);
+    if (type == ValueType::kString) return in_.As<std::vector<std::string>>(json);
+    const auto cells = in_.As<std::vector<Json>>(json);
+    if (type == ValueType::kUnit) return Units{cells.size()};
+    std::vector<uint8_t> flags;
+    flags.reserve(cells.size());
+    for (const Json cell : cells) flags.push_back(in_.As<bool>(cell) ? 1 : 0);
+    return flags;
   }
 
   absl::Status Dispatch() {

@@ -30,6 +30,8 @@ NAMES(StopReason, "STOP_REASON_UNSPECIFIED", "STOP_REASON_COMPLETED", "STOP_REAS
     "STOP_REASON_MATCH_LIMIT")
 NAMES(ValueType, "VALUE_TYPE_UNSPECIFIED", "VALUE_TYPE_CLASS", "VALUE_TYPE_UNIT", "VALUE_TYPE_BOOL", "VALUE_TYPE_I64",
     "VALUE_TYPE_F64", "VALUE_TYPE_STRING")
+NAMES(PlanWay, "PLAN_WAY_UNSPECIFIED", "PLAN_WAY_SCAN", "PLAN_WAY_INDEX", "PLAN_WAY_FEWEST", "PLAN_WAY_LOOK_UP",
+    "PLAN_WAY_EXISTS", "PLAN_WAY_LOOK_AHEAD", "PLAN_WAY_TEST", "PLAN_WAY_EMPTY")
 NAMES(WitnessMove, "WITNESS_MOVE_UNSPECIFIED", "WITNESS_MOVE_SEED", "WITNESS_MOVE_EDGE", "WITNESS_MOVE_CALL",
     "WITNESS_MOVE_RETURN", "WITNESS_MOVE_FOLDED_CALL")
 
@@ -74,11 +76,12 @@ FIELDS(DownloadEGraphOptions, F(with_signatures) F(omit_names) F(omit_rows))
 FIELDS(CanonicalizeOptions, F(additions) F(merges) F(max_rounds) F(omit_rewrites) F(change))
 FIELDS(ListClassesOptions, F(with_signatures))
 FIELDS(ExtractOptions, F(roots))
-FIELDS(RunEgglogOptions, F(egraph) F(dry_run) F(limits) F(change))
-FIELDS(SaturateOptions, F(egraph) F(dry_run) F(until) F(limits) F(extract) F(change) F(rulesets))
+FIELDS(RunEgglogOptions, F(egraph) F(dry_run) F(limits) F(change) F(with_plans))
+FIELDS(SaturateOptions, F(egraph) F(dry_run) F(until) F(limits) F(extract) F(change) F(rulesets) F(with_plans))
 FIELDS(BatchProblem, F(terms) F(until) F(limits))
 FIELDS(SaturateBatchOptions, F(limits) F(extract) F(rulesets))
 FIELDS(SearchOptions, F(max_matches) F(limits) F(as_text))
+FIELDS(UploadFactsOptions, F(rows) F(change))
 FIELDS(DownloadGraphOptions, F(omit_names))
 FIELDS(StepOptions, F(filter) F(dense_threshold_pct) F(format) F(keep) F(accumulate))
 FIELDS(ReachOptions, F(filter) F(backward) F(max_depth) F(with_depths) F(format) F(keep) F(matched_calls))
@@ -117,7 +120,9 @@ FIELDS(DaemonInfo, F(version) F(devices) F(caches) F(running_jobs) F(queued_jobs
 FIELDS(TermDag, F(eclass) F(op) F(children_len) F(children) F(row_names) F(literal_nodes) F(literals))
 FIELDS(Extraction, F(roots) F(costs) F(nodes) F(variant_counts) F(total_cost) F(terms))
 FIELDS(SaturationSummary, F(stop_reason) F(iterations) F(rows) F(classes) F(stopped_at))
-FIELDS(RuleProgress, F(name) F(matches) F(seconds) F(banned))
+FIELDS(PlanStep, F(text) F(way) F(only_new) F(candidates) F(passed))
+FIELDS(PlanPass, F(list) F(given_up) F(steps))
+FIELDS(RuleProgress, F(name) F(matches) F(seconds) F(banned) F(plan))
 FIELDS(IterationProgress, F(iteration) F(ruleset) F(rows) F(classes) F(seconds) F(rules))
 FIELDS(MatchColumn, F(name) F(type) F(sort))
 

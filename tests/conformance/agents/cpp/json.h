@@ -57,6 +57,14 @@ class In {
     return value;
   }
 
+  // For a part of a member that was taken as Json, since its type depends on another member.
+  template <typename T>
+  T As(Json json) {
+    T value{};
+    Read(json, value);
+    return value;
+  }
+
   // Visits the members of an inner object, if there is one.
   template <typename Visit>
   void Within(std::string_view key, Visit visit) {
