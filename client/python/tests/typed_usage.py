@@ -25,6 +25,13 @@ def rules(client: knaster.Client) -> None:
     assert_type(batch[0].error, knaster.KnasterError | None)
     client.saturate_batch([x], durable=True)  # type: ignore[call-arg]
     client.run_egglog("", on_iteration=lambda report: assert_type(report.rows, int))
+    client.run_egglog("", with_plans=True, on_iteration=lambda r: assert_type(r.rules[0].plan[0].steps[0].passed, int))
+
+
+def facts(egraph: knaster.EGraphImage) -> None:
+    egraph.upload_facts("R", [np.arange(2), ["a", "b"], [0.5, 1], [True, False], [None, None]])
+    table = egraph.download_facts("R")
+    assert_type(egraph.upload_facts("R", table.arrays, types=table.types), knaster.ImageResult)
 
 
 def programs(client: knaster.Client) -> None:

@@ -25,6 +25,7 @@ from ._data.egraph import (
     Rows,
 )
 from ._data.extraction import Extraction, ExtractionOptions, ExtractResult, TermDag
+from ._data.facts import DownloadedFacts, FactColumn
 from ._data.graph import (
     BatchReachResult,
     Bitset,
@@ -82,6 +83,8 @@ from ._data.saturation import (
     EgglogSource,
     IterationProgress,
     MatchColumn,
+    PlanPass,
+    PlanStep,
     ProgramOutput,
     RuleProgress,
     RunEgglogResult,
@@ -151,6 +154,7 @@ __all__ = [
     "DispatchResult",
     "DispatchStep",
     "DownloadedEGraph",
+    "DownloadedFacts",
     "DownloadedGraph",
     "DownloadedProblem",
     "DownloadedProgram",
@@ -167,6 +171,7 @@ __all__ = [
     "ExtractResult",
     "Extraction",
     "ExtractionOptions",
+    "FactColumn",
     "FailedPreconditionError",
     "FindEquivalencesResult",
     "FindPathResult",
@@ -199,6 +204,8 @@ __all__ = [
     "ParameterDeclaration",
     "Pattern",
     "PermissionDeniedError",
+    "PlanPass",
+    "PlanStep",
     "ProblemImage",
     "Program",
     "ProgramBuffer",

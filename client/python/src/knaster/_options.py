@@ -108,6 +108,8 @@ class RuleOptions(ChangeOptions, RuleLimits, total=False):
 
     on_iteration: Callable[[IterationProgress], object] | None
     on_output: Callable[[ProgramOutput], object] | None
+    with_plans: bool | None
+    """Fills each rule's `plan` in what `on_iteration` gets."""
 
 
 def check_options(options: Mapping[str, object], kind: Any) -> None:

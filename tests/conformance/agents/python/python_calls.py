@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -175,6 +175,15 @@ class Calls:
         found = self._result(self._egraph_or_client(name).search, facts, **rest)
         cells = {"texts": [text for row in found.rows for text in row]} if rest.get("as_text") else {"rows": found.rows}
         return to_json(found) | to_json(cells) | {"arrays": None}
+
+    def upload_facts(self, name: str, types: Sequence[str] = (), values: Sequence[list[Any]] = (), **rest: Any) -> Any:
+        kinds = [kind.removeprefix("VALUE_TYPE_").lower() for kind in types]
+        columns = list(map(convert.fact_column, kinds, values))
+        return self._json(self._client.egraph(name).upload_facts, columns=columns, types=kinds, **rest)
+
+    def download_facts(self, name: str, table: str) -> Any:
+        facts = self._result(self._client.egraph(name).download_facts, table)
+        return to_json(facts) | {"values": to_json([array.tolist() for array in facts.arrays]), "arrays": None}
 
     def upload_graph(self, graph: Json, **rest: Any) -> Any:
         return self._receipt(self._client.upload_graph, graph=knaster.Graph(**graph), **rest)

@@ -25,6 +25,7 @@ _ENUM_PREFIXES: dict[tuple[type, str], str] = {
     (knaster.Node, "op"): "OP_",
     (knaster.Node, "type"): "SCALAR_TYPE_",
     (knaster.ParameterDeclaration, "type"): "SCALAR_TYPE_",
+    (knaster.PlanStep, "way"): "PLAN_WAY_",
     (knaster.SaturationSummary, "stop_reason"): "STOP_REASON_",
     (knaster.SearchResult, "stop_reason"): "STOP_REASON_",
     (knaster.Statistics, "backend"): "BACKEND_",
@@ -53,6 +54,10 @@ def _field(holder: object, name: str) -> Any:
     if prefix is None:
         return to_json(value)
     return [prefix + word.upper() for word in value] if isinstance(value, list) else prefix + value.upper()
+
+
+def fact_column(kind: str, cells: list[Any]) -> list[Any]:
+    return [float(cell) for cell in cells] if kind == "f64" else cells
 
 
 def batch_result(result: knaster.BatchResult) -> Any:

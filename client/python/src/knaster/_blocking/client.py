@@ -1,7 +1,7 @@
 # Generated from ../_asynchronous by `tools/sdk/python stubs`. Do not edit.
 """The client: the daemon itself, uploads, and the calls that need no image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,8 +11,9 @@ from .._columns import to_array
 from .._daemon import Daemon
 from .._data.dataflow import DataflowProblem, ExplodeResult, ExplodeRules
 from .._data.egraph import CompactUnionsResult, EGraph
+from .._data.facts import DownloadedFacts, FactColumn
 from .._data.graph import Graph
-from .._data.info import CallInfo, DaemonInfo, ImageInfo, WorkspaceInfo
+from .._data.info import CallInfo, DaemonInfo, ImageInfo, ImageResult, WorkspaceInfo
 from .._data.pairs import ClassPairs, PairsLike
 from .._data.regions import Regions
 from .._errors import UnavailableError
@@ -138,6 +139,23 @@ class Client(RuleCalls, RegionCalls, ProgramCalls):
     def upload_egraph(self, name: str, egraph: EGraph, **options: Unpack[ChangeOptions]) -> EGraphImage:
         """Keeps the rows as they are, whether or not they are closed under congruence."""
         return self._upload(EGraphImage, "UploadEGraph", name, options, egraph=egraph)
+
+    def upload_facts(
+        self,
+        name: str,
+        table: str,
+        columns: Iterable[FactColumn],
+        *,
+        types: Sequence[str] | None = None,
+        rows: int | None = None,
+        **options: Unpack[ChangeOptions],
+    ) -> ImageResult:
+        """`EGraphImage.upload_facts` on the e-graph of this name."""
+        return self.egraph(name).upload_facts(table, columns, types=types, rows=rows, **options)
+
+    def download_facts(self, name: str, table: str, **options: Unpack[CallOptions]) -> DownloadedFacts:
+        """`EGraphImage.download_facts` on the e-graph of this name."""
+        return self.egraph(name).download_facts(table, **options)
 
     def upload_graph(
         self, name: str, graph: Graph | ForeignGraph, **options: Unpack[ChangeOptions]

@@ -1,6 +1,8 @@
 # Generated from ../_asynchronous by `tools/sdk/python stubs`. Do not edit.
 """The handle of an e-graph."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
@@ -16,6 +18,7 @@ from .._data.egraph import (
     ListClassesResult,
     LookUpRowsResult,
 )
+from .._data.facts import DownloadedFacts, FactColumn, FactUpload, downloaded_facts
 from .._data.info import ImageResult
 from .._data.pairs import ClassPairs, PairsLike, Rewrites
 from .._errors import KnasterError
@@ -120,6 +123,34 @@ class EGraphImage(Image, RuleCalls):
         """The rows of these classes."""
         reply = self._read("ListClasses", options, classes=classes, with_signatures=with_signatures)
         return decode(ListClassesResult, reply)
+
+    def upload_facts(
+        self,
+        table: str,
+        columns: Iterable[FactColumn],
+        *,
+        types: Sequence[str] | None = None,
+        rows: int | None = None,
+        **options: Unpack[ChangeOptions],
+    ) -> ImageResult:
+        """Adds rows to a relation, a function or a constructor: a column for each argument, and a function's value.
+
+        A column's values give its type, which must be the declared one. Any integers are `i64`, so class ids need
+        `types`, which has `i64`, `f64`, `bool`, `string`, `unit` or `class` for each column. Only a table without
+        columns needs `rows`. An empty list has no type: without `types`, the table is downloaded to learn it.
+        """
+        upload = FactUpload(columns, rows)
+        if types is None:
+            types = upload.own_types()
+        if types is None:
+            declared = self.download_facts(table, timeout=options.get("timeout"), cancel=options.get("cancel"))
+            # A constructor's download has its class as a further column.
+            types = declared.types[: upload.width]
+        return decode(ImageResult, self._change("UploadFacts", options, table=table, **upload.fields(types)))
+
+    def download_facts(self, table: str, **options: Unpack[CallOptions]) -> DownloadedFacts:
+        """A table's rows, subsumed ones too, as an array for each column."""
+        return downloaded_facts(self._read("DownloadFacts", options, table=table))
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str] | None:
         return transport.call_if_blocking(self._notebook_views)

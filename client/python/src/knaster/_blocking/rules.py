@@ -168,5 +168,6 @@ class RuleCalls:
             "dry_run": dry_run,
             **limit_fields(options),
             "with_progress": options.get("on_iteration") is not None or options.get("progress") is True,
+            "with_plans": options.get("with_plans"),
         }
         return Call(self._session, rpc, fields, options, RuleOptions)

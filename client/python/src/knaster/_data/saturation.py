@@ -40,11 +40,38 @@ class ProgramOutput:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PlanStep:
+    """A part of a query: how many rows or partial matches it tried, and how many it let through."""
+
+    text: str
+    """The fact or the term as the rule spells it, or `list N` for what an earlier pass has made."""
+    way: str
+    """`scan`, `index`, `fewest`, `look_up`, `exists`, `look_ahead`, `test` or `empty`."""
+    only_new: bool
+    """It takes only the rows that are new to the rule."""
+    candidates: int
+    passed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanPass:
+    """One run through some steps of a rule's query."""
+
+    steps: list[PlanStep]
+    list: int
+    """From 1, the list that it makes for later passes. 0 if it finds the rule's matches."""
+    given_up: bool
+    """It cost too much, and another plan took over."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class RuleProgress:
     name: str
     matches: int
     seconds: float
     banned: bool
+    plan: list[PlanPass]
+    """Only `with_plans`. A rule that had nothing new to look at may have none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,11 +217,12 @@ def search_result(reply: Reply, *, as_text: bool) -> SearchResult:
     strings = np.array(reply.message.strings[:], dtype=object)
     for place, heading in enumerate(result.columns):
         values = cells[place :: len(result.columns)].copy()
-        result.arrays.append(values if as_text else _typed(values, heading.type, strings))
+        result.arrays.append(values if as_text else typed_values(values, heading.type, strings))
     return result
 
 
-def _typed(bits: NDArray[Any], kind: str, strings: NDArray[Any]) -> NDArray[Any]:
+def typed_values(bits: NDArray[Any], kind: str, strings: NDArray[Any]) -> NDArray[Any]:
+    """A column of 8 bytes a value, as an array of its own type."""
     match kind:
         case "class" | "bool":
             return bits.astype(np.uint32 if kind == "class" else np.bool_)
