@@ -59,6 +59,8 @@ type RunEgglogOptions struct {
 	BackOff *BackOff `wire:"scheduler.back_off"`
 	// WithProgress asks for a report of each [Iteration].
 	WithProgress bool
+	// WithPlans, together with WithProgress, fills [RuleProgress.Plan].
+	WithPlans bool
 }
 
 // RunEgglog runs commands on the e-graph, which keeps their declarations, rules and globals for later calls. A failure

@@ -83,6 +83,28 @@ func ExampleEGraph_RunEgglogEvents() {
 	// completed
 }
 
+func ExampleEGraph_UploadFacts() {
+	ctx, client := start()
+	defer client.Close()
+	people, _, err := client.CreateEGraph(ctx, "people", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if _, err := people.RunEgglog(ctx, knaster.Egglog("(function age (String) i64 :merge new)"), nil); err != nil {
+		log.Fatal(err)
+	}
+	columns := []knaster.FactColumn{knaster.StringColumn{"ada", "ada"}, knaster.I64Column{35, 36}}
+	if _, err := people.UploadFacts(ctx, "age", columns, nil); err != nil {
+		log.Fatal(err)
+	}
+	ages, err := people.DownloadFacts(ctx, "age")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(ages.Rows, ages.Values[1].(knaster.I64Column))
+	// Output: 1 [36]
+}
+
 func ExampleClient_Dispatch() {
 	ctx, client := start()
 	defer client.Close()

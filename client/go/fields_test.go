@@ -36,6 +36,8 @@ func TestResultsHaveEveryFieldOfTheirReplies(t *testing.T) {
 	covers[knaster.SaturateBatchResult](t, &pb.SaturateBatchResponse{}, "error_code", "error_message", "cost_values")
 	covers[knaster.Event](t, &pb.SaturationEvent{})
 	covers[knaster.SearchResult](t, &pb.SearchResponse{}, "strings", "texts")
+	covers[knaster.Result](t, &pb.UploadFactsResponse{})
+	covers[knaster.DownloadFactsResult](t, &pb.DownloadFactsResponse{}, "strings")
 
 	covers[knaster.DownloadGraphResult](t, &pb.DownloadGraphResponse{})
 	covers[knaster.StepResult](t, &pb.StepResponse{}, "nodes")

@@ -10,7 +10,7 @@ import (
 	"knaster.example/knaster.git/client/go/internal/wire"
 )
 
-// A ValueType is the type of a column of matches.
+// A ValueType is the type of a column of matches or of facts.
 type ValueType int32
 
 // The types, and what [Match.Values] has for each. A type that is newer than this package comes as a uint64.
@@ -25,7 +25,7 @@ const (
 
 func (t ValueType) String() string { return wire.EnumName(pb.ValueType(t)) }
 
-// A MatchColumn describes one value of every match.
+// A MatchColumn describes one value of every match, or of every row of a table.
 type MatchColumn struct {
 	// Name is a variable's, or else empty.
 	Name string

@@ -87,6 +87,8 @@ type RuleProgress struct {
 	Time    time.Duration `wire:"seconds"`
 	// Banned means that [BackOff] kept it out.
 	Banned bool
+	// Plan is filled on request. A rule that had nothing new to look at may have none.
+	Plan []PlanPass
 }
 
 // An Event is something that a run did. One field is set, and later releases add fields.

@@ -12,13 +12,14 @@ import (
 // SaturateOptions are for the calls that run a list of rules. Without a limit or a goal, rules that never saturate run
 // until the context ends or the daemon's memory does.
 type SaturateOptions struct {
-	// These six are as in [RunEgglogOptions].
+	// These seven are as in [RunEgglogOptions].
 	Change       Change
 	Start        *EGraphData `wire:"egraph"`
 	DryRun       bool
 	Limits       Limits
 	BackOff      *BackOff `wire:"scheduler.back_off"`
 	WithProgress bool
+	WithPlans    bool
 
 	// Unions are added and united before the first iteration.
 	Unions []Pair `wire:"-"`

@@ -86,6 +86,10 @@ func call(ctx context.Context, c *k.Client, rpc string, r object) (object, error
 		return saturateBatch(ctx, c, name, r)
 	case "Search":
 		return search(ctx, c, name, r)
+	case "UploadFacts":
+		return reply(egraph.UploadFacts(ctx, take[string](r, "table"), takeFactColumns(r), rest[k.UploadFactsOptions](r)))
+	case "DownloadFacts":
+		return downloadFacts(ctx, egraph, r)
 
 	case "UploadGraph":
 		return created(c.UploadGraph(ctx, name, take[*k.GraphData](r, "graph"), rest[k.UploadOptions](r)))

@@ -38,7 +38,7 @@ var enumPrefixes = map[reflect.Type]string{
 	reflect.TypeFor[knaster.StepMethod](): "STEP_METHOD_", reflect.TypeFor[knaster.StopReason](): "STOP_REASON_",
 	reflect.TypeFor[knaster.ValueType](): "VALUE_TYPE_", reflect.TypeFor[knaster.WitnessMove](): "WITNESS_MOVE_",
 	reflect.TypeFor[program.Op](): "OP_", reflect.TypeFor[program.Type](): "SCALAR_TYPE_",
-	reflect.TypeFor[program.Access](): "ACCESS_",
+	reflect.TypeFor[program.Access](): "ACCESS_", reflect.TypeFor[knaster.PlanWay](): "PLAN_WAY_",
 }
 
 // choices has the values of formats and cost models, by their last words.
