@@ -20,6 +20,7 @@ pub mod dispatch;
 pub mod egg;
 pub mod egraph;
 pub mod extraction;
+pub mod facts;
 pub mod graph;
 pub mod program;
 pub mod regions;

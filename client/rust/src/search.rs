@@ -69,7 +69,7 @@ setters! {
 }
 
 enumeration! {
-    /// What a column of matches holds.
+    /// What a column of matches or of facts holds.
     ValueType from ValueType {
         /// Representatives.
         Class,
@@ -87,7 +87,7 @@ enumeration! {
 }
 
 record! {
-    /// A column of matches.
+    /// A column of matches or of facts.
     MatchColumn from MatchColumn {
         /// A variable's name, or None for the value of a fact.
         name: Option<String>,

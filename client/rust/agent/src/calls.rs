@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use crate::options::{ByName, Session};
 use crate::read::Object;
-use crate::rules;
 use crate::write::Write;
+use crate::{facts, rules};
 
 fn downloaded<T: Write>(key: &str, result: Downloaded<T>) -> Value {
     json!({key: result.content.write(), "image": result.image.write(), "statistics": result.statistics.write()})
@@ -95,6 +95,11 @@ pub fn make(client: &Client, rpc: &str, mut request: Object, session: &mut Sessi
         "Saturate" => rules::saturate(client, name, request, session)?,
         "SaturateBatch" => rules::saturate_batch(client, name, request, session)?,
         "Search" => rules::search(client, name, request, session)?,
+        "UploadFacts" => {
+            let call = egraph.upload_facts(request.required::<String>("table"), facts::take_columns(&mut request));
+            reply!(change!(call, request); rows: u64)
+        }
+        "DownloadFacts" => reply!(egraph.download_facts(request.required::<String>("table"))),
 
         "UploadGraph" => reply!(change!(client.upload_graph(name, request.required("graph")), request)),
         "DownloadGraph" => download!("graph", graph.download(); omit_names: bool),

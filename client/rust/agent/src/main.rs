@@ -5,6 +5,7 @@ mod read;
 #[macro_use]
 mod options;
 mod calls;
+mod facts;
 mod program;
 mod requests;
 mod rules;

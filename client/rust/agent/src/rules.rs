@@ -16,7 +16,7 @@ macro_rules! run {
     ($call:expr, $request:ident, $session:ident) => {{
         let mut iterations = Vec::new();
         let mut call = set!(change!($call, $request), $request;
-            start_from = "egraph": EGraph, dry_run: bool, limits: Limits, scheduler: Scheduler);
+            start_from = "egraph": EGraph, dry_run: bool, limits: Limits, scheduler: Scheduler, with_plans: bool);
         if $request.or_default("with_progress") {
             call = call.on_iteration(|iteration| iterations.push(iteration));
         }

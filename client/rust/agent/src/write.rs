@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use knaster::{ErrorKind, saturation, search};
+use knaster::{ErrorKind, facts, saturation, search};
 use knaster::{Ids, buffer, daemon, dataflow, dispatch, egraph, extraction, graph, image, program, regions};
 use serde_json::{Map, Value, json};
 
@@ -172,7 +172,7 @@ write_as! {
 write_enums! {
     image::Backend: "BACKEND", image::Residence: "RESIDENCE", graph::StepMethod: "STEP_METHOD",
     dataflow::WitnessMove: "WITNESS_MOVE", saturation::StopReason: "STOP_REASON", search::ValueType: "VALUE_TYPE",
-    program::ScalarType: "SCALAR_TYPE", program::Access: "ACCESS", program::Op: "OP"
+    program::ScalarType: "SCALAR_TYPE", program::Access: "ACCESS", program::Op: "OP", saturation::PlanWay: "PLAN_WAY"
 }
 
 write_structs! {
@@ -238,11 +238,14 @@ write_structs! {
         iteration, rows, classes, time = "seconds", match_time = "match_seconds", rebuild_time = "rebuild_seconds",
         ruleset, rules
     }
-    saturation::RuleReport { name, matches, time = "seconds", banned }
+    saturation::RuleReport { name, matches, time = "seconds", banned, plan }
+    saturation::PlanPass { list, given_up, steps }
+    saturation::PlanStep { text, way, only_new, candidates, passed }
     saturation::Ran { output, files, summary, image, statistics }
     saturation::Saturated { summary, classes, extraction, image, statistics }
     saturation::SaturatedBatch { results, image, statistics }
     saturation::BatchResult { summary, extraction }
+    facts::Table { columns, rows, values, image, statistics }
     search::MatchColumn { name, value_type = "type", sort }
     search::Matches {
         columns, count = "matches", stop_reason, texts, image, statistics;

@@ -4,11 +4,13 @@
 mod options;
 mod batch;
 mod egglog;
+mod plans;
 mod reports;
 mod saturate;
 
 pub use batch::*;
 pub use egglog::*;
 pub use options::*;
+pub use plans::*;
 pub use reports::*;
 pub use saturate::*;

@@ -87,6 +87,8 @@ macro_rules! run_options {
                 limits: $crate::saturation::Limits,
                 /// Which rules an iteration applies.
                 scheduler: $crate::saturation::Scheduler,
+                /// Fills each rule's `plan` in what `on_iteration` gets.
+                with_plans: bool,
             }
         }
 

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use super::PlanPass;
+
 enumeration! {
     /// Why rules or a search ended.
     StopReason from StopReason {
@@ -72,6 +74,8 @@ record! {
         time = seconds: Duration,
         /// The back-off scheduler kept it out.
         banned: bool,
+        /// Only `with_plans`. A rule that had nothing new to look at may have none.
+        plan: Vec<PlanPass>,
     }
 }
 

@@ -5,6 +5,7 @@ mod support;
 mod batches;
 mod calls;
 mod configuration;
+mod facts;
 #[cfg(feature = "egg")]
 mod from_egg;
 mod malformed_replies;
