@@ -27,6 +27,9 @@ export interface Request extends knaster.CallOptions, knaster.GraphEdit, Partial
   problems: knaster.BatchProblem[];
   pattern?: knaster.Pattern;
   text?: string;
+  table: string;
+  types?: string[];
+  values?: unknown[][];
   graph: knaster.GraphInput;
   frontier: NodeSet;
   target: [number | string];
@@ -61,6 +64,14 @@ function programSource(source: ProgramSource): knaster.ProgramSource {
 function extraction(options?: ExtractionOptions) {
   const costs = options?.opCosts?.map(({ name, number, cost }) => [name ?? number ?? "", cost] as const);
   return options && { ...options, opCosts: new Map(costs) };
+}
+
+function factColumns(types: string[] = [], values: unknown[][] = []): knaster.FactColumnInput[] {
+  return types.map((name, i) => {
+    const type = name.replace("VALUE_TYPE_", "").toLowerCase();
+    const cells = type === "f64" ? values[i]?.map((cell) => (cell === "inf" ? Infinity : cell)) : values[i];
+    return { type, values: cells } as knaster.FactColumnInput;
+  });
 }
 
 /** A run on the named image, or on an e-graph for the one call. */
@@ -128,6 +139,16 @@ export const CALLS: Partial<Record<string, Call>> = {
   Search: async (client, { name, pattern, text, ...rest }) => {
     const result = await egraphOf(client, name).search(pattern ?? text ?? "", rest);
     return { ...result, matches: result.rows.length, ...("asText" in rest && { texts: result.rows.flat() }) };
+  },
+  UploadFacts: (client, { name, table, types, values, ...rest }) =>
+    client.egraph(name).uploadFacts(table, factColumns(types, values), rest),
+  DownloadFacts: async (client, { name, table, ...rest }) => {
+    const { columns, ...result } = await client.egraph(name).downloadFacts(table, rest);
+    return {
+      ...result,
+      columns: columns.map(({ type, sort }) => ({ type, sort })),
+      values: columns.map(({ values }) => values),
+    };
   },
   Extract: (client, { name, options, ...rest }) =>
     egraphOf(client, name).extract({ format: "ids", ...rest, ...extraction(options) }),

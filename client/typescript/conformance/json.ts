@@ -19,6 +19,7 @@ const PREFIXES: Partial<Record<string, string>> = {
   "parameters.type": "SCALAR_TYPE",
   residence: "RESIDENCE",
   stopReason: "STOP_REASON",
+  way: "PLAN_WAY",
 };
 
 const camelCase = (name: string) => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());

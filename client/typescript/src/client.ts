@@ -17,6 +17,7 @@ import {
 import { type ClassPairs, type CompactUnionsResult, EGraphImage } from "./egraphs.js";
 import { UnavailableError } from "./errors.js";
 import { extract, type ExtractOptions, type ExtractResult } from "./extraction.js";
+import type { DownloadFactsResult, FactColumnInput, UploadFactsOptions } from "./facts.js";
 import { Health } from "./generated/grpc/health/v1/health_pb.js";
 import { DaemonService } from "./generated/knaster/v1/daemon_pb.js";
 import { DataflowService } from "./generated/knaster/v1/dataflow_pb.js";
@@ -26,7 +27,7 @@ import { ImageService } from "./generated/knaster/v1/images_pb.js";
 import { RegionService } from "./generated/knaster/v1/regions_pb.js";
 import { GraphImage, type GraphInput } from "./graphs.js";
 import { BufferImage, type Created, Image, type ImportOptions, type UploadOptions } from "./images.js";
-import type { CallInfo, DaemonInfo, ImageInfo, WorkspaceInfo } from "./info.js";
+import type { CallInfo, DaemonInfo, ImageInfo, ImageResult, WorkspaceInfo } from "./info.js";
 import type {
   CallOptions,
   ChangeOptions,
@@ -188,6 +189,21 @@ export class Client {
   /** Keeps the rows as they are, whether or not they are closed under congruence. */
   async uploadEGraph(name: string, egraph: EGraphInput, options?: ChangeOptions): Promise<Created<EGraphImage>> {
     return this.egraph(name).create(EGraphService.method.uploadEGraph, { ...options, egraph });
+  }
+
+  /** `EGraphImage.uploadFacts` on the e-graph of this name. */
+  async uploadFacts(
+    name: string,
+    table: string,
+    columns: readonly FactColumnInput[],
+    options?: UploadFactsOptions,
+  ): Promise<ImageResult> {
+    return this.egraph(name).uploadFacts(table, columns, options);
+  }
+
+  /** `EGraphImage.downloadFacts` on the e-graph of this name. */
+  async downloadFacts(name: string, table: string, options?: CallOptions): Promise<DownloadFactsResult> {
+    return this.egraph(name).downloadFacts(table, options);
   }
 
   async uploadGraph(name: string, graph: GraphInput, options?: ChangeOptions): Promise<Created<GraphImage>> {

@@ -1,6 +1,13 @@
 import { type BatchProblem, saturateBatch, type SaturateBatchOptions, type SaturateBatchResult } from "./batches.js";
 import type { Column, IdFormat, IdList, Ids } from "./columns.js";
 import { extract, type ExtractOptions, type ExtractResult } from "./extraction.js";
+import {
+  downloadFacts,
+  type DownloadFactsResult,
+  type FactColumnInput,
+  uploadFacts,
+  type UploadFactsOptions,
+} from "./facts.js";
 import { EGraphService } from "./generated/knaster/v1/egraph_pb.js";
 import { Image } from "./images.js";
 import type { ImageResult, Result } from "./info.js";
@@ -200,6 +207,16 @@ export class EGraphImage extends Image {
   /** The matches of a pattern, or of egglog's facts such as `(= sum (Add a b))`. */
   search(query: Pattern | string, options?: SearchOptions): Promise<SearchResult> {
     return search(this.session, query, { ...options, name: this.name });
+  }
+
+  /** Adds rows to a relation, a function or a constructor: a column for each argument, and a function's value. */
+  uploadFacts(table: string, columns: readonly FactColumnInput[], options?: UploadFactsOptions): Promise<ImageResult> {
+    return uploadFacts(this.session, columns, { ...options, name: this.name, table });
+  }
+
+  /** A table's rows, subsumed ones too, as typed columns. */
+  downloadFacts(table: string, options?: CallOptions): Promise<DownloadFactsResult> {
+    return downloadFacts(this.session, { ...options, name: this.name, table });
   }
 
   /** The cheapest terms. */

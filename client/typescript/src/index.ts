@@ -11,6 +11,7 @@ export type * from "./dataflow.js";
 export type * from "./dispatch.js";
 export type * from "./egraphs.js";
 export type * from "./extraction.js";
+export type * from "./facts.js";
 export type * from "./graphs.js";
 export type * from "./images.js";
 export type * from "./info.js";

@@ -43,12 +43,36 @@ export interface SaturationSummary {
   stoppedAt: string;
 }
 
+/** How a step finds or tests partial matches. saturation.proto explains each. */
+export type PlanWay = "scan" | "index" | "fewest" | "lookUp" | "exists" | "lookAhead" | "test" | "empty" | "unknown";
+
+export interface PlanStep {
+  /** The fact or the term as the rule spells it, or `list N` for what an earlier pass has made. */
+  text: string;
+  way: PlanWay;
+  /** It takes only the rows that are new to the rule. */
+  onlyNew: boolean;
+  candidates: number;
+  passed: number;
+}
+
+/** One run through some steps of a rule's query. */
+export interface PlanPass {
+  /** From 1, the list that it makes for later passes. 0 if it finds the rule's matches. */
+  list: number;
+  /** It cost too much, and another plan took over. */
+  givenUp: boolean;
+  steps: PlanStep[];
+}
+
 export interface RuleReport {
   name: string;
   matches: number;
   seconds: number;
   /** The back-off scheduler kept it out. */
   banned: boolean;
+  /** Only `withPlans`. A rule that had nothing new to look at may have none. */
+  plan: PlanPass[];
 }
 
 /** An iteration that has ended. saturation.proto says when reports are added up or continued. */
@@ -82,6 +106,8 @@ export interface RunOptions extends CallOptions {
   limits?: SaturationLimits;
   scheduler?: Scheduler;
   onIteration?: (report: IterationReport) => void;
+  /** Fills each rule's `plan` in the reports of iterations. */
+  withPlans?: boolean;
 }
 
 /** For a run on an image. */

@@ -31,6 +31,7 @@ const ELEMENT_TYPES: Partial<Record<string, ElementType>> = {
   "CompileProgramResponse.ptx": u8,
   "DispatchResponse.data": u8,
   "DownloadBufferResponse.data": u8,
+  "DownloadFactsResponse.values": u64,
   "EdgeList.sites": i32,
   "ExplodeResponse.row_ptr": u64,
   "ExportImageResponse.data": u8,
@@ -44,6 +45,7 @@ const ELEMENT_TYPES: Partial<Record<string, ElementType>> = {
   "Rows.subsumed": u8,
   "SearchResponse.values": u8,
   "TestEqualityResponse.equal": u8,
+  "UploadFactsRequest.values": u64,
 };
 
 function elementTypeOf(field: DescField): ElementType {
