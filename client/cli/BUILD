@@ -23,6 +23,8 @@ cc_binary(
             "main.cc",
             "move_command.cc",
             "option_types.h",
+            "plan_lines.cc",
+            "plan_lines.h",
             "program_commands.cc",
             "progress_bar.cc",
             "progress_bar.h",

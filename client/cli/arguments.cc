@@ -190,7 +190,10 @@ class Commands {
                         WithDefault("for this many iterations; a ban doubles both", kDefaultBanLength),
                         arguments_.bans.ban_length, 1);
     run.add_flag("--progress", arguments_.progress, "Report the rows, classes and time of each iteration");
-    run.add_flag("--rule-progress", arguments_.rule_progress, "The same, with the matches and time of each rule");
+    run.add_flag("--rule-progress", arguments_.rule_progress,
+                 "The same, with the matches and time of each rule; --plans adds how it was matched");
+    run.add_flag("--plans", arguments_.plans,
+                 "As --rule-progress, with each rule's plan and what its steps let through");
   }
 
   void AddEGraphQueries() {

@@ -80,6 +80,7 @@ struct Arguments {
   bool dry_run = false;
   bool progress = false;
   bool rule_progress = false;
+  bool plans = false;
   std::string pattern;
   std::optional<uint64_t> max_matches;
 

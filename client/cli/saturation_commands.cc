@@ -7,6 +7,7 @@
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/images.h"
+#include "client/cli/plan_lines.h"
 #include "client/formats/egglog_output.h"
 #include "client/formats/egglog_program.h"
 #include "client/formats/egraph_json.h"
@@ -42,21 +43,23 @@ std::string Describe(const client::IterationProgress& progress) {
                       Count(progress.classes, "class"));
 }
 
-void SayProgress(Session& session, const client::IterationProgress& progress, bool with_rules) {
+void SayProgress(Session& session, const client::IterationProgress& progress, const Arguments& arguments) {
   // A report without a time continues the list of rules of the one before.
   if (progress.seconds > 0) session.Say(absl::StrFormat("%s (%.3f ms)", Describe(progress), progress.seconds * 1000));
-  if (!with_rules) return;
+  if (!arguments.rule_progress && !arguments.plans) return;
   for (const client::RuleProgress& rule : progress.rules) {
-    if (rule.matches == 0 && !rule.banned) continue;
+    // A plan tells why a rule has no matches.
+    if (rule.matches == 0 && !rule.banned && !arguments.plans) continue;
     session.Say(absl::StrFormat("  %s in %.3f ms%s: %s", Count(rule.matches, "match"), rule.seconds * 1000,
                                 rule.banned ? ", banned" : "", formats::Abridged(rule.name)));
+    for (const std::string& line : PlanLines(rule.plan)) session.Say(absl::StrCat("    ", line));
   }
 }
 
 // Null when nobody would see the reports, since they take time.
 client::IterationHandler ProgressHandler(Session& session, const Arguments& arguments) {
-  if (arguments.progress || arguments.rule_progress) {
-    return [&](const client::IterationProgress& progress) { SayProgress(session, progress, arguments.rule_progress); };
+  if (arguments.progress || arguments.rule_progress || arguments.plans) {
+    return [&](const client::IterationProgress& progress) { SayProgress(session, progress, arguments); };
   }
   if (!session.progress().enabled()) return nullptr;
   return [&](const client::IterationProgress& progress) { session.progress().Show(Describe(progress)); };
@@ -116,7 +119,8 @@ absl::StatusOr<client::RunEgglogResult> RunOn(Session& session, const Arguments&
                                    .on_iteration = ProgressHandler(session, arguments),
                                    .on_output = write,
                                    .change = target.change,
-                                   .call = session.CallOptions()};
+                                   .call = session.CallOptions(),
+                                   .with_plans = arguments.plans};
   if (target.start.has_value()) options.egraph = *target.start;
   if (arguments.back_off) {
     options.back_off = {.match_limit = arguments.bans.match_limit.value_or(kDefaultMatchLimit),

@@ -27,6 +27,23 @@ test_canonicalize() {
   cmp resident.json <(gzip -dc closed.json.gz)
 }
 
+test_run_shows_plans() {
+  printf '%s\n' '(relation A (i64 String)) (relation B (i64)) (relation Never (i64))' >plans.egg
+  printf '(A %d "\033[2J") ' {1..12} >>plans.egg
+  printf '(rule ((A x s) (> x 9)) ((B x)) :name "large") (rule ((Never x)) ((B x)) :name "idle")
+    (rule ((A x "\033[2J")) ((B x)) :name "loud") (run 1)' >>plans.egg
+  mentions '^knaster:     pass 1 finds matches$' knaster run plans.egg --plans
+  mv both plans.txt
+  mentions '^knaster:       scan  ...  12 tried  12 passed  (A x s)$' cat plans.txt
+  mentions '^knaster:       test       12 tried   3 passed  (> x 9)$' cat plans.txt
+  mentions '^knaster:   0 matches in .*: idle$' cat plans.txt
+  mentions '^knaster:       empty table  .* (Never x)$' cat plans.txt
+  mentions '\[2J' cat plans.txt
+  ! grep -q $'\033' plans.txt || fail 'a plan has a control character'
+  mentions 'large' knaster run plans.egg --rule-progress
+  ! grep -q 'pass 1\|idle' both || fail '--rule-progress shows plans'
+}
+
 test_run() {
   mentions '^(Shl (Add (Var ".") (Var ".")) (Num 3))$' private run "$examples/strength.egg"
   echo '(datatype T (Z) (S T)) (let $two (S (S (Z))))' >numbers.egg
