@@ -87,6 +87,38 @@
         with_progress: true
       reply: {iterations: [{rows: 3, rules: [{banned: true}]}]}
 
+- name: plans come on request
+  steps:
+    - rpc: RunEgglog
+      request: &planned
+        sources:
+          - text: |
+              (relation A (i64)) (relation B (i64)) (relation Never (i64)) (A 1) (A 2) (A 3)
+              (rule ((A x) (> x 1)) ((B x)) :name "large") (rule ((Never x)) ((B x)) :name "idle") (run 1)
+        with_progress: true
+      reply: {iterations: [{rules: [{name: large, plan: []}, {name: idle, plan: []}]}]}
+    - rpc: RunEgglog
+      request: {<<: *planned, with_plans: true}
+      reply:
+        iterations:
+          - rules:
+              - matches: 2
+                plan:
+                  - list: 0
+                    given_up: false
+                    steps:
+                      - {text: (A x), way: PLAN_WAY_SCAN, candidates: 3, passed: 3}
+                      - {text: (> x 1), way: PLAN_WAY_TEST, candidates: 3, passed: 2}
+              - {matches: 0, plan: [{steps: [{text: (Never x), way: PLAN_WAY_EMPTY}]}]}
+    - rpc: Saturate
+      request:
+        terms: {nodes: [{op: a}, {op: f, children: [0]}], roots: [1]}
+        rules: [{nodes: [{variable: x}, {op: f, children: [0]}], query: {terms: [1]}, unions: [{left: 0, right: 1}]}]
+        limits: {max_iterations: 1}
+        with_progress: true
+        with_plans: true
+      reply: {iterations: [{rules: [{plan: [{steps: [{text: "nodes[1]", way: PLAN_WAY_SCAN, passed: 1}]}]}]}]}
+
 - name: terms and rules as nodes
   steps:
     - rpc: Saturate

@@ -22,6 +22,7 @@ HIDDEN = {
     "InputFile.inline_bytes",
     "RunEgglogRequest.data",
     "ReachRequest.narrow_depths",
+    "UploadFactsRequest.strings",
     *(f"List{kind}Request.page_{field}" for kind in ("Images", "Workspaces", "Calls") for field in ("size", "token")),
     # These two have no effect, and this is the same as no scheduler.
     "Rows.signature",
