@@ -62,6 +62,31 @@ TEST_F(ResidentTest, RulesSeeTypedEditsAndAPopTakesThemBack) {
   EXPECT_EQ(Do("(pop) (extract (least $one)) (print-size Neg)"), "9\n1\n");
 }
 
+TEST_F(ResidentTest, AFailedRequestPutsBackTheFactsThatItPopped) {
+  Make("(relation r (i64)) (r 1) (push) (r 2) (delete (r 1)) (function f () i64 :merge new) (set (f) 3)");
+  EXPECT_THAT(knaster().RunEgglog("e", R"((pop) (r 9000000000) (relation f (i64)) (f 1) (panic "no"))"),
+              FailsWith(Code::kFailedPrecondition, "no"));
+  EXPECT_EQ(Do("(print-function r :mode tsv) (extract (f))"), "2\n3\n");
+  EXPECT_EQ(Do("(pop) (print-function r :mode tsv)"), "1\n");
+}
+
+TEST_F(ResidentTest, APushBeforeTheFirstRowOutlastsLaterUnions) {
+  Make("(datatype M (A) (B)) (push) (A) (B)");
+  Do("(union (A) (B))");
+  Must(knaster().ImportImage("e", Must(knaster().ExportImage("e")).data));
+  EXPECT_EQ(Do("(pop) (print-size A)"), "0\n");
+}
+
+TEST_F(ResidentTest, AnEditsRowOfARelationBecomesAFact) {
+  Make(R"((datatype M (A) (B)) (relation r (M)) (relation s (M)) (let $a (A)) (let $b (B)) (r $a)
+          (rule ((r x)) ((s x))) (run 1))");
+  Must(knaster().AddRows("e", RowOf(InfoOf(Image()).next_class_id, "r", {IdOf("$b")})));
+  EXPECT_EQ(Do("(run 1) (check (s $b)) (print-size r)"), "2\n");
+  EXPECT_EQ(Must(knaster().DownloadEGraph("e")).egraph.rows.op.size(), 6);
+  EXPECT_EQ(Merge(IdOf("$a"), IdOf("$b")), absl::OkStatus());
+  EXPECT_EQ(Must(knaster().DownloadFacts("e", "s")).rows, 1);
+}
+
 TEST_F(ResidentTest, AnIllTypedEditIsRefusedAndChangesNothing) {
   Make(kTyped);
   const Bytes before = Must(knaster().ExportImage("e")).data;

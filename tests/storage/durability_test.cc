@@ -1,5 +1,6 @@
 // What outlasts a daemon, and what it makes of a disk that is full or damaged.
 #include <fstream>
+#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "client/cpp/program_builder.h"
@@ -116,11 +117,15 @@ TEST_F(DurabilityTest, TheCpuOpensWhatThisBackEndStored) {
 
 class SamplesTest : public DurabilityTest {
  protected:
-  void OpenAndChange(const fs::path& sample) {
+  void Open(const fs::path& sample) {
     Kill();
     fs::copy(sample, data_ / "images");
     for (const fs::path& file : Files()) fs::permissions(file, fs::perms::owner_write, fs::perm_options::add);
     Restart();
+  }
+
+  void OpenAndChange(const fs::path& sample) {
+    Open(sample);
     ExpectEveryKind(knaster());
     Must(knaster().RunEgglog("sums", "(let $later (Add $e $e)) (run 1)"));
     Restart();
@@ -148,6 +153,42 @@ TEST_F(SamplesTest, Format2OpensAndTakesChanges) {
   EXPECT_EQ(print("(check (= (Num 1) (Num 2))) (extract (text))"), "\"2004\"\n2\n2005\n");
   EXPECT_EQ(print("(pop) (run 1) (extract $w)"), "(Wide (Num 1) (Num 2) (Num 3))\n3\n2001\n");
   EXPECT_EQ(print("(pop) (run 1)"), "3\n1\n");
+}
+
+// It has a snapshot and a checkpoint, a wide column, and a fact table that has become rows. These requests made it:
+//
+//   (datatype M (Num i64)) (relation near (M String f64)) (relation seen (i64)) (function clock () i64 :merge new)
+//   (rule ((= t (clock))) ((set (clock) (+ t 1)))) (set (clock) 0)
+//   (near (Num 1) "a" 0.5) (near (Num 2) "a" 0.5) (seen 1) (seen 9000000000) (push) (run 2000)
+//
+//   (push) (union (Num 1) (Num 2)) (subsume (seen 1)) (seen 2) (run 5)
+TEST_F(SamplesTest, Format3OpensAndTakesChanges) {
+  Open("tests/storage/format-3");
+  const auto print = [&](const std::string& first) {
+    const std::string text = R"((check (near (Num 2) "a" 0.5) (seen 9000000000))
+                                (print-size near) (print-size seen) (extract (clock)))";
+    const std::string output = Must(knaster().RunEgglog("facts", first + text)).output;
+    Restart();
+    return output;
+  };
+  EXPECT_EQ(print(""), "1\n3\n2005\n");
+  EXPECT_EQ(print("(pop) (run 1)"), "2\n2\n2001\n");
+  EXPECT_EQ(print("(pop) (run 1)"), "2\n2\n1\n");
+}
+
+TEST_F(DurabilityTest, NewFactsWriteLittle) {
+  std::vector<int64_t> numbers(200'000);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  Must(knaster().RunEgglog("e", "(relation a (i64)) (relation b (i64 i64)) (rule ((a x)) ((b x x))) (push)",
+                           {.egraph = client::EGraphView()}));
+  Must(knaster().UploadFacts("e", "a", {numbers}));
+  Must(knaster().RunEgglog("e", "(run 1) (push)"));
+  EXPECT_LT(ShareWrittenBy([&] { Must(knaster().RunEgglog("e", "(a -1) (delete (b 7 7)) (run 1)")); }), 0.1);
+  Restart();
+  const std::string changed = "(check (b -1 -1)) (fail (check (b 7 7))) (pop) (check (b 7 7)) (fail (check (a -1)))";
+  Must(knaster().RunEgglog("e", changed));
+  Restart();
+  EXPECT_EQ(Must(knaster().RunEgglog("e", "(print-size b) (pop) (print-size b)")).output, "200000\n0\n");
 }
 
 TEST_F(DurabilityTest, EachWorkspaceFindsItsOwn) {

@@ -147,7 +147,7 @@ TEST_F(FormatTest, ALaterFormatStopsTheStartAndIsLeftAlone) {
   std::filesystem::create_directories(root / "images");
   std::ofstream(root / "images/x.image", std::ios::binary) << file_.bytes;
   std::vector<DataDirectory::Found> found;
-  EXPECT_THAT(DataDirectory::Open(root, {}, found), FailsWith(absl::StatusCode::kUnimplemented, "format version 3"));
+  EXPECT_THAT(DataDirectory::Open(root, {}, found), FailsWith(absl::StatusCode::kUnimplemented, "format version 4"));
   EXPECT_EQ(std::filesystem::file_size(root / "images/x.image"), file_.size());
   std::filesystem::remove_all(root);
 }
