@@ -30,11 +30,11 @@ std::optional<uint64_t> Strings::Find(const Hashed& text) const {
 }
 
 std::string_view Strings::Keep(std::string_view text) {
-  constexpr uint64_t kLongestBlock = 1 << 20;
+  constexpr uint64_t kLongestBlock = 1 << 24;
   if (blocks_.empty() || blocks_.back().capacity() - blocks_.back().size() < text.size()) {
-    blocks_.emplace_back().reserve(std::max(text.size(), std::min(bytes_ / 4, kLongestBlock)));
+    blocks_.emplace_back().reserve(std::max(text.size(), std::min(bytes_ / 8, kLongestBlock)));
   }
-  std::vector<char>& block = blocks_.back();
+  Array<char>& block = blocks_.back();
   block.insert(block.end(), text.begin(), text.end());
   return {block.data() + block.size() - text.size(), text.size()};
 }
@@ -47,8 +47,8 @@ absl::StatusOr<uint64_t> Strings::Intern(const Hashed& text) {
   // In steps, since every charge takes the budget's lock.
   if (bytes > memory_.bytes()) KNASTER_RETURN_IF_ERROR(memory_.Add(bytes + bytes / 64 - memory_.bytes()));
   bytes_ = bytes;
-  const std::string_view kept = texts_.emplace_back(Keep(text.text));
-  numbers_.insert({kept.data(), Low(kept.size()), Low(texts_.size() - 1), text.hash});
+  texts_.push_back(Keep(text.text));
+  numbers_.insert({text.hash, Low(texts_.size() - 1)});
   return size() - 1;
 }
 

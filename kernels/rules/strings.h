@@ -11,7 +11,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/status/statusor.h"
+#include "base/huge_pages.h"
 #include "kernels/device/memory_budget.h"
+#include "kernels/device/portable.h"
 
 namespace knaster::rules {
 
@@ -34,10 +36,10 @@ class Strings {
 
   // For many strings at once, whose hashes other threads can compute, and whose lookups can overlap.
   struct Hashed {
-    explicit Hashed(std::string_view text) : text(text), hash(absl::HashOf(text)) {}
+    explicit Hashed(std::string_view text) : text(text), hash(Low(absl::HashOf(text))) {}
 
     std::string_view text;
-    size_t hash;
+    uint32_t hash;
   };
   void Prefetch(const Hashed& text) const { numbers_.prefetch(text); }
   std::optional<uint64_t> Find(const Hashed& text) const;
@@ -62,21 +64,24 @@ class Strings {
   MemoryBudget& budget() const { return memory_.budget(); }
 
  private:
+  template <typename T>
+  using Array = std::vector<T, HugePageAllocator<T>>;
+
   // The hash saves reading the text again when the set grows.
   struct Entry {
-    const char* text;
-    uint32_t length;
+    uint32_t hash;
     uint32_t number;
-    size_t hash;
   };
 
   struct ByText {
     using is_transparent = void;
 
-    static std::string_view TextOf(const Entry& entry) { return {entry.text, entry.length}; }
+    std::string_view TextOf(const Entry& entry) const { return (*texts)[entry.number]; }
     static std::string_view TextOf(const Hashed& text) { return text.text; }
-    size_t operator()(const auto& key) const { return key.hash; }
+    size_t operator()(const auto& key) const { return absl::HashOf(key.hash); }
     bool operator()(const auto& a, const auto& b) const { return a.hash == b.hash && TextOf(a) == TextOf(b); }
+
+    const Array<std::string_view>* texts;
   };
 
   std::string_view Keep(std::string_view text);
@@ -86,9 +91,9 @@ class Strings {
   const Strings* base_ = nullptr;
   uint64_t first_ = 0;
   // The texts lie end to end in blocks, none of which grows past its capacity.
-  std::vector<std::vector<char>> blocks_;
-  std::vector<std::string_view> texts_;
-  absl::flat_hash_set<Entry, ByText, ByText> numbers_;
+  std::vector<Array<char>> blocks_;
+  Array<std::string_view> texts_;
+  absl::flat_hash_set<Entry, ByText, ByText, HugePageAllocator<Entry>> numbers_{0, ByText{&texts_}, ByText{&texts_}};
 };
 
 // As egglog writes it: the shortest digits that read back, with ".0" after a whole number.

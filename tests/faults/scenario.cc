@@ -45,12 +45,14 @@ void AddEGraphs(Steps& steps) {
   Add(steps, "RunEgglog again", [](const Client& c) { return c.RunEgglog("sums", "(run 2) (check (= $e (Num 3)))"); });
   Add(steps, "Search", [](const Client& c) { return c.Search(Resident{"sums"}, "(Num n)"); });
   Add(steps, "RunEgglog with facts", [](const Client& c) {
-    return c.RunEgglog("sums", "(relation edge (i64 i64)) (rule ((edge a b) (edge b c)) ((edge a c))) (edge 0 1) (push)");
+    return c.RunEgglog("sums",
+                       "(relation edge (i64 i64)) (rule ((edge a b) (edge b c)) ((edge a c))) (edge 0 1) (push)");
   });
   const std::vector<int64_t> from = {1, 2};
   const std::vector<int64_t> to = {2, int64_t{1} << 40};
   Add(steps, "UploadFacts", [=](const Client& c) { return c.UploadFacts("sums", "edge", {from, to}); });
-  Add(steps, "RunEgglog on the facts", [](const Client& c) { return c.RunEgglog("sums", "(run 2) (check (edge 0 2))"); });
+  Add(steps, "RunEgglog on the facts",
+      [](const Client& c) { return c.RunEgglog("sums", "(run 2) (check (edge 0 2))"); });
   Add(steps, "DownloadFacts", [](const Client& c) { return c.DownloadFacts("sums", "edge"); });
   Add(steps, "DeleteImage", [](const Client& c) { return c.DeleteImage("fork"); });
 }
