@@ -51,7 +51,7 @@ bool ConcernsOneImage(const absl::Status& status) {
 // rest has the version, which is higher at a target that has had the name before.
 struct ExportedContents {
   static constexpr size_t kHeadBytes = 512;
-  static constexpr uint32_t kLastKnownFormat = 2;
+  static constexpr uint32_t kLastKnownFormat = 3;
 
   explicit ExportedContents(absl::Span<const uint8_t> exported) : data(exported), end(exported.size()) {
     uint32_t format = 0;

@@ -167,9 +167,9 @@ TEST(StoredTest, RefusesDeclarationsThatDoNotFitTheRows) {
   const std::vector<Case> cases = {
       {"declarations", "(A i64)", "(A f64)", "does not follow the declarations"},
       {"declarations", "(A i64)", "(A    )", "does not follow the declarations"},
-      {"declarations", "(T) String", "(T) T     ", "does not follow the declarations"},
-      {"declarations", "(T) String", "( ) String", "does not follow the declarations"},
-      {"declarations", "function f (T) String :no-merge", "relation f (T)                 ", "does not follow"},
+      {"declarations", "(T) String", "(T) T     ", "cannot have facts with such columns"},
+      {"declarations", "(T) String", "( ) String", "has the wrong length"},
+      {"declarations", "function f (T) String :no-merge", "relation f (T)                 ", "has the wrong length"},
       {"declarations", "(A i64)", "(Z i64)", "\"Z\" is no op's name"},
       {"declarations", "((B 1))", "((B x))", "there is no variable or global"},
       {"declarations", "(ruleset r)", "(check    )", "no declaration"},
@@ -180,7 +180,7 @@ TEST(StoredTest, RefusesDeclarationsThatDoNotFitTheRows) {
       {"declarations", "$name", "a b c", "is no name"},
       {"strings", "two", "one", "comes twice"},
       {"strings", "two", "tw\xff", "wrong fields"},
-      {"strings", "\4\3two", "", "no value of its type"},
+      {"strings", "\4\3two", "", "a fact does not follow the declarations"},
       {"strings", "two", "tw", "ends within a record"},
       {"rule_times", "\3\2", "\3\77", "in the future"},
       {"header", "\3\4", "\3\1", "in the future"},
@@ -206,7 +206,9 @@ TEST(StoredTest, RefusesRowsThatNoProgramMakes) {
   // The rows are false, (A false), 1.5 and (f 1.5), whose value is false.
   const auto restore_after = [](const std::function<void(std::vector<Row>&, Workspace&)>& tamper) {
     Workspace workspace;
-    workspace.Run("(datatype T (A bool)) (function f (f64) bool :no-merge) (A false) (set (f 1.5) false) (run 1)");
+    workspace.Run("(datatype T (A bool)) (function f (f64) bool :no-merge)");
+    workspace.egraph = testing::Unwrap(WithFactsAsRows(*workspace.device, workspace.egraph, workspace.state));
+    workspace.Run("(A false) (set (f 1.5) false) (run 1)");
     std::vector<Row> rows = workspace.device->Download(workspace.egraph.rows);
     tamper(rows, workspace);
     workspace.device->Write<Row>(rows, workspace.egraph.rows.data());
@@ -226,6 +228,25 @@ TEST(StoredTest, RefusesRowsThatNoProgramMakes) {
   EXPECT_REFUSAL(
       restore_after([](auto&, auto& workspace) { workspace.device->FillBytes(workspace.egraph.stamps.data(), 1, 1); }),
       kDataLoss, "time of change");
+}
+
+TEST(StoredTest, RefusesFactsThatNoProgramMakes) {
+  Workspace workspace;
+  ASSERT_EQ(workspace.Print("(datatype T (A) (B)) (relation r (T bool)) (r (A) true) (r (B) true) (r (B) false)"
+                            "(delete (r (B) false))"),
+            "");
+  const auto restore_with = [&](const std::string& section, const std::vector<uint32_t>& words) {
+    Sections sections = Store(workspace);
+    sections.at("egglog.facts.0." + section).assign(reinterpret_cast<const char*>(words.data()), 4 * words.size());
+    Workspace other;
+    other.Run("(datatype T (A) (B)) (relation r (T bool))");
+    return Restore(sections, other);
+  };
+  EXPECT_OK(restore_with("tuples", {0, 1, 1, 0, 1, 1}));
+  EXPECT_REFUSAL(restore_with("tuples", {7, 1, 7, 0, 7, 1}), kDataLoss, "does not follow");
+  EXPECT_REFUSAL(restore_with("tuples", {0, 2, 1, 2, 1, 2}), kDataLoss, "does not follow");
+  EXPECT_REFUSAL(restore_with("tuples", {1, 1, 1, 1, 1, 1}), kDataLoss, "the same arguments");
+  EXPECT_REFUSAL(restore_with("kills", {3}), kDataLoss, "before it is made");
 }
 
 TEST(StoredTest, TimeDoesNotWrapAround) {

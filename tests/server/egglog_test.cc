@@ -295,7 +295,8 @@ TEST_F(EgglogTest, ADownloadIsAPlainEGraphWithTheSameCheapestTerms) {
   EXPECT_EQ(info.rows, made.summary.rows);
   EXPECT_EQ(info.classes, made.summary.classes);
   const client::EGraph egraph = Must(knaster().DownloadEGraph("e")).egraph;
-  ASSERT_EQ(egraph.rows.op.size(), info.rows + info.literals);
+  // The value 0.5 of a fact is a literal only in the download.
+  ASSERT_EQ(egraph.rows.op.size(), info.rows + info.literals + 1);
   std::map<std::string, double> costs;
   for (size_t row = 0; row < egraph.rows.op.size(); ++row) {
     costs[egraph.op_names.at(egraph.rows.op[row])] = egraph.rows.cost.at(row);

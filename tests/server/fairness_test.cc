@@ -26,7 +26,7 @@ constexpr char kRunaway[] = R"((datatype M (N i64) (A M M)) (A (N 1) (N 2))
 
 // Prints before and after it takes memory in proportion to `facts`.
 std::string Doubling(uint64_t facts) {
-  return absl::StrCat("(relation N (i64)) (N 1) (print-size N) (rule ((N n) (< n ", facts / 2,
+  return absl::StrCat("(datatype Number (N i64)) (N 1) (print-size N) (rule ((N n) (< n ", facts / 2,
                       ")) ((N (* 2 n)) (N (+ 1 (* 2 n))))) (run 40) (print-size N)");
 }
 

@@ -232,7 +232,7 @@ TEST_F(PowerLossTest, AFileOfFormat1IsRewrittenAndThenAppendedToWholeOrNotAtAll)
     ASSERT_EQ(directory->Commit({&draft, 1}), absl::OkStatus());
     image = draft->TakeFile();
     EXPECT_EQ(std::exchange(syncs, 0), 2);
-    EXPECT_EQ(Must(storage::ReadLatest(*open("data/images"))).format_version, 2);
+    EXPECT_EQ(Must(storage::ReadLatest(*open("data/images"))).format_version, storage::kFormatVersion);
     before = after;
     cut_power();
   }

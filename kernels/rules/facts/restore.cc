@@ -39,12 +39,14 @@ bool HasSoundValues(Device& device, const egraph::EGraph& egraph, const egraph::
   return true;
 }
 
+// How many different keys there are among those whose hash is `share`, modulo `shares`.
 template <typename Device>
-uint64_t CountKeys(Device& device, FactTable& table, const FactView view) {
+uint64_t CountKeys(Device& device, FactTable& table, const FactView view, uint32_t share, uint32_t shares) {
   Pending keys{
       .table = &table, .tuples = {view.keys, view.tuples.wide & egraph::FirstColumns(view.keys)}, .may_be_known = true};
-  const Buffer<uint32_t> live =
-      BitsWhere(device, view.size, [=] KNASTER_KERNEL(uint64_t fact) { return !view.IsDead(fact); });
+  const Buffer<uint32_t> live = BitsWhere(device, view.size, [=] KNASTER_KERNEL(uint64_t fact) {
+    return !view.IsDead(fact) && (shares == 1 || High(view.HashOfFact(fact)) % shares == share);
+  });
   const Buffer<uint64_t> ranks = RankWords(device, live.data(), live.size());
   const uint64_t count = TotalOf(device, ranks);
   keys.tuples.Reserve(device, count);
@@ -54,6 +56,21 @@ uint64_t CountKeys(Device& device, FactTable& table, const FactView view) {
                 [=] KNASTER_KERNEL(uint64_t fact, uint64_t rank) { copy.CopyFrom(view.tuples, fact, rank); });
   if (count > 1) Condense(device, keys);
   return keys.tuples.size;
+}
+
+// A table must load within the memory in which it was made. So with little room, a share of its keys is sorted at a
+// time.
+template <typename Device>
+uint64_t CountKeys(Device& device, FactTable& table, const FactView view) {
+  constexpr uint64_t kCopiesToSort = 6;
+  constexpr uint64_t kMostShares = 64;
+  const MemoryBudget& budget = device.backend().budget();
+  const uint64_t room = budget.limit() - Min(budget.used(), budget.limit());
+  const uint64_t bytes = kCopiesToSort * view.size * view.tuples.stride * sizeof(uint32_t);
+  const uint32_t shares = Min(bytes / (room + 1) + 1, kMostShares);
+  uint64_t count = 0;
+  for (uint32_t share = 0; share < shares; ++share) count += CountKeys(device, table, view, share, shares);
+  return count;
 }
 
 }  // namespace
