@@ -34,12 +34,19 @@ absl::StatusOr<Iteration> Iterator::Iterate(std::span<RuleState* const> rules, c
   const auto epoch = Epoch(shop_.egraph.extent.epoch - 1);
   const Growth before = SizesOf(shop_.egraph.extent);
   KNASTER_RETURN_IF_ERROR(ChooseRoutes());
+  const uint64_t most_pending = MostFacts();
   Explored explored{.cut = RunJoins()};
+  if (explored.cut == Cut::kNone && shop_.changes.Overflows(*shop_.device, most_pending)) explored.cut = Cut::kRows;
   KNASTER_RETURN_IF_ERROR(shop_.device->status());
   // Where an explosion was noticed depends on the device.
   explored.has_stray_unions = explored.cut == Cut::kRows;
   if (explored.cut == Cut::kNone) KNASTER_RETURN_IF_ERROR(BundleRules());
   if (!shop_.bundle.empty()) explored = RunFrames();
+  if (explored.cut != Cut::kMemory && !explored.has_stray_unions &&
+      shop_.changes.Overflows(*shop_.device, most_pending)) {
+    explored.cut = Cut::kRows;
+    explored.has_stray_unions = true;
+  }
   explored.counts.fault = Min(explored.counts.fault, shop_.joins.TakeFault());
   if (explored.has_stray_unions) {
     explored.counts.fault = UINT64_MAX;

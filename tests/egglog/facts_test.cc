@@ -1,6 +1,8 @@
 // Relations and functions that are fact tables behave as their rows would, through merges, pops, stores and files.
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -163,6 +165,36 @@ TEST(FactsTest, TheLastValueWinsEvenIfTheRowHadIt) {
     EXPECT_EQ(
         workspace.Print(absl::StrReplaceAll(text, {{"<", sort == "V" ? "(Of " : ""}, {">", sort == "V" ? ")" : ""}})),
         "");
+  }
+}
+
+TEST(FactsTest, AJoinReadsTheValueOfAGlobal) {
+  Workspace workspace;
+  EXPECT_EQ(workspace.Print(R"((let $n 99) (let $s "text") (let $x 2.5) (relation r (i64)) (r 1) (r 99)
+    (function f (i64 String) f64 :merge (max old new))
+    (rule ((r a) (< a $n)) ((set (f (+ a $n) $s) $x))) (rule ((r $n)) ((set (f $n $s) 0.5)))
+    (run 1) (print-function f :mode tsv))"),
+            "99\ttext\t0.5\n100\ttext\t2.5\n");
+}
+
+TEST(FactsTest, LongTuplesAreSortedHoweverManyBeginAlike) {
+  for (const int64_t alike : {1, 10, 300}) {
+    std::mt19937_64 random(alike);
+    std::set<std::array<int64_t, 3>> sorted;
+    std::string file, expected;
+    for (int64_t i = 0, first = 0; i < 900; ++i) {
+      if (i % alike == 0) first = static_cast<int64_t>(random());
+      const std::array<int64_t, 3> tuple = {first, static_cast<int64_t>(random()) >> 62 << 62,
+                                            static_cast<int64_t>(random() % 40)};
+      sorted.insert(tuple);
+      absl::StrAppend(&file, absl::StrJoin(tuple, "\t"), "\n");
+    }
+    for (const auto& tuple : sorted) absl::StrAppend(&expected, absl::StrJoin(tuple, "\t"), "\n");
+    Workspace workspace;
+    Program program = Workspace::ProgramOf(R"((relation r (i64 i64 i64)) (input r "r") (print-function r :mode tsv))");
+    program.inputs["r"] = file;
+    EXPECT_FALSE(workspace.Run(program).error.has_value());
+    EXPECT_EQ(workspace.files[""], expected) << alike;
   }
 }
 

@@ -28,6 +28,12 @@ class LargeImagesTest : public StorageTest {
     EXPECT_TRUE(Must(knaster().ExportImage("copy")).data == first.data);
   }
 
+  void ExpectDoublingToComeAndGo(const std::string& declaration, uint32_t half) {
+    const std::string program = absl::StrCat(declaration, "(N 1) (rule ((N n) (< n ", half,
+                                             ")) ((N (* 2 n)) (N (+ 1 (* 2 n))))) (run 40) (push)");
+    ExpectToComeAndGo([&] { Must(knaster().RunEgglog("x", program, {.egraph = client::EGraphView()})); });
+  }
+
   const uint32_t scale_ = OnCuda() ? 20'000 : 400'000;
 };
 
@@ -63,11 +69,9 @@ TEST_F(LargeImagesTest, AnEGraphThatGrewInSmallSteps) {
   });
 }
 
-TEST_F(LargeImagesTest, AnEGraphOfRules) {
-  const std::string program = absl::StrCat("(relation N (i64)) (N 1) (rule ((N n) (< n ", scale_ / 4,
-                                           ")) ((N (* 2 n)) (N (+ 1 (* 2 n))))) (run 40) (push)");
-  ExpectToComeAndGo([&] { Must(knaster().RunEgglog("x", program, {.egraph = client::EGraphView()})); });
-}
+TEST_F(LargeImagesTest, AnEGraphOfRules) { ExpectDoublingToComeAndGo("(datatype Number (N i64))", scale_ / 4); }
+
+TEST_F(LargeImagesTest, AFactTable) { ExpectDoublingToComeAndGo("(relation N (i64))", 100'000); }
 
 TEST_F(LargeImagesTest, Regions) {
   const client::Regions regions{Ids(scale_), Ids(scale_), Ids(scale_, 1)};

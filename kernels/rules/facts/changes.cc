@@ -198,13 +198,19 @@ void SettleLists(AnyDevice& device, const egraph::EGraph& egraph, std::span<Pend
   if (device.ok()) AdoptOutcomes(device, all, egraph::kFirstEpoch);
 }
 
-bool CondenseAndCompare(AnyDevice& device, Pending& pending, uint64_t most) {
+bool FactChanges::Overflows(AnyDevice& device, uint64_t most) {
+  return std::ranges::any_of(touched_, [&](Pending* pending) {
+    return pending->tuples.size > most && CondenseAndCompare(device, *pending, most, true);
+  });
+}
+
+bool CondenseAndCompare(AnyDevice& device, Pending& pending, uint64_t most, bool at_once) {
   if (pending.fold != nullptr && !pending.fold->is_idempotent) return false;
   // A function keeps two values for a key, or all that differ.
   if (pending.fold != nullptr) most = pending.fold->takes_ends && most < UINT64_MAX / 2 ? 2 * most : UINT64_MAX;
   const uint64_t size = pending.tuples.size;
   const uint64_t due = Max(Max(kLeastCondensed, pending.next_condensing), pending.table->size() / 4);
-  if (size < due && size / 2 <= most) return false;
+  if (!at_once && size < due && size / 2 <= most) return false;
   On(device, [&](auto& own) { Condense(own, pending); });
   return pending.tuples.size > most;
 }

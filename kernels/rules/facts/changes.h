@@ -45,6 +45,8 @@ class FactChanges {
   // With `is_whole` false, or if more than `most_new` facts would come, the sets and the deletions are dropped. The
   // relations then get their first facts, up to that many.
   Settled Settle(AnyDevice& device, bool is_whole, uint64_t most_new = UINT64_MAX);
+  // Whether CondenseAndCompare would hold for a table, were it due now. When it is due depends on the device.
+  bool Overflows(AnyDevice& device, uint64_t most);
   void DiscardAll();
   bool empty() const { return touched_.empty(); }
 
@@ -78,6 +80,6 @@ void SettleLists(AnyDevice& device, const egraph::EGraph& egraph, std::span<Pend
 
 // Whether a limit on rows should stop the work that feeds a table: it has more than `most` facts to come. It condenses
 // them, if that is due or may tell.
-bool CondenseAndCompare(AnyDevice& device, Pending& pending, uint64_t most);
+bool CondenseAndCompare(AnyDevice& device, Pending& pending, uint64_t most, bool at_once = false);
 
 }  // namespace knaster::rules

@@ -1,5 +1,6 @@
 // Sorts tuples, for any executor. Each column takes only the bits in which its values differ, so most tuples fit one
-// key. Longer ones are sorted by their last bits first, in several stable passes.
+// key. Longer ones are sorted by their first bits, and the few that tie there are compared. Where many tie, they are
+// sorted again by their last bits first, in several stable passes.
 #pragma once
 
 #include "kernels/device/in_order.h"
@@ -40,6 +41,21 @@ struct SortParts {
   KNASTER_HD uint64_t* Chunks() const { return scratch + kHeadWords; }
   KNASTER_HD uint64_t* Keys() const {
     return source.stride == 2 ? reinterpret_cast<uint64_t*>(source.words) : Chunks() + ChunkWordsFor(count);
+  }
+
+  KNASTER_HD bool IsLess(uint32_t a, uint32_t b) const {
+    for (uint32_t column = 0; column < source.columns; ++column) {
+      const bool is_float = egraph::HasColumn(floats, column);
+      const uint64_t left = KeyOf(source.Get(a, column), is_float);
+      const uint64_t right = KeyOf(source.Get(b, column), is_float);
+      if (left != right) return left < right;
+    }
+    return false;
+  }
+
+  KNASTER_HD void PrefetchAfter(const uint32_t* order, uint64_t i) const {
+    constexpr uint64_t kAhead = 16;
+    if (i + kAhead < count) source.PrefetchTuple(order[i + kAhead]);
   }
 
   KNASTER_HD void MeasureColumns() const {
@@ -94,6 +110,7 @@ struct SortParts {
 struct MakeSortKeys {
   KNASTER_HD void operator()(uint64_t i) const {
     const uint64_t tuple = order != nullptr ? order[i] : i;
+    if (order != nullptr) sort.PrefetchAfter(order, i);
     uint64_t key = 0;
     int32_t shift = -static_cast<int32_t>(first_bit);
     for (uint32_t column = sort.source.columns; column-- > 0 && shift < 64; shift += sort.BitsOf(column)) {
@@ -112,11 +129,35 @@ struct MakeSortKeys {
   uint32_t place_bits;
 };
 
-// Without an order, each key is a whole tuple.
+// Puts each short run of tuples with equal keys in order. A long one sets Total to 0.
+struct BreakTies {
+  static constexpr uint64_t kLongestRun = 32;
+
+  KNASTER_HD void operator()(uint64_t first) const {
+    if (first > 0 && Ties(first)) return;
+    for (uint64_t i = first + 1; i < sort.count && Ties(i); ++i) {
+      if (i - first == kLongestRun) return atomic::Store(*sort.Total(), uint64_t{0});
+      const uint32_t tuple = order[i];
+      uint64_t place = i;
+      for (; place > first && sort.IsLess(tuple, order[place - 1]); --place) order[place] = order[place - 1];
+      order[place] = tuple;
+    }
+  }
+
+  KNASTER_HD bool Ties(uint64_t i) const { return (sort.Keys()[i - 1] ^ sort.Keys()[i]) >> place_bits == 0; }
+
+  SortParts sort;
+  uint32_t* order;
+  uint32_t place_bits;
+};
+
+// Without an order, each key is a whole tuple. With one, it has the first bits of one.
 struct KeptTuples {
   KNASTER_HD bool Differs(uint64_t i, bool in_group) const {
-    if (order != nullptr)
+    if (order != nullptr) {
+      if (!in_group && (sort.Keys()[i - 1] ^ sort.Keys()[i]) >> place_bits != 0) return true;
       return !sort.source.AreEqual(order[i - 1], order[i], in_group ? sort.group : sort.source.columns);
+    }
     return (sort.Keys()[i - 1] ^ sort.Keys()[i]) > (in_group ? *sort.EndBits() : 0);
   }
 
@@ -127,7 +168,10 @@ struct KeptTuples {
   }
 
   KNASTER_HD void Take(uint64_t i, uint64_t rank) const {
-    if (order != nullptr) return sort.target.CopyFrom(sort.source, order[i], rank);
+    if (order != nullptr) {
+      sort.PrefetchAfter(order, i);
+      return sort.target.CopyFrom(sort.source, order[i], rank);
+    }
     uint64_t key = sort.Keys()[i];
     for (uint32_t column = sort.source.columns; column-- > 0;) {
       const uint32_t bits = sort.BitsOf(column);
@@ -141,6 +185,7 @@ struct KeptTuples {
 
   SortParts sort;
   const uint32_t* order;
+  uint32_t place_bits;
 };
 
 struct TupleSort : SortParts {
@@ -158,15 +203,22 @@ struct TupleSort : SortParts {
     const auto bits = static_cast<uint32_t>(Fetch(executor, Total()));
     const uint32_t place_bits = bits <= 64 ? 0 : BitWidth(count);
     uint32_t* order = nullptr;
-    for (uint32_t done = 0, pass = 0; pass == 0 || done < bits; done += 64 - place_bits, ++pass) {
-      executor.ForEach(count, MakeSortKeys{*this, order, done, place_bits});
+    const uint32_t width = 64 - place_bits;
+    const uint32_t last_bits = bits - Min(bits, width);
+    // Pass 0 takes the first bits. The others are the stable ones, of which the last takes those bits again.
+    for (uint32_t pass = 0;; ++pass) {
+      const uint32_t first_bit = pass == 0 ? last_bits : Min((pass - 1) * width, last_bits);
+      if (pass == 1) order = nullptr;
+      executor.ForEach(count, MakeSortKeys{*this, order, first_bit, place_bits});
       executor.Sort(Keys(), count);
       if (place_bits == 0) break;
       uint32_t* next = reinterpret_cast<uint32_t*>(Keys() + count) + pass % 2 * count;
       executor.ForEach(count, Reorder{Keys(), order, next, (uint64_t{1} << place_bits) - 1});
       order = next;
+      if (pass == 0) executor.ForEach(count, BreakTies{*this, order, place_bits});
+      if (pass == 0 ? Fetch(executor, Total()) != 0 : first_bit == last_bits) break;
     }
-    SelectInOrder(executor, count, Chunks(), KeptTuples{*this, order});
+    SelectInOrder(executor, count, Chunks(), KeptTuples{*this, order, place_bits});
     return Fetch(executor, Chunks() + ChunkWordsFor(count) - 1);
   }
 };

@@ -134,7 +134,10 @@ class JoinCompiler {
       return Give(step.result, Produce({.code = JoinCode::kConstant, .bits = bits}), false);
     }
     if (step.kind == Step::Kind::kGlobal) {
-      return Give(step.result, Produce({.code = JoinCode::kGlobal, .target = step.target}), false);
+      // A root is a class, which for a number or a string is that of its literal.
+      const uint32_t root = Produce({.code = JoinCode::kGlobal, .target = step.target});
+      const bool is_class = rule_.variables[step.result] == Type::kClass;
+      return Give(step.result, is_class ? root : Produce({JoinCode::kUnbox}, {root}), false);
     }
     JoinOperands operands;
     for (const Variable argument : step.arguments) {

@@ -40,10 +40,12 @@ uint64_t StartRowsOf(const JoinJob& job) {
   return job.pipeline->start.has_value() ? job.query->atoms[job.pipeline->start.value_or(0)].rows : 0;
 }
 
-uint64_t CandidatesLeft(std::span<const JoinLevel> levels) {
-  uint64_t left = 0;
-  for (const JoinLevel& level : levels) left += level.end - level.taken;
-  return left;
+// A team never learns of the witnesses that another has found, and would search on. So a search for one is shared only
+// once it has long been in vain.
+uint64_t CandidatesToShare(const JoinJob& job, const JoinLevel& level) {
+  constexpr uint64_t kLeastSharedWindow = 1024;
+  const bool seeks_witness = job.pipeline->steps[level.address].origin != kNone;
+  return job.samples > 0 || (seeks_witness && level.window < kLeastSharedWindow) ? 0 : level.end - level.taken;
 }
 
 }  // namespace
@@ -272,10 +274,12 @@ void JoinRunner::ShareOut() {
   std::vector<JoinLevel> levels(teams_ * depth);
   device.Read(places_.data(), std::span(places));
   device.Read(levels_.data(), std::span(levels));
+  if (!device.ok()) return;
   std::vector<uint64_t> left(teams_);
   for (size_t i = 0; i < teams_; ++i) {
-    if (places[i].job != kNone && jobs_[places[i].job].samples == 0)
-      left[i] = CandidatesLeft(std::span(levels).subspan(i * depth, places[i].depth));
+    if (places[i].job == kNone) continue;
+    for (const JoinLevel& level : std::span(levels).subspan(i * depth, places[i].depth))
+      left[i] += CandidatesToShare(jobs_[places[i].job], level);
   }
   uint64_t total = std::reduce(left.begin(), left.end());
   const uint64_t wanted = total / (2 * uint64_t{layout_.lanes});
@@ -298,8 +302,8 @@ void JoinRunner::ShareOut() {
       if (part > 0) copies.push_back(Pack(busy, team));
       for (uint32_t i = 0; i < places[busy].depth; ++i) {
         JoinLevel level = levels[busy * depth + i];
-        const uint64_t count = level.end - level.taken;
-        level.end = level.taken + count * (part + 1) / (helpers + 1);
+        const uint64_t count = CandidatesToShare(jobs_[places[busy].job], level);
+        if (count > 0 || part > 0) level.end = level.taken + count * (part + 1) / (helpers + 1);
         level.taken += count * part / (helpers + 1);
         level.is_share |= part > 0;
         levels[size_t{team} * depth + i] = level;

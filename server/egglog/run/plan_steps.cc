@@ -29,10 +29,16 @@ std::vector<SpelledStep> SpellSteps(const NamedRule& rule, const rules::PassRepo
     const bool is_constant = step.way == Way::kTest && rule.compiled->rule.query[step.step].arguments.empty();
     if (is_constant && step.passed == step.candidates) continue;
     std::string text = TextOfStep(rule, step);
-    if (step.way == Way::kTest && !steps.empty() && steps.back().report.way == Way::kTest &&
-        steps.back().text == text) {
+    // One fact of the query can be several tests.
+    const auto is_part = [&](const SpelledStep& other) {
+      return step.way == Way::kTest && other.report.way == Way::kTest && other.text == text;
+    };
+    if (!steps.empty() && is_part(steps.back())) {
       steps.back().report.passed = step.passed;
     } else {
+      std::erase_if(steps, [&](const SpelledStep& other) {
+        return is_part(other) && other.report.passed == other.report.candidates;
+      });
       steps.push_back({std::move(text), step});
     }
   }
