@@ -95,7 +95,8 @@ uint64_t BoxAround(const Bounds& bounds, uint32_t columns, uint64_t most_bits, B
     const uint64_t below = bounds.least[column] < 0 ? above : Min<uint64_t>(above, bounds.least[column]);
     box.first[column] = bounds.least[column] - below;
     box.length[column] = below + spread + above + 1;
-    if ((bits *= box.length[column]) > most_bits) return 0;
+    bits *= box.length[column];
+    if (bits > most_bits) return 0;
   }
   return static_cast<uint64_t>(bits);
 }

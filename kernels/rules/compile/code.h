@@ -164,6 +164,7 @@ struct MakeFields {
   Register into;
 };
 
+// NOLINTNEXTLINE(bugprone-tagged-union-member-count): the code of the instruction is the tag, and not the register.
 struct FactFields {
   // Is filled in for each iteration.
   uint32_t table;

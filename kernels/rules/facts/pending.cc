@@ -259,7 +259,7 @@ void Condense(Device& device, Pending& pending) {
   TupleSort sort = SortOf(pending, before, kept.view(), scratch.data());
   kept.size = sort.Run(device);
   uint64_t extremes[2 * egraph::Bounds::kColumns] = {};
-  device.Read(scratch.data(), std::span(extremes, 2 * Min(tuples.columns, egraph::Bounds::kColumns)));
+  device.Read(scratch.data(), std::span(extremes, size_t{2} * Min(tuples.columns, egraph::Bounds::kColumns)));
   tuples = std::move(kept);
   scratch = {};
   pending.next_condensing = tuples.size * (tuples.size > before / 4 * 3 ? 4 : 2);

@@ -22,9 +22,11 @@ struct SortParts {
     return kHeadWords + ChunkWordsFor(count) + (stride == 2 ? 0 : count) + (stride > 2 ? count : 0);
   }
 
+  KNASTER_HD uint64_t* ExtremesOf(uint64_t column) const { return scratch + 2 * column; }
+
   // After a sort, if there were any tuples.
-  KNASTER_HD int64_t LeastOf(uint32_t column) const { return static_cast<int64_t>(scratch[2 * column] ^ kSign); }
-  KNASTER_HD int64_t GreatestOf(uint32_t column) const { return static_cast<int64_t>(scratch[2 * column + 1] ^ kSign); }
+  KNASTER_HD int64_t LeastOf(uint32_t column) const { return static_cast<int64_t>(ExtremesOf(column)[0] ^ kSign); }
+  KNASTER_HD int64_t GreatestOf(uint32_t column) const { return static_cast<int64_t>(ExtremesOf(column)[1] ^ kSign); }
 
   // Keys compare as the values do.
   KNASTER_HD static uint64_t KeyOf(uint64_t value, bool is_float) {
@@ -34,7 +36,7 @@ struct SortParts {
     return is_float && !(key & kSign) ? ~key : key ^ kSign;
   }
 
-  KNASTER_HD uint32_t BitsOf(uint32_t column) const { return BitWidth(scratch[2 * column + 1] - scratch[2 * column]); }
+  KNASTER_HD uint32_t BitsOf(uint32_t column) const { return BitWidth(ExtremesOf(column)[1] - ExtremesOf(column)[0]); }
   KNASTER_HD uint64_t* Total() const { return scratch + kHeadWords - 1; }
   // The bits of a single key that are those of the columns from `group` on.
   KNASTER_HD uint64_t* EndBits() const { return scratch + kHeadWords - 2; }
@@ -112,10 +114,10 @@ struct MakeSortKeys {
     const uint64_t tuple = order != nullptr ? order[i] : i;
     if (order != nullptr) sort.PrefetchAfter(order, i);
     uint64_t key = 0;
-    int32_t shift = -static_cast<int32_t>(first_bit);
+    int64_t shift = -int64_t{first_bit};
     for (uint32_t column = sort.source.columns; column-- > 0 && shift < 64; shift += sort.BitsOf(column)) {
       const uint64_t part = SortParts::KeyOf(sort.source.Get(tuple, column), egraph::HasColumn(sort.floats, column)) -
-                            sort.scratch[2 * column];
+                            sort.ExtremesOf(column)[0];
       key |= shift >= 0 ? part << shift : shift > -64 ? part >> -shift : 0;
     }
     key = place_bits == 0 ? key : key << place_bits | i;
@@ -178,7 +180,7 @@ struct KeptTuples {
       const uint64_t rest = bits < 64 ? key >> bits : 0;
       const uint64_t part = bits < 64 ? key - (rest << bits) : key;
       sort.target.Set(rank, column,
-                      SortParts::ValueOf(part + sort.scratch[2 * column], egraph::HasColumn(sort.floats, column)));
+                      SortParts::ValueOf(part + sort.ExtremesOf(column)[0], egraph::HasColumn(sort.floats, column)));
       key = rest;
     }
   }
@@ -197,7 +199,7 @@ struct TupleSort : SortParts {
     executor.ForEach(2 * source.columns, [*this] KNASTER_KERNEL(uint64_t i) { scratch[i] = i % 2 ? 0 : UINT64_MAX; });
     for (uint32_t column = 0; column < source.columns; ++column) {
       executor.ForEach(count, Extremes{source.Column(column), egraph::HasColumn(floats, column)},
-                       Least{scratch + 2 * column}, Greatest{scratch + 2 * column + 1});
+                       Least{ExtremesOf(column)}, Greatest{ExtremesOf(column) + 1});
     }
     executor.Once([*this] KNASTER_KERNEL() { MeasureColumns(); });
     const auto bits = static_cast<uint32_t>(Fetch(executor, Total()));

@@ -19,11 +19,11 @@ constexpr uint64_t kTasksPerTeam = 8;
 bool IsCpu(const AnyDevice& device) { return device.traits().kind == BackendKind::kCpu; }
 
 // A multiprocessor has the registers for two blocks.
-uint64_t MostTeams(const AnyDevice& device) { return device.traits().processors * (IsCpu(device) ? 1 : 2); }
+uint64_t MostTeams(const AnyDevice& device) { return uint64_t{device.traits().processors} * (IsCpu(device) ? 1 : 2); }
 
 // A CPU's batch stays in its nearest caches. Small tables get small batches, which take little memory.
 uint32_t LanesFor(const AnyDevice& device, uint64_t rows) {
-  const uint64_t most = Min<uint64_t>(4 * device.traits().block_size, IsCpu(device) ? 512 : 1 << kLaneBits);
+  const uint64_t most = Min<uint64_t>(uint64_t{4} * device.traits().block_size, IsCpu(device) ? 512 : 1 << kLaneBits);
   return Min(most, Max<uint64_t>(std::bit_ceil(rows), 64));
 }
 
@@ -338,7 +338,8 @@ Cut JoinRunner::Run(const JoinSetting& setting, std::span<JoinJob> jobs) {
   if (!device.ok()) return Cut::kNone;
   Load();
   uint64_t rows = 0;
-  for (const JoinJob& job : jobs) rows += Max<uint64_t>(job.samples > 0 ? job.samples * 4 : StartRowsOf(job), 32);
+  for (const JoinJob& job : jobs)
+    rows += Max<uint64_t>(job.samples > 0 ? uint64_t{job.samples} * 4 : StartRowsOf(job), 32);
   teams_ = 0;
   device.Grow(loaded_, 0, staged_.size());
   Cut cut = EnlistTeams(IsCpu(device) && rows < kLeastSharedRows ? 1 : task_count_) ? Cut::kNone : Cut::kMemory;

@@ -286,7 +286,9 @@ class Walker {
       if (turn_ < parts_.shortest_turn || atomic::Load(progress.idle) == 0) return kGoOn;
       uint64_t left = 0;
       for (uint32_t i = 0; i < place_.depth && job().samples == 0; ++i) left += levels_[i].end - levels_[i].taken;
-      return left >= 4 * parts_.layout.lanes || atomic::Load(progress.next_task) < parts_.task_count ? kEndTurn : kGoOn;
+      return left >= uint64_t{4} * parts_.layout.lanes || atomic::Load(progress.next_task) < parts_.task_count
+                 ? kEndTurn
+                 : kGoOn;
     });
     if (next == kDropTask) place_ = {};
     return next != kEndTurn;

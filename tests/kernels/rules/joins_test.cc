@@ -159,7 +159,7 @@ TEST_P(JoinsTest, DeadEndsAreCutBeforeTheyAreExpanded) {
 
 TEST_P(JoinsTest, APathIsProjectedAsItGoes) {
   const Conjunction path = {5, {{0, {0, 1}}, {1, {1, 2}}, {2, {2, 3}}, {3, {3, 4}}}, {}, {0, 4}};
-  EXPECT_LT(Examined(path, {Into(0), OutOf(0), Into(-1), {{-1, 7}, {-1, 8}}}, 2 * size_), Linear());
+  EXPECT_LT(Examined(path, {Into(0), OutOf(0), Into(-1), {{-1, 7}, {-1, 8}}}, uint64_t{2} * size_), Linear());
 }
 
 TEST_P(JoinsTest, ASampleThatMissesAHubCostsAConstantFactor) {
