@@ -89,8 +89,12 @@ TEST(FactsTest, GiveWhatRowsGiveThroughRandomPrograms) {
       for (char& digit : command) digit = digit == '?' ? static_cast<char>('1' + random() % 5) : digit;
       depth += (command == "(push)") - (command == "(pop)");
       ASSERT_EQ(facts.Print(command), rows.Print(command)) << command;
-      if (random() % 8 == 0) ASSERT_OK(Restore(Store(facts), facts));
-      if (step % 10 == 9) ASSERT_EQ(FactsOf(facts), FactsOf(rows)) << step;
+      if (random() % 8 == 0) {
+        ASSERT_OK(Restore(Store(facts), facts));
+      }
+      if (step % 10 == 9) {
+        ASSERT_EQ(FactsOf(facts), FactsOf(rows)) << step;
+      }
     }
     EXPECT_EQ(facts.egraph.facts.active.size(), 8);
     EXPECT_TRUE(rows.egraph.facts.active.empty());
