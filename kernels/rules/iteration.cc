@@ -139,7 +139,9 @@ absl::Status Iterator::ChooseRoutes() {
     KNASTER_RETURN_IF_ERROR(device.status());
     const uint64_t enough = back_off_ ? Doubled(back_off_->match_limit, state.clock.bans) : UINT64_MAX;
     shop_.bundle.settings(i) = {since, Low(sets), enough};
-    const Route route = plans.RouteOf(choice, back_off_.has_value());
+    Route route = plans.RouteOf(choice, back_off_.has_value());
+    if (route != Route::kFrames && plans.FramesBeatCompiling(shop_.database, *state.rule, choice))
+      route = Route::kFrames;
     Active& active = active_.emplace_back(i, std::move(choice), route);
     if (route == Route::kActingJoin) {
       shop_.joins.AddActing(plans.ForJoin(shop_.egraph, shop_.database, active.choice, route), i, sets, MostFacts());

@@ -153,6 +153,15 @@ absl::StatusOr<Plans::Programs> Plans::ForFrames(const egraph::EGraph& egraph, c
   return programs;
 }
 
+bool Plans::FramesBeatCompiling(const Database& database, const Rule& rule, const Choice& choice) const {
+  constexpr double kWorkOfCompiling = 1 << 22;
+  // The estimates of a long query multiply their errors, and are far too high on tables this small.
+  constexpr uint64_t kFewRows = 1 << 13;
+  if (calls_.size() < kLeastCallsOfLongQuery) return false;
+  return std::ranges::all_of(calls_, [](const Call& call) { return call.rows <= kFewRows; }) ||
+         WorkOfFrames(database, rule, choice) <= kWorkOfCompiling;
+}
+
 double Plans::WorkOfFrames(const Database& database, const Rule& rule, const Choice& choice) const {
   const auto estimate_of = [&](const Step& step) -> const Estimate& { return EstimateOf(rule, step); };
   double work = 0;

@@ -350,7 +350,7 @@ class JoinCompiler {
   std::vector<uint32_t> RivalsOf(uint32_t number) const {
     const Atom& atom = query_.atoms[number];
     std::vector<uint32_t> most = {number};
-    if (!is_cyclic_ || now_.depth == 0 || scans_ + rivals_.size() > kMostBranches) return most;
+    if (!is_cyclic_ || now_.depth == 0 || scans_ + rivals_.size() > MostBranches()) return most;
     for (const Variable variable : atom.columns) {
       if (variable == kAnyValue || now_.known[variable]) continue;
       std::vector<uint32_t> rivals = {number};
@@ -382,6 +382,9 @@ class JoinCompiler {
     Bind(number, 0, true);
     Label(number, first, choice != kNone ? Way::kFewest : key != 0 ? Way::kIndex : Way::kScan);
   }
+
+  // A branch of a long query takes long to compile, and such a query has many plans.
+  uint32_t MostBranches() const { return query_.atoms.size() < kLeastCallsOfLongQuery ? kMostBranches : 4; }
 
   void FinishBranch() {
     for (TakeReadySteps(); std::popcount(now_.done) < std::ssize(query_.atoms); TakeReadySteps()) {

@@ -17,6 +17,8 @@ namespace knaster::rules {
 // A larger query is matched by frames.
 inline constexpr size_t kMostAtoms = 63;
 inline constexpr size_t kMostJoinVariables = 256;
+// A join has code for each rival of each scan, so the time to compile it grows steeply with the calls.
+inline constexpr size_t kLeastCallsOfLongQuery = 8;
 
 using VariableSet = std::bitset<kMostJoinVariables>;
 
