@@ -68,7 +68,7 @@ class Plans {
   Choice Choose(AnyDevice& device, const egraph::EGraph& egraph, Epoch since);
   // With `counts_all`, every match counts, whether or not it makes a difference.
   Route RouteOf(const Choice& choice, bool counts_all) const;
-  // Whether frames promise to match a long query in less time than its joins would take to compile.
+  // Whether the query is long, and its tables so small or its estimate so low that compiling joins would not pay.
   bool FramesBeatCompiling(const Database& database, const Rule& rule, const Choice& choice) const;
 
   // Forgets the plans if what they were compiled from has changed. It comes before the next three, whose results stay

@@ -200,7 +200,7 @@ void SettleLists(AnyDevice& device, const egraph::EGraph& egraph, std::span<Pend
 
 bool FactChanges::Overflows(AnyDevice& device, uint64_t most) {
   return std::ranges::any_of(touched_, [&](Pending* pending) {
-    return pending->tuples.size > most && CondenseAndCompare(device, *pending, most, true);
+    return pending->tuples.size > most && CondenseAndCompare(device, *pending, most, /*at_once=*/true);
   });
 }
 

@@ -79,7 +79,7 @@ class FactChanges {
 void SettleLists(AnyDevice& device, const egraph::EGraph& egraph, std::span<Pending* const> all);
 
 // Whether a limit on rows should stop the work that feeds a table: it has more than `most` facts to come. It condenses
-// them, if that is due or may tell.
+// them if that is due or may tell, and with `at_once` in any case.
 bool CondenseAndCompare(AnyDevice& device, Pending& pending, uint64_t most, bool at_once = false);
 
 }  // namespace knaster::rules

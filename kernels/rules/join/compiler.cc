@@ -14,8 +14,9 @@ namespace {
 using Way = StepReport::Way;
 using JoinOperands = absl::InlinedVector<uint32_t, 6>;
 
-// After so many scans, the code gets no more branches.
+// After so many scans, the code gets no more branches. A long query has many plans, and each branch is slow to compile.
 constexpr uint32_t kMostBranches = 192;
+constexpr uint32_t kMostBranchesOfLongQuery = 4;
 
 // What is known at one place in the code.
 struct Branch {
@@ -383,8 +384,9 @@ class JoinCompiler {
     Label(number, first, choice != kNone ? Way::kFewest : key != 0 ? Way::kIndex : Way::kScan);
   }
 
-  // A branch of a long query takes long to compile, and such a query has many plans.
-  uint32_t MostBranches() const { return query_.atoms.size() < kLeastCallsOfLongQuery ? kMostBranches : 4; }
+  uint32_t MostBranches() const {
+    return query_.atoms.size() < kLeastCallsOfLongQuery ? kMostBranches : kMostBranchesOfLongQuery;
+  }
 
   void FinishBranch() {
     for (TakeReadySteps(); std::popcount(now_.done) < std::ssize(query_.atoms); TakeReadySteps()) {
